@@ -1,0 +1,32 @@
+"""The `[chip]` and `[limits]` tables."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Chip(Table):
+    """What fixes the design, for every command."""
+
+    order: Literal["optimised", "given"] = "optimised"
+    effort: Positive = 1.0
+    objective: Literal["crossings", "wire_length", "tracks"] = "crossings"
+    seed: Annotated[int, Field(ge=0)] = 0
+    # The largest size that the chip must hold of each named group of states, such as {"q": 0.7}.
+    range: dict[str, Positive] | None = None
+
+
+class Limits(Table):
+    """What a chip must meet to pass. Errors are fractions."""
+
+    trajectory_error: Positive = 0.02
+    energy_drift: Positive = 0.01
+    frequency_error: Positive = 0.03
+    min_q: Positive = 100.0
+    offset: Positive = 0.1
