@@ -1,0 +1,46 @@
+"""The `hamvlsi` command."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import typer
+
+from hamvlsi.cli.common import command, print_json, progress
+from hamvlsi.errors import HamvlsiError, InputError
+
+# Each is a module of this package that holds a function of the same name.
+COMMANDS: list[str] = [
+]
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback()
+def _about() -> None:
+    """Compile a Hamiltonian neural network to a verified SKY130 analog circuit.
+
+    Exit status: 0 passed, 1 the design failed a check, 2 bad input, 3 a missing or broken tool.
+    """
+
+
+for _name in COMMANDS:
+    app.command()(command(getattr(import_module(f"{__name__}.{_name}"), _name)))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    status = InputError.exit_status
+    try:
+        return app(arguments or ["--help"], prog_name="hamvlsi", standalone_mode=False) or 0
+    except HamvlsiError as error:
+        message, status = str(error), error.exit_status
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except typer.TyperException as error:
+        message = f"{error.format_message()} See hamvlsi --help."
+    progress(f"Error: {message}")
+    if "--json" in arguments:
+        print_json({"error": message, "exit_status": status})
+    return status

@@ -1,8 +1,13 @@
 """A network as the user gave it: its equations, its start, and what is asked of the chip."""
 
+import re
+import unicodedata
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from hamvlsi.errors import InputError
 from hamvlsi.models.settings import Chip, Limits
+from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats, System
 
 
@@ -15,3 +20,30 @@ class Network:
     duration: float | None = None  # in the network's own time unit
     chip: Chip = field(default_factory=Chip)
     limits: Limits = field(default_factory=Limits)
+    original: StateMap | None = None  # leads back to the network that this one was reduced from
+    sources: tuple[Path, ...] = ()  # the files it was read from
+
+    @property
+    def identifier(self) -> str:
+        """The name, made safe for SPICE, GDS, Verilog and file names."""
+        if re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", self.name):
+            return self.name
+        letters = unicodedata.normalize("NFKD", self.name)
+        plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+        words = "_".join(re.findall(r"[A-Za-z0-9]+", plain))[:64]
+        return words if words[:1].isalpha() else f"network_{words}".rstrip("_")
+
+    def require_start(self) -> Floats:
+        if self.start is None:
+            names = " or ".join(self.system.groups)
+            raise InputError(
+                f"The network has no initial state. Give {names}: in a file, under [initial]."
+            )
+        return self.start
+
+    def output(self, folder: Path, file_name: str) -> Path:
+        """A path to write to, which is none of the files that the network was read from."""
+        path = folder / file_name
+        if path.exists() and any(s.exists() and path.samefile(s) for s in self.sources):
+            raise InputError(f"{path} is an input of this network. Choose another folder with -o.")
+        return path

@@ -8,6 +8,9 @@ from scipy.sparse import csr_array
 
 Floats = NDArray[np.float64]
 
+MAX_PAIRS = 2_000_000  # that can be loaded
+MAX_DENSE_PAIRS = 1_500  # wherever the work needs full matrices
+
 
 @dataclass(frozen=True, eq=False)
 class System:

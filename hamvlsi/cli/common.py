@@ -1,0 +1,125 @@
+"""What every command shares: its arguments, its output and its exit status.
+
+A command is a function `name(request: Request, **its_own_options) -> Outcome` that imports what
+it needs inside its body, so that `--help` stays quick.
+"""
+
+import inspect
+import json
+import math
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from hamvlsi.models import Chip, Network
+
+
+@dataclass(frozen=True)
+class Request:
+    """The argument and the options that every command takes."""
+
+    path: Annotated[Path, typer.Argument(metavar="NETWORK", help="The network file.")]
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", metavar="DIR", help="The output folder. Default: out/NAME."),
+    ] = None
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False
+    order: Annotated[str | None, typer.Option(help="The placement: optimised or given.")] = None
+    effort: Annotated[float | None, typer.Option(help="Placement work; 1 is the default.")] = None
+    objective: Annotated[
+        str | None, typer.Option(help="What placement minimises: crossings, wire_length or tracks.")
+    ] = None
+    seed: Annotated[int | None, typer.Option(help="The seed of the placement search.")] = None
+
+    def chip(self, base: "Chip") -> "Chip":
+        """The `[chip]` table, overridden by the flags of the same names."""
+        from hamvlsi.models.keys import as_table
+
+        given = {key: value for key, value in vars(self).items() if value is not None}
+        settings = {key: given.get(key, value) for key, value in base.model_dump().items()}
+        return as_table(type(base), settings)
+
+    def network(self, read: Callable[[Path], "Network"] | None = None) -> "Network":
+        from hamvlsi.models import load
+
+        network = (read or load)(self.path)
+        return replace(network, chip=self.chip(network.chip))
+
+    def folder(self, network: "Network") -> Path:
+        return self.out or Path("out", network.identifier)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Any  # has to_json()
+    summary: Iterable[Any]  # lines and tables for a person; a generator is not run under --json
+    passed: bool = True
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Any:
+    """A table for a summary, with floats to six digits."""
+    from rich import box
+    from rich.table import Column, Table
+
+    columns = (Column(heading, overflow="fold") for heading in headings)
+    drawn = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        drawn.add_row(*(f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in row))
+    return drawn
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_json(document: dict[str, Any]) -> None:
+    print(json.dumps(_plain(document), allow_nan=False))
+
+
+def _plain(value: Any) -> Any:
+    """Strict JSON has no arrays, paths, NaN or infinity."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Path) else value
+
+
+def _print_summary(summary: Iterable[Any]) -> None:
+    from rich.console import Console
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    for part in summary:
+        console.print(part, soft_wrap=isinstance(part, str))
+
+
+def command(function: Callable[..., Outcome]) -> Callable[..., None]:
+    """The function as Typer wants it: with the request's fields beside its own options."""
+    shared = inspect.signature(Request).parameters
+    _, *own = inspect.signature(function, eval_str=True).parameters.values()
+
+    def run(**arguments: Any) -> None:
+        request = Request(**{name: arguments.pop(name) for name in shared})
+        with redirect_stdout(sys.stderr):
+            outcome = function(request, **arguments)
+        if request.as_json:
+            print_json(outcome.result.to_json())
+        else:
+            _print_summary(outcome.summary)
+        raise typer.Exit(0 if outcome.passed else 1)
+
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
+    run.__name__, run.__doc__ = function.__name__, function.__doc__
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return run

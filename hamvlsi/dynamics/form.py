@@ -1,0 +1,76 @@
+"""The Hamiltonian of a linear system, as a quadratic form, and the scales that are natural to it."""
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array, eye_array, kron
+
+from hamvlsi.models.system import Floats, System
+from hamvlsi.models.values import ASYMMETRY_ROUND_OFF
+
+ROUND_OFF = 1e-13  # a result this small beside the terms that made it is zero
+
+
+def symplectic_unit(pairs: int) -> csr_array:
+    """The matrix that turns the gradient of H into the flow: q' = dH/dp, p' = -dH/dq."""
+    return csr_array(kron([[0.0, 1.0], [-1.0, 0.0]], eye_array(pairs), format="csr"))
+
+
+def quadratic_form(system: System) -> tuple[csr_array, Floats]:
+    """The Hessian and the slope of H = x' hessian x / 2 + slope' x."""
+    inverse = symplectic_unit(system.pairs).T
+    return csr_array(inverse @ system.weights), inverse @ system.inputs
+
+
+def system_of(hessian: Floats | csr_array, slope: Floats) -> System:
+    """The flow of H = x' hessian x / 2 + slope' x."""
+    unit = symplectic_unit(len(slope) // 2)
+    return System(csr_array(unit @ csr_array(hessian + hessian.T) / 2), unit @ slope)
+
+
+def hamiltonian_energy(system: System, states: Floats) -> Floats:
+    """H at each state. The last axis of `states` runs over the system's states."""
+    hessian, slope = quadratic_form(system)
+    return np.sum((states @ hessian / 2 + slope) * states, axis=-1)
+
+
+def is_hamiltonian(system: System) -> bool:
+    hessian, _ = quadratic_form(system)
+    level = rescaled(hessian, 1 / state_weights(hessian))
+    return bool(abs(level - level.T).max() <= ASYMMETRY_ROUND_OFF)
+
+
+def rescaled(hessian: csr_array, units: Floats) -> csr_array:
+    """The Hessian in coordinates that count each state in its unit."""
+    return csr_array(diags_array(units) @ hessian @ diags_array(units))
+
+
+def state_weights(hessian: csr_array) -> Floats:
+    """Weights w that bring the largest of hessian[i, j] / (w[i] w[j]) in each row to 1 (Ruiz).
+
+    They carry the user's units, so that what is left can be compared with round-off.
+    """
+    entries = (abs(hessian) + abs(hessian.T)).tocoo()
+    weights = np.ones(hessian.shape[0])
+    for _ in range(64):
+        largest = np.zeros_like(weights)
+        level = entries.data / 2 / weights[entries.row] / weights[entries.col]
+        np.maximum.at(largest, entries.row, level)
+        used = largest > 0
+        weights[used] *= np.sqrt(largest[used])
+        if np.allclose(largest[used], 1, rtol=1e-3):
+            break
+    # A state that H does not hold gets the weight that makes its pair as fast as the fastest.
+    partner = np.roll(np.arange(len(weights)), len(weights) // 2)
+    rate = (weights * weights[partner])[used & used[partner]].max(initial=0) or 1.0
+    return np.where(used, weights, np.where(used[partner], rate / weights[partner], rate**0.5))
+
+
+def balanced_units(system: System) -> Floats:
+    """A unit for each state in which a pair's q and p are alike in size. The change is symplectic."""
+    q_weights, p_weights = np.split(state_weights(quadratic_form(system)[0]), 2)
+    q_units = np.sqrt(p_weights / q_weights)
+    return np.concatenate([q_units, 1 / q_units])
+
+
+def without_dust(values: Floats, scale: Floats | float) -> Floats:
+    """Zero wherever a value is only the round-off of terms of size `scale`."""
+    return np.where(np.abs(values) > ROUND_OFF * scale, values, 0.0)

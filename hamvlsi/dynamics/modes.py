@@ -1,0 +1,127 @@
+"""Normal modes, and the energy that each holds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import eigh
+
+from hamvlsi.dynamics.factors import NEGLIGIBLE, factorise
+from hamvlsi.dynamics.form import balanced_units, is_hamiltonian, quadratic_form, without_dust
+from hamvlsi.dynamics.spectrum import Complexes, spectrum
+from hamvlsi.errors import InputError
+from hamvlsi.models.system import Floats, System
+
+_SAME_FREQUENCY = 1e-11  # as a share of the highest
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """One mode for each pair, by ascending frequency.
+
+    In bounded motion, state - centre = 2 Re(shapes @ c), where c = left @ (state - centre) turns as
+    exp(i frequency t) and a mode's energy is signs * |c|^2. A zero mode's shape is the direction in
+    which it is free, and its left vector is zero.
+    """
+
+    frequencies: Floats  # angular
+    growth: Floats  # the amplitude goes as exp(growth t)
+    shapes: Complexes  # a column for each mode
+    left: Complexes  # a row for each mode
+    signs: Floats  # of the energy; zero for a mode that is not a steady Hamiltonian oscillation
+    resonant: NDArray[np.bool_]  # grows as a power of time, driven by a mode of its own frequency
+
+    @property
+    def zero(self) -> NDArray[np.bool_]:
+        return (self.frequencies == 0) & (self.growth == 0)
+
+    @property
+    def runaway(self) -> NDArray[np.bool_]:
+        return (self.growth > 0) | self.resonant
+
+
+def modes(system: System) -> Modes:
+    found = spectrum(system)
+    # Real eigenvalues come two to a pair: the one that grows faster stands for the mode.
+    real = np.count_nonzero(found.rates.imag == 0)
+    kept = np.r_[: (real + 1) // 2, real : len(found.rates)]
+    rates, shapes, left = found.rates[kept], found.right[:, kept], found.left[kept]
+    signs = np.zeros(len(kept))
+    if is_hamiltonian(system):
+        hessian, units = quadratic_form(system)[0], balanced_units(system)
+        steady = np.flatnonzero((rates.real == 0) & ~found.defective[kept])
+        for group in equal_frequencies(rates.imag[steady]):
+            same = steady[group]
+            block, sized = shapes[:, same], shapes[:, same] / units[:, None]
+            # Modes of one frequency can be mixed at will: take the mixtures that share no energy.
+            energies, mix = eigh(block.conj().T @ (hessian @ block), sized.conj().T @ sized)
+            main = np.abs(sized @ mix)[: system.pairs].argmax(axis=0)
+            phases = np.exp(-1j * np.angle((sized @ mix)[main, np.arange(len(same))]))
+            mix = mix * phases / np.sqrt(np.abs(energies))
+            shapes[:, same], left[same] = block @ mix, np.linalg.solve(mix, left[same])
+            signs[same] = np.sign(energies)
+
+    zeros = system.pairs - len(kept)
+    free = np.zeros((system.size, zeros))
+    free[:, : found.zero_shapes.shape[1]] = found.zero_shapes
+    return Modes(
+        frequencies=np.pad(rates.imag, (zeros, 0)),
+        growth=np.pad(rates.real, (zeros, 0)),
+        shapes=np.hstack([free, shapes]),
+        left=np.pad(left, ((zeros, 0), (0, 0))),
+        signs=np.pad(signs, (zeros, 0)),
+        resonant=np.pad(found.defective[kept], (zeros, 0)),
+    )
+
+
+def equal_frequencies(ascending: Floats) -> list[NDArray[np.intp]]:
+    """The indices, in groups that differ only by round-off."""
+    if not len(ascending):
+        return []
+    steps = np.flatnonzero(np.diff(ascending) > _SAME_FREQUENCY * np.abs(ascending).max())
+    return np.split(np.arange(len(ascending)), steps + 1)
+
+
+def main_states(system: System, shapes: Complexes | Floats) -> list[list[str]]:
+    """For each column, the labels of the few states that move most."""
+    sizes = np.abs(shapes) / balanced_units(system)[:, None]
+    labels = system.labels
+    return [
+        [labels[i] for i in sorted(np.argsort(-size)[:4]) if size[i] > size.max() / 3]
+        for size in sizes.T
+    ]
+
+
+def equilibrium(system: System) -> Floats:
+    """A state at which nothing moves. A zero mode makes many, and this is a small one."""
+    if not system.inputs.any():
+        return np.zeros(system.size)
+    if not is_hamiltonian(system):
+        return np.linalg.solve(system.weights.toarray(), -system.inputs)
+    factors, slope = factorise(system), quadratic_form(system)[1]
+    units = balanced_units(system)
+    flat = factors.flat / np.linalg.norm(factors.flat / units[:, None], axis=0)
+    pushed = np.abs(slope @ flat) > NEGLIGIBLE * np.linalg.norm(slope * units)
+    if pushed.any():
+        raise InputError(
+            "There is no equilibrium: the constant inputs push a zero mode (mainly "
+            f"{', '.join(main_states(system, flat[:, pushed])[0])}), and nothing pushes back. "
+            "Make the inputs cancel along it (no net force), or tie it down with a spring."
+        )
+    rest = -factors.inverse_roots @ (factors.signs * (slope @ factors.inverse_roots)) / units
+    return without_dust(rest, np.abs(rest).max() / 100) * units
+
+
+def mode_energies(system: System, states: Floats) -> Floats:
+    """Each mode's signed energy, along the last axis. They add up to H - H(equilibrium)."""
+    found = modes(system)
+    if not (found.zero | (found.signs != 0)).all():
+        raise InputError("Only bounded Hamiltonian motion divides its energy among its modes.")
+    away = states - equilibrium(system)
+    amplitudes = away @ found.left.T
+    energies = found.signs * np.abs(amplitudes) ** 2
+    if found.zero.any():
+        drifting = away - 2 * (amplitudes @ found.shapes.T).real
+        kinetic = np.sum(drifting @ quadratic_form(system)[0] * drifting, axis=-1) / 2
+        energies[..., found.zero] = kinetic[..., None] / found.zero.sum()
+    return energies

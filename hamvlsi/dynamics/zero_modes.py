@@ -1,0 +1,129 @@
+"""Eliminating zero modes: each is a constant of motion, and saves a pair of neurons."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import block_array, block_diag, csr_array, diags_array, eye_array
+from scipy.sparse.csgraph import breadth_first_order, reverse_cuthill_mckee
+
+from hamvlsi.dynamics.bounds import require_bounded
+from hamvlsi.dynamics.form import (
+    ROUND_OFF,
+    balanced_units,
+    quadratic_form,
+    rescaled,
+    symplectic_unit,
+    system_of,
+    without_dust,
+)
+from hamvlsi.dynamics.modes import equilibrium, modes
+from hamvlsi.errors import InputError
+from hamvlsi.models.state_map import StateMap
+from hamvlsi.models.system import Floats, System
+
+_MAX_LEVER = 30  # how much a sparser choice of coordinates may magnify a state
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    system: System
+    start: Floats | None
+    removed: int  # pairs
+    state_map: StateMap
+
+
+def remove_zero_modes(system: System, start: Floats | None = None) -> Reduction:
+    """The bounded system without its zero modes, in coordinates such as a spring's stretch.
+
+    H is the same up to a constant. Without a start, they rest at an equilibrium.
+    """
+    require_bounded(system, start)
+    found = modes(system)
+    removed = int(found.zero.sum())
+    if not removed:
+        return Reduction(system, start, 0, StateMap(np.eye(system.size), np.zeros(system.size)))
+    if removed == system.pairs:
+        raise InputError("Every mode is a zero mode, so nothing moves. Check S and T.")
+    units = balanced_units(system)
+    flat = found.shapes[:, found.zero].real / units[:, None]
+    if not flat.any(axis=0).all():
+        raise InputError(
+            "The zero modes cannot be separated from the rest: they drive each other, or a mode "
+            f"is over {1 / ROUND_OFF:.0e} times slower than the fastest. Tie them down with springs."
+        )
+
+    hessian, slope = quadratic_form(system)
+    hessian, slope = rescaled(hessian, units), slope * units
+    basis, new_units = eye_array(system.size, format="csr"), units
+    for _ in range(removed):
+        step, hessian, kept = _eliminate(hessian, flat[:, 0])
+        slope = without_dust(step.T @ slope, abs(step.T) @ np.abs(slope))
+        flat = _coordinates(step) @ flat[:, 1:]
+        flat = without_dust(flat, np.abs(flat).max(axis=0))
+        basis, new_units = basis @ step, new_units[kept]
+
+    # The basis is right up to shifts along the zero modes, which this projection takes out.
+    moving = 2 * ((found.shapes / units[:, None]) @ (found.left * units)).real
+    matrix = without_dust(moving @ basis, 1.0)
+    state = (equilibrium(system) if start is None else start) / units
+    size = np.abs(state).max()
+    reduced_start = without_dust(_coordinates(basis) @ (moving @ state), size)
+    offset = without_dust(state - matrix @ reduced_start, size)
+    return Reduction(
+        system_of(rescaled(hessian, 1 / new_units), slope / new_units),
+        None if start is None else reduced_start * new_units,
+        removed,
+        StateMap(matrix * units[:, None] / new_units, offset * units),
+    )
+
+
+def _coordinates(basis: csr_array) -> csr_array:
+    """The left inverse of a symplectic basis that ignores the directions it has eliminated."""
+    full, reduced = (symplectic_unit(size // 2) for size in basis.shape)
+    return reduced.T @ basis.T @ full
+
+
+def _eliminate(hessian: csr_array, flat: Floats) -> tuple[csr_array, csr_array, NDArray[np.intp]]:
+    """A symplectic basis without the flat direction, the Hessian in it, and the states that stay.
+
+    Each pair that the direction moves is measured from another, along a tree. Several trees are
+    tried, and the one with the fewest synapses is taken.
+    """
+    pairs = len(flat) // 2
+    lengths = np.hypot(*np.split(flat, 2))
+    # Turn each pair so that the direction lies in q alone, and turn the new pairs back.
+    cos, sin = np.split(flat / np.tile(np.where(lengths > 0, lengths, 1), 2), 2)
+    cos, sin = diags_array(cos + (lengths == 0)), diags_array(sin)
+    turn = block_array([[cos, -sin], [sin, cos]], format="csr")
+    root = int(lengths.argmax())
+    kept = np.delete(np.arange(2 * pairs), [root, root + pairs])
+    moved = np.flatnonzero(lengths)
+    springs = csr_array(turn.T @ hessian @ turn)[moved][:, moved]
+
+    options = []
+    for tree in _trees(springs):
+        order, parents = breadth_first_order(tree, np.searchsorted(moved, root), directed=False)
+        if len(order) < len(moved):
+            continue
+        children, parents = moved[order[1:]], moved[parents[order[1:]]]
+        ratios = lengths[children] / lengths[parents]
+        stretch = eye_array(pairs) - csr_array((ratios, (children, parents)), shape=(pairs, pairs))
+        summed = np.eye(pairs)  # the inverse of stretch
+        for child, parent, ratio in zip(children, parents, ratios, strict=True):
+            summed[child] += ratio * summed[parent]
+        if summed.max() <= _MAX_LEVER:
+            step = csr_array(turn @ block_diag([csr_array(summed), stretch.T]) @ turn.T)[:, kept]
+            reduced = step.T @ hessian @ step
+            terms = abs(step.T) @ abs(hessian) @ abs(step)
+            options.append((step, csr_array(reduced * (abs(reduced) > ROUND_OFF * terms)), kept))
+    return min(options, key=lambda option: option[1].count_nonzero())
+
+
+def _trees(springs: csr_array) -> Iterator[csr_array]:
+    """Graphs to search breadth first: the network, a path of low bandwidth, and all to all."""
+    yield abs(springs)
+    path = reverse_cuthill_mckee(springs)
+    yield csr_array((np.ones(len(path) - 1), (path[:-1], path[1:])), shape=springs.shape)
+    yield csr_array(np.ones(springs.shape))  # a star about the largest entry never magnifies

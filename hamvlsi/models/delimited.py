@@ -1,0 +1,118 @@
+"""Matrices in CSV files, as spreadsheets, MATLAB, NumPy and pandas save them."""
+
+import csv
+import re
+from pathlib import Path
+
+import numpy as np
+
+from hamvlsi.errors import InputError
+from hamvlsi.models.system import Floats
+from hamvlsi.models.text import as_number, read_text
+
+Rows = dict[int, list[str]]  # cells, by line number
+_MISSING = r"#[A-Z/0]+[!?]|#?N/?A\b|null\b|None\b"  # what stands for a value that is not there
+_COMMENT = re.compile(rf"\s*(?!{_MISSING})[#%]")
+_VALUE = re.compile(rf"[-+\N{{MINUS SIGN}}(]?([.,]?\d|(?i:nan|inf|infinity)$)|=|{_MISSING}")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def read_delimited(path: Path) -> Floats:
+    lines = {
+        number: line
+        for number, line in enumerate(read_text(path).split("\n"), 1)
+        if line.strip() and not _COMMENT.match(line)
+    }
+    last = next(reversed(lines.values()), "")
+    separator = next((mark for mark in ";\t," if mark in last.strip()), None)
+    rows = _without_labels(path, _cells(path, lines, separator))
+    if separator in (";", "\t"):
+        rows = _with_decimal_points(path, rows, ".," if separator == ";" else ",")
+    return np.array([_numbers(path, number, cells) for number, cells in rows.items()])
+
+
+def _cells(path: Path, lines: dict[int, str], separator: str | None) -> Rows:
+    rows = {}
+    for number, line in lines.items():
+        try:
+            cells = next(csv.reader([line], delimiter=separator)) if separator else line.split()
+        except csv.Error as error:
+            raise InputError(f"{path}, line {number}: {error}.") from None
+        if any(cleaned := [cell.strip().strip('"') for cell in cells]):
+            rows[number] = cleaned
+    return rows
+
+
+def _without_labels(path: Path, rows: Rows) -> Rows:
+    """Take off titles, column headings, row labels and empty margins."""
+    headings: list[str] = []
+    while rows and _is_text(rows[first := next(iter(rows))]):
+        headings = rows.pop(first)
+    if not rows:
+        raise InputError(f"{path} holds no numbers.")
+    width = len(next(reversed(rows.values())))
+    for number, cells in rows.items():
+        if len(cells) != width:
+            raise InputError(
+                f"{path}, line {number} has {len(cells)} values, but the last line has {width}. "
+                "Give every row in full, zeros included."
+            )
+    used = [column for column in range(width) if any(cells[column] for cells in rows.values())]
+    rows = {number: [cells[column] for column in used] for number, cells in rows.items()}
+
+    # Labels that are numbers count as labels only where the table makes no sense with them.
+    top, side = rows[first], [cells[0] for cells in rows.values()]
+    corner = len(top) > 1 and not _VALUE.match(top[0])
+    if (corner and _counts(top[1:]) and (_counts(side[1:]) or (not top[0] and side[1:]))) or (
+        len(side) == len(top) + 1 > 2 and _counts(top)
+    ):
+        headings, side = rows.pop(first), side[1:]
+        indexed = corner
+    else:
+        fits = len(top) == len(side) + 1 > 2 or len(top) == 2 != len(side)
+        indexed = bool(headings) and (fits or not headings[0]) and _counts(side)
+    if len(top) == 1 or not (indexed or not any(map(_VALUE.match, side))):
+        return rows
+    names = [heading for heading in headings if heading][-len(side) :]
+    if sorted(names) == sorted(side) and names != side:
+        raise InputError(f"{path}: the rows are not in the order of the columns. Sort them alike.")
+    return {number: cells[1:] for number, cells in rows.items()}
+
+
+def _is_text(cells: list[str]) -> bool:
+    """A row of headings, or a title such as 'Table 2'."""
+    return not any(map(_VALUE.match, cells))
+
+
+def _counts(cells: list[str]) -> bool:
+    return bool(cells) and any(
+        cells == [str(first + step) for step in range(len(cells))] for first in (0, 1)
+    )
+
+
+def _with_decimal_points(path: Path, rows: Rows, doubtful_marks: str) -> Rows:
+    """Accept decimal commas, unless a mark could as well be separating thousands."""
+    marked = {
+        mark: [(number, cell) for number, cells in rows.items() for cell in cells if mark in cell]
+        for mark in ".,"
+    }
+    for mark in doubtful_marks:
+        found = marked[mark]
+        if found and (all(marked.values()) or all(_THOUSANDS.fullmatch(c) for _, c in found)):
+            raise InputError(
+                f"{path}, line {found[0][0]}: in '{found[0][1]}', '{mark}' could mark decimals or "
+                "thousands. Save with commas between values, decimal points and no digit grouping."
+            )
+    return {number: [cell.replace(",", ".") for cell in cells] for number, cells in rows.items()}
+
+
+def _numbers(path: Path, line_number: int, cells: list[str]) -> list[float]:
+    values = []
+    for cell in cells:
+        if (value := as_number(cell)) is None:
+            fault = f"'{cell[:40]}' is not a plain number" if cell else "a cell is empty"
+            raise InputError(
+                f"{path}, line {line_number}: {fault}. Write each value like 0, -2.5 or 1.5e3."
+            )
+        values.append(value)
+    return values

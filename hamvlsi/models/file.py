@@ -1,0 +1,116 @@
+"""Reading the network file."""
+
+import inspect
+import tomllib
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from hamvlsi.errors import InputError
+from hamvlsi.models.hamiltonian import hamiltonian
+from hamvlsi.models.keys import require_known
+from hamvlsi.models.mechanical import mechanical
+from hamvlsi.models.network import Network
+from hamvlsi.models.schrodinger import schrodinger
+from hamvlsi.models.state_map import StateMap
+from hamvlsi.models.system import MAX_DENSE_PAIRS
+from hamvlsi.models.text import read_text
+from hamvlsi.models.values import as_array
+
+FORMAT = 1  # a release opens every format up to its own
+
+# A model's positional parameters are its keys in the file; its keyword-only ones are [initial]'s.
+MODELS: dict[str, Callable[..., Network]] = {
+    "hamiltonian": hamiltonian,
+    "mechanical": mechanical,
+    "schrodinger": schrodinger,
+}
+_UNSUPPORTED_MODELS = ("lotka-volterra", "hopfield", "hebbian")
+_SHARED_KEYS = ("format", "name", "model", "initial", "run", "chip", "limits", "original")
+
+
+def load(path: Path | str) -> Network:
+    """The network in a TOML file. Paths in the file are relative to it."""
+    path = Path(path)
+    try:
+        document = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not a network file in TOML: {error}.") from None
+    try:
+        return _network(document, path)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _network(document: dict[str, Any], path: Path) -> Network:
+    if document.get("format", FORMAT) not in range(1, FORMAT + 1):
+        raise InputError(
+            f"format is {document['format']!r}, but this release reads formats up to {FORMAT}. "
+            "Upgrade hamvlsi."
+        )
+    build = _model(document.get("model"))
+    parameters = inspect.signature(build).parameters.values()
+    keys = {p.name: p.default for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD}
+    states = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+    if stray := [key for key in document if key in (*states, "duration")]:
+        table = "initial" if stray[0] in states else "run"
+        raise InputError(f"'{stray[0]}' belongs under the heading [{table}].")
+    require_known(document, [*keys, *_SHARED_KEYS], "key")
+    values = {key: document[key] for key in keys if key in document}
+    values |= _table(document, "initial", states)
+    run = _table(document, "run", ["duration"])
+    original = _table(document, "original", ["matrix", "offset"])
+    for key, default in keys.items():
+        if default is inspect.Parameter.empty and key not in document:
+            raise InputError(f"The {document['model']} model needs '{key}', above the first table.")
+
+    sources = [path]
+    for entries in (values, original):
+        for key, value in entries.items():
+            if isinstance(value, str) and not isinstance(keys.get(key), str):
+                entries[key] = path.parent / value
+                sources.append(entries[key])
+                if not entries[key].is_file():
+                    raise InputError(
+                        f"{key} is '{value}', but there is no file {entries[key]}. Give a path "
+                        "relative to the network file, or numbers without quotes."
+                    )
+    options = {key: document[key] for key in ("name", "chip", "limits") if key in document}
+    network = build(**values, **run, **({"name": path.stem} | options))
+    state_map = _state_map(original, network.system.size) if original else None
+    return replace(network, original=state_map, sources=tuple(sources))
+
+
+def _model(name: Any) -> Callable[..., Network]:
+    choices = ", ".join(MODELS)
+    if not isinstance(name, str):
+        raise InputError(f"The file must name its model: set 'model' to one of {choices}.")
+    if name in _UNSUPPORTED_MODELS:
+        raise InputError(f"This release cannot build the {name} model. It builds: {choices}.")
+    require_known([name], MODELS, "model")
+    return MODELS[name]
+
+
+def _table(document: dict[str, Any], title: str, known: Collection[str]) -> dict[str, Any]:
+    table = document.get(title, {})
+    if not isinstance(table, dict):
+        raise InputError(f"'{title}' must be a table, [{title}], that holds {' or '.join(known)}.")
+    require_known(table, known, f"key in [{title}]")
+    return table
+
+
+def _state_map(table: dict[str, Any], size: int) -> StateMap:
+    if len(table) < 2:
+        raise InputError("[original] needs both matrix and offset. Run reduce again.")
+    matrix, offset = (as_array(f"[original] {key}", table[key]) for key in ("matrix", "offset"))
+    fits = issparse(matrix) and offset.ndim == 1 and matrix.shape == (len(offset), size)
+    if not fits or max(matrix.shape) > 2 * MAX_DENSE_PAIRS:
+        raise InputError(
+            f"[original] does not fit a network of {size} states: matrix has shape "
+            f"{np.shape(matrix)} and offset {offset.shape}. Run reduce again."
+        )
+    return StateMap(matrix.toarray(), offset)

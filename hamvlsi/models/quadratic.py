@@ -1,0 +1,58 @@
+"""What the linear models share: q' = -T p + I and p' = -S q + J as a `Network`."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, TypedDict
+
+import numpy as np
+from scipy.sparse import block_array, csr_array
+
+from hamvlsi.errors import InputError
+from hamvlsi.models.keys import as_table, require_known
+from hamvlsi.models.network import Network
+from hamvlsi.models.settings import Chip, Limits
+from hamvlsi.models.system import Floats, System
+from hamvlsi.models.values import Value, conform
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every model takes."""
+
+    name: str
+    duration: float | None
+    chip: Chip | Mapping[str, Any] | None
+    limits: Limits | Mapping[str, Any] | None
+
+
+def conform_with_start(
+    matrices: dict[str, Value], vectors: dict[str, Value], **states: Value
+) -> tuple[list[csr_array], list[Floats], Floats | None]:
+    """`conform`, and the start: none if no state is given, else zero where one is left out."""
+    filled = {name: 0 if value is None else value for name, value in states.items()}
+    squares, lists = conform(matrices, vectors | filled)
+    given = any(value is not None for value in states.values())
+    return squares, lists[: len(vectors)], np.concatenate(lists[len(vectors) :]) if given else None
+
+
+def quadratic_system(S: csr_array, T: csr_array, I: Floats, J: Floats) -> System:
+    weights = block_array([[None, -T], [-S, None]], format="csr")
+    weights.eliminate_zeros()
+    return System(weights, np.concatenate([I, J]))
+
+
+def as_network(model: str, system: System, start: Floats | None, options: Options) -> Network:
+    require_known(options, Options.__annotations__, "keyword")
+    name = options.get("name", "network")
+    if not isinstance(name, str) or not name.strip():
+        raise InputError(f'name is {name!r}. Expected text, such as "chain3".')
+    duration: Any = options.get("duration")
+    if duration is not None:
+        if isinstance(duration, bool) or not isinstance(duration, Real):
+            raise InputError(f"duration is {duration!r}. Expected a number, without a unit.")
+        if not 0 < (duration := float(duration)) < math.inf:
+            raise InputError(f"duration is {duration}. Expected a finite time above zero.")
+    chip = as_table(Chip, options.get("chip"))
+    require_known(chip.range or {}, system.groups, "state in [chip] range")
+    limits = as_table(Limits, options.get("limits"))
+    return Network(name, model, system, start, duration, chip, limits)

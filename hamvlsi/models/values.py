@@ -1,0 +1,125 @@
+"""From whatever the user has (numbers, lists, arrays, graphs, files) to checked matrices."""
+
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array, diags_array, issparse
+
+from hamvlsi.errors import InputError
+from hamvlsi.models.matrices import read_matrix
+from hamvlsi.models.system import MAX_PAIRS, Floats
+
+# A number, a list, a NumPy or SciPy sparse array, a networkx graph, or the path of a matrix file.
+Value: TypeAlias = Any
+
+ASYMMETRY_ROUND_OFF = 1e-10
+MAX_MAGNITUDE = 1e100  # so that no energy overflows
+
+
+def conform(
+    matrices: dict[str, Value], vectors: dict[str, Value]
+) -> tuple[list[csr_array], list[Floats]]:
+    """Symmetric matrices and vectors of one size, which a lone number takes from the others."""
+    arrays = {name: as_array(name, value) for name, value in (matrices | vectors).items()}
+    for name, array in arrays.items():
+        if name in vectors and array.ndim == 2:
+            if 1 not in array.shape:
+                raise InputError(f"{name} is {_shape(array)}. Expected one value for each pair.")
+            arrays[name] = array.toarray().ravel()
+        elif array.ndim == 2 and array.shape[0] != array.shape[1]:
+            raise InputError(f"{name} is {_shape(array)}. Expected a square matrix.")
+    sizes = {name: array.shape[0] for name, array in arrays.items() if array.ndim}
+    first, pairs = next(iter(sizes.items()), ("", 1))
+    for name, size in sizes.items():
+        if size != pairs:
+            raise InputError(
+                f"{name} is {_shape(arrays[name])}, but {first} is {_shape(arrays[first])}. "
+                "Give both for the same number of pairs."
+            )
+    if pairs > MAX_PAIRS:
+        raise InputError(f"{first} has {pairs:,} pairs, beyond the limit of {MAX_PAIRS:,}.")
+    return (
+        [_symmetric(name, arrays[name], pairs) for name in matrices],
+        [np.full(pairs, arrays[name]) for name in vectors],
+    )
+
+
+def as_array(name: str, value: Value) -> Any:
+    """Finite real numbers: a dense array of no or one dimension, or a sparse one of two."""
+    if isinstance(value, str | Path):
+        value = read_matrix(value)
+        if min(value.shape) == 1:
+            value = value.toarray().ravel()
+    elif hasattr(value, "adjacency"):
+        value = _adjacency(name, value)
+    elif not issparse(value):
+        _require_numbers(name, value)
+        try:
+            value = np.asarray(value)
+        except ValueError:
+            raise InputError(f"{name} mixes numbers and lists. Give every row in full.") from None
+    if value.dtype.kind not in "biuf" or value.ndim > 2 or 0 in value.shape:
+        raise InputError(
+            f"{name} holds {value.dtype} of shape {value.shape}. "
+            "Expected real numbers: one, a list, or a matrix."
+        )
+    entries = coo_array((value if value.ndim else value[None]).astype(float))
+    wrong = ~(np.abs(entries.data) <= MAX_MAGNITUDE)
+    if wrong.any():
+        place = [int(axis[wrong.argmax()]) for axis in entries.coords] if value.ndim else ""
+        raise InputError(
+            f"{name}{place} is {entries.data[wrong][0]}. "
+            f"Give a finite number, at most {MAX_MAGNITUDE:g} in size."
+        )
+    if value.ndim == 2:
+        return csr_array(entries)
+    return entries.toarray().reshape(value.shape)
+
+
+def _require_numbers(name: str, value: Value) -> None:
+    """Name the culprit in nested lists, where NumPy would only fail, or take true for 1."""
+    if isinstance(value, bool | str | dict | None):
+        raise InputError(f"{name} is {value!r}. Expected a number.")
+    if isinstance(value, list | tuple):
+        for index, item in enumerate(value):
+            if isinstance(item, list) and isinstance(value[0], list) and len(item) != len(value[0]):
+                raise InputError(
+                    f"{name}[{index}] has {len(item)} values, but {name}[0] has {len(value[0])}. "
+                    "Give every row in full."
+                )
+            _require_numbers(f"{name}[{index}]", item)
+
+
+def _adjacency(name: str, graph: Any) -> csr_array:
+    """Edge weights (1 where there is none). Nodes that are integers go in ascending order."""
+    import networkx as nx
+
+    nodes = sorted(graph) if all(isinstance(n, int | np.integer) for n in graph) else list(graph)
+    try:
+        return nx.to_scipy_sparse_array(graph, nodelist=nodes)
+    except (nx.NetworkXError, TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a graph with numbers as weights: {error}") from None
+
+
+def _shape(array: Any) -> str:
+    return " x ".join(map(str, array.shape)) if array.ndim == 2 else f"a list of {len(array)}"
+
+
+def _symmetric(name: str, array: Any, pairs: int) -> csr_array:
+    if array.ndim < 2:
+        return diags_array(np.full(pairs, array), format="csr")
+    gap = (array - array.T).tocoo()
+    if not gap.nnz:
+        return array
+    # Against the entry's own row and column, so that a stiff part cannot hide a soft part's error.
+    scale = np.sqrt((abs(array) + abs(array.T)).max(axis=1).toarray().ravel())
+    excess = np.abs(gap.data) / (scale[gap.row] * scale[gap.col])
+    if excess.max() > ASYMMETRY_ROUND_OFF:
+        row, column = gap.row[excess.argmax()], gap.col[excess.argmax()]
+        raise InputError(
+            f"{name} is not symmetric: {name}[{row}, {column}] is {array[row, column]:.12g} but "
+            f"{name}[{column}, {row}] is {array[column, row]:.12g}. A Hamiltonian needs them "
+            f"equal. Correct the entry, or give ({name} + {name}')/2 if that is what you mean."
+        )
+    return (array + array.T) / 2
