@@ -11,6 +11,11 @@ from hamvlsi.errors import HamvlsiError, InputError
 
 # Each is a module of this package that holds a function of the same name.
 COMMANDS: list[str] = [
+    "analyze",
+    "simulate",
+    "reduce",
+    "netlist",
+    "verify",
 ]
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

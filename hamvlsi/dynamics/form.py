@@ -1,4 +1,4 @@
-"""The Hamiltonian of a linear system, as a quadratic form, and the scales that are natural to it."""
+"""The Hamiltonian of a linear system, as a quadratic form, and its natural scales."""
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array, kron
@@ -65,7 +65,7 @@ def state_weights(hessian: csr_array) -> Floats:
 
 
 def balanced_units(system: System) -> Floats:
-    """A unit for each state in which a pair's q and p are alike in size. The change is symplectic."""
+    """Units in which a pair's q and p are alike in size. The change to them is symplectic."""
     q_weights, p_weights = np.split(state_weights(quadratic_form(system)[0]), 2)
     q_units = np.sqrt(p_weights / q_weights)
     return np.concatenate([q_units, 1 / q_units])

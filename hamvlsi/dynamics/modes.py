@@ -4,10 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh
+from scipy.linalg import eigh, qr
+from scipy.sparse import csr_array
 
 from hamvlsi.dynamics.factors import NEGLIGIBLE, factorise
-from hamvlsi.dynamics.form import balanced_units, is_hamiltonian, quadratic_form, without_dust
+from hamvlsi.dynamics.form import (
+    ROUND_OFF,
+    balanced_units,
+    is_hamiltonian,
+    quadratic_form,
+    rescaled,
+    without_dust,
+)
 from hamvlsi.dynamics.spectrum import Complexes, spectrum
 from hamvlsi.errors import InputError
 from hamvlsi.models.system import Floats, System
@@ -48,18 +56,13 @@ def modes(system: System) -> Modes:
     rates, shapes, left = found.rates[kept], found.right[:, kept], found.left[kept]
     signs = np.zeros(len(kept))
     if is_hamiltonian(system):
-        hessian, units = quadratic_form(system)[0], balanced_units(system)
+        units = balanced_units(system)
+        hessian = rescaled(quadratic_form(system)[0], units)
         steady = np.flatnonzero((rates.real == 0) & ~found.defective[kept])
         for group in equal_frequencies(rates.imag[steady]):
             same = steady[group]
-            block, sized = shapes[:, same], shapes[:, same] / units[:, None]
-            # Modes of one frequency can be mixed at will: take the mixtures that share no energy.
-            energies, mix = eigh(block.conj().T @ (hessian @ block), sized.conj().T @ sized)
-            main = np.abs(sized @ mix)[: system.pairs].argmax(axis=0)
-            phases = np.exp(-1j * np.angle((sized @ mix)[main, np.arange(len(same))]))
-            mix = mix * phases / np.sqrt(np.abs(energies))
-            shapes[:, same], left[same] = block @ mix, np.linalg.solve(mix, left[same])
-            signs[same] = np.sign(energies)
+            mix, signs[same] = _unmix(shapes[:, same] / units[:, None], hessian)
+            shapes[:, same], left[same] = shapes[:, same] @ mix, np.linalg.solve(mix, left[same])
 
     zeros = system.pairs - len(kept)
     free = np.zeros((system.size, zeros))
@@ -74,6 +77,19 @@ def modes(system: System) -> Modes:
     )
 
 
+def _unmix(shapes: Complexes, hessian: csr_array) -> tuple[Complexes, Floats]:
+    """The mixtures of one frequency's modes that share no energy and hold 1 each, and its signs."""
+    # Standing waves, where there are any: q real and p imaginary.
+    standing = shapes * np.repeat([1, 1j], len(shapes) // 2)[:, None]
+    pivots = qr(standing.T, mode="r", pivoting=True)[1][: shapes.shape[1]]
+    to_standing = np.linalg.inv(standing[pivots])
+    waves = shapes @ to_standing
+    forms = waves.conj().T @ np.array([hessian @ waves, waves])
+    real = np.abs((standing @ to_standing).imag).max() < NEGLIGIBLE
+    energies, mix = eigh(*(forms.real if real else forms))
+    return to_standing @ mix / np.sqrt(np.abs(energies)), np.sign(energies)
+
+
 def equal_frequencies(ascending: Floats) -> list[NDArray[np.intp]]:
     """The indices, in groups that differ only by round-off."""
     if not len(ascending):
@@ -85,9 +101,10 @@ def equal_frequencies(ascending: Floats) -> list[NDArray[np.intp]]:
 def main_states(system: System, shapes: Complexes | Floats) -> list[list[str]]:
     """For each column, the labels of the few states that move most."""
     sizes = np.abs(shapes) / balanced_units(system)[:, None]
+    sizes = np.round(sizes / np.where(sizes.any(axis=0), sizes.max(axis=0), 1), 6)  # keeps ties
     labels = system.labels
     return [
-        [labels[i] for i in sorted(np.argsort(-size)[:4]) if size[i] > size.max() / 3]
+        [labels[i] for i in sorted(np.argsort(-size, kind="stable")[:4]) if size[i] > 1 / 3]
         for size in sizes.T
     ]
 
@@ -124,4 +141,4 @@ def mode_energies(system: System, states: Floats) -> Floats:
         drifting = away - 2 * (amplitudes @ found.shapes.T).real
         kinetic = np.sum(drifting @ quadratic_form(system)[0] * drifting, axis=-1) / 2
         energies[..., found.zero] = kinetic[..., None] / found.zero.sum()
-    return energies
+    return without_dust(energies, ROUND_OFF * np.abs(energies).sum(axis=-1, keepdims=True))

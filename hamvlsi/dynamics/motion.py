@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hamvlsi.dynamics.bounds import require_bounded, require_no_drift
+from hamvlsi.dynamics.form import balanced_units, without_dust
 from hamvlsi.dynamics.modes import modes
 from hamvlsi.dynamics.spectrum import spectrum
 from hamvlsi.errors import InputError
@@ -23,13 +24,15 @@ class Motion:
         require_no_drift(system, start)
         amplitudes = found.left @ start + found.left @ system.inputs / found.rates
         self._start = start
+        self._units = balanced_units(system)
         self._rates = found.rates
         self._terms = (found.right * found.copies * amplitudes).T
 
     @property
     def centre(self) -> Floats:
         """The equilibrium that the motion goes round."""
-        return self._start - self._terms.real.sum(axis=0)
+        centre = self._start - self._terms.real.sum(axis=0)
+        return without_dust(centre, np.abs(self._start / self._units).max() * self._units)
 
     @property
     def reach(self) -> Floats:

@@ -51,7 +51,7 @@ def remove_zero_modes(system: System, start: Floats | None = None) -> Reduction:
     if not flat.any(axis=0).all():
         raise InputError(
             "The zero modes cannot be separated from the rest: they drive each other, or a mode "
-            f"is over {1 / ROUND_OFF:.0e} times slower than the fastest. Tie them down with springs."
+            f"is over {1 / ROUND_OFF:.0e} times slower than the fastest. Tie them down."
         )
 
     hessian, slope = quadratic_form(system)

@@ -10,4 +10,15 @@ from hamvlsi.models.settings import Chip, Limits
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import System
 
-__all__ = ["Chip", "Limits", "Network", "StateMap", "System", "hamiltonian", "load", "mechanical", "read_matrix", "schrodinger"]
+__all__ = [
+    "Chip",
+    "Limits",
+    "Network",
+    "StateMap",
+    "System",
+    "hamiltonian",
+    "load",
+    "mechanical",
+    "read_matrix",
+    "schrodinger",
+]

@@ -44,8 +44,8 @@ def _inverse(mass: csr_array) -> csr_array:
         return diags_array(1 / diagonal, format="csr")
     if len(diagonal) > MAX_DENSE_PAIRS:
         raise InputError(
-            f"mass is not diagonal, so its inverse is dense, and {len(diagonal):,} pairs are beyond "
-            f"the limit of {MAX_DENSE_PAIRS:,} for that. Give lumped (diagonal) masses."
+            f"mass is not diagonal, so its inverse is dense, and {len(diagonal):,} pairs are "
+            f"beyond the limit of {MAX_DENSE_PAIRS:,} for that. Give lumped (diagonal) masses."
         )
     from scipy.linalg import cho_solve, lapack
 

@@ -9,7 +9,9 @@ from hamvlsi.models.quadratic import Options, as_network, conform_with_start, qu
 from hamvlsi.models.values import Value
 
 
-def schrodinger(H: Value, *, q: Value = None, p: Value = None, **options: Unpack[Options]) -> Network:
+def schrodinger(
+    H: Value, *, q: Value = None, p: Value = None, **options: Unpack[Options]
+) -> Network:
     """i psi' = H psi, with H real and symmetric, from the start psi = q + i p."""
     (H,), _, start = conform_with_start({"H": H}, {}, q=q, p=p)
     no_input = np.zeros(H.shape[0])

@@ -27,6 +27,7 @@ class Limits(Table):
 
     trajectory_error: Positive = 0.02
     energy_drift: Positive = 0.01
+    time_scale_error: Positive = 0.02
     frequency_error: Positive = 0.03
     min_q: Positive = 100.0
     offset: Positive = 0.1

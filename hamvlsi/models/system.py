@@ -34,6 +34,10 @@ class System:
         return self.size // len(self.groups)
 
     @property
+    def synapses(self) -> int:
+        return int(self.weights.count_nonzero())
+
+    @property
     def labels(self) -> list[str]:
         return [f"{group}[{index}]" for group in self.groups for index in range(self.pairs)]
 

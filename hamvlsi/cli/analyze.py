@@ -1,0 +1,50 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from hamvlsi.cli.common import Outcome, Request, table
+
+if TYPE_CHECKING:
+    from hamvlsi.flow.analyze import Analysis
+
+_MOST_TERMS = 8  # of one state or constant; --json gives them all
+
+
+def analyze(request: Request) -> Outcome:
+    """Modes, equilibrium, constants of motion and boundedness."""
+    from hamvlsi.flow.analyze import analyze
+
+    analysis = analyze(request.network(), request.out)
+    return Outcome(analysis, _summary(analysis))
+
+
+def _summary(analysis: "Analysis") -> Iterator[Any]:
+    network, system = analysis.network, analysis.network.system
+    yield f"{network.name}: {system.size} neurons, {system.synapses} synapses"
+    yield f"Hamiltonian: {'yes' if analysis.hamiltonian else 'no'}"
+    yield "Bounded: yes" if analysis.bounded else f"Bounded: no. {analysis.unbounded_because}"
+    columns = {
+        "mode": range(system.pairs),
+        "kind": analysis.kinds,
+        "angular frequency": analysis.frequencies,
+        "growth rate": analysis.modes.growth if analysis.modes.growth.any() else None,
+        "energy": analysis.mode_energies,
+        "mainly": [" ".join(states) for states in analysis.main_states],
+    }
+    shown: dict[str, Any] = {key: cells for key, cells in columns.items() if cells is not None}
+    yield table(list(shown), zip(*shown.values(), strict=True))
+    if analysis.equilibrium is None:
+        yield "Equilibrium: none"
+    else:
+        rest = _terms(system.labels, analysis.equilibrium, "{label} = {value:.6g}", ", ")
+        yield f"Equilibrium: {rest or 'every state zero'}"
+    if analysis.hamiltonian:
+        yield "Constants of motion:"
+        yield "  H, and the energy of each oscillating mode"
+        for row in analysis.constants:
+            yield "  " + _terms(system.labels, row, "{value:+.6g} {label}", " ")
+
+
+def _terms(labels: list[str], values: Any, pattern: str, separator: str) -> str:
+    terms = [pattern.format(label=l, value=v) for l, v in zip(labels, values, strict=True) if v]
+    more = [f"and {len(terms) - _MOST_TERMS} more"] if len(terms) > _MOST_TERMS else []
+    return separator.join(terms[:_MOST_TERMS] + more)

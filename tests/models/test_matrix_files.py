@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from scipy.io import mmwrite
+from scipy.sparse import coo_array
+
+from hamvlsi.errors import InputError
+from hamvlsi.models import read_matrix
+
+MATRIX = [[2.5, -1], [-1, 1500]]
+BANNER = "%%MatrixMarket matrix coordinate real "
+
+
+def read(folder, suffix, text):
+    (folder / f"m.{suffix}").write_bytes(text.encode())
+    return read_matrix(folder / f"m.{suffix}").toarray().tolist()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        ("csv", "\ufeff2.5,-1\r\n\r\n-1,1500\r\n"),
+        ("csv", "sep=;\n2,5;-1\n-1;1500\n;\n"),
+        ("csv", '"2.5", "\N{MINUS SIGN}1",\n-1 ,1.5D+03,\n'),
+        ("csv", "Stiffness of 2 masses\n\na,b\n2.5,-1\n-1,1500"),
+        ("csv", ",0,1\n0,2.5,-1\n1,-1,1500\n"),
+        ("csv", "0,1\n2.5,-1\n-1,1500\n"),
+        ("csv", "node,a,b\n1,2.5,-1\n2,-1,1500\n"),
+        ("csv", '"","a","b"\n"a",2.5,-1\n"b",-1,1500\n'),
+        ("tsv", "\ta\tb\na\t2,5\t-1\nb\t-1\t1500\n"),
+        ("txt", "# from NumPy\n  2.5e+00  -1.0e+00\n -1.0e+00   1.5e+03\n% the end\n"),
+        (
+            "MTX",
+            f"\ufeff{BANNER}symmetric\r\n% note\r\n\r\n2 2 3\r\n1 1 2.5\r\n1 2 -1\r\n2 2 1.5D+03",
+        ),
+    ],
+)
+def test_files_as_people_save_them(tmp_path, suffix, text):
+    assert read(tmp_path, suffix, text) == MATRIX
+
+
+def test_vectors_and_patterns(tmp_path):
+    assert read(tmp_path, "csv", ",0\n0,1.5\n1,2.5\n") == [[1.5], [2.5]]
+    assert read(tmp_path, "csv", "mass\n1\n2\n3\n") == [[1], [2], [3]]
+    assert read(tmp_path, "csv", "a,b\n1,2\n2,1\n") == [[1, 2], [2, 1]]
+    pattern = "%%MatrixMarket matrix coordinate pattern symmetric\n2 2 2\n1 1\n2 1\n"
+    assert read(tmp_path, "mtx", pattern) == [[1, 1], [1, 0]]
+
+
+numbers = st.floats(-1e30, 1e30) | st.integers(-2, 3).map(float)
+
+
+@settings(derandomize=True, deadline=None, max_examples=30, database=None)
+@given(
+    arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=4), elements=numbers), st.booleans()
+)
+def test_what_numpy_and_scipy_write_is_read_exactly(tmp_path_factory, matrix, symmetric):
+    folder = tmp_path_factory.mktemp("matrices")
+    matrix = matrix @ matrix.T if symmetric else matrix
+    np.save(folder / "a.npy", matrix)
+    np.savetxt(folder / "a.csv", matrix, delimiter=",", header="a note")
+    np.savetxt(folder / "a.txt", matrix)
+    mmwrite(folder / "dense.mtx", matrix)
+    mmwrite(folder / "sparse.mtx", coo_array(matrix))
+    for path in folder.iterdir():
+        assert read_matrix(path).toarray().tolist() == matrix.tolist(), path.name
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "words"),
+    [
+        ("csv", "a,b\n", "holds no numbers"),
+        ("csv", "1,2\n\n3\n4,5\n", "line 3 has 1 values"),
+        ("csv", "1,2\n,4\n", "line 2: a cell is empty"),
+        ("csv", "1.o\n2\n", "line 1: '1.o' is not"),
+        ("csv", "#N/A\n2\n", "line 1: '#N/A' is not"),
+        ("csv", "1,2 kg\n2,1\n", "line 1: '2 kg' is not"),
+        ("csv", "1,500;2\n2;7\n", "line 1: in '1,500'.*decimals or thousands"),
+        ("csv", "1.500;2\n2;7\n", "decimals or thousands"),
+        ("csv", "1.500,5;2\n2;7\n", "decimals or thousands"),
+        ("csv", ",a,b\nb,1,2\na,2,1\n", "not in the order of the columns"),
+        ("csv", "1\0,\0002\0", "UTF-16"),
+        ("xlsx", "1", r"Expected \.mtx"),
+        ("npy", "1,2\n3,4\n5,6\n", "not a .npy file"),
+        ("mtx", "", "Expected '%%MatrixMarket"),
+        ("mtx", "%%MatrixMarket matrix coordinate complex general\n1 1 0\n", "complex.*Expected"),
+        ("mtx", BANNER + "general\n", "no size line"),
+        ("mtx", BANNER + "general\n2.5 2 0\n", "line 2: expected the matrix's size"),
+        ("mtx", BANNER + "general\n9000000000 9000000000 1\n1 1 1\n", "beyond the limit"),
+        ("mtx", BANNER + "symmetric\n2 3 0\n", "cannot be 2 x 3"),
+        ("mtx", BANNER + "general\n2 2 2\n1 1 1\n", "promises 2 entries, but 1"),
+        ("mtx", BANNER + "general\n2 2 1\n1 1\n", "line 3: expected 3 numbers"),
+        ("mtx", BANNER + "general\n2 2 1\n1 1 1,5\n", "line 3: '1,5' is not a number"),
+        ("mtx", BANNER + "general\n2 2 1\n0 1 1\n", "line 3.*counts from 1"),
+        ("mtx", BANNER + "symmetric\n2 2 2\n2 1 1\n1 2 1\n", "line 4.*one triangle"),
+    ],
+)
+def test_a_doubtful_file_is_refused_with_its_line(tmp_path, suffix, text, words):
+    with pytest.raises(InputError, match=words):
+        read(tmp_path, suffix, text)
+
+
+@pytest.mark.parametrize("array", [np.array([{}]), np.array([1j]), np.zeros((2, 2, 2))])
+def test_only_plain_numbers_are_taken_from_npy(tmp_path, array):
+    np.save(tmp_path / "a.npy", array)
+    with pytest.raises(InputError, match=r"plain numbers|Expected a real matrix"):
+        read_matrix(tmp_path / "a.npy")
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "a.csv").open("wb") as file:
+        file.truncate(500_000_001)
+    with pytest.raises(InputError, match="limit of 500 MB"):
+        read_matrix(tmp_path / "a.csv")
