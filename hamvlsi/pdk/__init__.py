@@ -1,0 +1,1 @@
+"""Every fact about the process: SkyWater's SKY130."""

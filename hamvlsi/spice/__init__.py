@@ -1,0 +1,1 @@
+"""Running ngspice. Nothing here knows of neurons."""

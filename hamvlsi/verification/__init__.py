@@ -1,0 +1,1 @@
+"""Judging the circuit, as ngspice runs it, against the user's own equations."""

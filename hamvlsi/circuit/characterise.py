@@ -1,0 +1,216 @@
+"""Measuring the cells in ngspice. Sizing, time scale and volts per unit all come from here."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from hamvlsi import pdk
+from hamvlsi.circuit.bias import bias_cell
+from hamvlsi.circuit.deck import MODELS_FILE, both, common_mode, deck, difference, held_at_dc
+from hamvlsi.circuit.netlist import subcircuits
+from hamvlsi.circuit.neuron import REPLICA_GATE_AREA_NM2, Neuron
+from hamvlsi.circuit.schematic import Cell, Part, differential
+from hamvlsi.circuit.synapse import UNIT_SYNAPSE, Synapse
+from hamvlsi.dynamics.scaling import DRIVE
+from hamvlsi.models.system import Floats
+from hamvlsi.pdk import library
+from hamvlsi.pdk.devices import SUPPLY_VOLTS, on_grid
+from hamvlsi.pdk.models import models_for
+from hamvlsi.spice import ngspice
+from hamvlsi.spice.raw import Vectors
+from hamvlsi.storage import cached, digest
+
+TEST_HERTZ = 8e3  # near the fastest mode of any chip
+LIMIT_SECONDS = 300
+TYPICAL_OUTPUT = 0.3  # of the range: a sine of amplitude 0.35 sees the gain that stands here
+STRETCH = 1.1
+REFERENCE = Neuron(fan_in=1, drive=1, trim_nm=20_000)
+
+
+@dataclass(frozen=True)
+class Sigmoid:
+    """The neuron's output against its load pins, from zero to saturation."""
+
+    load_volts: list[float]
+    load_common_volts: list[float]
+    out_volts: list[float]
+
+    @property
+    def full_scale_volts(self) -> float:
+        return self.out_volts[-1]
+
+    @property
+    def potential_volts(self) -> float:
+        """Volts per unit of u, for the tanh that is nearest over the range in use."""
+        outputs = np.linspace(0, DRIVE, 12)
+        plus, minus = self.load_pins(outputs)
+        potentials = np.arctanh(outputs)
+        return float((plus - minus) @ potentials / (potentials @ potentials))
+
+    def load_pins(self, outputs: Floats) -> tuple[Floats, Floats]:
+        """The voltages that set `outputs`, which are shares of the full scale."""
+        # Against atanh the curve is all but straight, so it interpolates to 1e-5.
+        potentials = np.arctanh(np.array(self.out_volts[:-1]) / self.full_scale_volts)
+        wanted = np.arctanh(np.abs(outputs))
+        half = np.sign(outputs) * np.interp(wanted, potentials, self.load_volts[:-1]) / 2
+        common = np.interp(wanted, potentials, self.load_common_volts[:-1])
+        return common + half, common - half
+
+
+@dataclass(frozen=True)
+class Response:
+    """One synapse against the output of the neuron that feeds it."""
+
+    siemens: float
+    bend: float  # the share by which that would grow from zero to full-scale output
+    delay_seconds: float
+
+
+@dataclass(frozen=True)
+class Characteristics:
+    sigmoid: Sigmoid
+    sum_volts: float  # the summing lines' common mode
+    out_common_volts: float
+    unit: Response  # the synapse of weight 1
+    pair_slopes: list[list[float]]  # of bend and delay (rows) against log width and log length
+    farads: float  # summing current over the output's rate of change
+    # The delay of REFERENCE with its unit synapse, and how a neuron's differs from it.
+    delay_seconds: float
+    delay_per_trim_nm: float
+    delay_per_gate_nm2: float
+
+    @property
+    def unit_rate(self) -> float:
+        """What a weight of 1 stands for, per second."""
+        return self.unit.siemens / self.farads
+
+
+def fingerprint() -> str:
+    """Covers all that a measurement depends on: the cells' code, the models and ngspice."""
+    folders = (Path(__file__).parent, Path(pdk.__file__).parent)
+    sources = (path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
+    return digest(*sources, str(DRIVE), library.fingerprint(), ngspice.fingerprint())
+
+
+def characterise() -> Characteristics:
+    stored = cached("cells", fingerprint(), lambda: asdict(_measure()))
+    nested = {"sigmoid": Sigmoid(**stored["sigmoid"]), "unit": Response(**stored["unit"])}
+    return Characteristics(**stored | nested)
+
+
+def measure_synapses(
+    synapses: Sequence[tuple[Synapse, bool]], sigmoid: Sigmoid, sum_volts: float
+) -> list[Response]:
+    """Each synapse fed by a neuron or, where its flag is set, wired as a constant input."""
+    parts, lines, saved = [], [], []
+    for k, (synapse, constant) in enumerate(synapses):
+        gates = {"in_p": "level", "in_m": "vss"} if constant else differential(**{"in": "u"})
+        parts.append(synapse.cell.wired(f"y{k}", **gates, **differential(sum=f"y{k}")))
+        lines += [f"Vy{k}{side} xtest.y{k}_{side} 0 {sum_volts}" for side in "pm"]
+        saved += [f"i(vy{k}{side})" for side in "pm"]
+    step = DRIVE * sigmoid.potential_volts / 4
+    run = _drive_neuron(parts, [*lines, _ac_at(TEST_HERTZ)], saved, (step, 4.5 * step, step))
+    sweep, ac = run.require("dc", 4), run.require("ac", 1)
+    out_volts = difference(sweep, "xtest.out")
+    squares = (out_volts / sigmoid.full_scale_volts) ** 2
+    responses = []
+    for k, (_, constant) in enumerate(synapses):
+        amps, ac_amps = (each[f"i(vy{k}p)"] - each[f"i(vy{k}m)"] for each in (sweep, ac))
+        if constant:
+            responses.append(Response(float(amps[0] / sigmoid.full_scale_volts), 0.0, 0.0))
+            continue
+        slope, at_zero = np.polyfit(squares, amps / out_volts, 1)
+        delay = -np.angle(ac_amps[0] / difference(ac, "xtest.u")[0]) / (2 * np.pi * TEST_HERTZ)
+        responses.append(Response(at_zero + slope * TYPICAL_OUTPUT**2, slope / at_zero, delay))
+    return responses
+
+
+def _measure() -> Characteristics:
+    longer_trim = replace(REFERENCE, trim_nm=2 * REFERENCE.trim_nm)
+    extra = REPLICA_GATE_AREA_NM2 // UNIT_SYNAPSE.gate_area_nm2 // 4
+    rest, gain, delay = _measure_oscillator(REFERENCE, 0)
+    sum_volts = float(common_mode(rest, "xtest.sum0")[0])
+    sigmoid = _measure_sigmoid()
+    pair = UNIT_SYNAPSE.pair
+    pairs = (
+        pair,
+        replace(pair, width_nm=on_grid(STRETCH * pair.width_nm)),
+        replace(pair, length_nm=on_grid(STRETCH * pair.length_nm)),
+    )
+    synapses = [(replace(UNIT_SYNAPSE, pair=each), False) for each in pairs]
+    unit, *stretched = measure_synapses(synapses, sigmoid, sum_volts)
+    changes = [
+        [each.bend - unit.bend, each.delay_seconds - unit.delay_seconds] for each in stretched
+    ]
+    small_signal_siemens = unit.siemens / (1 + unit.bend * TYPICAL_OUTPUT**2)
+    return Characteristics(
+        sigmoid=sigmoid,
+        sum_volts=sum_volts,
+        out_common_volts=float(common_mode(rest, "xtest.out0")[0]),
+        unit=unit,
+        pair_slopes=(np.transpose(changes) / np.log(STRETCH)).tolist(),
+        farads=small_signal_siemens / gain / (2 * np.pi * TEST_HERTZ),
+        delay_seconds=delay,
+        delay_per_trim_nm=(_measure_oscillator(longer_trim, 0)[2] - delay) / REFERENCE.trim_nm,
+        delay_per_gate_nm2=(_measure_oscillator(REFERENCE, extra)[2] - delay)
+        / (extra * UNIT_SYNAPSE.gate_area_nm2),
+    )
+
+
+def _measure_sigmoid() -> Sigmoid:
+    sweep = _drive_neuron([], [], both("xtest.load"), (0, 0.4, 0.002)).require("dc", 200)
+    keep = np.append(np.flatnonzero(difference(sweep, "xtest.load") < 0.2), -1)
+    return Sigmoid(
+        difference(sweep, "xtest.load")[keep].tolist(),
+        common_mode(sweep, "xtest.load")[keep].tolist(),
+        difference(sweep, "xtest.out")[keep].tolist(),
+    )
+
+
+def _measure_oscillator(neuron: Neuron, idle_synapses: int) -> tuple[Vectors, float, float]:
+    """Two neurons in a ring: their state at rest, and one stage's gain and delay."""
+    parts = []
+    for k, signs in enumerate(("pm", "mp")):
+        stems = differential(sum=f"sum{k}", u=f"u{k}", out=f"out{k}")
+        gates = {"in_p": f"u{1 - k}_{signs[0]}", "in_m": f"u{1 - k}_{signs[1]}"}
+        parts += [
+            neuron.cell.wired(f"n{k}", **stems, load_p="level", load_m="level"),
+            UNIT_SYNAPSE.cell.wired(f"y{k}", **gates, **differential(sum=f"sum{k}")),
+        ]
+    idle = differential(**{"in": "u0"}) | {"sum_p": "vdd", "sum_m": "vdd"}
+    parts += [UNIT_SYNAPSE.cell.wired(f"idle{k}", **idle) for k in range(idle_synapses)]
+    lines = ["Vreset reset 0 0", "Itest xtest.sum1_p xtest.sum1_m 0 ac 1n", ".op"]
+    for k in range(2):
+        lines += held_at_dc(f"xtest.xn{k}", f"xtest.sum{k}", f"xtest.u{k}", 0)
+    saved = [name for stem in ("u0", "u1", "sum0", "out0") for name in both(f"xtest.{stem}")]
+    run = _run(parts, [*lines, _ac_at(TEST_HERTZ)], saved)
+    ac = run.require("ac", 1)
+    stage = 1j * (difference(ac, "xtest.u0") / difference(ac, "xtest.u1"))[0]
+    return run.require("operating", 1), abs(stage), -np.angle(stage) / (2 * np.pi * TEST_HERTZ)
+
+
+def _drive_neuron(
+    parts: list[Part], lines: list[str], saved: list[str], sweep_volts: tuple[float, float, float]
+) -> ngspice.Run:
+    """Sweep the load pins of a neuron in reset. The source floats: u finds its own common mode."""
+    feed = UNIT_SYNAPSE.cell.wired("feed", in_p="level", in_m="level")
+    controls = [
+        f"Vreset reset 0 {SUPPLY_VOLTS}",
+        "Vload xtest.load_p xtest.load_m 0 ac 1",
+        ".dc Vload {:.6g} {:.6g} {:.6g}".format(*sweep_volts),
+    ]
+    saved = [*both("xtest.u"), *both("xtest.out"), *saved]
+    return _run([REFERENCE.cell.wired("neuron"), feed, *parts], controls + lines, saved)
+
+
+def _ac_at(hertz: float) -> str:
+    return f".ac lin 1 {hertz} {hertz}"
+
+
+def _run(parts: list[Part], lines: list[str], saved: list[str]) -> ngspice.Run:
+    cell = Cell("test", ("bias", "reset", "vdd", "vss"), (bias_cell().wired("bias"), *parts))
+    lines = [subcircuits(cell, "test"), "Xtest bias reset vdd 0 test", *lines]
+    text = deck("Characterisation", lines, saved, reltol=1e-7)
+    return ngspice.run(text, {MODELS_FILE: models_for(cell.devices())}, LIMIT_SECONDS)

@@ -1,0 +1,59 @@
+"""What every simulation shares: the models, the tolerances, the supply and the bias."""
+
+from collections.abc import Iterable
+
+from hamvlsi.circuit.bias import BIAS_AMPS
+from hamvlsi.models.system import Floats
+from hamvlsi.pdk.devices import SUPPLY_VOLTS
+from hamvlsi.spice.raw import Vectors
+
+MODELS_FILE = "models.spice"
+HOLD_OHMS = 1e3
+
+
+def deck(title: str, lines: Iterable[str], saved: Iterable[str], reltol: float) -> str:
+    return "\n".join(
+        [
+            f"* {title}",
+            f".include {MODELS_FILE}",
+            "* ngspice's default tolerances and leak (gmin) suit microamperes, not picoamperes.",
+            "* The trapezoidal rule keeps an oscillation's energy, where Gear's would damp it.",
+            f".option method=trap reltol={reltol:g} vntol=1e-8 abstol=1e-15 chgtol=1e-18 gmin=1e-15",
+            f"Vdd vdd 0 {SUPPLY_VOLTS}",
+            f"Ibias vdd bias {BIAS_AMPS}",
+            *lines,
+            *(f".save {vector}" for vector in saved),
+            ".end\n",
+        ]
+    )
+
+
+def held_at_dc(neuron: str, sum_stem: str, u_stem: str, u_volts: float) -> list[str]:
+    """Holds a released neuron for the operating point, and lets go of it for the AC analysis.
+
+    Newton's method does not find the operating point of a loop of integrators by itself, and a
+    faulty circuit may have none in range.
+    """
+    name = neuron.replace(".", "_")
+    hold = f"{HOLD_OHMS} ac=1e18"
+    return [
+        f"Rsum_{name} {sum_stem}_p {sum_stem}_m {hold}",
+        f"Rmid_{name} {neuron}.mid_p {neuron}.mid_m {hold}",
+        f"Ru_{name} {u_stem}_p hold_{name} {hold}",
+        f"Vu_{name} hold_{name} {u_stem}_m {u_volts:.9g}",
+    ]
+
+
+def both(stem: str) -> list[str]:
+    """The names of a differential signal's two voltages."""
+    return [f"v({stem}_p)", f"v({stem}_m)"]
+
+
+def difference(vectors: Vectors, stem: str) -> Floats:
+    plus, minus = both(stem)
+    return vectors[plus] - vectors[minus]
+
+
+def common_mode(vectors: Vectors, stem: str) -> Floats:
+    plus, minus = both(stem)
+    return (vectors[plus] + vectors[minus]) / 2

@@ -1,0 +1,102 @@
+"""The neuron: it integrates its summing current into out = f(u), which is De Wilde's (11).
+
+    sum -> amplifier -> u -> replica of a synapse -> resistors -> buffer -> out
+     ^-------------------------------- capacitors ---------------------------'
+
+The amplifier holds the summing lines still, so their current charges the capacitors, and the
+charge is f(u) whatever shape f has. Any delay round this loop damps or pumps an oscillation, so
+each stage is built to have almost none, and the trim cancels what is left.
+"""
+
+from dataclasses import dataclass, replace
+
+from hamvlsi.circuit.bias import SOURCE_FINGER, load, sink
+from hamvlsi.circuit.schematic import Cell, Part, part
+from hamvlsi.circuit.synapse import CASCODE_LENGTH_NM, PAIR_FINGER, PAIR_FINGERS_PER_WEIGHT
+from hamvlsi.pdk.devices import NFET, PFET_LOW_THRESHOLD, Transistor, capacitor, resistor
+
+REPLICA_WEIGHT = 16  # more makes the resistors, and so their delay, smaller
+REPLICA = replace(PAIR_FINGER, count=REPLICA_WEIGHT * PAIR_FINGERS_PER_WEIGHT)
+REPLICA_GATE_AREA_NM2 = REPLICA.count * REPLICA.width_nm * REPLICA.length_nm
+TRIM_RANGE_NM = (1_000, 56_000)
+SIDES = (("p", "m"), ("m", "p"))
+PORTS = tuple(f"{stem}_{side}" for stem in ("sum", "u", "out", "load") for side in "pm")
+
+
+@dataclass(frozen=True)
+class Neuron:
+    fan_in: float  # the sum of the incoming weights' sizes, whose current the loads supply
+    drive: int  # amplifiers in parallel, for the gates that u feeds
+    trim_nm: int  # the length of the trim resistors
+
+    @property
+    def cell(self) -> Cell:
+        parts = [*self._amplifier(), *self._sigmoid(), *self._capacitors(), *self._switches()]
+        return Cell("neuron", (*PORTS, "bias", "pbias", "run", "vdd", "vss"), tuple(parts))
+
+    def _amplifier(self) -> list[Part]:
+        """A fast path for stability, beside a slow one with two stages for gain.
+
+        With two integrations in the loop its error has no first-order term: no delay, whatever
+        capacitance the wires of u have.
+        """
+        n = self.drive
+        fast, slow = Transistor(NFET, 2_000, 1_000, n), Transistor(NFET, 1_500, 3_000, n)
+        second = Transistor(NFET, 2_400, 9_000, n)  # its gates are the slow path's capacitor
+        parts = [
+            sink("fast_tail", "fast_source", 4 * n),
+            sink("slow_tail", "slow_source", 2 * n),
+            sink("second_tail", "second_source", 2 * n),
+        ]
+        for s, other in SIDES:
+            parts += [
+                part(f"fast_{s}", fast, f"u_{s} sum_{other} fast_source vss"),
+                part(f"slow_{s}", slow, f"mid_{s} sum_{s} slow_source vss"),
+                part(f"second_{s}", second, f"u_{s} mid_{s} second_source vss"),
+                part(f"sum_load_{s}", load(self.fan_in), f"sum_{s} fast_source vdd vdd"),
+                part(f"mid_load_{s}", replace(load(1), count=n), f"mid_{s} second_source vdd vdd"),
+                part(f"u_load_{s}", load(3 * n), f"u_{s} replica_source vdd vdd"),
+            ]
+        return parts
+
+    def _sigmoid(self) -> list[Part]:
+        """The replica into resistors, then a super source follower: it has no delay into C."""
+        cascode = Transistor(NFET, 2_500, CASCODE_LENGTH_NM, 2)
+        follower, booster = (
+            Transistor(NFET, 2_000, 1_000),
+            Transistor(PFET_LOW_THRESHOLD, 6_000, 800),
+        )
+        parts = [sink("replica_tail", "replica_source", 43)]
+        for s, other in SIDES:
+            parts += [
+                part(f"replica_{s}", REPLICA, f"drain_{s} u_{s} replica_source vss"),
+                part(f"cascode_{s}", cascode, f"f_{other} vdd drain_{s} vss"),
+                part(f"resistor_{s}", resistor(56_000), f"vdd f_{s} vss"),
+                part(f"follower_{s}", follower, f"boost_{s} f_{s} out_{s} vss"),
+                part(f"feed_{s}", replace(SOURCE_FINGER, count=14), f"boost_{s} pbias vdd vdd"),
+                part(f"booster_{s}", booster, f"out_{s} boost_{s} vdd vdd"),
+                part(f"damper_{s}", capacitor(12_000, 12_000), f"boost_{s} vdd"),
+                sink(f"out_sink_{s}", f"out_{s}", 25),
+            ]
+        return parts
+
+    def _capacitors(self) -> list[Part]:
+        """The trim takes away a small, late copy of the charge, which makes the rest early."""
+        parts = []
+        for s, other in SIDES:
+            parts += [
+                part(f"integrator_{s}", capacitor(25_000, 30_000, 2), f"out_{s} sum_{other}"),
+                part(f"trim_resistor_{s}", resistor(self.trim_nm), f"out_{s} late_{s} vss"),
+                part(f"trim_{s}", capacitor(10_000, 10_000), f"late_{s} sum_{s}"),
+            ]
+        return parts
+
+    def _switches(self) -> list[Part]:
+        """Until `run` rises, u follows the load pins and the capacitors charge to f(u)."""
+        switch = Transistor(PFET_LOW_THRESHOLD, 2_000, 350)
+        across_sum = replace(switch, count=2 * max(1, round(self.fan_in)))
+        return [
+            *(part(f"load_switch_{s}", switch, f"u_{s} run load_{s} vdd") for s in "pm"),
+            part("sum_switch", across_sum, "sum_p run sum_m vdd"),
+            part("mid_switch", replace(switch, width_nm=500), "mid_p run mid_m vdd"),
+        ]

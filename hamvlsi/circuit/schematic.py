@@ -1,0 +1,37 @@
+"""A circuit as data: cells made of devices and of other cells."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hamvlsi.pdk.devices import Device
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    of: "Device | Cell"
+    nets: tuple[str, ...]  # in the order of its terminals or ports
+
+
+@dataclass(frozen=True)
+class Cell:
+    kind: str  # "neuron", "synapse": cells of one kind differ in their sizes
+    ports: tuple[str, ...]
+    parts: tuple[Part, ...]
+
+    def wired(self, name: str, **nets: str) -> Part:
+        """An instance. A port that is not given joins the net of its own name."""
+        return Part(name, self, tuple(nets.get(port, port) for port in self.ports))
+
+    def devices(self) -> Iterator[Device]:
+        for part in self.parts:
+            yield from part.of.devices() if isinstance(part.of, Cell) else [part.of]
+
+
+def part(name: str, device: Device, nets: str) -> Part:
+    return Part(name, device, tuple(nets.split()))
+
+
+def differential(**stems: str) -> dict[str, str]:
+    """Both wires of each differential port: out="q0" joins out_p to q0_p and out_m to q0_m."""
+    return {f"{port}_{side}": f"{stem}_{side}" for port, stem in stems.items() for side in "pm"}

@@ -1,0 +1,118 @@
+"""From weights to transistor sizes: guess, measure the very cells in ngspice, and correct."""
+
+import math
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hamvlsi.circuit.characterise import (
+    REFERENCE,
+    Characteristics,
+    Response,
+    fingerprint,
+    measure_synapses,
+)
+from hamvlsi.circuit.neuron import REPLICA_GATE_AREA_NM2, TRIM_RANGE_NM, Neuron
+from hamvlsi.circuit.synapse import (
+    UNIT_SYNAPSE,
+    Synapse,
+    Tail,
+    pair_for,
+    tail_for,
+)
+from hamvlsi.pdk.devices import MIN_WIDTH_NM, Transistor, on_grid
+from hamvlsi.storage import cached, digest
+
+PAIR_PASSES = 3  # the pair moves the gain, so it settles first
+PASSES = 8
+SYNAPSES_A_RUN = 100
+FAN_IN_A_DRIVE = 6.0  # more load on one amplifier's source makes the common mode ring
+
+Wanted = tuple[float, bool]  # a weight's size, and whether it is a constant input
+
+
+@dataclass(frozen=True)
+class SizedSynapse:
+    synapse: Synapse
+    weight: float  # as measured
+    delay_seconds: float  # beyond the unit synapse's
+
+
+def size_synapses(wanted: set[Wanted], cells: Characteristics) -> dict[Wanted, SizedSynapse]:
+    ordered = sorted(wanted)
+    batches = [ordered[k : k + SYNAPSES_A_RUN] for k in range(0, len(ordered), SYNAPSES_A_RUN)]
+    setting = fingerprint()
+
+    def size_batch(batch: list[Wanted]) -> list[SizedSynapse]:
+        key = digest(setting, repr(batch))
+        stored = cached("synapses", key, lambda: [astuple(each) for each in _size(batch, cells)])
+        return [_restore(*each) for each in stored]
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        sized = [each for batch in pool.map(size_batch, batches) for each in batch]
+    return dict(zip(ordered, sized, strict=True))
+
+
+def size_neuron(
+    incoming: Sequence[SizedSynapse], outgoing: Sequence[SizedSynapse], cells: Characteristics
+) -> Neuron:
+    """The neuron whose trim cancels its own delay and that of the synapses which feed it."""
+    fan_in = round(sum(each.weight for each in incoming), 1)
+    gate_area_nm2 = REPLICA_GATE_AREA_NM2 + sum(each.synapse.gate_area_nm2 for each in outgoing)
+    drive = max(round(gate_area_nm2 / REPLICA_GATE_AREA_NM2), math.ceil(fan_in / FAN_IN_A_DRIVE))
+    extra_nm2 = gate_area_nm2 / drive - REPLICA_GATE_AREA_NM2 - UNIT_SYNAPSE.gate_area_nm2
+    delay_seconds = cells.delay_seconds + cells.delay_per_gate_nm2 * extra_nm2
+    # The least-squares common delay. Constant inputs have none, and no say in it.
+    moving = [each for each in incoming if each.delay_seconds]
+    if moving:
+        power = sum(each.weight**2 for each in moving)
+        delay_seconds += sum(each.weight**2 * each.delay_seconds for each in moving) / power
+    trim_nm = REFERENCE.trim_nm - delay_seconds / cells.delay_per_trim_nm
+    shortest_nm, longest_nm = TRIM_RANGE_NM
+    return Neuron(fan_in, drive, on_grid(round(min(max(trim_nm, shortest_nm), longest_nm), -2)))
+
+
+def _size(wanted: list[Wanted], cells: Characteristics) -> list[SizedSynapse]:
+    nominal = [weight for weight, _ in wanted]
+    trying = {k: Synapse(pair_for(weight), tail_for(weight)) for k, weight in enumerate(nominal)}
+    tried: list[list[SizedSynapse]] = [[] for _ in wanted]
+    for number in range(PASSES):
+        batch = [(synapse, wanted[k][1]) for k, synapse in trying.items()]
+        responses = measure_synapses(batch, cells.sigmoid, cells.sum_volts)
+        for (k, synapse), response in zip(list(trying.items()), responses, strict=True):
+            goal, constant = wanted[k]
+            weight = response.siemens / cells.unit.siemens
+            delay_seconds = 0.0 if constant else response.delay_seconds - cells.unit.delay_seconds
+            nominal[k] += (goal - weight) * nominal[k] / weight
+            pair = synapse.pair
+            if number >= PAIR_PASSES:
+                tried[k].append(SizedSynapse(synapse, weight, delay_seconds))
+            elif not constant and pair_for(goal).width_nm > MIN_WIDTH_NM:
+                pair = _match(pair, response, cells)
+            trying[k] = Synapse(pair, tail_for(nominal[k], like=synapse.tail))
+            if any(trying[k] == each.synapse for each in tried[k]):
+                del trying[k]
+        if not trying:
+            break
+    return [
+        min(candidates, key=lambda each: abs(each.weight - goal))
+        for candidates, (goal, _) in zip(tried, wanted, strict=True)
+    ]
+
+
+def _match(pair: Transistor, response: Response, cells: Characteristics) -> Transistor:
+    """A Newton step to the pair with no bend and the unit synapse's delay."""
+    errors = (response.bend, response.delay_seconds - cells.unit.delay_seconds)
+    wider, longer = np.exp(-np.linalg.solve(cells.pair_slopes, errors).clip(-0.3, 0.3))
+    width_nm = max(MIN_WIDTH_NM, on_grid(pair.width_nm * wider))
+    return replace(pair, width_nm=width_nm, length_nm=on_grid(pair.length_nm * longer))
+
+
+def _restore(synapse: Any, weight: float, delay_seconds: float) -> SizedSynapse:
+    pair, (fingers, trimmed_nm) = synapse
+    sizes = Synapse(Transistor(*pair), Tail(tuple(fingers), trimmed_nm))
+    return SizedSynapse(sizes, weight, delay_seconds)

@@ -1,0 +1,63 @@
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hamvlsi.cli.common import Outcome, Request, progress, table
+from hamvlsi.cli.netlist import describe_circuit
+
+if TYPE_CHECKING:
+    from hamvlsi.flow.verify import Verification
+    from hamvlsi.verification.verdict import Check
+
+MOST_MODES = 12  # beyond these, only the modes that fail get a row
+
+
+def verify(request: Request) -> Outcome:
+    """ngspice against the ideal motion, with a verdict."""
+    from hamvlsi.flow.verify import verify
+
+    network = request.network()
+    folder = request.folder(network)
+    progress(f"Sizing {network.identifier} and running it in ngspice")
+    result = verify(network, folder)
+    return Outcome(result, describe_verification(result, folder), result.passed)
+
+
+def describe_verification(result: "Verification", folder: Path) -> Iterator[Any]:
+    verdict, transient = result.verdict, result.verdict.transient
+    yield from describe_circuit(result.circuit, folder)
+    yield table(("check", "measured", "limit", "", ""), map(_check_row, verdict.checks))
+    rows = [
+        (
+            mode.index,
+            mode.frequency,
+            f"{mode.frequency_error:+.3%}",
+            f"{mode.q:,.0f}",
+            "yes" if mode.exercised else "no",
+            f"FAILED: {', '.join(mode.faults)}" if mode.faults else "held",
+        )
+        for mode in verdict.modes
+        if mode.faults or len(verdict.modes) <= MOST_MODES
+    ]
+    if rows:
+        yield table(("mode", "frequency", "error", "Q", "exercised", ""), rows)
+    held = sum(not mode.faults for mode in verdict.modes)
+    yield (
+        f"The circuit holds {held} of {len(verdict.modes)} modes. "
+        f"Its symplectic defect is {verdict.symplectic_defect:.2g}."
+    )
+    if transient:
+        yield (
+            f"It draws {transient.power_watts * 1e6:.3g} uW, {transient.energy_joules * 1e9:.3g} nJ "
+            f"over the window, with its largest state at {transient.drive:.2f} of the sigmoid's range."
+        )
+        yield f"Wrote {folder / str(result.plot)}"
+    yield "Not checked:"
+    yield from (f"  - {each}" for each in verdict.not_checked)
+    yield "PASSED" if result.passed else f"FAILED: {', '.join(verdict.failures)}"
+
+
+def _check_row(check: "Check") -> tuple[str, ...]:
+    form = "{:.0f}" if isinstance(check.value, int) else "{:.3%}"
+    name, outcome = check.name.replace("_", " "), "ok" if check.passed else "FAILED"
+    return name, form.format(check.value), form.format(check.limit), outcome, check.detail

@@ -1,0 +1,153 @@
+"""From a network to a sized circuit and its testbench."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hamvlsi.circuit.deck import MODELS_FILE
+from hamvlsi.circuit.design import Design, design_chip
+from hamvlsi.circuit.testbench import RELEASE_SECONDS, Testbench, circuit_file, probes, testbench
+from hamvlsi.dynamics.ideal import Ideal, ideal_of
+from hamvlsi.dynamics.scaling import DRIVE
+from hamvlsi.errors import InputError
+from hamvlsi.models.network import Network
+from hamvlsi.pdk.models import models_for
+from hamvlsi.routing import place
+from hamvlsi.spice import ngspice
+from hamvlsi.storage import write_text
+
+MAX_PAIRS = 1_000
+MAX_SYNAPSES = 20_000
+SIGNATURE = "hamvlsi"  # in the first lines of each SPICE file that is ours to replace
+
+
+@dataclass(frozen=True, eq=False)
+class Circuit:
+    network: Network
+    ideal: Ideal
+    design: Design
+    bench: Testbench
+
+    @property
+    def testbench_file(self) -> str:
+        return f"{self.design.name}_testbench.spice"
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """All that the testbench needs in its folder, by name."""
+        return {
+            circuit_file(self.design): self.design.netlist,
+            self.testbench_file: self.bench.text,
+            MODELS_FILE: models_for(self.design.top.devices()),
+            ngspice.INIT_FILE: ngspice.INIT,
+        }
+
+    @cached_property
+    def dropped(self) -> list[dict[str, Any]]:
+        """The weights that are too small to build, in the user's units."""
+        system = self.design.system
+        labels = system.labels
+        return [
+            {"target": labels[term.target], "source": None, "weight": system.inputs[term.target]}
+            if term.source is None
+            else {
+                "target": labels[term.target],
+                "source": labels[term.source],
+                "weight": system.weights[term.target, term.source],
+            }
+            for term in self.design.dropped
+        ]
+
+    @cached_property
+    def dropped_shifts(self) -> list[float]:
+        """How much each mode's frequency moves for want of them; -1 if it no longer oscillates."""
+        design, ideal = self.design, self.ideal.modes.frequencies
+        if not design.dropped:
+            return []
+        weights = design.scaling.apply(design.system).weights.toarray()
+        for term in design.dropped:
+            if term.source is not None:
+                weights[term.target, term.source] = 0
+        return (np.sort(np.linalg.eigvals(weights).imag)[len(ideal) :] / ideal - 1).tolist()
+
+    @property
+    def notes(self) -> list[str]:
+        """What the compiler did that the user did not write."""
+        notes = []
+        if removed := self.ideal.reduction.removed:
+            notes.append(
+                f"Removed {removed} zero mode{'s' * (removed > 1)}, which any error in a weight "
+                "would set drifting. The probes name the circuit's own states, and state_map leads "
+                "back to yours."
+            )
+        if self.design.scaling.centre.any():
+            notes.append(
+                "The motion is small beside its equilibrium, so the circuit is centred on that and "
+                "needs no constant inputs. Each probe's offset leads back."
+            )
+        if self.dropped:
+            first, worst = self.dropped[0], int(np.abs(self.dropped_shifts).argmax())
+            notes.append(
+                f"Weights too small to build: {len(self.dropped)}, such as {first['weight']:.3g} "
+                f"from {first['source'] or 'the constant input'} to {first['target']}. Without them "
+                f"the frequency of mode {worst + removed} moves most, by "
+                f"{self.dropped_shifts[worst]:+.2g} of itself. The verdict is against your network."
+            )
+        return notes
+
+    def to_json(self) -> dict[str, Any]:
+        design, reduction = self.design, self.ideal.reduction
+        ranges = design.system.by_group(DRIVE * design.scaling.full_scale)
+        return {
+            "name": self.network.name,
+            "design_hash": design.hash,
+            "netlist": circuit_file(design),
+            "testbench": self.testbench_file,
+            "start_seconds": RELEASE_SECONDS,
+            "seconds_per_unit": design.seconds_per_unit,
+            "duration": self.ideal.duration,
+            "probes": {label: asdict(probe) for label, probe in probes(design).items()},
+            **({"state_map": reduction.state_map.to_json()} if reduction.removed else {}),
+            "range": {group: float(each.min()) for group, each in ranges.items()},
+            "neurons": len(design.neurons),
+            "synapses": len(design.connections),
+            "dropped_weights": self.dropped,
+            "dropped_frequency_shifts": self.dropped_shifts,
+            "notes": self.notes,
+        }
+
+
+def netlist(network: Network, out: Path | str | None = None) -> Circuit:
+    """Size the circuit. With `out`, write it there with its testbench and its models."""
+    require_size(network, "a circuit", MAX_PAIRS, MAX_SYNAPSES)
+    if f"{network.identifier.lower()}.spice" == MODELS_FILE:
+        raise InputError(f"The name {network.name!r} would collide with {MODELS_FILE}. Change it.")
+    ideal = ideal_of(network)
+    design = design_chip(network.identifier, ideal, place(ideal.reduction.system, network.chip))
+    circuit = Circuit(network, ideal, design, testbench(design, ideal))
+    if out is not None:
+        write_circuit(circuit, Path(out))
+    return circuit
+
+
+def require_size(network: Network, what: str, pairs: int, synapses: int) -> None:
+    system = network.system
+    if system.pairs > pairs or system.synapses > synapses:
+        raise InputError(
+            f"The network has {system.pairs:,} pairs and {system.synapses:,} synapses; the limits "
+            f"for {what} are {pairs:,} and {synapses:,}. `hamvlsi reduce` can make it smaller."
+        )
+
+
+def write_circuit(circuit: Circuit, folder: Path) -> None:
+    paths = {circuit.network.output(folder, name): text for name, text in circuit.files.items()}
+    for path in paths:
+        if path.exists() and SIGNATURE.encode() not in path.read_bytes()[:200]:
+            raise InputError(
+                f"{path} was not written by hamvlsi. Move it, or choose another folder."
+            )
+    for path, text in paths.items():
+        write_text(path, text)

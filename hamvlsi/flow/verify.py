@@ -1,0 +1,118 @@
+"""ngspice against the ideal motion, with a verdict."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from hamvlsi.circuit.testbench import RELEASE_SECONDS
+from hamvlsi.errors import InputError
+from hamvlsi.flow.netlist import Circuit, netlist, require_size, write_circuit
+from hamvlsi.models.network import Network
+from hamvlsi.spice import ngspice
+from hamvlsi.verification.small_signal import linear_model, small_signal_deck
+from hamvlsi.verification.verdict import Check, Verdict, judge
+from hamvlsi.verification.waveforms import Waveforms, read_waveforms
+
+MAX_PAIRS = 250  # ngspice 39 takes 1,004 pins on a subcircuit
+MAX_SYNAPSES = 6_000
+MAX_DEVICE_STEPS = 500_000_000  # about half an hour
+LIMIT_SECONDS_A_DEVICE_STEP = 1e-4  # some thirty times what a run takes
+
+
+@dataclass(frozen=True, eq=False)
+class Verification:
+    circuit: Circuit
+    verdict: Verdict
+    plot: str | None = None  # its name in the output folder
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict.passed
+
+    def to_json(self) -> dict[str, Any]:
+        verdict, transient = self.verdict, self.verdict.transient
+        figures = {check.name: float(check.value) for check in verdict.checks}
+        result = self.circuit.to_json() | {
+            "passed": verdict.passed,
+            "failures": verdict.failures,
+            **{key: figures.get(key) for key in ("trajectory_error", "time_scale_error")},
+            "energy_drift": figures.get("energy_drift"),
+            "final_state": None,
+            "checks": [asdict(check) | {"passed": check.passed} for check in verdict.checks],
+            "modes": [asdict(mode) | {"held": not mode.faults} for mode in verdict.modes],
+            "small_signal": {
+                "weights": verdict.weights.tolist(),
+                "symplectic_defect": verdict.symplectic_defect,
+            },
+            "not_checked": list(verdict.not_checked),
+            "plot": self.plot,
+        }
+        if transient is None:
+            return result
+        final = self.circuit.network.system.by_group(transient.comparison.circuit[-1])
+        identified = vars(transient.identified).items()
+        return result | {
+            "final_state": {group: values.tolist() for group, values in final.items()},
+            "drive": transient.drive,
+            "power_watts": transient.power_watts,
+            "energy_joules": transient.energy_joules,
+            "identified": {k: v.tolist() if hasattr(v, "tolist") else v for k, v in identified},
+        }
+
+
+def verify(network: Network, out: Path | str | None = None) -> Verification:
+    """Size the circuit, run it and judge it. With `out`, write its files and a plot there."""
+    require_size(network, "verification", MAX_PAIRS, MAX_SYNAPSES)
+    return verify_circuit(netlist(network), out)
+
+
+def verify_circuit(circuit: Circuit, out: Path | str | None = None) -> Verification:
+    if out is None:
+        return Verification(circuit, run_checks(circuit, circuit.files))
+    plot = circuit.network.output(Path(out), f"{circuit.design.name}_verify.png")
+    write_circuit(circuit, Path(out))
+    plot.unlink(missing_ok=True)  # an old picture must not outlive a run that fails
+    with ThreadPoolExecutor(1) as pool:
+        drawing = pool.submit(import_module, "hamvlsi.report.verification")  # while ngspice runs
+        verdict = run_checks(circuit, circuit.files)
+    if verdict.transient is None:
+        return Verification(circuit, verdict)
+    drawing.result().draw_verification(plot, circuit.network, verdict)
+    return Verification(circuit, verdict, plot.name)
+
+
+def run_checks(circuit: Circuit, files: dict[str, str]) -> Verdict:
+    """Judge the circuit that `files` holds, in the testbench that they hold."""
+    design, bench = circuit.design, circuit.bench
+    steps = bench.stop_seconds / bench.step_seconds
+    device_steps = steps * sum(1 for _ in design.top.devices())
+    if device_steps > MAX_DEVICE_STEPS:
+        raise InputError(
+            f"This run would take {steps:,.0f} steps, {device_steps / MAX_DEVICE_STEPS:.2g} times "
+            "the limit for a circuit of its size. Shorten the duration."
+        )
+    limit_seconds = 120 + LIMIT_SECONDS_A_DEVICE_STEP * max(
+        device_steps, device_steps / steps * 3e3
+    )
+    with ThreadPoolExecutor(1) as pool:
+        sweep = pool.submit(ngspice.run, small_signal_deck(design), files, limit_seconds)
+        transient = ngspice.run(files[circuit.testbench_file], files, limit_seconds)
+        waveforms = _waveforms(transient, circuit)
+        linear = linear_model(sweep.result(), design)
+    return judge(circuit.ideal, design, waveforms, linear)
+
+
+def _waveforms(run: ngspice.Run, circuit: Circuit) -> Waveforms | Check:
+    vectors, stop_seconds = run.require("transient", 1), circuit.bench.stop_seconds
+    missing = (stop_seconds - vectors["time"][-1]) / (stop_seconds - RELEASE_SECONDS)
+    if missing <= 0:
+        return read_waveforms(vectors, circuit.design, circuit.bench)
+    detail = f"the run stopped early, at {vectors['time'][-1]:.3g} s of {stop_seconds:.3g} s"
+    for label, nets in zip(circuit.design.system.labels, circuit.design.nets, strict=True):
+        if re.search(rf"[.x_]({nets.out}|{nets.u})[._]", run.complaint):
+            detail += f", at neuron {label}"
+            break
+    return Check("run_missing", float(missing), 0, f"{detail}. ngspice: {run.complaint}")

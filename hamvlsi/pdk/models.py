@@ -1,0 +1,77 @@
+"""The foundry's models, cut down to what one circuit uses.
+
+The stock library keeps every size bin inside its device's subcircuit, so ngspice copies them
+for each transistor. Here the bins in use stand once, outside it. They are the foundry's text,
+but for two changes that remove five internal nodes a transistor: no resistance in the body, and
+none in series with source and drain. Those are tens of ohms, under currents of nanoamperes.
+"""
+
+import functools
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from hamvlsi.errors import ToolError
+from hamvlsi.pdk.devices import PREFIX, Device, Transistor
+from hamvlsi.pdk.library import stock_library
+
+NOTICE = """\
+* SKY130 device models. Copyright The SkyWater PDK Authors, Apache License 2.0.
+* Cut down by hamvlsi to the devices and bins of one circuit, without the body, source and drain
+* resistances. For the stock library, put this one line in place of the whole file:
+*   .lib PATH/sky130.lib.spice {corner}
+"""
+BIN_EDGE_NM = 1  # ngspice accepts a size this far outside a bin
+
+
+def stock_models(corner: str = "tt") -> str:
+    return f'.lib "{stock_library()}" {corner}\n'
+
+
+def models_for(devices: Iterable[Device], corner: str = "tt") -> str:
+    settings, subcircuits = _read(stock_library(), corner)
+    parts = [NOTICE.format(corner=corner), settings]
+    by_model: dict[str, set[Device]] = {}
+    for device in devices:
+        by_model.setdefault(device.model, set()).add(device)
+    wanted = sorted(by_model)
+    for model in wanted:  # grows by the subcircuits that these call
+        text = subcircuits[model]
+        transistors = [each for each in by_model.get(model, ()) if isinstance(each, Transistor)]
+        parts.append(_hoist_bins(text, transistors) if transistors else text)
+        wanted += sorted(set(re.findall(rf"(?m)^x.*?({PREFIX}\w+)", text)) - set(wanted))
+    return "".join(parts)
+
+
+def _hoist_bins(subcircuit: str, transistors: list[Transistor]) -> str:
+    head, *cards = re.split(r"(?m)^(?=\.model )", subcircuit[: subcircuit.rindex(".ends")])
+    sizes_nm = {(each.width_nm, each.length_nm) for each in transistors}
+    used = "".join(card for card in cards if _covers_any(card, sizes_nm))
+    used = used.replace("rbodymod = 1", "rbodymod = 0").replace("{swx_nrds}", "0")
+    return f"{head}.ends\n{used}"
+
+
+def _covers_any(card: str, sizes_nm: set[tuple[int, int]]) -> bool:
+    edge = {key: float(text) * 1e9 for key, text in re.findall(r"([wl]m..) = (\S+)", card[:300])}
+    return any(
+        edge["wmin"] - BIN_EDGE_NM <= width <= edge["wmax"] + BIN_EDGE_NM
+        and edge["lmin"] - BIN_EDGE_NM <= length <= edge["lmax"] + BIN_EDGE_NM
+        for width, length in sizes_nm
+    )
+
+
+@functools.cache
+def _read(library: Path, corner: str) -> tuple[str, dict[str, str]]:
+    """A corner's options and parameters, and its subcircuits by name."""
+    section = re.search(rf"(?ms)^\.lib {re.escape(corner)}\s(.*?)^\.endl", _text(library))
+    if section is None:
+        raise ToolError(f"{library} has no corner named {corner!r}")
+    text = re.sub(r"(?m)^\.include (\S+)", lambda line: _text(library.parent / line[1]), section[1])
+    pieces = re.split(r"(?s)(\.subckt .*?\n\.ends[^\n]*\n)", text)
+    settings = re.findall(r"(?m)^\.(?:param|option).*\n(?:\+.*\n)*", "".join(pieces[::2]))
+    return "".join(settings), {block.split(None, 2)[1]: block for block in pieces[1::2]}
+
+
+def _text(path: Path) -> str:
+    lines = path.read_text(encoding="latin-1").splitlines()
+    return "".join(f"{line}\n" for line in lines if line.strip() and line[0] != "*") + "\n"

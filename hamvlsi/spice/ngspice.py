@@ -1,0 +1,83 @@
+"""ngspice as a batch process, in a folder of its own, with a time limit."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from hamvlsi.errors import ToolError
+from hamvlsi.spice.raw import Vectors, read_raw
+
+# ngspice reads this from its working folder, in place of the user's own.
+INIT_FILE = ".spiceinit"
+INIT = """\
+* Written by hamvlsi: the settings that the SKY130 models need.
+set ngbehavior=hsa
+set ng_nomodcheck
+set num_threads=1
+"""
+# Failing all else, ngspice runs a 10 us transient and calls wherever it got to the operating point.
+LAST_RESORT = "Transient op started"
+COMPLAINT = re.compile(r"(?im)^.*(?:error|too small|singular|could not|unknown|aborted).*$")
+
+
+@dataclass(frozen=True)
+class Run:
+    """What ngspice left. Its exit status says little: the caller checks that this is whole."""
+
+    analyses: dict[str, Vectors]
+    complaint: str
+
+    def require(self, analysis: str, points: int) -> Vectors:
+        vectors = self.analyses.get(analysis)
+        if not vectors or len(next(iter(vectors.values()))) < points:
+            raise ToolError(f"ngspice did not finish its {analysis} analysis: {self.complaint}")
+        return vectors
+
+
+def executable() -> Path:
+    found = shutil.which("ngspice")
+    if found is None:
+        raise ToolError(
+            "ngspice is not on PATH. Install it with `make setup`, or with your package manager "
+            "(`apt-get install ngspice`, `brew install ngspice`)."
+        )
+    return Path(found).resolve()
+
+
+def fingerprint() -> str:
+    """Changes when ngspice is replaced."""
+    path = executable()
+    return f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}"
+
+
+def run(deck: str, included: Mapping[str, str], limit_seconds: float) -> Run:
+    """Run `deck` beside the files that it includes, given by name and text."""
+    with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
+        for name, text in {**included, INIT_FILE: INIT, "deck.cir": deck}.items():
+            Path(scratch, name).write_text(text, encoding="utf-8")
+        try:
+            process = subprocess.run(
+                [executable(), "-b", "-r", "out.raw", "deck.cir"],
+                cwd=scratch,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="latin-1",
+                timeout=limit_seconds,
+            )
+        except subprocess.TimeoutExpired:
+            raise ToolError(f"ngspice was stopped after {limit_seconds:.0f} s") from None
+        if process.returncode < 0:
+            raise ToolError(f"ngspice was killed by signal {-process.returncode}")
+        if LAST_RESORT in process.stdout:
+            return Run({}, "it found no operating point")
+        raw = Path(scratch, "out.raw")
+        complaints = dict.fromkeys(line.strip() for line in COMPLAINT.findall(process.stdout))
+        return Run(
+            read_raw(raw.read_bytes()) if raw.exists() else {},
+            " ".join(list(complaints)[:4]) or f"it exited with status {process.returncode}",
+        )

@@ -1,0 +1,78 @@
+"""The whole circuit's linear model, from one AC sweep: every mode, whether excited or not.
+
+Test currents b go into all the summing lines at once, each through a delay line of its own, so
+that every frequency brings a new mix. The outputs x then obey M(s) x = b for a matrix polynomial M,
+which least squares recovers. Nothing is assumed of which neuron feeds which.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hamvlsi.circuit.deck import HOLD_OHMS, both, deck, difference, held_at_dc
+from hamvlsi.circuit.design import Design
+from hamvlsi.circuit.testbench import CHIP, chip_lines
+from hamvlsi.models.system import Floats
+from hamvlsi.spice.ngspice import Run
+
+DEGREE = 3  # s^2 and s^3 carry the cells' delays
+POINTS_A_STATE = 3  # each gives two equations for a state's DEGREE + 1 unknowns
+TOP_OF_SWEEP = 1.5  # in the cells' rate
+TEST_SIEMENS = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class LinearModel:
+    """d(output)/dt = rates @ output + drive, in shares of the full scale and in seconds."""
+
+    rates: Floats
+    drive: Floats
+    misfit: float  # the share of the sweep that the model does not explain
+
+
+def small_signal_deck(design: Design) -> str:
+    size, rate = design.system.size, design.cells.unit_rate
+    points = _points(design)
+    step_hertz = TOP_OF_SWEEP * rate / (2 * np.pi) / points
+    # Evenly spread turns a step make the mixes as unlike as they can be.
+    delays = (np.random.default_rng(0).permutation(size) + 0.5) / size / step_hertz
+    lines = [*chip_lines(design, np.zeros(size)), "Vreset reset 0 0", "Vtest test 0 0 ac 1"]
+    saved = []
+    for k, (nets, delay) in enumerate(zip(design.nets, delays, strict=True)):
+        out, sums, u = (f"{CHIP}.{stem}" for stem in (nets.out, nets.sum, nets.u))
+        lines += [
+            f"Ttest{k} test 0 late{k} 0 z0=1k td={delay:.9g}",
+            f"Rtest{k} late{k} 0 1k",
+            f"Gtest{k} {sums}_m {sums}_p late{k} 0 {TEST_SIEMENS}",
+            *held_at_dc(f"{CHIP}.x{nets.out}", sums, u, 0),
+        ]
+        saved += [f"v(late{k})", *both(out), *both(sums)]
+    lines += [".op", f".ac lin {points} {step_hertz / 50:.9g} {points * step_hertz:.9g}"]
+    return deck("Small-signal model", lines, saved, reltol=1e-6)
+
+
+def linear_model(run: Run, design: Design) -> LinearModel:
+    ac, rest = run.require("ac", _points(design)), run.require("operating", 1)
+    size, rate = design.system.size, design.cells.unit_rate
+    outputs = np.transpose([difference(ac, f"{CHIP}.{nets.out}") for nets in design.nets])
+    outputs = outputs / design.cells.sigmoid.full_scale_volts
+    tests = np.transpose([ac[f"v(late{k})"] for k in range(size)])
+    s = 2j * np.pi * ac["frequency"].real[:, None] / rate
+    known = np.hstack([outputs * s**power for power in range(DEGREE + 1)])
+    known, tests = (np.vstack([each.real, each.imag]) for each in (known, tests))
+    solution = np.linalg.lstsq(known, tests)[0]
+    misfit = np.linalg.norm(known @ solution - tests) / np.linalg.norm(tests)
+    constant, first, *higher = np.split(solution.T, DEGREE + 1, axis=1)
+    # The slow solution of M(rates) = 0. The higher terms are small, so this settles at once.
+    rates = np.zeros((size, size))
+    for _ in range(6):
+        terms = (m @ np.linalg.matrix_power(rates, power) for power, m in enumerate(higher, 2))
+        rates = -np.linalg.solve(first, constant + sum(terms))
+    # What the holding resistors carry at rest would otherwise drive the neurons.
+    held_amps = [difference(rest, f"{CHIP}.{nets.sum}")[0] / HOLD_OHMS for nets in design.nets]
+    drive = np.linalg.solve(first, np.array(held_amps) / TEST_SIEMENS)
+    return LinearModel(rates * rate, drive * rate, float(misfit))
+
+
+def _points(design: Design) -> int:
+    return POINTS_A_STATE * design.system.size + 24

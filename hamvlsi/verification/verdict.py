@@ -1,0 +1,156 @@
+"""Figures against limits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hamvlsi import dynamics
+from hamvlsi.circuit.design import Design
+from hamvlsi.dynamics.ideal import Ideal
+from hamvlsi.dynamics.scaling import DRIVE, MAX_DRIVE
+from hamvlsi.models.settings import Limits
+from hamvlsi.models.system import Floats
+from hamvlsi.verification.figures import Comparison, compare, energy_change, energy_history
+from hamvlsi.verification.identify import Identified, identify, symplectic_defect
+from hamvlsi.verification.modes import ModeCheck, check_modes
+from hamvlsi.verification.small_signal import LinearModel
+from hamvlsi.verification.waveforms import Waveforms
+
+EXERCISED = 1e-3  # the least share of the energy at which a mode's errors show in the transient
+MAX_MISFIT = 1e-3
+NOT_CHECKED = (
+    "corners, temperature and supply: this is the typical process at 27 C, 1.8 V and exact bias",
+    "device mismatch and noise",
+    "the wiring's capacitance and resistance, and any load on the outputs",
+    "power-up: the run starts from the settled reset state",
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    value: float
+    limit: float
+    detail: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return abs(self.value) <= self.limit  # false for a NaN
+
+
+@dataclass(frozen=True, eq=False)
+class Transient:
+    comparison: Comparison
+    energy: Floats  # the change of H, over the energy of the motion
+    energy_change: float
+    drive: float  # the largest share of its sigmoid's range that a state reaches
+    identified: Identified
+    power_watts: float
+    energy_joules: float
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    checks: tuple[Check, ...]
+    modes: tuple[ModeCheck, ...]
+    weights: Floats  # as built, from the small-signal model
+    symplectic_defect: float  # of those weights
+    transient: Transient | None  # None if the run stopped early
+    not_checked: tuple[str, ...]
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    @property
+    def failures(self) -> list[str]:
+        return [check.name for check in self.checks if not check.passed]
+
+
+def judge(
+    ideal: Ideal, design: Design, waveforms: Waveforms | Check, linear: LinearModel
+) -> Verdict:
+    """`waveforms` is the failed check instead, if the run did not reach its end."""
+    limits, full_scale = ideal.limits, design.scaling.full_scale
+    rates = linear.rates * design.seconds_per_unit
+    weights = full_scale[:, None] * rates / full_scale
+    if isinstance(waveforms, Check):
+        transient, checks = None, [waveforms]
+    else:
+        transient = _measure_transient(ideal, design, waveforms)
+        checks = _transient_checks(transient, limits)
+    exercised = _exercised(ideal) & (transient is not None)
+    modes = check_modes(ideal.modes, weights, exercised, ideal.reduction.removed, limits)
+    faults = [f"mode {mode.index} ({', '.join(mode.faults)})" for mode in modes if mode.faults]
+    rest = -np.linalg.lstsq(linear.rates, linear.drive)[0]
+    offsets = np.abs(rest - design.scaling.to_sigmoid(dynamics.equilibrium(design.system))) / DRIVE
+    checks += [
+        Check("modes", len(faults), 0, "; ".join(faults)),
+        Check("offset", offsets.max(), limits.offset, design.system.labels[offsets.argmax()]),
+        Check("small_signal_misfit", linear.misfit, MAX_MISFIT),
+    ]
+    defect = symplectic_defect(rates, full_scale, np.eye(len(rates)))
+    omissions = _not_checked(ideal, design, modes)
+    return Verdict(tuple(checks), tuple(modes), weights, defect, transient, omissions)
+
+
+def _measure_transient(ideal: Ideal, design: Design, waveforms: Waveforms) -> Transient:
+    state_map, scaling = ideal.reduction.state_map, design.scaling
+    ranges = np.abs(state_map.matrix * scaling.full_scale * DRIVE).max(axis=1)
+    times = waveforms.seconds / design.seconds_per_unit
+    states = state_map.apply(waveforms.states)
+    comparison = compare(
+        ideal.system, ideal.motion, times, states, ranges, ideal.duration, ideal.top_frequency
+    )
+    window = slice(len(comparison.times))
+    energy = energy_history(ideal.system, comparison, ideal.motion.centre, ranges)
+    power_watts = float(waveforms.supply_watts[window].mean())
+    own_states = waveforms.states[window]
+    return Transient(
+        comparison=comparison,
+        energy=energy[0],
+        energy_change=energy_change(comparison.times, energy),
+        drive=float(np.abs(scaling.to_sigmoid(own_states)).max()),
+        identified=identify(times[window], own_states, scaling.full_scale, ideal.top_frequency),
+        power_watts=power_watts,
+        energy_joules=power_watts * float(waveforms.seconds[window][-1]),
+    )
+
+
+def _transient_checks(transient: Transient, limits: Limits) -> list[Check]:
+    errors, change = transient.comparison.errors, transient.energy_change
+    worst = list(errors)[np.argmax(list(errors.values()))]
+    return [
+        Check("trajectory_error", errors[worst], limits.trajectory_error, f"worst in {worst}"),
+        Check(
+            "energy_drift", abs(change), limits.energy_drift, "a gain" if change > 0 else "a loss"
+        ),
+        Check("time_scale_error", transient.comparison.time_scale - 1, limits.time_scale_error),
+    ]
+
+
+def _exercised(ideal: Ideal) -> Floats:
+    """The modes that hold some of the energy and go through a whole period in the window."""
+    energies = np.abs(dynamics.mode_energies(ideal.reduction.system, ideal.start))
+    whole_period = ideal.modes.frequencies * ideal.duration >= 2 * np.pi
+    return (energies > EXERCISED * energies.sum()) & whole_period
+
+
+def _not_checked(ideal: Ideal, design: Design, modes: list[ModeCheck]) -> tuple[str, ...]:
+    omissions = list(NOT_CHECKED)
+    if idle := [str(mode.index) for mode in modes if not mode.exercised]:
+        omissions.append(
+            f"large signals in mode{'s' * (len(idle) > 1)} {', '.join(idle)}: too weak or too slow "
+            "for the transient to exercise, so judged on small signals alone"
+        )
+    motion = dynamics.Motion(design.system, ideal.start)
+    reach = (
+        np.abs(design.scaling.to_sigmoid(motion.centre)) + motion.reach / design.scaling.full_scale
+    )
+    after = "the motion after the window"
+    if reach.max() > MAX_DRIVE:
+        after += (
+            f", when {design.system.labels[reach.argmax()]} can reach {reach.max():.2g} of its "
+            f"sigmoid's range (the circuit holds {MAX_DRIVE}); a longer duration would scale for that"
+        )
+    return (*omissions, after)
