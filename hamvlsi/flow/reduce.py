@@ -125,8 +125,8 @@ def _left_out(network: Network, modes: dynamics.Modes, chosen: list[int]) -> lis
     ]
     if network.start is not None:
         energies = np.abs(dynamics.mode_energies(network.system, network.start))
-        share = energies[dropped].sum() / (energies.sum() or 1)
-        notes.append(f"They hold {100 * share:.4g}% of the start's energy.")
+        share = energies[chosen].sum() / (energies.sum() or 1)
+        notes.append(f"The modes kept hold {100 * share:.6g}% of the start's energy.")
     for group in dynamics.equal_frequencies(modes.frequencies):
         if 0 < np.isin(group, chosen).sum() < len(group):
             notes.append(

@@ -11,21 +11,21 @@ from hamvlsi.models.system import Floats
 from hamvlsi.models.text import as_number, read_text
 
 Rows = dict[int, list[str]]  # cells, by line number
-_MISSING = r"#[A-Z/0]+[!?]|#?N/?A\b|null\b|None\b"  # what stands for a value that is not there
+_MISSING = r"#[A-Z/0]+[!?]|(?i:#?n/a\b|null$|none$)|NA$|[-?]+$"  # in place of a value
 _COMMENT = re.compile(rf"\s*(?!{_MISSING})[#%]")
 _VALUE = re.compile(rf"[-+\N{{MINUS SIGN}}(]?([.,]?\d|(?i:nan|inf|infinity)$)|=|{_MISSING}")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def read_delimited(path: Path) -> Floats:
-    lines = {
-        number: line
-        for number, line in enumerate(read_text(path).split("\n"), 1)
-        if line.strip() and not _COMMENT.match(line)
-    }
-    last = next(reversed(lines.values()), "")
+    numbered = enumerate(read_text(path).split("\n"), 1)
+    lines = {number: line for number, line in numbered if not _COMMENT.match(line)}
+    last = next((line for line in reversed(lines.values()) if re.search(r"\d", line)), "")
     separator = next((mark for mark in ";\t," if mark in last.strip()), None)
-    rows = _without_labels(path, _cells(path, lines, separator))
+    cells = _cells(path, lines, separator)
+    rows = _without_labels(path, dict(cells))
+    if all(len(row) == 1 for row in rows.values()):
+        _require_no_gap(path, rows, cells, lines)
     if separator in (";", "\t"):
         rows = _with_decimal_points(path, rows, ".," if separator == ";" else ",")
     return np.array([_numbers(path, number, cells) for number, cells in rows.items()])
@@ -77,6 +77,18 @@ def _without_labels(path: Path, rows: Rows) -> Rows:
     if sorted(names) == sorted(side) and names != side:
         raise InputError(f"{path}: the rows are not in the order of the columns. Sort them alike.")
     return {number: cells[1:] for number, cells in rows.items()}
+
+
+def _require_no_gap(path: Path, rows: Rows, filled: Rows, lines: dict[int, str]) -> None:
+    """In a single column, a value that was left out looks like a blank line."""
+    first = max((number for number in filled if number < min(rows)), default=min(rows))
+    blank = [number for number in lines if first < number < max(rows) and number not in filled]
+    double_spaced = not any(number + 1 in rows for number in rows) and len(rows) > 2
+    if blank and not double_spaced:
+        raise InputError(
+            f"{path}, line {blank[0]} is blank, in a single column where that could be a missing "
+            "value. Fill it in, or delete the line."
+        )
 
 
 def _is_text(cells: list[str]) -> bool:

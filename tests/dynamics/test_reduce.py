@@ -117,7 +117,7 @@ def test_a_band_keeps_the_motion_of_its_modes_about_the_full_equilibrium():
 def test_what_a_selection_loses_is_said():
     notes = " ".join(reduced(HARD["apart"], lowest=2).notes)
     assert "2 modes share the frequency 2" in notes
-    assert "hold 75% of" in " ".join(reduced(example("two_pair"), lowest=1).notes)
+    assert "kept hold 25% of" in " ".join(reduced(example("two_pair"), lowest=1).notes)
 
 
 def test_the_eight_lowest_modes_of_bcsstk01():

@@ -45,6 +45,7 @@ def test_vectors_and_patterns(tmp_path):
     assert read(tmp_path, "csv", ",0\n0,1.5\n1,2.5\n") == [[1.5], [2.5]]
     assert read(tmp_path, "csv", "mass\n1\n2\n3\n") == [[1], [2], [3]]
     assert read(tmp_path, "csv", "a,b\n1,2\n2,1\n") == [[1, 2], [2, 1]]
+    assert read(tmp_path, "csv", "1\r\r\n2\r\r\n3\r\r\n") == [[1], [2], [3]]
     pattern = "%%MatrixMarket matrix coordinate pattern symmetric\n2 2 2\n1 1\n2 1\n"
     assert read(tmp_path, "mtx", pattern) == [[1, 1], [1, 0]]
 
@@ -76,6 +77,9 @@ def test_what_numpy_and_scipy_write_is_read_exactly(tmp_path_factory, matrix, sy
         ("csv", "1,2\n,4\n", "line 2: a cell is empty"),
         ("csv", "1.o\n2\n", "line 1: '1.o' is not"),
         ("csv", "#N/A\n2\n", "line 1: '#N/A' is not"),
+        ("csv", "mass\nn/a\n2\n", "line 2: 'n/a' is not"),
+        ("csv", "1\n2\n\n4\n", "line 3 is blank"),
+        ("csv", 'mass\n""\n2\n4\n', "line 2 is blank"),
         ("csv", "1,2 kg\n2,1\n", "line 1: '2 kg' is not"),
         ("csv", "1,500;2\n2;7\n", "line 1: in '1,500'.*decimals or thousands"),
         ("csv", "1.500;2\n2;7\n", "decimals or thousands"),
