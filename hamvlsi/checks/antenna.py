@@ -1,0 +1,43 @@
+"""Antenna ratios: the chip is wired up layer by layer, as it is made."""
+
+from collections.abc import Iterator
+
+from klayout import db
+
+from hamvlsi.checks.shapes import UM_PER_NM, Shapes
+from hamvlsi.pdk.rules import ANTENNAS, Antenna
+
+
+def antennas(shapes: Shapes) -> Iterator[tuple[Antenna, db.Region]]:
+    """Each rule, with the wires that break it."""
+    nets = db.LayoutToNetlist(shapes.store)
+    gate, diode = shapes["gate"], shapes["diode"]
+    nets.connect(gate)
+    nets.connect(diode)
+    below = gate
+    for rule in ANTENNAS:
+        layer = shapes[rule.layer]
+        nets.reset_extracted()
+        nets.connect(layer)
+        nets.connect(layer, below)
+        if rule.layer == "licon":
+            nets.connect(layer, diode)
+        nets.extract_netlist()
+        yield rule, _over_the_limit(nets, rule, gate, layer, diode)
+        below = layer
+
+
+def _over_the_limit(
+    nets: db.LayoutToNetlist, rule: Antenna, gate: db.Region, layer: db.Region, diode: db.Region
+) -> db.Region:
+    floor, side_um = (1, 0.0) if rule.thickness_nm is None else (0, rule.thickness_nm * UM_PER_NM)
+
+    def over(ratio: float, *diodes: list[db.Region | float]) -> db.Region:
+        return nets.antenna_check(gate, 1, 0, layer, floor, side_um, ratio, list(diodes))
+
+    # Measuring the junctions is slow, and seldom needed.
+    suspects = over(rule.ratio)
+    if suspects.is_empty() or not rule.per_diode_um2:
+        return suspects
+    without_diode = over(rule.ratio, [diode, 0.0])  # 0: any junction excuses the net
+    return without_diode + over(rule.ratio + rule.diode_bonus, [diode, rule.per_diode_um2])

@@ -1,0 +1,68 @@
+"""The design rule check."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from klayout import db
+
+from hamvlsi.checks.antenna import antennas
+from hamvlsi.checks.geometry import MEASURES, Faults
+from hamvlsi.checks.results import Violation
+from hamvlsi.checks.shapes import UM_PER_NM, Shapes
+from hamvlsi.pdk.devices import GRID_NM
+from hamvlsi.pdk.rules import DRAWN, MARKS, RULES
+
+MOST_PER_RULE = 1000  # a fault in one finger of a large chip recurs a million times
+
+
+def drc(gds_path: Path, top_cell: str) -> tuple[Violation, ...]:
+    """Every broken rule in `top_cell` and the cells under it. None means clean."""
+    shapes = Shapes(gds_path, top_cell)
+    found = [*_structure(shapes), *foreign_layers(shapes), *_grid(shapes)]
+    for rule in RULES:
+        faults = MEASURES[rule.check](*(shapes[name] for name in rule.shapes), *rule.limits)
+        found += _located(rule.name, rule.description, faults)
+    for antenna, wires in antennas(shapes):
+        text = f"{antenna.layer} exposes over {antenna.ratio:g} times the area of its gates"
+        found += _located(antenna.name, f"{text}, with too little junction to drain it", wires)
+    return tuple(dict.fromkeys(found))
+
+
+def foreign_layers(shapes: Shapes) -> Iterator[Violation]:
+    """What the rules do not know, they cannot pass."""
+    known = {*DRAWN.values(), *MARKS.values()}
+    for index in shapes.layout.layer_indexes():
+        info = shapes.layout.get_info(index)
+        if (info.layer, info.datatype) not in known:
+            text = f"layer {info.layer}/{info.datatype} is not one that these rules cover"
+            for found in islice(shapes.top.begin_shapes_rec(index).each(), MOST_PER_RULE):
+                yield Violation("x.layer", text, _centre(found.dtrans() * found.shape().dbbox()))
+
+
+def _structure(shapes: Shapes) -> Iterator[Violation]:
+    place = (0.0, 0.0)
+    for cell in (shapes.top, *map(shapes.layout.cell, shapes.top.called_cells())):
+        if cell.is_ghost_cell() or (cell is shapes.top and cell.bbox().empty()):
+            yield Violation("x.cell", f"cell {cell.name} is empty or missing", place)
+        if any(instance.is_complex() for instance in cell.each_inst()):
+            text = f"cell {cell.name} magnifies a cell, or turns it by no right angle"
+            yield Violation("x.instance", text, place)
+
+
+def _grid(shapes: Shapes) -> Iterator[Violation]:
+    for name in DRAWN | MARKS:
+        drawn = shapes[name].dup()
+        drawn.merged_semantics = False
+        off_grid = drawn.grid_check(GRID_NM, GRID_NM)
+        yield from _located("x.1b", f"{name} must lie on the {GRID_NM} nm grid", off_grid)
+        yield from _located("x.2", f"{name} must have right angles", drawn.non_rectilinear())
+
+
+def _located(rule: str, description: str, faults: Faults) -> Iterator[Violation]:
+    for box in islice((fault.bbox() for fault in faults.each()), MOST_PER_RULE):
+        yield Violation(rule, description, _centre(box.to_dtype(UM_PER_NM)))
+
+
+def _centre(box: db.DBox) -> tuple[float, float]:
+    return round(box.center().x, 3), round(box.center().y, 3)

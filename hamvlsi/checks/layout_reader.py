@@ -1,0 +1,181 @@
+"""The circuit that a layout draws.
+
+Wells and the substrate conduct too poorly to be wires, and would hide an open. So they start as
+nets of their own, each tap is read as a device, and a well joins a wire only if all its taps agree.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from klayout import db
+
+from hamvlsi.checks.circuit import Circuit, Element
+from hamvlsi.checks.results import where
+from hamvlsi.checks.shapes import Shapes
+from hamvlsi.pdk import recognition as process
+from hamvlsi.pdk.rules import WIRES
+
+NWELL_TAP, SUBSTRATE_TAP = "nwell", "substrate"  # the kinds of the taps' devices
+_TERMINALS = dict.fromkeys(process.CHANNELS, "DGSB") | {
+    process.RESISTOR: "ABW",
+    process.CAPACITOR: "AB",
+    NWELL_TAP: "AB",
+    SUBSTRATE_TAP: "AB",
+}
+
+
+@dataclass(frozen=True)
+class Label:
+    text: str
+    net: int | None  # None if it lies on no wire
+    place_um: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    circuit: Circuit
+    labels: tuple[Label, ...]  # the top cell's own
+    ground: int | None  # the wire that holds the substrate
+    problems: tuple[str, ...]
+    nets: db.LayoutToNetlist
+    cells: dict[str, "CellNets"]
+
+
+@dataclass(frozen=True)
+class CellNets:
+    """One cell, flattened. Its nets are numbered from 0."""
+
+    circuit: Circuit
+    pins: dict[int, int]  # the net at each pin
+    clusters: dict[int, int]  # the net of each of KLayout's clusters of shapes
+    inner: tuple[tuple[str, db.DCplxTrans, list[int]], ...]  # instances, with our net for theirs
+
+
+def read_layout(shapes: Shapes) -> Drawing:
+    nets = _connect(shapes)
+    cells = {shapes.top.name: CellNets(Circuit(0, ()), {}, {}, ())}
+    for cell in nets.netlist().each_circuit_bottom_up():
+        cells[cell.name] = _flatten(cell, cells)
+    top = cells[shapes.top.name]
+    circuit, ground, problems = _tie_wells(top.circuit)
+    problems += [
+        f"a malformed device in cell {entry.cell_name}: {entry.message} {entry.geometry}"
+        for entry in nets.each_log_entry()
+    ]
+    if stranger := next((shapes["resistor_body"] - shapes[process.RESISTOR_BODY]).each(), None):
+        centre = stranger.bbox().center().to_dtype(shapes.layout.dbu)
+        problems.append(f"the resistor at {where((centre.x, centre.y))} is no {process.RESISTOR}")
+    labels = tuple(_labels(shapes, nets, top))
+    return Drawing(circuit, labels, ground, tuple(problems), nets, cells)
+
+
+def _connect(shapes: Shapes) -> db.LayoutToNetlist:
+    nets = db.LayoutToNetlist(shapes.store)
+    substrate = shapes["ptap - ptap"]  # empty, until the devices put their bulk terminals on it
+    poly, nwell = shapes[process.POLY_WIRE], shapes["nwell"]
+    parts: dict[str, db.ShapeCollection]
+    for kind, (channel, in_nwell) in process.CHANNELS.items():
+        if not shapes[channel].is_empty():
+            parts = {"SD": shapes["junction"], "G": shapes[channel], "tG": poly}
+            parts["W"] = nwell if in_nwell else substrate
+            nets.extract_devices(db.DeviceExtractorMOS4Transistor(kind), parts)
+    nets.extract_devices(
+        db.DeviceExtractorResistorWithBulk(process.RESISTOR, 1),
+        {"R": shapes[process.RESISTOR_BODY], "C": shapes["resistor_end"], "W": substrate}
+        | {"tA": poly, "tB": poly},
+    )
+    top, bottom = process.PLATES
+    for kind, body, one, other in (
+        (process.CAPACITOR, f"{top} & {bottom}", shapes[top], shapes[bottom]),
+        (NWELL_TAP, "ntap", shapes["tap"], nwell),
+        (SUBSTRATE_TAP, "ptap", shapes["tap"], substrate),
+    ):
+        parts = {"P1": shapes[body], "P2": shapes[body], "tA": one, "tB": other}
+        nets.extract_devices(db.DeviceExtractorCapacitor(kind, 1), parts)
+    nets.connect(nwell)
+    nets.connect_global(substrate, SUBSTRATE_TAP)
+    for cut, conductors in process.JOINTS.items():
+        for conductor in conductors:
+            nets.connect(shapes[conductor])
+            nets.connect(shapes[cut], shapes[conductor])
+    for wire in WIRES:
+        # This brings a labelled net up to the top cell, though all its wires lie deeper.
+        nets.connect(shapes[wire], db.Texts(shapes.each(f"{wire}_label"), shapes.store))
+    nets.extract_netlist()
+    return nets
+
+
+def _flatten(cell: db.Circuit, cells: dict[str, CellNets]) -> CellNets:
+    clusters = {net.cluster_id: number for number, net in enumerate(cell.each_net())}
+    elements = [_element(device, clusters) for device in cell.each_device()]
+    count, inner = len(clusters), []
+    for instance in cell.each_subcircuit():
+        name, move = instance.circuit_ref().name, instance.trans
+        child = cells[name]
+        ours = list(range(count, count + child.circuit.net_count))
+        count += len(ours)
+        for pin, theirs in child.pins.items():
+            if net := instance.net_for_pin(pin):
+                ours[theirs] = clusters[net.cluster_id]
+        inner.append((name, move, ours))
+        for element in child.circuit.elements:
+            place = move * db.DPoint(*element.place_um)
+            wired = tuple(ours[net] for net in element.nets)
+            elements.append(element._replace(nets=wired, place_um=(place.x, place.y)))
+    pins = {pin.id(): clusters[cell.net_for_pin(pin.id()).cluster_id] for pin in cell.each_pin()}
+    return CellNets(Circuit.of(count, elements), pins, clusters, tuple(inner))
+
+
+def _element(device: db.Device, clusters: dict[int, int]) -> Element:
+    kind, value = device.device_class().name, device.parameter
+    nets = tuple(clusters[device.net_for_terminal(name).cluster_id] for name in _TERMINALS[kind])
+    width = length = 0.0
+    if kind == process.CAPACITOR:  # the sides of a rectangle of this area and perimeter
+        mean = value("P") / 4
+        excess = math.sqrt(max(0, mean**2 - value("A")))
+        width, length = mean - excess, mean + excess
+    elif kind not in (NWELL_TAP, SUBSTRATE_TAP):
+        width, length = value("W"), value("L")
+    junctions = tuple(map(value, ("AD", "PD", "AS", "PS"))) if kind in process.CHANNELS else ()
+    place = device.trans.disp
+    size_nm = round(width * 1000), round(length * 1000)
+    return Element(kind, *size_nm, nets, place_um=(place.x, place.y), junctions=junctions)
+
+
+def _tie_wells(circuit: Circuit) -> tuple[Circuit, int | None, list[str]]:
+    """The circuit without its taps, the net that holds the substrate, and any opens."""
+    taps: dict[int, list[Element]] = defaultdict(list)
+    devices = []
+    for element in circuit.elements:
+        if element.kind in (NWELL_TAP, SUBSTRATE_TAP):
+            taps[element.nets[1]].append(element)
+        else:
+            devices.append(element)
+    wires, ground, problems = {}, None, []
+    for well, found in taps.items():
+        main, *others = sorted(found, key=lambda tap: -tap.fingers)
+        wires[well] = main.nets[0]
+        ground = main.nets[0] if main.kind == SUBSTRATE_TAP else ground
+        problems += [
+            f"open: only the {main.kind} joins the tap at {where(other.place_um)} "
+            f"to the tap at {where(main.place_um)}"
+            for other in others
+        ]
+    tied = (each._replace(nets=tuple(wires.get(n, n) for n in each.nets)) for each in devices)
+    return Circuit.of(circuit.net_count, tied), ground, problems
+
+
+def _labels(shapes: Shapes, nets: db.LayoutToNetlist, top: CellNets) -> Iterator[Label]:
+    for wire in WIRES:
+        marks = shapes.each(f"{wire}_label")
+        marks.max_depth = 0
+        for shape in (mark.shape() for mark in marks.each() if mark.shape().is_text()):
+            net = nets.probe_net(shapes[wire], shape.text.position())
+            number = (
+                top.clusters[net.cluster_id]
+                if net and net.circuit().name == shapes.top.name
+                else None
+            )
+            yield Label(shape.text_string.lower(), number, (shape.dtext.x, shape.dtext.y))

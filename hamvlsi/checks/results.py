@@ -1,0 +1,26 @@
+"""What the checks find."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Violation:
+    rule: str
+    description: str
+    place_um: tuple[float, float]  # in the top cell
+
+    def __str__(self) -> str:
+        return f"{self.rule} at {where(self.place_um)}: {self.description}"
+
+
+@dataclass(frozen=True)
+class LvsResult:
+    problems: tuple[str, ...]
+
+    @property
+    def match(self) -> bool:
+        return not self.problems
+
+
+def where(place_um: tuple[float, float]) -> str:
+    return f"({place_um[0]:.3f}, {place_um[1]:.3f}) um"

@@ -1,0 +1,85 @@
+"""A SPICE subcircuit of the foundry's devices, flattened, with the names that ngspice gives."""
+
+import re
+from dataclasses import dataclass, field
+
+from hamvlsi.checks.circuit import Circuit, Element, terminals
+from hamvlsi.errors import InputError
+from hamvlsi.pdk.devices import PREFIX
+
+# The rest describe the junctions or the mismatch. Any other could change the device unseen.
+KNOWN_PARAMETERS = {"w", "l", "m", "mult", "ad", "as", "pd", "ps"}
+
+
+@dataclass
+class _Subcircuit:
+    ports: list[str]
+    lines: list[list[str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Schematic:
+    circuit: Circuit
+    ports: tuple[str, ...]
+    names: tuple[str, ...]  # of the circuit's nets, the ports first
+
+
+def read_schematic(netlist_text: str, top_cell: str) -> Schematic:
+    subcircuits = _subcircuits(netlist_text)
+    if top_cell.lower() not in subcircuits:
+        raise InputError(f"the netlist has no subcircuit {top_cell}")
+    top = subcircuits[top_cell.lower()]
+    nets = {port: index for index, port in enumerate(top.ports)}
+    elements: list[Element] = []
+
+    def expand(cell: _Subcircuit, path: str, outer: list[int], within: tuple[str, ...]) -> None:
+        bound = dict(zip(cell.ports, outer, strict=True))
+        for line in cell.lines:
+            name, *nodes, model = (word for word in line if "=" not in word)
+            parameters = dict(word.split("=", 1) for word in line if "=" in word)
+            if {"0", "gnd"} & {*nodes}:
+                raise InputError(f"{path}{name} uses SPICE's global ground, which is no pin")
+            wired = [
+                bound[node] if node in bound else nets.setdefault(path + node, len(nets))
+                for node in nodes
+            ]
+            if model not in subcircuits:
+                elements.append(_device(path + name, model, wired, parameters))
+            elif parameters or model in within or len(wired) != len(subcircuits[model].ports):
+                raise InputError(f"{path}{name} must give {model} its ports, and nothing else")
+            else:
+                expand(subcircuits[model], f"{path}{name}.", wired, (*within, model))
+
+    expand(top, "", [nets[port] for port in top.ports], ())
+    return Schematic(Circuit.of(len(nets), elements), tuple(top.ports), tuple(nets))
+
+
+def _subcircuits(text: str) -> dict[str, _Subcircuit]:
+    text = re.sub(r"^\s*\*.*$", "", text.lower(), flags=re.MULTILINE)
+    text = re.sub(r"[ \t]*=[ \t]*", "=", re.sub(r"\n\s*\+", " ", text))
+    subcircuits: dict[str, _Subcircuit] = {}
+    current = None
+    for words in filter(None, map(str.split, text.splitlines())):
+        if words[0] == ".subckt" and not current and words[1:] and words[1] not in subcircuits:
+            current = subcircuits[words[1]] = _Subcircuit(words[2:])
+        elif words[0] in (".ends", ".end"):
+            current = None
+        elif current and words[0].startswith("x") and words[1:] and "=" not in words[1]:
+            current.lines.append(words)
+        else:
+            raise InputError(f"expected subcircuits of X instances, but got: {' '.join(words)}")
+    return subcircuits
+
+
+def _device(name: str, model: str, nets: list[int], parameters: dict[str, str]) -> Element:
+    kind = model.removeprefix(PREFIX)
+    if kind == model or len(nets) != len(terminals(kind)) or not nets:
+        raise InputError(f"{name} is no device that can be drawn: {model} with {len(nets)} nets")
+    try:
+        width_nm, length_nm = (round(float(parameters[key]) * 1000) for key in "wl")
+        count = int(parameters.get("m", "1"))
+    except (KeyError, ValueError) as error:
+        raise InputError(f"{name} needs w and l in micrometres, and a whole m") from error
+    if unknown := parameters.keys() - KNOWN_PARAMETERS:
+        raise InputError(f"{name} has {', '.join(sorted(unknown))}, which LVS cannot compare")
+    return Element(kind, width_nm, length_nm, tuple(nets), count, name=name)
