@@ -13,9 +13,11 @@ from hamvlsi.errors import HamvlsiError, InputError
 COMMANDS: list[str] = [
     "analyze",
     "simulate",
+    "route",
     "reduce",
     "netlist",
     "verify",
+    "layout",
 ]
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -1,0 +1,1 @@
+"""Drawing: from a tree of cells to rectangles, and from those to GDS and its companion views."""

@@ -1,0 +1,164 @@
+"""Transistors as arrays of fingers: gates and diffusions line up in columns, current runs across."""
+
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
+
+from hamvlsi.circuit.schematic import Part
+from hamvlsi.layout.figure import Figure, middle, spread
+from hamvlsi.pdk import drawing as rules
+from hamvlsi.pdk import layers
+from hamvlsi.pdk.devices import DIFFUSION_NM, Device
+
+CONTACT_PITCH_NM = 700  # at nanoamperes, more contacts would only slow the checks
+LONG_GATE_NM = 1000  # has room for wider wires on itself and on its source
+WIDE_SOURCE_NM, WIDE_GATE_NM = 510, 330
+
+
+class Pin(NamedTuple):
+    """An upright wire of li on a terminal, which can be lengthened to any track."""
+
+    net: str
+    x: int
+    bottom: int
+    top: int
+    width: int = rules.LI_NM
+
+
+class Column(NamedTuple):
+    part: Part
+    rows: int
+
+
+@dataclass(frozen=True)
+class Block:
+    """Columns of fingers, each of which shares a diffusion with the next."""
+
+    device: Device
+    columns: tuple[Column, ...]  # from left to right
+    source_first: bool
+    left: int = 0
+
+    @property
+    def junction_nm(self) -> int:
+        return max(DIFFUSION_NM, rules.GATE_PITCH_NM - self.device.length_nm)
+
+    @property
+    def pitch_nm(self) -> int:
+        return self.device.length_nm + self.junction_nm
+
+    @property
+    def width_nm(self) -> int:
+        return len(self.columns) * self.pitch_nm + self.junction_nm
+
+    @property
+    def top(self) -> int:
+        return self._top(max(column.rows for column in self.columns))
+
+    def mirrored(self) -> "Block":
+        ends_alike = len(self.columns) % 2 == 0
+        return replace(
+            self, columns=self.columns[::-1], source_first=self.source_first == ends_alike
+        )
+
+    def pins(self) -> list[Pin]:
+        """Drains, then sources, then gates."""
+        long = self.device.length_nm >= LONG_GATE_NM
+        drains, sources, gates = [], [], []
+        for index, (x, rows) in enumerate(self._junctions()):
+            drain, _, source, _ = self.columns[max(0, index - 1)].part.nets
+            ends = x, rules.DIFFUSION_Y_NM, self._top(rows)
+            if index % 2 == self.source_first:
+                drains.append(Pin(drain, *ends))
+            else:
+                sources.append(Pin(source, *ends, WIDE_SOURCE_NM if long else rules.LI_NM))
+        for column, (left, right) in zip(self.columns, self._gates(), strict=True):
+            pin = gate_pin(column.part.nets[1], middle(left, right))
+            gates.append(pin._replace(width=WIDE_GATE_NM) if long else pin)
+        return [*drains, *sources, *gates]
+
+    def draw(self, figure: Figure) -> None:
+        width_nm, gates = self.device.width_nm, self._gates()
+        for column, (left, right) in zip(self.columns, gates, strict=True):
+            draw_gate(figure, left, right, self._top(column.rows))
+        for row in range(max(column.rows for column in self.columns)):
+            top = self._top(row + 1)
+            present = zip((column.rows > row for column in self.columns), gates, strict=True)
+            for drawn, run in groupby(present, key=lambda each: each[0]):
+                if drawn:
+                    spans = [span for _, span in run]
+                    left, right = spans[0][0] - self.junction_nm, spans[-1][1] + self.junction_nm
+                    figure.add(layers.DIFF, left, top - width_nm, right, top)
+        inset = rules.LI_NM // 2 + rules.LI_END_NM
+        depths = spread(inset, width_nm - inset, CONTACT_PITCH_NM)
+        for x, rows in self._junctions():
+            for row in range(rows):
+                for depth in depths:
+                    figure.cut(layers.LICON, x, self._top(row + 1) - depth)
+        if self.device.kind in rules.LOW_THRESHOLD:
+            margin = rules.LOW_THRESHOLD_MARGIN_NM
+            left, right = gates[0][0] - margin, gates[-1][1] + margin
+            figure.add(layers.LVTN, left, rules.DIFFUSION_Y_NM - margin, right, self.top + margin)
+
+    def _top(self, rows: int) -> int:
+        return rules.DIFFUSION_Y_NM + rows * row_pitch_nm(self.device) - rules.DIFFUSION_SPACE_NM
+
+    def _gates(self) -> list[tuple[int, int]]:
+        lefts = range(self.left + self.junction_nm, self.left + self.width_nm, self.pitch_nm)
+        return [(left, left + self.device.length_nm) for left in lefts]
+
+    def _junctions(self) -> list[tuple[int, int]]:
+        """Where each column of sources or drains is, and its rows."""
+        rows = [0, *(column.rows for column in self.columns), 0]
+        first = self.left + middle(0, self.junction_nm)
+        return [(first + k * self.pitch_nm, max(rows[k : k + 2])) for k in range(len(rows) - 1)]
+
+
+def row_pitch_nm(device: Device) -> int:
+    return device.width_nm + rules.DIFFUSION_SPACE_NM
+
+
+def gate_pin(net: str, x: int) -> Pin:
+    end = rules.LI_NM // 2 + rules.LI_END_NM
+    return Pin(net, x, rules.GATE_CONTACT_Y_NM - end, rules.GATE_CONTACT_Y_NM + end)
+
+
+def draw_gate(figure: Figure, left: int, right: int, diffusion_top: int) -> None:
+    """A column of poly, with a contact at its foot."""
+    x, y = middle(left, right), rules.GATE_CONTACT_Y_NM
+    width, height = rules.GATE_PAD_NM
+    figure.add(layers.POLY, left, y - height // 2, right, diffusion_top + rules.GATE_OVERHANG_NM)
+    if right - left < width:
+        figure.across(layers.POLY, x - width // 2, x + width // 2, y, height)
+    figure.cut(layers.LICON, x, y)
+
+
+def single(part: Part, device: Device, columns: int) -> Block:
+    return Block(device, tuple(Column(part, rows) for rows in _rows(device, columns)), True)
+
+
+def halves(left: Part, right: Part, device: Device, columns: int, join: bool) -> tuple[Block, ...]:
+    """A matched pair as mirror images, or as one block if `join` lets them share their source.
+
+    With a source in common they are interdigitated, two fingers round each drain, in the order
+    ABBA BAAB, which puts their centroids together.
+    """
+    common = left.nets[2] == right.nets[2]
+    # A missing finger leaves a gap in its row, which must be a legal one.
+    mix = common and columns % 2 == 0 and device.length_nm >= rules.DIFFUSION_SPACE_NM
+    rows = _rows(device, columns)
+    swaps = [mix and (index // 2).bit_count() % 2 == 1 for index in range(columns)]
+    on_left, on_right = (
+        tuple(Column(parts[swap], count) for swap, count in zip(swaps, rows, strict=True))
+        for parts in ((left, right), (right, left))
+    )
+    if join and common:
+        return (Block(device, on_left[::-1] + on_right, columns % 2 == 0),)
+    # An odd half turns a drain to the axis, where the next stage is.
+    inward = columns % 2 == 0
+    return Block(device, on_left, inward).mirrored(), Block(device, on_right, inward)
+
+
+def _rows(device: Device, columns: int) -> list[int]:
+    rows, longer = divmod(device.count, columns)
+    return [rows + (index < longer) for index in range(columns)]

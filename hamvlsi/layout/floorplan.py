@@ -1,0 +1,123 @@
+"""Which cell goes in which slot, and how the line of slots is folded into bands."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+from hamvlsi.circuit.design import Design
+from hamvlsi.circuit.schematic import Cell, Part
+from hamvlsi.layout import hints
+from hamvlsi.layout.cell import DrawnCell, draw_cell, natural_half_nm
+from hamvlsi.layout.figure import snap
+from hamvlsi.layout.slot import Member, Slot, plan_slot
+
+SERVICE_HALF_NM = 22_000  # of a column with no neuron: two of the longest fingers, side by side
+ASPECT = 1.5  # the width over the height that folding aims at
+
+Facing = tuple[str, str | None]  # the parts at the outer ends of a slot: above, below
+
+
+def facing_neurons(design: Design) -> list[Facing]:
+    """The placement, as the names of the top cell's parts."""
+    pairs, placement = design.system.pairs, design.placement
+    names: list[str] = []
+    for pair in placement.order:
+        names += [nets.out for nets in design.nets[pair::pairs]][:: 1 - 2 * placement.turned[pair]]
+    below = [*names[1::2], None]
+    return list(zip(names[::2], below, strict=False))
+
+
+class Floorplan:
+    """The top cell's parts, drawn. Those that belong to no one neuron are its services."""
+
+    def __init__(self, top: Cell, facing: Sequence[Facing]) -> None:
+        self.top = top
+        self.cells: dict[DrawnCell, Cell] = {}
+        self._draw: Callable[[Cell, int], DrawnCell] = cache(draw_cell)
+        self._uses = Counter(net for part in top.parts for net in part.nets)
+        self._ports = frozenset(top.ports)
+        parts = {part.name: _as_cell(part) for part in top.parts}
+        columns = {name: [parts.pop(name)] for names in facing for name in names if name}
+        owners = {
+            net: name
+            for name, [(cell, nets)] in columns.items()
+            for port, net in zip(cell.ports, nets, strict=True)
+            if port.startswith(hints.OWN_PORTS)
+        }
+        self.own_nets = frozenset(owners)
+        self._services = []
+        for cell, nets in parts.values():
+            found = {owners[net] for net in nets if net in owners}
+            (columns[found.pop()] if len(found) == 1 else self._services).append((cell, nets))
+        # One width for all, or the neurons' capacitors would differ in what lies under them.
+        heads = {column[0][0] for column in columns.values()}
+        half_nm = min(map(natural_half_nm, heads), default=SERVICE_HALF_NM)
+        drawn = {name: self._column(column, half_nm) for name, column in columns.items()}
+        self.slots = [
+            self._slot(drawn[above], drawn.get(below or "", [])) for above, below in facing
+        ]
+
+    def foldings(self, width_nm: int | None) -> Iterator[list[list[Slot]]]:
+        """Bands of slots to try in turn: about square, or else ever narrower."""
+        height_nm = max((slot.height_nm for slot in self.slots), default=100_000)
+        line = [*self._service_slots(SERVICE_HALF_NM, height_nm), *self.slots]
+        if width_nm is None:
+            length_nm = sum(slot.width_nm for slot in line)
+            yield _folded(line, max(1, round(math.sqrt(length_nm / height_nm / ASPECT))))
+            return
+        for bands in range(1, len(line) + 1):
+            yield _folded(line, bands)
+            if self.slots:  # the services in a low band of their own
+                yield [*_folded(self.slots, bands), *self._service_band(width_nm)]
+
+    def _service_band(self, width_nm: int) -> list[list[Slot]]:
+        columns = max(1, int(0.85 * width_nm) // (2 * SERVICE_HALF_NM))
+        columns = min(columns, len(self._services))
+        if not columns:
+            return []
+        half_nm = min(snap(0.85 * width_nm / columns / 2), 3 * SERVICE_HALF_NM)
+        stacks: list[list[Member]] = [[] for _ in range(columns)]
+        members = self._column(self._services, half_nm, keep_first=False)
+        for member in sorted(members, key=lambda each: (-each.drawn.plated, -each.drawn.height_nm)):
+            min(stacks, key=_height_nm).append(member)
+        return [[self._slot(stack, []) for stack in stacks]]
+
+    def _service_slots(self, half_nm: int, height_nm: int) -> list[Slot]:
+        stacks: list[list[Member]] = []
+        for member in self._column(self._services, half_nm, keep_first=False):
+            if not stacks or _height_nm([*stacks[-1], member]) > height_nm:
+                stacks.append([])
+            stacks[-1].append(member)
+        return [self._slot(stack, []) for stack in stacks]
+
+    def _column(
+        self, parts: Sequence[tuple[Cell, tuple[str, ...]]], half_nm: int, keep_first: bool = True
+    ) -> list[Member]:
+        members = []
+        for cell, nets in parts:
+            drawn = self._draw(cell, half_nm)
+            self.cells[drawn] = cell
+            wired = dict(zip(cell.ports, nets, strict=True))
+            members.append(Member(drawn, {port: wired[port] for port in drawn.ports}))
+        head = members[: int(keep_first)]  # then those with capacitors, out of the channel's way
+        return head + sorted(members[len(head) :], key=lambda member: not member.drawn.plated)
+
+    def _slot(self, upper: Sequence[Member], lower: Sequence[Member]) -> Slot:
+        return plan_slot(upper, lower, self._uses, self._ports)
+
+
+def _as_cell(part: Part) -> tuple[Cell, tuple[str, ...]]:
+    if isinstance(part.of, Cell):
+        return part.of, part.nets
+    nets = tuple(dict.fromkeys(part.nets))
+    return Cell("device", nets, (part,)), nets
+
+
+def _height_nm(members: Sequence[Member]) -> int:
+    return sum(member.drawn.height_nm for member in members)
+
+
+def _folded(line: Sequence[Slot], bands: int) -> list[list[Slot]]:
+    each = math.ceil(len(line) / bands)
+    return [list(line[start : start + each]) for start in range(0, len(line), each)]

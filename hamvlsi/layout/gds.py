@@ -1,0 +1,68 @@
+"""Figures as a GDS file. The same figures give the same bytes."""
+
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+
+import gdstk
+
+from hamvlsi.circuit.schematic import Cell
+from hamvlsi.layout.chip import Chip
+from hamvlsi.layout.figure import Figure
+from hamvlsi.storage import replacing
+
+LIBRARY = "hamvlsi"
+TIMESTAMP = datetime(2000, 1, 1)
+
+
+def write_gds(path: Path, top_name: str, chip: Chip) -> None:
+    """Cells take the names of their subcircuits; the rest are TOP_KIND_figure_NUMBER."""
+    subcircuits = _subcircuit_names(chip.top, top_name)
+    names = {figure: subcircuits.get(cell) for figure, cell in chip.cells.items()}
+    names[chip.figure] = top_name
+    library = gdstk.Library(LIBRARY, unit=1e-6, precision=1e-9)
+    cells: dict[Figure, gdstk.Cell] = {}
+    seen: Counter[str] = Counter()
+    taken: set[str] = set()
+
+    def convert(figure: Figure) -> gdstk.Cell:
+        name = names.get(figure)
+        if name is None or name in taken:
+            seen[figure.kind] += 1
+            name = f"{top_name}_{figure.kind}_figure_{seen[figure.kind]}"
+        taken.add(name)
+        cell = cells[figure] = library.new_cell(name)
+        for layer, boxes in sorted(figure.boxes.items()):
+            cell.add(
+                *(
+                    gdstk.rectangle((left / 1e3, bottom / 1e3), (right / 1e3, up / 1e3), *layer)
+                    for left, bottom, right, up in boxes
+                )
+            )
+        for (number, purpose), text, x, y in figure.labels:
+            at = x / 1e3, y / 1e3
+            cell.add(gdstk.Label(text, at, magnification=0.2, layer=number, texttype=purpose))
+        for inner, x, y, flipped in figure.instances:
+            drawn = cells[inner] if inner in cells else convert(inner)
+            cell.add(gdstk.Reference(drawn, (x / 1e3, y / 1e3), x_reflection=flipped))
+        return cell
+
+    convert(chip.figure)
+    with replacing(path) as scratch:
+        library.write_gds(scratch, timestamp=TIMESTAMP)
+
+
+def _subcircuit_names(top: Cell, name: str) -> dict[Cell, str]:
+    """The netlist's name for each inner cell, so that tools can compare them one by one."""
+    names: dict[Cell, str] = {}
+    seen: Counter[str] = Counter()
+
+    def visit(cell: Cell) -> None:
+        for inner in (part.of for part in cell.parts):
+            if isinstance(inner, Cell) and inner not in names:
+                visit(inner)
+                names[inner] = f"{name}_{inner.kind}_{seen[inner.kind]}"
+                seen[inner.kind] += 1
+
+    visit(top)
+    return names

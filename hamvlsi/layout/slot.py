@@ -1,0 +1,129 @@
+"""A slot: two columns of cells that face each other, and the risers of met2 that serve both."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hamvlsi.layout import hints
+from hamvlsi.layout.cell import DrawnCell
+from hamvlsi.layout.figure import Figure, Instance
+from hamvlsi.layout.levels import paired
+from hamvlsi.layout.shelf import draw_track
+from hamvlsi.pdk import drawing as rules
+from hamvlsi.pdk import layers
+
+SUPPLY_LANES = 3
+SPINE_CLEARANCE_NM = 9000  # risers keep off the summing lines, and off the synapses' pairs
+
+
+class Member(NamedTuple):
+    drawn: DrawnCell
+    nets: dict[str, str]  # by port
+
+
+class Riser(NamedTuple):
+    x: int  # from the axis
+    width: int
+
+
+Column = Sequence[Member]  # from the outside in
+
+
+@dataclass(frozen=True)
+class Slot:
+    upper: Column
+    lower: Column
+    risers: dict[str, Riser]
+    spines: frozenset[str]  # nets that stay in one column, and run down its axis
+    left_nm: int  # from the axis
+    right_nm: int
+
+    @property
+    def width_nm(self) -> int:
+        return self.left_nm + self.right_nm
+
+    @property
+    def height_nm(self) -> int:
+        heights = (member.drawn.height_nm for member in (*self.upper, *self.lower))
+        return sum(heights) + rules.WELL_SPACE_NM
+
+
+def plated_depth_nm(column: Column) -> int:
+    """How far in from its outer end a column uses met3, which the channel must avoid."""
+    last = max((k for k, member in enumerate(column) if member.drawn.plated), default=-1)
+    return sum(member.drawn.height_nm for member in column[: last + 1])
+
+
+def plan_slot(upper: Column, lower: Column, uses: Counter[str], ports: Container[str]) -> Slot:
+    """Differential pairs rise on the left; supplies and single lines on the right."""
+    spines = set()
+    for column in filter(None, (upper, lower)):
+        here = Counter(net for member in column for net in member.nets.values())
+        own = (column[0].nets[port] for port in column[0].drawn.spine)
+        spines |= {net for net in own if here[net] == uses[net] and net not in ports}
+    members = [*upper, *lower]
+    nets = [
+        net
+        for member in members
+        for net in member.nets.values()
+        if net not in spines and (uses[net] > 1 or net in ports)
+    ]
+    screened = (hints.GROUND, *hints.SWINGING, hints.POWER)
+    clear_nm = max(member.drawn.trunks_nm for member in members)
+    edges = dict.fromkeys((-1, 1), max(clear_nm, SPINE_CLEARANCE_NM * bool(spines)))
+    risers = {}
+    for group in paired([*(net for net in screened if net in nets), *nets]):
+        # Without a spine there is no reason to crowd one side.
+        either = not spines and group[0] not in screened
+        side = min(edges, key=edges.__getitem__) if either else -1 if len(group) == 2 else 1
+        for net in group:
+            extra = (SUPPLY_LANES - 1) * rules.LANE_PITCH_NM * (net in hints.SUPPLIES)
+            x = edges[side] + rules.LANE_PITCH_NM + extra // 2
+            risers[net] = Riser(side * x, rules.LANE_NM + extra)
+            edges[side] = x + extra // 2
+    half_nm = max(member.drawn.half_nm for member in members)
+    left, right = (max(half_nm, edge + rules.LANE_PITCH_NM) for edge in edges.values())
+    return Slot(upper, lower, risers, frozenset(spines), left, right)
+
+
+def draw_slot(
+    figure: Figure, slot: Slot, x: int, bottom: int, top: int, buses: Mapping[str, tuple[int, int]]
+) -> Iterator[tuple[str, int, int]]:
+    """With its axis at `x`. `buses` has the height and width of the channel's wire for a net.
+
+    Yields a place on met1 for each net of each cell.
+    """
+    stops: dict[str, list[int]] = defaultdict(list)
+    risers = dict(slot.risers)
+    for column, edge, inward in ((slot.upper, top, -1), (slot.lower, bottom, 1)):
+        for index, (drawn, nets) in enumerate(column):
+            edge += inward * drawn.height_nm
+            figure.instances.append(Instance(drawn.figure, x, edge, flipped=inward > 0))
+            for port, net in nets.items():
+                track = drawn.ports[port]
+                y = edge - inward * track.y
+                yield net, x + track.left, y
+                if index == 0 and net in slot.spines:
+                    risers[net] = Riser(drawn.spine[port], rules.LANE_NM)
+                    stops[net].append(edge)
+                elif net in risers:
+                    at, width = risers[net]
+                    left, right = (
+                        at - (width - rules.LANE_NM) // 2,
+                        at + (width - rules.LANE_NM) // 2,
+                    )
+                    if left < track.left:
+                        draw_track(figure, x + left, x + track.left, y)
+                    if right > track.right:
+                        draw_track(figure, x + track.right, x + right, y)
+                    figure.cuts(layers.VIA1, x + at, y, width - 60, rules.TRACK_NM)
+                    stops[net].append(y)
+    for net, (at, width) in risers.items():
+        ys = stops[net]
+        if net in buses:
+            y, bus_width = buses[net]
+            figure.cuts(layers.VIA2, x + at, y, width, bus_width)
+            ys += [y - (bus_width - rules.BUS_NM) // 2, y + (bus_width - rules.BUS_NM) // 2]
+        low, high = min(ys) - rules.LANE_END_NM, max(ys) + rules.LANE_END_NM
+        figure.upright(layers.MET2, x + at, low, high, width)
