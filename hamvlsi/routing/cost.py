@@ -17,6 +17,10 @@ class Cost:
     tracks: int  # the most wires that pass between two neighbouring slots
     area: int  # slots times tracks: the channel in units of slot pitch times track pitch
 
+    def rank(self, objective: str) -> tuple[int, int]:
+        """Less is better: the objective, and crossings where that ties."""
+        return getattr(self, objective), self.crossings
+
 
 def score(wired: System | Wiring, placement: Placement) -> Cost:
     wiring = wired if isinstance(wired, Wiring) else Wiring.of(wired)

@@ -36,6 +36,11 @@ class Wiring:
         unpaired = len(system.groups) == 1
         return cls.between(system.pairs, sources, targets + unpaired * system.pairs)
 
+    def is_mirrored(self) -> bool:
+        """Are the wires the same with every pair turned? Those of any Hamiltonian are."""
+        mirror = self.between(self.pairs, *((self.ends.T + self.pairs) % (2 * self.pairs)))
+        return np.array_equal(mirror.ends, self.ends)
+
 
 def bipartite_graph(system: System) -> "nx.Graph":
     """A node for each neuron, named as its state, and an edge for each wire.

@@ -1,0 +1,103 @@
+"""Edge lists: a line for each edge, with its two nodes and perhaps a weight."""
+
+import csv
+import re
+from pathlib import Path
+
+from hamvlsi.errors import InputError
+from hamvlsi.models.text import as_number, read_text
+
+Rows = dict[int, list[str]]  # cells, by line number
+Edge = tuple[str, str, bool]  # two nodes, and whether they are joined: a weight of zero does not
+
+_ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2"))
+_ATTRIBUTES = re.compile(r"""\s\{(?:.*['"]weight['"]: ([^,}]+))?.*\}$""")  # as networkx writes
+_WORD = re.compile(r'"([^"]*)"|(\S+)')
+
+
+def read_rows(path: Path) -> Rows:
+    lines = {
+        number: _ATTRIBUTES.sub(r" \1", re.split(r"\s#\s", line)[0].rstrip())
+        for number, line in enumerate(read_text(path).split("\n"), 1)
+        if line.strip(" \t,;") and line.lstrip()[0] not in "#%"
+    }
+    if not lines:
+        raise InputError(f"{path} holds no edges. Give two nodes on each line.")
+    # The mark that most lines have: names may hold the others.
+    counts = {mark: sum(mark in line for line in lines.values()) for mark in "\t;,|"}
+    separator = next((mark for mark in counts if 2 * counts[mark] > len(lines)), None)
+    rows = {}
+    for number, line in lines.items():
+        try:
+            cells = (
+                next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                if separator
+                else ["".join(word) for word in _WORD.findall(line)]
+            )
+        except csv.Error as error:
+            raise InputError(f"{path}, line {number}: {error}.") from None
+        rows[number] = [cell.strip() for cell in cells]
+    return rows
+
+
+def holds_matrix(path: Path, rows: Rows) -> bool:
+    """Tell a matrix from an edge list, where the file's suffix could mean either."""
+    if _heading(rows):
+        return False
+    table = [[cell for cell in cells if cell] for cells in rows.values()]
+    width = len(table[-1])
+    if not 1 < width < 4 or not next(iter(rows.values()))[0]:
+        return True
+    table = [cells for cells in table if any(as_number(cell) is not None for cell in cells)]
+    square = len(table) == width and all(len(cells) == width for cells in table)
+    if not square or any(as_number(cell) is None for cells in table for cell in cells):
+        return False
+    if not all(cell.isdecimal() for cells in table for cell in cells[:2]):
+        return True
+    if table == [list(column) for column in zip(*table, strict=True)]:
+        raise InputError(
+            f"{path} could be a {width} x {width} matrix or a list of {width} edges. End its name "
+            "with .edges if it lists edges; otherwise give it as S in a network file."
+        )
+    return False
+
+
+def edges_of(path: Path, rows: Rows) -> tuple[list[Edge], list[str]]:
+    """The edges, and notes on what else the file held."""
+    line, columns = _heading(rows) or (_last_title(rows), (0, 1, 2))
+    edges = []
+    for number, cells in rows.items():
+        if number <= line:
+            continue
+        first, second, weight = (cells[at] if at < len(cells) else "" for at in columns)
+        value = as_number(weight.replace(",", ".") or "1")
+        if not (first and second) or value is None or value != value:
+            raise InputError(
+                f"{path}, line {number}: expected two nodes and perhaps a weight, got "
+                f"'{' '.join(cells)[:80]}'. Quote a name that has a space, begin a comment with #, "
+                "and head the columns with 'source' and 'target' if there are others."
+            )
+        edges.append((first, second, value != 0))
+    if not edges:
+        raise InputError(f"{path} holds no edges below its heading.")
+    return edges, [f"Line {line} of {path.name} was taken as its heading."] if line else []
+
+
+def _heading(rows: Rows) -> tuple[int, tuple[int, ...]] | None:
+    """The line that names the columns, and which of them hold the two nodes and the weight."""
+    for number, cells in list(rows.items())[:10]:
+        names = [re.sub(r"[\s_]", "", cell.lower()) for cell in cells]
+        for ends in _ENDS:
+            # Among numbered nodes, or further down, these words may well be nodes themselves.
+            if set(ends) <= set(names) and all(as_number(name) is None for name in names):
+                return number, tuple([*names, "weight"].index(name) for name in (*ends, "weight"))
+    return None
+
+
+def _last_title(rows: Rows) -> int:
+    """The last of a few lines of words above nodes that are all numbers, or 0."""
+    worded = [n for n, cells in rows.items() if any(as_number(c) is None for c in cells[:2])]
+    top = list(rows)[: min(len(rows) // 2, 5)]
+    if not worded or worded != top[: len(worded)]:
+        return 0
+    return worded[-1] if all(as_number(cell) is None for cell in rows[worded[-1]][:2]) else 0

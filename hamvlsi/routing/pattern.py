@@ -1,0 +1,100 @@
+"""Whatever the user has (a network, a matrix, a graph, or a file of one), as a pattern to route."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hamvlsi.errors import InputError
+from hamvlsi.models import Network, System, hamiltonian, load
+from hamvlsi.models.text import require_file
+from hamvlsi.models.values import as_array
+from hamvlsi.routing.edge_list import edges_of, holds_matrix, read_rows
+
+_MATRICES = (".mtx", ".mm", ".npy")
+_EDGE_LISTS = (".edges", ".edgelist", ".el")
+_EITHER = (".csv", ".tsv", ".txt", ".dat")
+_GRAPHML = (".graphml", ".xml")
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    network: Network
+    labels: tuple[str, ...] | None = None  # of each pair, where it came from a node of a graph
+    notes: tuple[str, ...] = ()  # on how it was read
+
+
+def as_pattern(source: Any) -> Pattern:
+    """A bare matrix or graph is the pattern of S, with T the identity."""
+    if isinstance(source, Pattern):
+        return source
+    if isinstance(source, Network):
+        return Pattern(source)
+    if isinstance(source, System):
+        return Pattern(Network("network", "hamiltonian", source))
+    if isinstance(source, str | Path):
+        return _from_file(Path(source))
+    return _from_graph(source) if hasattr(source, "adjacency") else _from_matrix(source)
+
+
+def _from_file(path: Path) -> Pattern:
+    require_file(path)
+    suffix = path.suffix.lower()
+    if suffix in _MATRICES:
+        pattern = _from_matrix(path)
+    elif suffix in _GRAPHML:
+        pattern = _from_graph(_read_graphml(path))
+    elif suffix in _EDGE_LISTS + _EITHER:
+        pattern = _from_table(path)
+    elif suffix == ".toml":
+        return Pattern(load(path))
+    else:
+        known = ", ".join((".toml", *_MATRICES, *_GRAPHML, *_EDGE_LISTS, *_EITHER))
+        raise InputError(f"Cannot tell what {path} holds from its name. Expected {known}.")
+    return replace(pattern, network=replace(pattern.network, name=path.stem, sources=(path,)))
+
+
+def _from_table(path: Path) -> Pattern:
+    rows = read_rows(path)
+    if path.suffix.lower() in _EITHER and holds_matrix(path, rows):
+        return replace(_from_matrix(path), notes=(f"{path.name} was read as a matrix.",))
+    edges, notes = edges_of(path, rows)
+    nodes = list(dict.fromkeys(node for edge in edges for node in edge[:2]))
+    notes.append(f"{path.name} was read as {len(edges):,} edges among {len(nodes):,} nodes.")
+    return _from_edges(nodes, (edge[:2] for edge in edges if edge[2]), notes)
+
+
+def _read_graphml(path: Path) -> Any:
+    import networkx as nx
+
+    try:
+        return nx.read_graphml(path)
+    except (nx.NetworkXError, SyntaxError, LookupError, ValueError, TypeError) as error:
+        raise InputError(f"{path} is not valid GraphML: {error}.") from None
+
+
+def _from_graph(graph: Any) -> Pattern:
+    if not len(graph):
+        raise InputError("The graph has no nodes.")
+    edges = (edge[:2] for edge in graph.edges(data="weight") if edge[2] != 0)
+    notes = ["S is symmetric, so each directed edge counts both ways."] * graph.is_directed()
+    return _from_edges(list(graph), edges, notes)
+
+
+def _from_edges(nodes: list[Any], edges: Iterable[Sequence[Any]], notes: list[str]) -> Pattern:
+    """Nodes that are all whole numbers go in ascending order, and others as they came."""
+    if all(re.fullmatch(r"[-+]?\d{1,30}", str(node)) for node in nodes):
+        nodes = sorted(nodes, key=int)
+    index = {node: pair for pair, node in enumerate(nodes)}
+    ends = np.array([(index[a], index[b]) for a, b in edges], dtype=np.int64).reshape(-1, 2)
+    half = csr_array((np.ones(len(ends)), tuple(ends.T)), shape=(len(nodes),) * 2)
+    return Pattern(_from_matrix(half + half.T).network, tuple(map(str, nodes)), tuple(notes))
+
+
+def _from_matrix(source: Any) -> Pattern:
+    matrix = as_array("S", source)
+    return Pattern(hamiltonian(S=(matrix != 0) * 1.0, T=1))

@@ -1,0 +1,242 @@
+"""Annealing by sifting: lift a node out, price the slots near it both ways up, and draw one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hamvlsi.models.system import Floats
+from hamvlsi.routing.placement import Ints
+from hamvlsi.routing.search.compiled import Stream, draw, kernel, uniform
+from hamvlsi.routing.search.graph import Graph, cuts_of, slots_of, strain
+
+NEAR = 256  # slots priced one by one; beyond them, rings of growing width are sampled
+REACH = 128  # the longest move
+STEP = 6  # the work of passing a node, where an edge is 1
+HOPELESS = 16  # temperatures above the best price, where the odds reach zero
+
+_index = np.uint64  # spares the check for a negative index in the innermost loops
+
+
+class Rules(NamedTuple):
+    moves: bool = True
+    turns: bool = True
+    tracks: bool = False  # lower the gaps' strain in place of the graph's energy
+
+
+class _Row(NamedTuple):
+    order: Ints
+    spin: Floats
+    slot: Ints
+    cut: Floats
+
+
+class _Lifted(NamedTuple):
+    """The lifted node's edges, gathered in rings of distance; its own ring is the middle one."""
+
+    ring: Ints  # of each offset from -size to size
+    inner: Ints  # the least distance in each ring, counted outwards
+    own: Floats  # weight and bias in each ring
+    before: Floats  # their sums from the left, up to each ring's centre
+    price: Floats  # by offset from -REACH: as it is, turned, and the cut that it leaves behind
+
+
+@kernel
+def anneal(
+    graph: Graph,
+    order: Ints,
+    spin: Floats,
+    span: tuple[int, int],
+    heats: tuple[float, float],
+    work: float,
+    rules: Rules,
+    random: Stream,
+) -> None:
+    """Rearrange the slots of `span` in place, cooling through `heats` until `work` is done."""
+    slot = slots_of(order)
+    row = _Row(order, spin, slot, cuts_of(graph, order, slot))
+    lifted = _workspace(len(order))
+    nested = False
+    for bias in graph.bias:
+        nested |= bias != 0
+    peak = 0.0
+    done = visits = 0
+    while done < work:
+        if rules.tracks and visits % len(order) == 0:
+            for gap, cut in enumerate(row.cut):
+                peak = max(peak, cut) if gap else 0.5
+        visits += 1
+        left = 1 - done / work
+        heat = heats[1] + (heats[0] - heats[1]) * left * left
+        home = span[0] + draw(random) % (span[1] - span[0])
+        done += _sift(graph, row, lifted, home, span, rules, nested, peak, heat, uniform(random))
+
+
+@kernel
+def _workspace(size: int) -> _Lifted:
+    inner = np.zeros(size + 2, dtype=np.int64)
+    middle = 0
+    while inner[middle] <= size:
+        inner[middle + 1] = inner[middle] + 1 + max(inner[middle] - NEAR, 0) // 16
+        middle += 1
+    ring = np.zeros(2 * size + 1, dtype=np.int64)
+    for step in range(middle):
+        for distance in range(inner[step], min(inner[step + 1], size + 1)):
+            ring[size + distance], ring[size - distance] = middle + step, middle - step
+    sums = 2 * middle + 1, 2
+    return _Lifted(ring, inner, np.zeros(sums), np.zeros(sums), np.zeros((2 * REACH + 1, 3)))
+
+
+@kernel
+def _sift(
+    graph: Graph,
+    row: _Row,
+    lifted: _Lifted,
+    home: int,
+    span: tuple[int, int],
+    rules: Rules,
+    nested: bool,
+    peak: float,
+    heat: float,
+    chance: float,
+) -> int:
+    """Draw a new place for the node at `home`. Returns the work done."""
+    start, other, weight, bias, mass = graph
+    order, spin, slot, cut = row
+    ring, _, own, before, price = lifted
+    node, shift, middle = order[home], len(order) - home, len(own) // 2
+    facing = spin[node]
+    spin[node] = 0  # so that its neighbours' edges to it have no bias
+
+    low = high = middle
+    degree = leftward = flip = 0.0
+    for edge in range(start[node], start[node + 1]):
+        at = ring[shift + slot[other[edge]]]
+        signed = bias[edge] * facing * spin[other[edge]]
+        own[at, 0] += weight[edge]
+        own[at, 1] += signed
+        low, high = min(low, at), max(high, at)
+        degree += weight[edge]
+        leftward += weight[edge] * (at < middle)
+        flip -= signed * weight[edge] / 2  # an X crosses itself
+    done = 4 * STEP + start[node + 1] - start[node]
+    if nested:
+        weights = biases = 0.0
+        for at in range(low - 1, high + 2):
+            before[_index(at), 0] = weights + own[_index(at), 0] / 2
+            before[_index(at), 1] = biases + own[_index(at), 1] / 2
+            weights += own[_index(at), 0]
+            biases += own[_index(at), 1]
+        done += (high - low) // 2
+    if rules.turns:
+        passing = cut[home] - leftward
+        for way, last, further in ((-1, low, leftward), (1, high, degree - leftward)):
+            change, work = _turning(graph, row, lifted, home, way, last, passing, further)
+            flip += change
+            done += work
+    else:
+        flip = np.inf
+
+    price[REACH, 0], price[REACH, 1] = 0, flip
+    best = min(flip, 0.0)
+    left = right = 0
+    for way, room in ((-1, home - span[0]), (1, span[1] - 1 - home)):
+        same, turned = 0.0, flip
+        balance = way * (degree - 2 * leftward)  # its weight ahead, less that behind
+        for step in range(1, 1 + min(REACH, room) * rules.moves):
+            here, at = home + way * step, middle + way * step
+            passed = _index(order[_index(here)])
+            joint = own[_index(at), 0]
+            near, far = cut[_index(here + (way < 0))], cut[_index(here + (way > 0))]
+            balance -= 2 * joint
+            if rules.tracks:
+                common = strain(far - balance, peak) - strain(near, peak)
+            else:
+                common = mass[node] * (far - near + joint) - mass[passed] * (balance + joint)
+            inside = 0.0  # from the lifted node's biases, so a turn negates it
+            if nested:
+                level = before[_index(min(max(at, low - 1), high + 1)), 1]
+                outside = 0.0
+                for edge in range(_index(start[passed]), _index(start[passed + _index(1)])):
+                    there = slot[_index(other[edge])]
+                    end = _index(min(max(ring[_index(shift + there)], low - 1), high + 1))
+                    inside += weight[edge] * (before[end, 1] - level)
+                    beyond = before[end, 0] - degree * (there > here)
+                    outside += bias[edge] * spin[_index(other[edge])] * beyond
+                    done += 1
+                inside = way * (inside - joint * (before[middle, 1] - level))
+                inside -= own[_index(at), 1] * (balance + joint) / 2
+                common += way * spin[passed] * outside
+            done += STEP
+            same += common + inside
+            turned += common - inside
+            offset = _index(REACH + way * step)
+            price[offset, 0], price[offset, 1], price[offset, 2] = same, turned, far - balance
+            left, right = min(left, way * step), max(right, way * step)
+            best = min(best, same, turned)
+            if min(same, turned) > best + HOPELESS * heat:
+                break
+    for at in range(low, high + 1):
+        own[_index(at), 0] = own[_index(at), 1] = 0
+
+    move, turn = _choose(price, left, right, best, heat, chance)
+    way = 1 if move > 0 else -1
+    for step in range(1, abs(move) + 1):
+        here = home + way * step
+        order[here - way] = order[here]
+        slot[order[here]] = here - way
+        cut[here + (way < 0)] = price[REACH + way * step, 2]
+    order[home + move], slot[node] = node, home + move
+    spin[node] = -facing if turn else facing
+    return done
+
+
+@kernel
+def _turning(
+    graph: Graph,
+    row: _Row,
+    lifted: _Lifted,
+    home: int,
+    way: int,
+    last: int,
+    passing: float,
+    further: float,
+) -> tuple[float, int]:
+    """What a turn changes in the energy of the lifted node's edges on one side, and the work.
+
+    They are enclosed by the edges `passing` over it, and by half of its own that go `further`.
+    """
+    start, own, inner = graph.start, lifted.own, lifted.inner
+    middle = len(own) // 2
+    change, done = 0.0, 0
+    for step in range(1, 1 + abs(last - middle)):
+        passed = _index(row.order[_index(home + way * inner[step])])
+        ending = 0.0
+        for edge in range(_index(start[passed]), _index(start[passed + _index(1)])):
+            ending += graph.weight[edge] * ((home - row.slot[_index(graph.other[edge])]) * way > 0)
+            done += 1
+        ending = min(ending * (inner[step + 1] - inner[step]), passing)
+        at = _index(middle + way * step)
+        further -= own[at, 0]
+        change -= own[at, 1] * (2 * passing - ending + further)
+        passing -= ending
+        done += STEP
+    return change, done // 2
+
+
+@kernel
+def _choose(
+    price: Floats, left: int, right: int, best: float, heat: float, chance: float
+) -> tuple[int, int]:
+    """An offset and a turn, with Boltzmann's odds as (1 - x/16)**16 approximates them."""
+    total, slope = 0.0, 1 / (HOPELESS * heat)
+    for offset in range(_index(REACH + left), _index(REACH + right + 1)):
+        for turn in range(2):
+            odds = max(1 - (price[offset, turn] - best) * slope, 0.0)
+            for _ in range(4):
+                odds *= odds
+            total += odds
+            price[offset, turn] = total
+    for move in range(left, right + 1):
+        if price[REACH + move, 1] > chance * total:
+            return move, int(price[REACH + move, 0] <= chance * total)
+    return 0, 0
