@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from hamvlsi.circuit.schematic import Cell, Part, part
 from hamvlsi.pdk.devices import NFET, PFET, PFET_LOW_THRESHOLD, Transistor, on_grid
@@ -57,7 +58,7 @@ def bias_cell(lines: int = len(LINES), neurons: int = 1) -> Cell:
     drivers = math.ceil(neurons / 4)
     mirror = Transistor(PFET, 500, 10_000, 2)
     parts = [line.sink(f"diode_{line.net}", line.net, line.diode_fingers) for line in LINES[:lines]]
-    for coarse, fine in zip(LINES, LINES[1:lines], strict=False):
+    for coarse, fine in pairwise(LINES[:lines]):
         feed = f"feed_{fine.net}"
         parts += [
             coarse.sink(feed, feed, round(fine.diode_fingers * fine.weight / coarse.weight)),

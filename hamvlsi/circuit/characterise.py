@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from hamvlsi import pdk
 from hamvlsi.circuit.bias import bias_cell
 from hamvlsi.circuit.deck import MODELS_FILE, both, common_mode, deck, difference, held_at_dc
 from hamvlsi.circuit.netlist import subcircuits
@@ -15,7 +14,7 @@ from hamvlsi.circuit.schematic import Cell, Part, differential
 from hamvlsi.circuit.synapse import UNIT_SYNAPSE, Synapse
 from hamvlsi.dynamics.scaling import DRIVE
 from hamvlsi.models.system import Floats
-from hamvlsi.pdk import library
+from hamvlsi.pdk import devices, library, models
 from hamvlsi.pdk.devices import SUPPLY_VOLTS, on_grid
 from hamvlsi.pdk.models import models_for
 from hamvlsi.spice import ngspice
@@ -26,6 +25,20 @@ TEST_HERTZ = 8e3  # near the fastest mode of any chip
 LIMIT_SECONDS = 300
 TYPICAL_OUTPUT = 0.3  # of the range: a sine of amplitude 0.35 sees the gain that stands here
 STRETCH = 1.1
+MEASURED_BY = (
+    "bias",
+    "characterise",
+    "deck",
+    "netlist",
+    "neuron",
+    "schematic",
+    "search",
+    "synapse",
+)
+CODE = digest(
+    *(Path(__file__).with_stem(name).read_bytes() for name in MEASURED_BY),
+    *(Path(str(module.__file__)).read_bytes() for module in (devices, models)),
+)
 REFERENCE = Neuron(fan_in=1, drive=1, trim_nm=20_000)
 
 
@@ -74,7 +87,7 @@ class Characteristics:
     sum_volts: float  # the summing lines' common mode
     out_common_volts: float
     unit: Response  # the synapse of weight 1
-    pair_slopes: list[list[float]]  # of bend and delay (rows) against log width and log length
+    pair_slopes: list[list[float]]  # of bend and log delay (rows), by log width and log length
     farads: float  # summing current over the output's rate of change
     # The delay of REFERENCE with its unit synapse, and how a neuron's differs from it.
     delay_seconds: float
@@ -89,9 +102,7 @@ class Characteristics:
 
 def fingerprint() -> str:
     """Covers all that a measurement depends on: the cells' code, the models and ngspice."""
-    folders = (Path(__file__).parent, Path(pdk.__file__).parent)
-    sources = (path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
-    return digest(*sources, str(DRIVE), library.fingerprint(), ngspice.fingerprint())
+    return digest(CODE, str(DRIVE), library.fingerprint(), ngspice.fingerprint())
 
 
 def characterise() -> Characteristics:
@@ -142,7 +153,8 @@ def _measure() -> Characteristics:
     synapses = [(replace(UNIT_SYNAPSE, pair=each), False) for each in pairs]
     unit, *stretched = measure_synapses(synapses, sigmoid, sum_volts)
     changes = [
-        [each.bend - unit.bend, each.delay_seconds - unit.delay_seconds] for each in stretched
+        [each.bend - unit.bend, np.log(each.delay_seconds / unit.delay_seconds)]
+        for each in stretched
     ]
     small_signal_siemens = unit.siemens / (1 + unit.bend * TYPICAL_OUTPUT**2)
     return Characteristics(
@@ -181,7 +193,7 @@ def _measure_oscillator(neuron: Neuron, idle_synapses: int) -> tuple[Vectors, fl
         ]
     idle = differential(**{"in": "u0"}) | {"sum_p": "vdd", "sum_m": "vdd"}
     parts += [UNIT_SYNAPSE.cell.wired(f"idle{k}", **idle) for k in range(idle_synapses)]
-    lines = ["Vreset reset 0 0", "Itest xtest.sum1_p xtest.sum1_m 0 ac 1n", ".op"]
+    lines = ["Vreset reset 0 0", "Itest xtest.sum1_p xtest.sum1_m 0 ac 1n", ".option keepopinfo"]
     for k in range(2):
         lines += held_at_dc(f"xtest.xn{k}", f"xtest.sum{k}", f"xtest.u{k}", 0)
     saved = [name for stem in ("u0", "u1", "sum0", "out0") for name in both(f"xtest.{stem}")]

@@ -10,7 +10,8 @@ from hamvlsi.circuit.characterise import Characteristics, characterise
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.neuron import Neuron
 from hamvlsi.circuit.schematic import Cell, Part, differential
-from hamvlsi.circuit.sizing import SizedSynapse, size_neuron, size_synapses
+from hamvlsi.circuit.search import SizedSynapse
+from hamvlsi.circuit.sizing import size_neuron, size_synapses
 from hamvlsi.circuit.synapse import MIN_WEIGHT
 from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.dynamics.scaling import Scaling

@@ -4,42 +4,29 @@ import math
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple
 from typing import Any
-
-import numpy as np
 
 from hamvlsi.circuit.characterise import (
     REFERENCE,
     Characteristics,
-    Response,
     fingerprint,
     measure_synapses,
 )
 from hamvlsi.circuit.neuron import REPLICA_GATE_AREA_NM2, TRIM_RANGE_NM, Neuron
+from hamvlsi.circuit.search import SizedSynapse, search_synapse
 from hamvlsi.circuit.synapse import (
     UNIT_SYNAPSE,
     Synapse,
     Tail,
-    pair_for,
-    tail_for,
 )
-from hamvlsi.pdk.devices import MIN_WIDTH_NM, Transistor, on_grid
+from hamvlsi.pdk.devices import Transistor, on_grid
 from hamvlsi.storage import cached, digest
 
-PAIR_PASSES = 3  # the pair moves the gain, so it settles first
-PASSES = 8
 SYNAPSES_A_RUN = 100
 FAN_IN_A_DRIVE = 6.0  # more load on one amplifier's source makes the common mode ring
 
 Wanted = tuple[float, bool]  # a weight's size, and whether it is a constant input
-
-
-@dataclass(frozen=True)
-class SizedSynapse:
-    synapse: Synapse
-    weight: float  # as measured
-    delay_seconds: float  # beyond the unit synapse's
 
 
 def size_synapses(wanted: set[Wanted], cells: Characteristics) -> dict[Wanted, SizedSynapse]:
@@ -77,39 +64,20 @@ def size_neuron(
 
 
 def _size(wanted: list[Wanted], cells: Characteristics) -> list[SizedSynapse]:
-    nominal = [weight for weight, _ in wanted]
-    trying = {k: Synapse(pair_for(weight), tail_for(weight)) for k, weight in enumerate(nominal)}
-    tried: list[list[SizedSynapse]] = [[] for _ in wanted]
-    for number in range(PASSES):
+    """All the searches advance together, one ngspice run a step."""
+    searches = [search_synapse(weight, constant, cells) for weight, constant in wanted]
+    trying = {k: next(search) for k, search in enumerate(searches)}
+    found = {}
+    while trying:
         batch = [(synapse, wanted[k][1]) for k, synapse in trying.items()]
         responses = measure_synapses(batch, cells.sigmoid, cells.sum_volts)
-        for (k, synapse), response in zip(list(trying.items()), responses, strict=True):
-            goal, constant = wanted[k]
-            weight = response.siemens / cells.unit.siemens
-            delay_seconds = 0.0 if constant else response.delay_seconds - cells.unit.delay_seconds
-            nominal[k] += (goal - weight) * nominal[k] / weight
-            pair = synapse.pair
-            if number >= PAIR_PASSES:
-                tried[k].append(SizedSynapse(synapse, weight, delay_seconds))
-            elif not constant and pair_for(goal).width_nm > MIN_WIDTH_NM:
-                pair = _match(pair, response, cells)
-            trying[k] = Synapse(pair, tail_for(nominal[k], like=synapse.tail))
-            if any(trying[k] == each.synapse for each in tried[k]):
+        for k, response in zip(list(trying), responses, strict=True):
+            try:
+                trying[k] = searches[k].send(response)
+            except StopIteration as end:
+                found[k] = end.value
                 del trying[k]
-        if not trying:
-            break
-    return [
-        min(candidates, key=lambda each: abs(each.weight - goal))
-        for candidates, (goal, _) in zip(tried, wanted, strict=True)
-    ]
-
-
-def _match(pair: Transistor, response: Response, cells: Characteristics) -> Transistor:
-    """A Newton step to the pair with no bend and the unit synapse's delay."""
-    errors = (response.bend, response.delay_seconds - cells.unit.delay_seconds)
-    wider, longer = np.exp(-np.linalg.solve(cells.pair_slopes, errors).clip(-0.3, 0.3))
-    width_nm = max(MIN_WIDTH_NM, on_grid(pair.width_nm * wider))
-    return replace(pair, width_nm=width_nm, length_nm=on_grid(pair.length_nm * longer))
+    return [found[k] for k in range(len(wanted))]
 
 
 def _restore(synapse: Any, weight: float, delay_seconds: float) -> SizedSynapse:

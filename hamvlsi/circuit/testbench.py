@@ -14,7 +14,7 @@ from hamvlsi.pdk.devices import SUPPLY_VOLTS
 
 CHIP = "xchip"
 RELEASE_SECONDS = 2e-6
-EDGE_SECONDS = 4e-9
+EDGE_SECONDS = 20e-9
 SUPPLY_CURRENT = "i(vdd)"
 
 
@@ -80,11 +80,12 @@ def testbench(design: Design, ideal: Ideal) -> Testbench:
 def _radians_a_step(radians_in_window: float, limits: Limits) -> float:
     """The step at which ngspice's own error is a tenth of the limit on the trajectory's, or less.
 
-    The trapezoidal rule slows a mode by (radians a step)^2 / 12. Over a window, a phase error that
-    grows evenly has an RMS of its last value over sqrt(3).
+    The trapezoidal rule slows a mode by (radians a step)^2 / 12, and a phase error that grows
+    evenly has an RMS of its last value over sqrt(3). That goes as the cube of the frequency, and
+    the fitted time scale takes out a line: at most 0.39 of the fastest mode's error is left.
     """
     allowed = min(limits.trajectory_error, Limits().trajectory_error) / 10
-    radians = math.sqrt(12 * math.sqrt(3) * allowed / max(radians_in_window, 20 * np.pi))
+    radians = math.sqrt(12 * math.sqrt(3) * allowed / 0.39 / max(radians_in_window, 20 * np.pi))
     return min(radians, radians_in_window / 100)
 
 

@@ -48,8 +48,9 @@ def describe_verification(result: "Verification", folder: Path) -> Iterator[Any]
     )
     if transient:
         yield (
-            f"It draws {transient.power_watts * 1e6:.3g} uW, {transient.energy_joules * 1e9:.3g} nJ "
-            f"over the window, with its largest state at {transient.drive:.2f} of the sigmoid's range."
+            f"It draws {transient.power_watts * 1e6:.3g} uW, or "
+            f"{transient.energy_joules * 1e9:.3g} nJ over the window, with its largest state at "
+            f"{transient.drive:.2f} of the sigmoid's range."
         )
         yield f"Wrote {folder / str(result.plot)}"
     yield "Not checked:"

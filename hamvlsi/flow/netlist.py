@@ -92,8 +92,8 @@ class Circuit:
             first, worst = self.dropped[0], int(np.abs(self.dropped_shifts).argmax())
             notes.append(
                 f"Weights too small to build: {len(self.dropped)}, such as {first['weight']:.3g} "
-                f"from {first['source'] or 'the constant input'} to {first['target']}. Without them "
-                f"the frequency of mode {worst + removed} moves most, by "
+                f"from {first['source'] or 'the constant input'} to {first['target']}. Without "
+                f"them the frequency of mode {worst + removed} moves most, by "
                 f"{self.dropped_shifts[worst]:+.2g} of itself. The verdict is against your network."
             )
         return notes

@@ -1,5 +1,6 @@
 """ngspice against the ideal motion, with a verdict."""
 
+import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
@@ -16,6 +17,7 @@ from hamvlsi.verification.small_signal import linear_model, small_signal_deck
 from hamvlsi.verification.verdict import Check, Verdict, judge
 from hamvlsi.verification.waveforms import Waveforms, read_waveforms
 
+THREADS = min(4, os.cpu_count() or 1)  # only the transistors' equations are shared out
 MAX_PAIRS = 250  # ngspice 39 takes 1,004 pins on a subcircuit
 MAX_SYNAPSES = 6_000
 MAX_DEVICE_STEPS = 500_000_000  # about half an hour
@@ -99,7 +101,7 @@ def run_checks(circuit: Circuit, files: dict[str, str]) -> Verdict:
     )
     with ThreadPoolExecutor(1) as pool:
         sweep = pool.submit(ngspice.run, small_signal_deck(design), files, limit_seconds)
-        transient = ngspice.run(files[circuit.testbench_file], files, limit_seconds)
+        transient = ngspice.run(files[circuit.testbench_file], files, limit_seconds, THREADS)
         waveforms = _waveforms(transient, circuit)
         linear = linear_model(sweep.result(), design)
     return judge(circuit.ideal, design, waveforms, linear)

@@ -1,9 +1,13 @@
 """The foundry's models, cut down to what one circuit uses.
 
 The stock library keeps every size bin inside its device's subcircuit, so ngspice copies them
-for each transistor. Here the bins in use stand once, outside it. They are the foundry's text,
-but for two changes that remove five internal nodes a transistor: no resistance in the body, and
-none in series with source and drain. Those are tens of ohms, under currents of nanoamperes.
+for each transistor. Here the bins in use stand once, outside it. They are the foundry's text, but
+for two changes that save time and move a waveform by about 1e-4 of its size:
+
+- Transistors lose the resistances in their body and their drain, and so four internal nodes.
+  Those are tens of ohms, under currents of nanoamperes. The source's stays: it moves a mirror.
+- The poly resistor's dependence on voltage becomes its Taylor series. ngspice interprets that
+  expression and its derivatives at every step, which took two fifths of a run.
 """
 
 import functools
@@ -17,9 +21,19 @@ from hamvlsi.pdk.library import stock_library
 
 NOTICE = """\
 * SKY130 device models. Copyright The SkyWater PDK Authors, Apache License 2.0.
-* Cut down by hamvlsi to the devices and bins of one circuit, without the body, source and drain
-* resistances. For the stock library, put this one line in place of the whole file:
+* Cut down by hamvlsi to the devices and bins of one circuit, without the body and drain
+* resistances, and with the poly resistor's voltage coefficients as a Taylor series. For the stock
+* library, put this one line in place of the whole file:
 *   .lib PATH/sky130.lib.spice {corner}
+"""
+POLY_BODY = re.compile(r"(?m)^rbody t1 t2 resbody .*\n\+.*\n")
+POLY_BODY_SERIES = """\
+.param at0 = {tanh(sub3*sub5)}
+.param by_substrate = {rbody*2*sub3*sub2*(1-at0*at0)/(sub1+sub2*at0)}
+.param by_substrate2 = {-by_substrate*2*sub3*at0}
+.param by_field2 = {rbody*bp2*bq2*bq2*Efac*Efac/2}
+rbody t1 t2 resbody
++ r = {rbody+v(sub,r1)*(by_substrate+by_substrate2*v(sub,r1))+by_field2*v(t1,t2)*v(t1,t2)}
 """
 BIN_EDGE_NM = 1  # ngspice accepts a size this far outside a bin
 
@@ -38,7 +52,10 @@ def models_for(devices: Iterable[Device], corner: str = "tt") -> str:
     for model in wanted:  # grows by the subcircuits that these call
         text = subcircuits[model]
         transistors = [each for each in by_model.get(model, ()) if isinstance(each, Transistor)]
-        parts.append(_hoist_bins(text, transistors) if transistors else text)
+        if transistors:
+            parts.append(_hoist_bins(text, transistors))
+        else:
+            parts.append(POLY_BODY.sub(POLY_BODY_SERIES, text))
         wanted += sorted(set(re.findall(rf"(?m)^x.*?({PREFIX}\w+)", text)) - set(wanted))
     return "".join(parts)
 
@@ -47,7 +64,9 @@ def _hoist_bins(subcircuit: str, transistors: list[Transistor]) -> str:
     head, *cards = re.split(r"(?m)^(?=\.model )", subcircuit[: subcircuit.rindex(".ends")])
     sizes_nm = {(each.width_nm, each.length_nm) for each in transistors}
     used = "".join(card for card in cards if _covers_any(card, sizes_nm))
-    used = used.replace("rbodymod = 1", "rbodymod = 0").replace("{swx_nrds}", "0")
+    used = used.replace("rbodymod = 1", "rbodymod = 0").replace("{swx_nrds}", "1")
+    # A card can no longer see its instance's sheet resistance, so the count of squares carries it.
+    head = head.replace("nrd = {nrd} nrs = {nrs}", "nrd = 0 nrs = {nrs*swx_nrds}")
     return f"{head}.ends\n{used}"
 
 

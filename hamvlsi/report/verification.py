@@ -1,6 +1,7 @@
 """The picture of a verification: the circuit over the ideal motion, its error, and H."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,7 +12,7 @@ from hamvlsi.verification.verdict import Verdict
 
 MOST_PAIRS = 4  # more lines than this cannot be told apart
 MOST_POINTS = 4_000
-IDEAL = {"color": "black", "linewidth": 0.6, "linestyle": (0, (4, 3))}
+IDEAL: dict[str, Any] = {"color": "black", "linewidth": 0.6, "linestyle": (0, (4, 3))}
 
 
 def draw_verification(path: Path, network: Network, verdict: Verdict) -> None:

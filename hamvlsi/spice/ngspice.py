@@ -1,5 +1,6 @@
 """ngspice as a batch process, in a folder of its own, with a time limit."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -17,7 +18,6 @@ INIT = """\
 * Written by hamvlsi: the settings that the SKY130 models need.
 set ngbehavior=hsa
 set ng_nomodcheck
-set num_threads=1
 """
 # Failing all else, ngspice runs a 10 us transient and calls wherever it got to the operating point.
 LAST_RESORT = "Transient op started"
@@ -54,15 +54,18 @@ def fingerprint() -> str:
     return f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}"
 
 
-def run(deck: str, included: Mapping[str, str], limit_seconds: float) -> Run:
+def run(deck: str, included: Mapping[str, str], limit_seconds: float, threads: int = 1) -> Run:
     """Run `deck` beside the files that it includes, given by name and text."""
     with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
-        for name, text in {**included, INIT_FILE: INIT, "deck.cir": deck}.items():
+        init = f"{INIT}set num_threads={threads}\n"
+        for name, text in {**included, INIT_FILE: init, "deck.cir": deck}.items():
             Path(scratch, name).write_text(text, encoding="utf-8")
         try:
             process = subprocess.run(
                 [executable(), "-b", "-r", "out.raw", "deck.cir"],
                 cwd=scratch,
+                # Threads that spin while they wait all but stop when the cores are busy.
+                env=os.environ | {"OMP_WAIT_POLICY": "passive"},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,

@@ -12,7 +12,7 @@ END_OF_HEADER = b"Binary:\n"
 
 
 def read_raw(content: bytes) -> dict[str, Vectors]:
-    """Each analysis by the first word of its title: "operating", "dc", "ac" or "transient"."""
+    """Each analysis by its name: "operating", "dc", "ac" or "transient"."""
     analyses = {}
     position = 0
     while (end := content.find(END_OF_HEADER, position)) >= 0:
@@ -25,7 +25,8 @@ def read_raw(content: bytes) -> dict[str, Vectors]:
         present = (len(content) - position) // (len(names) * number.itemsize)
         rows = min(int(fields["No. Points"]) or present, present)
         table = np.frombuffer(content, number, rows * len(names), position)
-        title = fields["Plotname"].split()[0].lower()
-        analyses[title] = dict(zip(names, table.reshape(rows, len(names)).T, strict=True))
+        title = fields["Plotname"].lower()  # such as "AC Analysis" and "AC Operating Point"
+        name = "operating" if "operating" in title else title.split()[0]
+        analyses[name] = dict(zip(names, table.reshape(rows, len(names)).T, strict=True))
         position += table.nbytes
     return analyses

@@ -32,7 +32,7 @@ def compare(
     duration: float,
     top_frequency: float,
 ) -> Comparison:
-    """`times` are the circuit's, by the designed time scale. The one fitted number stretches them."""
+    """`times` are the circuit's, as designed. The one fitted number stretches them."""
     sizes = _group_sizes(system, motion(times[times <= duration]), ranges)
     stride = max(1, int(2 * np.pi / top_frequency / SAMPLES_A_PERIOD / times[1]))
     stride = min(stride, max(1, len(times) // 100))

@@ -27,7 +27,7 @@ class ModeCheck:
 
 
 def check_modes(
-    ideal: Modes, built: Floats, exercised: Floats, first_index: int, limits: Limits
+    ideal: Modes, built: Floats, exercised: list[bool], first_index: int, limits: Limits
 ) -> list[ModeCheck]:
     """`built` is the circuit's matrix, in the units of the `ideal` modes."""
     right, left = np.c_[ideal.shapes, ideal.shapes.conj()], np.r_[ideal.left, ideal.left.conj()]
@@ -53,5 +53,5 @@ def check_modes(
         }
         faults = tuple(name for name, met in held.items() if not met)
         figures = float(frequency), float(error), q, float(pole.real), shape
-        checks.append(ModeCheck(first_index + k, *figures, bool(exercised[k]), faults))
+        checks.append(ModeCheck(first_index + k, *figures, exercised[k], faults))
     return checks

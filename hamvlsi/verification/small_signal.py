@@ -47,7 +47,10 @@ def small_signal_deck(design: Design) -> str:
             *held_at_dc(f"{CHIP}.x{nets.out}", sums, u, 0),
         ]
         saved += [f"v(late{k})", *both(out), *both(sums)]
-    lines += [".op", f".ac lin {points} {step_hertz / 50:.9g} {points * step_hertz:.9g}"]
+    lines += [
+        ".option keepopinfo",
+        f".ac lin {points} {step_hertz / 50:.9g} {points * step_hertz:.9g}",
+    ]
     return deck("Small-signal model", lines, saved, reltol=1e-6)
 
 

@@ -79,7 +79,7 @@ def judge(
     else:
         transient = _measure_transient(ideal, design, waveforms)
         checks = _transient_checks(transient, limits)
-    exercised = _exercised(ideal) & (transient is not None)
+    exercised = [each and transient is not None for each in _exercised(ideal)]
     modes = check_modes(ideal.modes, weights, exercised, ideal.reduction.removed, limits)
     faults = [f"mode {mode.index} ({', '.join(mode.faults)})" for mode in modes if mode.faults]
     rest = -np.linalg.lstsq(linear.rates, linear.drive)[0]
@@ -129,11 +129,11 @@ def _transient_checks(transient: Transient, limits: Limits) -> list[Check]:
     ]
 
 
-def _exercised(ideal: Ideal) -> Floats:
+def _exercised(ideal: Ideal) -> list[bool]:
     """The modes that hold some of the energy and go through a whole period in the window."""
     energies = np.abs(dynamics.mode_energies(ideal.reduction.system, ideal.start))
     whole_period = ideal.modes.frequencies * ideal.duration >= 2 * np.pi
-    return (energies > EXERCISED * energies.sum()) & whole_period
+    return ((energies > EXERCISED * energies.sum()) & whole_period).tolist()
 
 
 def _not_checked(ideal: Ideal, design: Design, modes: list[ModeCheck]) -> tuple[str, ...]:
@@ -151,6 +151,6 @@ def _not_checked(ideal: Ideal, design: Design, modes: list[ModeCheck]) -> tuple[
     if reach.max() > MAX_DRIVE:
         after += (
             f", when {design.system.labels[reach.argmax()]} can reach {reach.max():.2g} of its "
-            f"sigmoid's range (the circuit holds {MAX_DRIVE}); a longer duration would scale for that"
+            f"sigmoid's range (the circuit holds {MAX_DRIVE}); a longer duration allows for that"
         )
     return (*omissions, after)

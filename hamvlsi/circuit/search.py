@@ -1,0 +1,76 @@
+"""The search for one synapse's sizes. It yields a synapse to try, and is sent its response."""
+
+from collections.abc import Generator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hamvlsi.circuit.characterise import Characteristics, Response
+from hamvlsi.circuit.synapse import Synapse, pair_for, tail_for
+from hamvlsi.models.system import Floats
+from hamvlsi.pdk.devices import GRID_NM, MIN_WIDTH_NM, Transistor
+
+MOST_TRIES = 7  # of the pair, and then of the tail
+PAIR_LENGTHS_NM = (800, 3_200)
+PAIR_STEPS_NM = GRID_NM * np.arange(-40, 41)
+BEND_COST = 0.5  # against radians of delay: slow modes magnify a bend, and hardly feel a delay
+GOOD_PAIR = 5e-6  # in that cost, times the weight
+
+
+@dataclass(frozen=True)
+class SizedSynapse:
+    synapse: Synapse
+    weight: float  # as measured
+    delay_seconds: float  # beyond the unit synapse's
+
+
+def search_synapse(
+    goal: float, constant: bool, cells: Characteristics
+) -> Generator[Synapse, Response, SizedSynapse]:
+    """The pair moves the weight a little and the tail hardly moves the pair, so it goes first."""
+    nominal, tail = goal, tail_for(goal)
+    pair = pair_for(goal) if constant else (yield from _search_pair(goal, cells))
+    tried: dict[Synapse, SizedSynapse] = {}
+    while (synapse := Synapse(pair, tail)) not in tried and len(tried) < MOST_TRIES:
+        response = yield synapse
+        weight = response.siemens / cells.unit.siemens
+        delay_seconds = 0.0 if constant else response.delay_seconds - cells.unit.delay_seconds
+        tried[synapse] = SizedSynapse(synapse, weight, delay_seconds)
+        nominal *= goal / weight
+        tail = tail_for(nominal, like=tail)
+    return min(tried.values(), key=lambda each: abs(each.weight - goal))
+
+
+def _search_pair(goal: float, cells: Characteristics) -> Generator[Synapse, Response, Transistor]:
+    """Width and length pull bend and delay apart, so both can be matched to the replica's.
+
+    The slopes change from bin to bin, so each try corrects them (Broyden's method).
+    """
+    pair, slopes = pair_for(goal), np.array(cells.pair_slopes)
+    costs: dict[Transistor, float] = {}
+    step = expected = None
+    while pair not in costs and len(costs) < MOST_TRIES:
+        response = yield Synapse(pair, tail_for(goal))
+        # Scale out the tail's own error, which the search for the tail will remove.
+        excess = np.log(response.siemens / cells.unit.siemens / goal)
+        found = np.array([response.bend, np.log(response.delay_seconds)])
+        found += excess * np.array(cells.pair_slopes)[:, 0]
+        costs[pair] = float(_cost(found, cells))
+        if goal * costs[pair] < GOOD_PAIR:
+            break
+        if step is not None:
+            slopes = slopes + np.outer(found - expected, step) / (step @ step)
+        widths_nm = np.maximum(pair.width_nm + PAIR_STEPS_NM, MIN_WIDTH_NM)
+        lengths_nm = np.clip(pair.length_nm + 2 * PAIR_STEPS_NM, *PAIR_LENGTHS_NM)
+        sizes_nm = np.reshape(np.meshgrid(widths_nm, lengths_nm), (2, -1)).T
+        steps = np.log(sizes_nm / (pair.width_nm, pair.length_nm))
+        best = _cost(found + steps @ slopes.T, cells).argmin()
+        step, expected = steps[best], found + slopes @ steps[best]
+        pair = replace(pair, width_nm=int(sizes_nm[best, 0]), length_nm=int(sizes_nm[best, 1]))
+    return min(costs, key=costs.__getitem__)
+
+
+def _cost(bend_and_log_delay: Floats, cells: Characteristics) -> Floats:
+    bend, log_delay = bend_and_log_delay.T
+    radians = (np.exp(log_delay) - cells.unit.delay_seconds) * cells.unit_rate
+    return np.hypot(BEND_COST * bend, radians)
