@@ -2,6 +2,8 @@
 
 from hamvlsi.checks.comparison import lvs
 from hamvlsi.checks.design_rules import drc
-from hamvlsi.checks.results import LvsResult, Violation
+from hamvlsi.checks.extraction import Extraction, extract
+from hamvlsi.checks.results import LvsResult, Signoff, Violation
+from hamvlsi.checks.tools import signoff
 
-__all__ = ["LvsResult", "Violation", "drc", "lvs"]
+__all__ = ["Extraction", "LvsResult", "Signoff", "Violation", "drc", "extract", "lvs", "signoff"]

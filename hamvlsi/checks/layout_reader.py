@@ -29,6 +29,7 @@ _TERMINALS = dict.fromkeys(process.CHANNELS, "DGSB") | {
 @dataclass(frozen=True)
 class Label:
     text: str
+    layer: str
     net: int | None  # None if it lies on no wire
     place_um: tuple[float, float]
 
@@ -38,6 +39,7 @@ class Drawing:
     circuit: Circuit
     labels: tuple[Label, ...]  # the top cell's own
     ground: int | None  # the wire that holds the substrate
+    wells: dict[int, int]  # the wire that holds each well
     problems: tuple[str, ...]
     nets: db.LayoutToNetlist
     cells: dict[str, "CellNets"]
@@ -59,7 +61,7 @@ def read_layout(shapes: Shapes) -> Drawing:
     for cell in nets.netlist().each_circuit_bottom_up():
         cells[cell.name] = _flatten(cell, cells)
     top = cells[shapes.top.name]
-    circuit, ground, problems = _tie_wells(top.circuit)
+    circuit, ground, wells, problems = _tie_wells(top.circuit)
     problems += [
         f"a malformed device in cell {entry.cell_name}: {entry.message} {entry.geometry}"
         for entry in nets.each_log_entry()
@@ -68,7 +70,7 @@ def read_layout(shapes: Shapes) -> Drawing:
         centre = stranger.bbox().center().to_dtype(shapes.layout.dbu)
         problems.append(f"the resistor at {where((centre.x, centre.y))} is no {process.RESISTOR}")
     labels = tuple(_labels(shapes, nets, top))
-    return Drawing(circuit, labels, ground, tuple(problems), nets, cells)
+    return Drawing(circuit, labels, ground, wells, tuple(problems), nets, cells)
 
 
 def _connect(shapes: Shapes) -> db.LayoutToNetlist:
@@ -103,6 +105,7 @@ def _connect(shapes: Shapes) -> db.LayoutToNetlist:
     for wire in WIRES:
         # This brings a labelled net up to the top cell, though all its wires lie deeper.
         nets.connect(shapes[wire], db.Texts(shapes.each(f"{wire}_label"), shapes.store))
+    nets.include_floating_subcircuits = True  # or a stray cell's devices would go uncounted
     nets.extract_netlist()
     return nets
 
@@ -144,8 +147,8 @@ def _element(device: db.Device, clusters: dict[int, int]) -> Element:
     return Element(kind, *size_nm, nets, place_um=(place.x, place.y), junctions=junctions)
 
 
-def _tie_wells(circuit: Circuit) -> tuple[Circuit, int | None, list[str]]:
-    """The circuit without its taps, the net that holds the substrate, and any opens."""
+def _tie_wells(circuit: Circuit) -> tuple[Circuit, int | None, dict[int, int], list[str]]:
+    """The circuit without its taps, the wires that hold the substrate and the wells, and opens."""
     taps: dict[int, list[Element]] = defaultdict(list)
     devices = []
     for element in circuit.elements:
@@ -164,7 +167,7 @@ def _tie_wells(circuit: Circuit) -> tuple[Circuit, int | None, list[str]]:
             for other in others
         ]
     tied = (each._replace(nets=tuple(wires.get(n, n) for n in each.nets)) for each in devices)
-    return Circuit.of(circuit.net_count, tied), ground, problems
+    return Circuit.of(circuit.net_count, tied), ground, wires, problems
 
 
 def _labels(shapes: Shapes, nets: db.LayoutToNetlist, top: CellNets) -> Iterator[Label]:
@@ -178,4 +181,5 @@ def _labels(shapes: Shapes, nets: db.LayoutToNetlist, top: CellNets) -> Iterator
                 if net and net.circuit().name == shapes.top.name
                 else None
             )
-            yield Label(shape.text_string.lower(), number, (shape.dtext.x, shape.dtext.y))
+            text = shape.dtext
+            yield Label(text.string.lower(), wire, number, (text.x, text.y))

@@ -22,5 +22,15 @@ class LvsResult:
         return not self.problems
 
 
+@dataclass(frozen=True)
+class Signoff:
+    violations: tuple[Violation, ...]  # each rule's name begins with its tool's
+    lvs: LvsResult
+
+    @property
+    def passed(self) -> bool:
+        return not self.violations and self.lvs.match
+
+
 def where(place_um: tuple[float, float]) -> str:
     return f"({place_um[0]:.3f}, {place_um[1]:.3f}) um"

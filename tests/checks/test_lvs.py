@@ -13,7 +13,7 @@ NETLIST = """* a comment
 .subckt half in out tail vdd vss
 Xpair out in tail vss sky130_fd_pr__nfet_01v8 w=1.0 l=1.0
 + m=2 mult=2
-Xload vdd out vss sky130_fd_pr__res_xhigh_po w=0.35 l=4.0
+Xload vdd out vss sky130_fd_pr__res_xhigh_po w=0.35 l=3.5
 .ends half
 .subckt top in_p in_m run vdd vss
 Xp in_p out_p vss vdd vss half
@@ -24,7 +24,7 @@ Xswitch out_p run out_m vdd sky130_fd_pr__pfet_01v8_lvt w=1 l=1
 """
 
 
-def amplifier(width=1000, length=1000, load=4000, without=(), inputs=("in_p", "in_m"), plate=4000):
+def amplifier(width=1000, length=1000, load=3500, without=(), inputs=("in_p", "in_m"), plate=4000):
     top = Sketch()
     half = Sketch("half", top.layout).fet(0, 0, width, length, fingers=2).tap(0, -2000)
     half.wire("met1", (0, 0), (0, -2000), (4000, -2000), (4000, 0))
@@ -42,7 +42,6 @@ def amplifier(width=1000, length=1000, load=4000, without=(), inputs=("in_p", "i
     top.capacitor(8000, 11_000, plate).stack(9000, 8000, "met2", "met4")
     top.wire("met4", (9000, 8000), (9000, 12_000)).stack(18_000, 8000, "met2", "met3")
     top.wire("met3", (18_000, 8000), (18_000, 12_000), (10_000, 12_000))
-    top.box("urpm", 9000, 3365, 11_000, 4635)
     optional = {
         "ground": lambda: top.wire("met1", (4000, -2000), (16_000, -2000)),
         "switch": lambda: top.wire("met2", (11_000, 8000), (18_000, 8000)),
@@ -106,7 +105,7 @@ FAULTS = {
     "swapped pair": (lambda: amplifier(inputs=("in_m", "in_p")), r"miswired: "),
     "width": (lambda: amplifier(width=1010), r"xp.xpair .* w=1.01 l=1, not 2 x nfet_01v8 w=1 l=1"),
     "length": (lambda: amplifier(length=990), r"xm.xpair .* w=1 l=0.99, not"),
-    "resistor": (lambda: amplifier(load=4005), r"xp.xload .* w=0.35 l=4.005, not"),
+    "resistor": (lambda: amplifier(load=3505), r"xp.xload .* w=0.35 l=3.505, not"),
     "capacitor": (lambda: amplifier(plate=4005), r"xhold .* w=3 l=4.005, not"),
     "kind": (
         lambda: amplifier(without=["lvtn"]),
@@ -153,6 +152,12 @@ def test_another_netlist_does_not_match(old, new, words, tmp_path):
 
 def test_an_empty_cell_does_not_match_an_empty_stub(tmp_path):
     assert "no devices" in problems(Sketch(), tmp_path, ".subckt top\n.ends\n")
+
+
+def test_a_stray_cell_that_touches_nothing_is_counted(tmp_path):
+    top = amplifier()
+    top.place(Sketch("stray", top.layout).capacitor(0, 0), 0, 30_000)
+    assert "extra: 1 x cap_mim_m3_1 w=3 l=4 at (2.000, 31.500) um" in problems(top, tmp_path)
 
 
 def test_a_spare_pin_may_float_or_be_grounded(tmp_path):

@@ -1,0 +1,79 @@
+"""A layout's conductors as flat tables of rectangles, each with its net."""
+
+import numpy as np
+from klayout import db
+from numpy.typing import NDArray
+
+from hamvlsi.checks.layout_reader import Drawing
+from hamvlsi.checks.shapes import Shapes
+from hamvlsi.errors import InputError
+
+Boxes = NDArray[np.int64]  # rows of left, bottom, right and top in nm, and the net
+NET = 4
+
+
+def boxes_of(layer: db.Region, drawing: Drawing, shapes: Shapes) -> Boxes:
+    """The shapes of a layer that took part in LVS. Those of one net may overlap."""
+    cells: dict[str, Boxes] = {}
+    for circuit in drawing.nets.netlist().each_circuit_bottom_up():
+        cell = drawing.cells[circuit.name]
+        own = [
+            (*sides, cell.clusters[net.cluster_id])
+            for net in circuit.each_net()
+            for sides in rectangles(drawing.nets.shapes_of_net(net, layer, False))
+        ]
+        parts = [np.array(own, np.int64).reshape(-1, 5)]
+        for name, move, ours in cell.inner:
+            if len(cells[name]):
+                parts.append(_placed(cells[name], move.to_itrans(shapes.layout.dbu), ours))
+        cells[circuit.name] = np.concatenate(parts)
+    return cells[shapes.top.name]
+
+
+def rectangles(region: db.Region) -> list[tuple[int, int, int, int]]:
+    found = []
+    for polygon in region.each():
+        if not polygon.is_rectilinear():
+            raise InputError("extraction needs right angles, which this layout's DRC will explain")
+        pieces = [polygon] if polygon.is_box() else polygon.decompose_trapezoids()
+        found += [(b.left, b.bottom, b.right, b.top) for b in (piece.bbox() for piece in pieces)]
+    return found
+
+
+def touching(ones: Boxes, others: Boxes, bin_nm: int = 4000) -> tuple[Boxes, Boxes]:
+    """The rows of every two boxes of one net that touch."""
+    (one, one_bin), (other, other_bin) = _binned(ones, bin_nm), _binned(others, bin_nm)
+    order = np.argsort(other_bin)
+    first, last = (np.searchsorted(other_bin[order], one_bin, side) for side in ("left", "right"))
+    which, rank = _expanded(last - first)
+    one, other = one[which], other[order[first[which] + rank]]
+    low, high = common(ones[one], others[other])
+    real = (low <= high).all(axis=1) & (ones[one, NET] == others[other, NET])
+    return np.divmod(np.unique(one[real] * len(others) + other[real]), max(1, len(others)))
+
+
+def common(ones: Boxes, others: Boxes) -> tuple[Boxes, Boxes]:
+    """The lower left and upper right corners of the overlaps, row by row."""
+    return np.maximum(ones[:, :2], others[:, :2]), np.minimum(ones[:, 2:4], others[:, 2:4])
+
+
+def _placed(boxes: Boxes, move: db.ICplxTrans, nets: list[int]) -> Boxes:
+    axes = [move * db.Vector(1, 0), move * db.Vector(0, 1)]
+    corners = boxes[:, :4].reshape(-1, 2, 2) @ np.array([[axis.x, axis.y] for axis in axes])
+    corners += (round(move.disp.x), round(move.disp.y))
+    return np.column_stack([np.sort(corners, axis=1).reshape(-1, 4), np.array(nets)[boxes[:, NET]]])
+
+
+def _binned(boxes: Boxes, bin_nm: int) -> tuple[Boxes, Boxes]:
+    """A row for each square that a box covers: the box, and a key for the square and the net."""
+    low = boxes[:, :2] // bin_nm
+    span = boxes[:, 2:4] // bin_nm - low + 1
+    box, rank = _expanded(span[:, 0] * span[:, 1])
+    y, x = np.divmod(rank, span[box, 0])
+    return box, (boxes[box, NET] << 32) + ((low[box, 0] + x) << 16) + low[box, 1] + y
+
+
+def _expanded(counts: Boxes) -> tuple[Boxes, Boxes]:
+    """For counts of 2 and 3: the rows 0 0 1 1 1, and the ranks 0 1 0 1 2."""
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
