@@ -42,7 +42,7 @@ class Neuron:
         """
         n = self.drive
         fast, slow = Transistor(NFET, 2_000, 1_000, n), Transistor(NFET, 1_500, 3_000, n)
-        second = Transistor(NFET, 2_400, 9_000, n)  # its gates are the slow path's capacitor
+        second = Transistor(NFET, 2_400, 13_000, n)  # its gates are the slow path's capacitor
         parts = [
             sink("fast_tail", "fast_source", 4 * n),
             sink("slow_tail", "slow_source", 2 * n),
@@ -64,7 +64,7 @@ class Neuron:
         cascode = Transistor(NFET, 2_500, CASCODE_LENGTH_NM, 2)
         follower, booster = (
             Transistor(NFET, 2_000, 1_000),
-            Transistor(PFET_LOW_THRESHOLD, 6_000, 800),
+            Transistor(PFET_LOW_THRESHOLD, 3_000, 1_500),
         )
         parts = [sink("replica_tail", "replica_source", 43)]
         for s, other in SIDES:
