@@ -2,7 +2,8 @@
 
 from hamvlsi.checks.comparison import lvs
 from hamvlsi.checks.design_rules import drc
-from hamvlsi.checks.extraction import Extraction, extract
+from hamvlsi.checks.extracted import Extraction
+from hamvlsi.checks.extraction import extract
 from hamvlsi.checks.results import LvsResult, Signoff, Violation
 from hamvlsi.checks.tools import signoff
 

@@ -1,8 +1,10 @@
 """A flat circuit: the one form in which a netlist and a layout are compared."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from klayout import db
 
 from hamvlsi.pdk.recognition import CAPACITOR, CHANNELS, RESISTOR
 
@@ -45,6 +47,12 @@ class Element(NamedTuple):
         if self.kind in CHANNELS:
             return nets[2], nets[1], nets[0], nets[3]
         return (nets[1], nets[0], nets[2]) if self.kind == RESISTOR else nets
+
+    def placed(self, move: db.DCplxTrans, nets: Sequence[int]) -> "Element":
+        """This device in an instance of its cell, whose nets have the numbers `nets` outside."""
+        place = move * db.DPoint(*self.place_um)
+        wired = tuple(nets[net] for net in self.nets)
+        return self._replace(nets=wired, place_um=(place.x, place.y))
 
     def facing(self, nets: tuple[int, ...]) -> "Element":
         """This device with the first of `nets`, which are its own, as its drain."""

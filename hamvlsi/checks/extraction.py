@@ -1,86 +1,28 @@
-"""The circuit as it was drawn: its devices, and the parasitics of its wires."""
+"""Extraction: a layout's devices and parasitics, under the names of the netlist it matches."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from klayout import db
 
-from hamvlsi.checks.circuit import Element
+from hamvlsi.checks.circuit import Element, terminals
 from hamvlsi.checks.comparison import compare
 from hamvlsi.checks.conductors import NET, Boxes, boxes_of, rectangles, touching
+from hamvlsi.checks.extracted import Extraction
 from hamvlsi.checks.layout_reader import read_layout
+from hamvlsi.checks.resistance import resistances
 from hamvlsi.checks.shapes import Shapes
 from hamvlsi.checks.spice_reader import read_schematic
 from hamvlsi.errors import InputError
 from hamvlsi.pdk import parasitics
-from hamvlsi.pdk.devices import PREFIX
 from hamvlsi.pdk.recognition import CHANNELS, JOINTS, POLY_WIRE, RESISTOR, RESISTOR_BODY
-
-LEAST_COUPLING_FARADS = 1e-17  # a smaller one is written as two capacitors to ground
-
-
-@dataclass(frozen=True)
-class Extraction:
-    name: str
-    ports: tuple[str, ...]
-    nets: tuple[str, ...]  # as ngspice names them inside the schematic's top
-    ground: str  # the net that holds the substrate
-    devices: tuple[Element, ...]
-    capacitances: Mapping[tuple[str, str], float]  # farads, by two nets in alphabetical order
-    delays_seconds: Mapping[str, float]  # each net's RC delay, if it is driven from its far end
-    drops_ohms: Mapping[str, float]  # each port's worst drop for an ampere shared by its junctions
-
-    def between(self, one: str, other: str) -> float:
-        """The wiring's capacitance between two nets, in farads."""
-        if strangers := {one, other}.difference(self.nets):
-            raise InputError(f"{self.name} has no net {strangers.pop()}")
-        return self.capacitances.get((min(one, other), max(one, other)), 0.0)
-
-    def netlist(self, capacitance_scale: float = 1.0) -> str:
-        """One flat subcircuit that takes the place of the schematic's top."""
-        if not 0 < capacitance_scale < float("inf"):
-            raise InputError(f"the capacitance's scale must be positive, not {capacitance_scale}")
-        capacitors = (
-            f"C{number} {one} {other} {farads * capacitance_scale:.6g}"
-            for number, ((one, other), farads) in enumerate(sorted(self._lumped().items()))
-        )
-        return "\n".join(
-            [
-                f"* Extracted by hamvlsi from the layout of {self.name}. Sizes are in um.",
-                f".subckt {self.name} {' '.join(self.ports)}",
-                *map(self._instance, self.devices),
-                *capacitors,
-                f".ends {self.name}\n",
-            ]
-        )
-
-    def _lumped(self) -> dict[tuple[str, str], float]:
-        lumped: dict[tuple[str, str], float] = defaultdict(float)
-        for pair, farads in self.capacitances.items():
-            if farads >= LEAST_COUPLING_FARADS and self.ground not in pair:
-                lumped[pair] += farads
-            else:
-                for net in set(pair) - {self.ground}:
-                    lumped[net, self.ground] += farads
-        return lumped
-
-    def _instance(self, device: Element) -> str:
-        values = {"w": device.width_nm / 1000, "l": device.length_nm / 1000}
-        for key, total in zip(("ad", "pd", "as", "ps"), device.junctions, strict=False):
-            values[key] = total / device.fingers
-        if device.fingers > 1:
-            values |= {"m": device.fingers, "mult": device.fingers}
-        words = [device.name, *(self.nets[net] for net in device.nets), PREFIX + device.kind]
-        return " ".join([*words, *(f"{key}={value:.7g}" for key, value in values.items())])
 
 
 def extract(gds_path: Path, top_cell: str, netlist_text: str) -> Extraction:
     """The layout's own netlist, under the names of `netlist_text`, which it must match."""
-    # Numba and SciPy's solvers take a second to load, which DRC and LVS need not pay.
+    # Numba takes a second to load, which DRC and LVS need not pay.
     from hamvlsi.checks.capacitance import couplings
-    from hamvlsi.checks.resistance import Resistances
 
     schematic, shapes = read_schematic(netlist_text, top_cell), Shapes(gds_path, top_cell)
     drawing = read_layout(shapes)
@@ -111,13 +53,14 @@ def extract(gds_path: Path, top_cell: str, netlist_text: str) -> Extraction:
     if not capacitances:
         raise InputError(f"the extraction of {gds_path} has no parasitics")
 
-    pins = [
-        (pin.layer, np.array([[*(round(um * 1000) for um in pin.place_um * 2), named[pin.net]]]))
-        for pin in drawing.labels
-        if pin.text in schematic.ports
-    ]
-    wires = Resistances(boxes, pins)
-    delays = wires.delays_seconds(found.devices, farads, len(names))
+    ports = [pin for pin in drawing.labels if pin.text in schematic.ports]
+    fingers = drawing.cells[top_cell].fingers(drawing.cells, db.DCplxTrans(), named.tolist())
+    wires, drops = resistances(
+        boxes,
+        found.devices,
+        (finger for finger in fingers if terminals(finger.kind)),  # taps have none
+        {pin: names.index(pin.text) for pin in ports},
+    )
     return Extraction(
         top_cell,
         schematic.ports,
@@ -125,8 +68,8 @@ def extract(gds_path: Path, top_cell: str, netlist_text: str) -> Extraction:
         names[ground],
         found.devices,
         capacitances,
-        dict(zip(names, delays.tolist(), strict=True)),
-        dict(zip(schematic.ports, wires.drops_ohms(len(names)).tolist(), strict=False)),
+        {names[net]: wire for net, wire in sorted(wires.items())},
+        {names[net]: ohms for net, ohms in sorted(drops.items())},
     )
 
 

@@ -52,12 +52,21 @@ class CellNets:
     circuit: Circuit
     pins: dict[int, int]  # the net at each pin
     clusters: dict[int, int]  # the net of each of KLayout's clusters of shapes
+    own: tuple[Element, ...]  # the single fingers that lie in this cell itself
     inner: tuple[tuple[str, db.DCplxTrans, list[int]], ...]  # instances, with our net for theirs
+
+    def fingers(
+        self, cells: dict[str, "CellNets"], move: db.DCplxTrans, nets: list[int]
+    ) -> Iterator[Element]:
+        """Every single finger in this cell and under it."""
+        yield from (finger.placed(move, nets) for finger in self.own)
+        for name, inward, ours in self.inner:
+            yield from cells[name].fingers(cells, move * inward, [nets[net] for net in ours])
 
 
 def read_layout(shapes: Shapes) -> Drawing:
     nets = _connect(shapes)
-    cells = {shapes.top.name: CellNets(Circuit(0, ()), {}, {}, ())}
+    cells = {shapes.top.name: CellNets(Circuit(0, ()), {}, {}, (), ())}
     for cell in nets.netlist().each_circuit_bottom_up():
         cells[cell.name] = _flatten(cell, cells)
     top = cells[shapes.top.name]
@@ -112,8 +121,8 @@ def _connect(shapes: Shapes) -> db.LayoutToNetlist:
 
 def _flatten(cell: db.Circuit, cells: dict[str, CellNets]) -> CellNets:
     clusters = {net.cluster_id: number for number, net in enumerate(cell.each_net())}
-    elements = [_element(device, clusters) for device in cell.each_device()]
-    count, inner = len(clusters), []
+    own = tuple(_element(device, clusters) for device in cell.each_device())
+    elements, count, inner = list(own), len(clusters), []
     for instance in cell.each_subcircuit():
         name, move = instance.circuit_ref().name, instance.trans
         child = cells[name]
@@ -123,12 +132,9 @@ def _flatten(cell: db.Circuit, cells: dict[str, CellNets]) -> CellNets:
             if net := instance.net_for_pin(pin):
                 ours[theirs] = clusters[net.cluster_id]
         inner.append((name, move, ours))
-        for element in child.circuit.elements:
-            place = move * db.DPoint(*element.place_um)
-            wired = tuple(ours[net] for net in element.nets)
-            elements.append(element._replace(nets=wired, place_um=(place.x, place.y)))
+        elements += [element.placed(move, ours) for element in child.circuit.elements]
     pins = {pin.id(): clusters[cell.net_for_pin(pin.id()).cluster_id] for pin in cell.each_pin()}
-    return CellNets(Circuit.of(count, elements), pins, clusters, tuple(inner))
+    return CellNets(Circuit.of(count, elements), pins, clusters, own, tuple(inner))
 
 
 def _element(device: db.Device, clusters: dict[int, int]) -> Element:

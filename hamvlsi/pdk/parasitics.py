@@ -34,13 +34,16 @@ FLOOR, DIFFUSION, POLY, TOP_PLATE, SKY = 0, 1, 2, 7, len(LEVELS)
 REACH_UM = 10.0  # wires further apart do not couple
 STEP_UM = 0.02
 
-# Typical values, from models/r+c: ohms a square, and ohms a cut. Of n and p, the larger.
+# Typical values, from models/r+c: ohms a square, and ohms a cut by the layer under it. A junction
+# and its contacts count as part of the transistor, whose channel far outweighs them.
 SHEET_OHMS = {
-    "junction": 197, "tap": 197, POLY_WIRE: 48.2, "li": 12.2,
+    "junction": 0, "tap": 197, POLY_WIRE: 48.2, "li": 12.2,
     "met1": 0.125, "met2": 0.125, "met3": 0.047, "capm": 5.8, "met4": 0.047,
 }  # fmt: skip
-CUT_OHMS = {"mcon": 9.3, "via1": 4.5, "via2": 3.41, "plain_via3": 3.41, "top_via3": 3.41}
-LICON_OHMS = {"junction": 600, "tap": 600, POLY_WIRE: 145.28}
+CUT_OHMS = {
+    "junction": 0, "tap": 600, POLY_WIRE: 145.28, "li": 9.3,
+    "met1": 4.5, "met2": 3.41, "met3": 3.41, "capm": 3.41,
+}  # fmt: skip
 
 GATE_FARADS_PER_UM2 = 3.9 * 8.854e-18 / 4.148e-3  # the oxide's, which no gate exceeds
 PLATE_FARADS_PER_UM2 = 2e-15
