@@ -35,6 +35,8 @@ def describe_layout(result: "Layout") -> Iterator[str]:
     )
     yield from _findings("DRC", "clean", result.violations)
     yield from _findings("LVS", "the layout matches the netlist", result.lvs.problems)
+    if result.signed_off:
+        yield "Those include the findings of magic, netgen and the shuttle's deck."
     yield f"Wrote {result.gds}, and its .lef, .v, .lyp and .png"
     yield "PASSED" if result.passed else "FAILED: do not tape this out."
 

@@ -28,6 +28,7 @@ class Layout:
     measures: Measures
     violations: tuple[checks.Violation, ...]
     lvs: checks.LvsResult
+    signed_off: bool  # whether magic, netgen and the shuttle's deck had their say in those two
 
     @property
     def top_cell(self) -> str:
@@ -52,6 +53,7 @@ class Layout:
             "violations": [asdict(violation) for violation in self.violations],
             "lvs_match": self.lvs.match,
             "lvs_problems": self.lvs.problems,
+            "signoff": self.signed_off,
             "notes": self.circuit.notes,
         }
 
@@ -64,27 +66,34 @@ def layout(network: Network, out: Path | str, *, signoff: bool = False) -> Layou
 def layout_circuit(
     circuit: Circuit, out: Path | str, *, signoff: bool = False, width_nm: int | None = None
 ) -> Layout:
+    """With `width_nm`, the slots are folded as little as that width allows."""
     design, folder = circuit.design, Path(out)
+    chip, gds, measures = draw(circuit, folder, width_nm)
+    violations = checks.drc(gds, design.name)
+    problems = checks.lvs(gds, design.name, design.netlist).problems
+    if signoff:
+        theirs = checks.signoff(gds, design.name, folder / circuit_file(design), folder / "signoff")
+        violations, problems = violations + theirs.violations, problems + theirs.lvs.problems
+    return Layout(circuit, chip, gds, measures, violations, checks.LvsResult(problems), signoff)
+
+
+def draw(
+    circuit: Circuit, folder: Path, width_nm: int | None = None
+) -> tuple[Chip, Path, Measures]:
+    """Write the netlist, the GDS and its views. Nothing is checked."""
+    design = circuit.design
     chip = draw_chip(design.top, facing_neurons(design), width_nm)
     paths = {
         key: circuit.network.output(folder, f"{design.name}.{suffix}")
         for key, suffix in VIEWS.items()
     }
     write_circuit(circuit, folder)
-    gds = paths["gds"]
-    write_gds(gds, design.name, chip)
+    write_gds(paths["gds"], design.name, chip)
     write_text(paths["lef"], views.lef(design.name, chip))
     write_text(paths["verilog"], views.verilog(design.name, design.top.ports))
     write_text(paths["layer_properties"], views.layer_properties())
     draw_layout(paths["picture"], design.name, chip)
-    return Layout(
-        circuit,
-        chip,
-        gds,
-        measure(gds, design.name, signals(design)),
-        checks.drc(gds, design.name),
-        checks.lvs(gds, design.name, design.netlist),
-    )
+    return chip, paths["gds"], measure(paths["gds"], design.name, signals(design))
 
 
 def signals(design: Design) -> set[str]:

@@ -149,7 +149,7 @@ def _places(band: Sequence[Slot], axes: Sequence[int]) -> Places:
 def _side_by_side(
     spans: Mapping[str, Span], supply_nm: int, clearance: int, step: int
 ) -> tuple[dict[str, Wire], int]:
-    """Parallel wires and their whole width: the swinging ones between the supplies, then the rest."""
+    """Parallel wires, and their whole width. The swinging ones come first, between supplies."""
     wires, edge = {}, 0
     for net in (hints.GROUND, *hints.SWINGING, hints.POWER):
         if net in spans:

@@ -1,4 +1,4 @@
-"""Transistors as arrays of fingers: gates and diffusions line up in columns, current runs across."""
+"""Transistors as arrays of fingers. Gates and diffusions form columns; current runs across."""
 
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -23,6 +23,14 @@ class Pin(NamedTuple):
     bottom: int
     top: int
     width: int = rules.LI_NM
+
+    @property
+    def on_gate(self) -> bool:
+        return self.bottom < rules.GATE_CONTACT_Y_NM
+
+    @property
+    def on_short_gate(self) -> bool:
+        return self.on_gate and self.width == rules.LI_NM
 
 
 class Column(NamedTuple):

@@ -25,6 +25,9 @@ SHELVES: dict[str, tuple[tuple[str, ...], ...]] = {
 # Nets that cannot bear the way to the axis, and the part at whose terminal they change shelves.
 LOCAL_NETS = {"neuron": {"f": "cascode", "drain": "cascode"}}
 
+TOP_TRACKS = ("f_p", "f_m")  # nearest the resistors above
+LONE_TRACKS = ("drain_p", "drain_m")  # with no neighbour on the next level
+
 # The ports that leave a cell straight down its axis.
 SPINES = {"neuron": ("sum_p", "sum_m")}
 

@@ -92,7 +92,7 @@ def plan_shelves(groups: list[Group], hints: Iterable[Sequence[str]], half_nm: i
         # What a pair of resistors feeds stands under their ends, to keep that wire short.
         fed = above and isinstance(above.device, Resistor) and len(above.parts) == 2
         if above and fed and above.parts[0].nets[1] in shelf[0].parts[0].nets:
-            plans.append(_plan(shelf, half_nm, snap(above.device.length_nm / 2) + 1200))
+            plans.append(_plan(shelf, half_nm, _resistor_end_nm(above.device) + DUMMY_NM // 2))
         else:
             plans.append(_plan(shelf, half_nm, 0))
     return plans
@@ -148,8 +148,7 @@ def _plan(groups: tuple[Group, ...], half_nm: int, reach_nm: int) -> Plan:
     """The lowest arrangement that fits in the width, or else the narrowest."""
     edge_nm = side_inset_nm(groups[0].well[0]) + RING_NM
     if isinstance(device := groups[0].device, Resistor):
-        head_nm = rules.SLOT_NM[0] + rules.LI_END_NM
-        needed = snap(device.length_nm / 2) + head_nm + 5 + rules.RESISTOR_TAP_SPACE_NM + edge_nm
+        needed = _resistor_end_nm(device) + rules.RESISTOR_TAP_SPACE_NM + edge_nm
         return Plan(groups, max(half_nm, needed))
     lowest = max(_least_rows(group) * row_pitch_nm(group.device) for group in groups)
     heights = {
@@ -167,6 +166,10 @@ def _plan(groups: tuple[Group, ...], half_nm: int, reach_nm: int) -> Plan:
         if needed <= half_nm:
             break
     return min(plans, key=lambda plan: plan.half_nm)
+
+
+def _resistor_end_nm(device: Device) -> int:
+    return -snap(-device.length_nm / 2) + rules.SLOT_NM[0] + rules.LI_END_NM
 
 
 def _least_rows(group: Group) -> int:

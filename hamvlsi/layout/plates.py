@@ -25,8 +25,7 @@ def inner_edge_nm(trunk_x: int) -> int:
 
 
 def least_half_nm(groups: Sequence[Group], inner_nm: int) -> int:
-    longest = (max(group.device.width_nm, group.device.length_nm) for group in groups)
-    return max((inner_nm + side + EDGE_NM for side in longest), default=0)
+    return max((inner_nm + group.device.width_nm + EDGE_NM for group in groups), default=0)
 
 
 def plan_rows(groups: Sequence[Group], inner_nm: int, half_nm: int) -> list[list[Plate]]:
@@ -34,7 +33,8 @@ def plan_rows(groups: Sequence[Group], inner_nm: int, half_nm: int) -> list[list
     rows: list[list[Plate]] = []
     free = {-1: half_nm, 1: half_nm}
     for group in sorted(groups, key=lambda each: each.device.width_nm * each.device.length_nm):
-        height, width = sorted((group.device.width_nm, group.device.length_nm))
+        # Never turned: magic reads a plate's width across and its length upright.
+        width, height = group.device.width_nm, group.device.length_nm
         for index in range(group.device.count):
             sides = [min(free, key=free.__getitem__)] if len(group.parts) == 1 else [-1, 1]
             inner = max(free[side] for side in sides)

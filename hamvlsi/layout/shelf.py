@@ -18,6 +18,7 @@ RAIL_Y_NM = rules.TAP_INSET_NM + rules.TAP_NM // 2
 FIRST_TRACK_Y_NM = RAIL_Y_NM + rules.TRACK_PITCH_NM + 20
 LOOSEST_PITCH_NM = 800  # tracks spread out where there is room, to couple less
 TAP_CONTACT_PITCH_NM = 4000
+SHIELD, CLEAR = "(shield)", "(clear)"  # in place of a net: a track tied to the ring, and none
 
 
 class Track(NamedTuple):
@@ -57,7 +58,7 @@ def draw_shelf(plan: Plan, reaches: tuple[Reach, ...]) -> Shelf:
         draw_track(figure, track.left, track.right, track.y)
     draw_track(figure, rail.left, rail.right, rail.y, rules.RAIL_NM)
     _ring(figure, Box(-half, 0, half, height), in_nwell, bool(plan.blocks))
-    return Shelf(figure, height, (rail, *(track for track in tracks if track.net)))
+    return Shelf(figure, height, (rail, *(track for track in tracks if track.net != SHIELD)))
 
 
 def draw_track(figure: Figure, left: int, right: int, y: int, width: int = rules.TRACK_NM) -> None:
@@ -97,7 +98,7 @@ def _transistors(
     for x, top in plan.dummies:
         draw_gate(figure, x - half_pad, x + half_pad, top)
     pins = [*plan.pins, *(gate_pin(rail.net, x) for x, _ in plan.dummies)]
-    gates = [pin.x for pin in pins if pin.bottom < rules.GATE_CONTACT_Y_NM]
+    gates = [pin.x for pin in pins if pin.on_gate]
     contacts = Box(min(gates), rules.GATE_CONTACT_Y_NM, max(gates), rules.GATE_CONTACT_Y_NM)
     figure.add(layers.NPC, *contacts.grown(rules.LI_NM // 2 + rules.NPC_MARGIN_NM))
 
@@ -110,7 +111,7 @@ def _transistors(
         figure.upright(layers.LI, pin.x, min(pin.bottom, y - end), max(pin.top, y + end), pin.width)
         if pin.net != rail.net:
             figure.cut(layers.MCON, pin.x, y)
-    for shield in (track for track in tracks if not track.net):
+    for shield in (track for track in tracks if track.net == SHIELD):
         figure.cut(layers.MCON, shield.left, shield.y)
         figure.cut(layers.MCON, shield.right, shield.y)
     top = max([top, *(track.y for track in tracks)])
@@ -118,15 +119,16 @@ def _transistors(
 
 
 def _route(pins: Iterable[Pin], rail: Track, wanted: dict[str, Reach], top: int) -> list[Track]:
-    """Tracks in the order of the pins. One with no name is a shield, tied to the ring."""
+    """A track for each net, from the bottom up in the order of the pins."""
     xs: dict[str, list[int]] = defaultdict(list)
-    for pin in pins:
+    # The wire on a short gate runs close beside the source and the drain, so it gets off first.
+    for pin in sorted(pins, key=lambda pin: (pin.net in hints.TOP_TRACKS, not pin.on_short_gate)):
         xs[pin.net].append(pin.x)
     spans = {net: _span([*own, *wanted[net].xs]) for net, own in xs.items()}
     whole = rail.left, rail.right
     bundles: list[list[dict[str, Span]]] = []
     if swinging := [net for net in spans if net in hints.SWINGING]:
-        bundles.append([*({net: spans.pop(net)} for net in swinging), {"": whole}])
+        bundles.append([*({net: spans.pop(net)} for net in swinging), {SHIELD: whole}])
     for nets in paired(spans):
         (low, high), (other_low, other_high) = spans[nets[0]], spans[nets[-1]]
         apart = max(low, other_low) - min(high, other_high) >= rules.TRACK_PITCH_NM
@@ -134,9 +136,13 @@ def _route(pins: Iterable[Pin], rail: Track, wanted: dict[str, Reach], top: int)
             bundles.append([{net: spans[net] for net in nets}])
         else:  # side by side and equally long, so that whatever crosses one crosses both
             bundles.append([{net: _span([low, high, other_low, other_high])} for net in nets])
+        if nets[0] in hints.LONE_TRACKS:
+            bundles[-1].append({CLEAR: _span([low, high, other_low, other_high])})
 
     def claim(net: str, span: Span) -> Span:
-        free = not net or net in hints.SWINGING or wanted[net].port
+        free = net in (SHIELD, *hints.SWINGING, *hints.TOP_TRACKS) or (
+            net != CLEAR and wanted[net].port
+        )
         return whole if free else (span[0], span[1] + rules.TRACK_PITCH_NM - 20)
 
     claims = ([[claim(*each) for each in row.items()] for row in rows] for rows in bundles)
@@ -145,6 +151,7 @@ def _route(pins: Iterable[Pin], rail: Track, wanted: dict[str, Reach], top: int)
         for rows, level in zip(bundles, first_fit(claims, 20), strict=True)
         for offset, row in enumerate(rows)
         for net, span in row.items()
+        if net != CLEAR
     ]
     room = (top - FIRST_TRACK_Y_NM) / max([1, *(level for _, level, _ in placed)])
     pitch = max(rules.TRACK_PITCH_NM, min(LOOSEST_PITCH_NM, snap(room)))
