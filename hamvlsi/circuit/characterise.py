@@ -24,6 +24,7 @@ from hamvlsi.storage import cached, digest
 TEST_HERTZ = 8e3  # near the fastest mode of any chip
 LIMIT_SECONDS = 300
 TYPICAL_OUTPUT = 0.3  # of the range: a sine of amplitude 0.35 sees the gain that stands here
+DELAY_OUTPUT = 0.2  # likewise: a sine of amplitude 0.4 sees the delay that stands here
 STRETCH = 1.1
 MEASURED_BY = (
     "bias",
@@ -39,7 +40,7 @@ CODE = digest(
     *(Path(__file__).with_stem(name).read_bytes() for name in MEASURED_BY),
     *(Path(str(module.__file__)).read_bytes() for module in (devices, models)),
 )
-REFERENCE = Neuron(fan_in=1, drive=1, trim_nm=20_000)
+REFERENCE = Neuron(fan_in=1, drive=1, trim_nm=15_000)
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,6 @@ class Response:
 class Characteristics:
     sigmoid: Sigmoid
     sum_volts: float  # the summing lines' common mode
-    out_common_volts: float
     unit: Response  # the synapse of weight 1
     pair_slopes: list[list[float]]  # of bend and log delay (rows), by log width and log length
     farads: float  # summing current over the output's rate of change
@@ -141,9 +141,13 @@ def measure_synapses(
 def _measure() -> Characteristics:
     longer_trim = replace(REFERENCE, trim_nm=2 * REFERENCE.trim_nm)
     extra = REPLICA_GATE_AREA_NM2 // UNIT_SYNAPSE.gate_area_nm2 // 4
-    rest, gain, delay = _measure_oscillator(REFERENCE, 0)
-    sum_volts = float(common_mode(rest, "xtest.sum0")[0])
     sigmoid = _measure_sigmoid()
+    rest, gain, _ = _measure_oscillator(REFERENCE, 0, 0)
+    sum_volts = float(common_mode(rest, "xtest.sum0")[0])
+    delay, with_trim, with_gates = (
+        _measure_oscillator(*variant, DELAY_OUTPUT * sigmoid.potential_volts)[2]
+        for variant in ((REFERENCE, 0), (longer_trim, 0), (REFERENCE, extra))
+    )
     pair = UNIT_SYNAPSE.pair
     pairs = (
         pair,
@@ -160,14 +164,12 @@ def _measure() -> Characteristics:
     return Characteristics(
         sigmoid=sigmoid,
         sum_volts=sum_volts,
-        out_common_volts=float(common_mode(rest, "xtest.out0")[0]),
         unit=unit,
         pair_slopes=(np.transpose(changes) / np.log(STRETCH)).tolist(),
         farads=small_signal_siemens / gain / (2 * np.pi * TEST_HERTZ),
         delay_seconds=delay,
-        delay_per_trim_nm=(_measure_oscillator(longer_trim, 0)[2] - delay) / REFERENCE.trim_nm,
-        delay_per_gate_nm2=(_measure_oscillator(REFERENCE, extra)[2] - delay)
-        / (extra * UNIT_SYNAPSE.gate_area_nm2),
+        delay_per_trim_nm=(with_trim - delay) / REFERENCE.trim_nm,
+        delay_per_gate_nm2=(with_gates - delay) / (extra * UNIT_SYNAPSE.gate_area_nm2),
     )
 
 
@@ -181,7 +183,9 @@ def _measure_sigmoid() -> Sigmoid:
     )
 
 
-def _measure_oscillator(neuron: Neuron, idle_synapses: int) -> tuple[Vectors, float, float]:
+def _measure_oscillator(
+    neuron: Neuron, idle_synapses: int, u_volts: float
+) -> tuple[Vectors, float, float]:
     """Two neurons in a ring: their state at rest, and one stage's gain and delay."""
     parts = []
     for k, signs in enumerate(("pm", "mp")):
@@ -195,8 +199,8 @@ def _measure_oscillator(neuron: Neuron, idle_synapses: int) -> tuple[Vectors, fl
     parts += [UNIT_SYNAPSE.cell.wired(f"idle{k}", **idle) for k in range(idle_synapses)]
     lines = ["Vreset reset 0 0", "Itest xtest.sum1_p xtest.sum1_m 0 ac 1n", ".option keepopinfo"]
     for k in range(2):
-        lines += held_at_dc(f"xtest.xn{k}", f"xtest.sum{k}", f"xtest.u{k}", 0)
-    saved = [name for stem in ("u0", "u1", "sum0", "out0") for name in both(f"xtest.{stem}")]
+        lines += held_at_dc(f"xtest.xn{k}", f"xtest.sum{k}", f"xtest.u{k}", u_volts)
+    saved = [name for stem in ("u0", "u1", "sum0") for name in both(f"xtest.{stem}")]
     run = _run(parts, [*lines, _ac_at(TEST_HERTZ)], saved)
     ac = run.require("ac", 1)
     stage = 1j * (difference(ac, "xtest.u0") / difference(ac, "xtest.u1"))[0]

@@ -15,10 +15,10 @@ from hamvlsi.circuit.schematic import Cell, Part, part
 from hamvlsi.circuit.synapse import CASCODE_LENGTH_NM, PAIR_FINGER, PAIR_FINGERS_PER_WEIGHT
 from hamvlsi.pdk.devices import NFET, PFET_LOW_THRESHOLD, Transistor, capacitor, resistor
 
-REPLICA_WEIGHT = 16  # more makes the resistors, and so their delay, smaller
+REPLICA_WEIGHT = 24  # more makes the resistors, and so their delay, smaller
 REPLICA = replace(PAIR_FINGER, count=REPLICA_WEIGHT * PAIR_FINGERS_PER_WEIGHT)
 REPLICA_GATE_AREA_NM2 = REPLICA.count * REPLICA.width_nm * REPLICA.length_nm
-TRIM_RANGE_NM = (1_000, 56_000)
+TRIM_RANGE_NM = (1_000, 37_500)
 SIDES = (("p", "m"), ("m", "p"))
 PORTS = tuple(f"{stem}_{side}" for stem in ("sum", "u", "out", "load") for side in "pm")
 
@@ -66,12 +66,12 @@ class Neuron:
             Transistor(NFET, 2_000, 1_000),
             Transistor(PFET_LOW_THRESHOLD, 3_000, 1_500),
         )
-        parts = [sink("replica_tail", "replica_source", 43)]
+        parts = [sink("replica_tail", "replica_source", 64)]
         for s, other in SIDES:
             parts += [
                 part(f"replica_{s}", REPLICA, f"drain_{s} u_{s} replica_source vss"),
                 part(f"cascode_{s}", cascode, f"f_{other} vdd drain_{s} vss"),
-                part(f"resistor_{s}", resistor(56_000), f"vdd f_{s} vss"),
+                part(f"resistor_{s}", resistor(37_500), f"vdd f_{s} vss"),
                 part(f"follower_{s}", follower, f"boost_{s} f_{s} out_{s} vss"),
                 part(f"feed_{s}", replace(SOURCE_FINGER, count=14), f"boost_{s} pbias vdd vdd"),
                 part(f"booster_{s}", booster, f"out_{s} boost_{s} vdd vdd"),

@@ -49,9 +49,9 @@ def probes(design: Design) -> dict[str, Probe]:
     return dict(zip(system.labels + potentials, found, strict=True))
 
 
-def chip_lines(design: Design, outputs: Floats) -> list[str]:
+def chip_lines(design: Design, netlist_file: str, outputs: Floats) -> list[str]:
     """The chip, with its load pins set for `outputs`, in shares of the full scale."""
-    lines = [f".include {circuit_file(design)}"]
+    lines = [f".include {netlist_file}"]
     for nets, *volts in zip(design.nets, *design.cells.sigmoid.load_pins(outputs), strict=True):
         for side, value in zip("pm", volts, strict=True):
             lines.append(f"V{nets.load}_{side} {nets.load}_{side} 0 {value:.7f}")
@@ -59,7 +59,7 @@ def chip_lines(design: Design, outputs: Floats) -> list[str]:
     return [*lines, f"{CHIP.capitalize()} {pins} {design.name}"]
 
 
-def testbench(design: Design, ideal: Ideal) -> Testbench:
+def testbench(design: Design, netlist_file: str, ideal: Ideal) -> Testbench:
     duration, top_frequency, limits = ideal.duration, ideal.top_frequency, ideal.limits
     radians = _radians_a_step(top_frequency * duration, limits)
     step = radians / top_frequency * design.seconds_per_unit
@@ -67,7 +67,7 @@ def testbench(design: Design, ideal: Ideal) -> Testbench:
     stop = RELEASE_SECONDS + duration * design.seconds_per_unit * (1 + limits.time_scale_error)
     before, after = RELEASE_SECONDS - EDGE_SECONDS / 2, RELEASE_SECONDS + EDGE_SECONDS / 2
     lines = [
-        *chip_lines(design, design.scaling.to_sigmoid(ideal.start)),
+        *chip_lines(design, netlist_file, design.scaling.to_sigmoid(ideal.start)),
         f"Vreset reset 0 pwl(0 {SUPPLY_VOLTS} {before:.6g} {SUPPLY_VOLTS} {after:.6g} 0)",
         f".tran {step:.6g} {stop + step:.6g} 0 {step:.6g}",
     ]

@@ -18,6 +18,7 @@ COMMANDS: list[str] = [
     "netlist",
     "verify",
     "layout",
+    "build",
 ]
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -1,6 +1,8 @@
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from hamvlsi.cli.common import Outcome, Request, progress, table
 from hamvlsi.cli.netlist import describe_circuit
@@ -12,20 +14,35 @@ if TYPE_CHECKING:
 MOST_MODES = 12  # beyond these, only the modes that fail get a row
 
 
-def verify(request: Request) -> Outcome:
+def verify(
+    request: Request,
+    post_layout: Annotated[
+        bool,
+        typer.Option("--post-layout", help="Draw the chip, and run what is extracted from it."),
+    ] = False,
+    capacitance_scale: Annotated[
+        float, typer.Option(help="Multiplies the extracted capacitance, which is an estimate.")
+    ] = 1.0,
+) -> Outcome:
     """ngspice against the ideal motion, with a verdict."""
     from hamvlsi.flow.verify import verify
 
     network = request.network()
     folder = request.folder(network)
     progress(f"Sizing {network.identifier} and running it in ngspice")
-    result = verify(network, folder)
-    return Outcome(result, describe_verification(result, folder), result.passed)
+    result = verify(network, folder, post_layout=post_layout, capacitance_scale=capacitance_scale)
+    return Outcome(result, _summary(result, folder), result.passed)
 
 
-def describe_verification(result: "Verification", folder: Path) -> Iterator[Any]:
-    verdict, transient = result.verdict, result.verdict.transient
+def _summary(result: "Verification", folder: Path) -> Iterator[Any]:
     yield from describe_circuit(result.circuit, folder)
+    yield from describe_verdict(result, folder)
+    yield from describe_omissions(result)
+    yield "PASSED" if result.passed else f"FAILED: {', '.join(result.verdict.failures)}"
+
+
+def describe_verdict(result: "Verification", folder: Path) -> Iterator[Any]:
+    verdict, transient = result.verdict, result.verdict.transient
     yield table(("check", "measured", "limit", "", ""), map(_check_row, verdict.checks))
     rows = [
         (
@@ -53,9 +70,11 @@ def describe_verification(result: "Verification", folder: Path) -> Iterator[Any]
             f"{transient.drive:.2f} of the sigmoid's range."
         )
         yield f"Wrote {folder / str(result.plot)}"
+
+
+def describe_omissions(result: "Verification") -> Iterator[str]:
     yield "Not checked:"
-    yield from (f"  - {each}" for each in verdict.not_checked)
-    yield "PASSED" if result.passed else f"FAILED: {', '.join(verdict.failures)}"
+    yield from (f"  - {each}" for each in result.verdict.not_checked)
 
 
 def _check_row(check: "Check") -> tuple[str, ...]:

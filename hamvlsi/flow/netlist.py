@@ -9,7 +9,7 @@ import numpy as np
 
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.circuit.design import Design, design_chip
-from hamvlsi.circuit.testbench import RELEASE_SECONDS, Testbench, circuit_file, probes, testbench
+from hamvlsi.circuit.testbench import RELEASE_SECONDS, Testbench, probes, testbench
 from hamvlsi.dynamics.ideal import Ideal, ideal_of
 from hamvlsi.dynamics.scaling import DRIVE
 from hamvlsi.errors import InputError
@@ -29,17 +29,29 @@ class Circuit:
     network: Network
     ideal: Ideal
     design: Design
-    bench: Testbench
+    extracted: str | None = None  # the netlist as drawn, which then stands in for the design's
+
+    @property
+    def stem(self) -> str:
+        return self.design.name + "_extracted" * (self.extracted is not None)
+
+    @property
+    def netlist_file(self) -> str:
+        return f"{self.stem}.spice"
 
     @property
     def testbench_file(self) -> str:
-        return f"{self.design.name}_testbench.spice"
+        return f"{self.stem}_testbench.spice"
+
+    @cached_property
+    def bench(self) -> Testbench:
+        return testbench(self.design, self.netlist_file, self.ideal)
 
     @cached_property
     def files(self) -> dict[str, str]:
         """All that the testbench needs in its folder, by name."""
         return {
-            circuit_file(self.design): self.design.netlist,
+            self.netlist_file: self.extracted or self.design.netlist,
             self.testbench_file: self.bench.text,
             MODELS_FILE: models_for(self.design.top.devices()),
             ngspice.INIT_FILE: ngspice.INIT,
@@ -104,7 +116,7 @@ class Circuit:
         return {
             "name": self.network.name,
             "design_hash": design.hash,
-            "netlist": circuit_file(design),
+            "netlist": self.netlist_file,
             "testbench": self.testbench_file,
             "start_seconds": RELEASE_SECONDS,
             "seconds_per_unit": design.seconds_per_unit,
@@ -112,6 +124,8 @@ class Circuit:
             "probes": {label: asdict(probe) for label, probe in probes(design).items()},
             **({"state_map": reduction.state_map.to_json()} if reduction.removed else {}),
             "range": {group: float(each.min()) for group, each in ranges.items()},
+            "order": list(design.placement.order),
+            "turned": list(design.placement.turned),
             "neurons": len(design.neurons),
             "synapses": len(design.connections),
             "dropped_weights": self.dropped,
@@ -127,7 +141,7 @@ def netlist(network: Network, out: Path | str | None = None) -> Circuit:
         raise InputError(f"The name {network.name!r} would collide with {MODELS_FILE}. Change it.")
     ideal = ideal_of(network)
     design = design_chip(network.identifier, ideal, place(ideal.reduction.system, network.chip))
-    circuit = Circuit(network, ideal, design, testbench(design, ideal))
+    circuit = Circuit(network, ideal, design)
     if out is not None:
         write_circuit(circuit, Path(out))
     return circuit

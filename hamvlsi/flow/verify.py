@@ -2,11 +2,12 @@
 
 import os
 import re
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hamvlsi.circuit.testbench import RELEASE_SECONDS
 from hamvlsi.errors import InputError
@@ -16,6 +17,9 @@ from hamvlsi.spice import ngspice
 from hamvlsi.verification.small_signal import linear_model, small_signal_deck
 from hamvlsi.verification.verdict import Check, Verdict, judge
 from hamvlsi.verification.waveforms import Waveforms, read_waveforms
+
+if TYPE_CHECKING:
+    from hamvlsi.flow.layout import Layout
 
 THREADS = min(4, os.cpu_count() or 1)  # only the transistors' equations are shared out
 MAX_PAIRS = 250  # ngspice 39 takes 1,004 pins on a subcircuit
@@ -40,6 +44,7 @@ class Verification:
         result = self.circuit.to_json() | {
             "passed": verdict.passed,
             "failures": verdict.failures,
+            "post_layout": self.circuit.extracted is not None,
             **{key: figures.get(key) for key in ("trajectory_error", "time_scale_error")},
             "energy_drift": figures.get("energy_drift"),
             "final_state": None,
@@ -65,16 +70,55 @@ class Verification:
         }
 
 
-def verify(network: Network, out: Path | str | None = None) -> Verification:
-    """Size the circuit, run it and judge it. With `out`, write its files and a plot there."""
+def verify(
+    network: Network,
+    out: Path | str | None = None,
+    *,
+    post_layout: bool = False,
+    capacitance_scale: float = 1.0,
+) -> Verification:
+    """Size the circuit, run it and judge it. With `out`, write its files and a plot there.
+
+    With `post_layout`, draw it first and run what is extracted from the drawing, with the wiring's
+    capacitance times `capacitance_scale`.
+    """
+    require_verifiable(network)
+    if not post_layout:
+        if capacitance_scale != 1:
+            raise InputError("Only a post-layout run has wiring capacitance to scale.")
+        return verify_circuit(netlist(network), out)
+    from hamvlsi.flow.layout import layout_circuit
+
+    with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
+        drawn = layout_circuit(netlist(network), out or scratch)
+        return verify_layout(drawn, out, capacitance_scale)
+
+
+def require_verifiable(network: Network) -> None:
     require_size(network, "verification", MAX_PAIRS, MAX_SYNAPSES)
-    return verify_circuit(netlist(network), out)
+
+
+def verify_layout(
+    drawn: "Layout", out: Path | str | None = None, capacitance_scale: float = 1.0
+) -> Verification:
+    from hamvlsi.checks import extract
+
+    extraction = extract(drawn.gds, drawn.top_cell, drawn.circuit.design.netlist)
+    circuit = replace(drawn.circuit, extracted=extraction.netlist(capacitance_scale))
+    result = verify_circuit(circuit, out)
+    delay_seconds, net = max((each, net) for net, each in extraction.delays_seconds.items())
+    checks = (Check("drc_violations", len(drawn.violations), 0),)
+    wiring = (
+        f"the wiring's resistance, whose longest delay is {delay_seconds * 1e9:.2g} ns on {net}; "
+        f"its capacitance is an estimate, taken times {capacitance_scale:g}"
+    )
+    return replace(result, verdict=result.verdict.as_drawn(checks, wiring))
 
 
 def verify_circuit(circuit: Circuit, out: Path | str | None = None) -> Verification:
     if out is None:
         return Verification(circuit, run_checks(circuit, circuit.files))
-    plot = circuit.network.output(Path(out), f"{circuit.design.name}_verify.png")
+    plot = circuit.network.output(Path(out), f"{circuit.stem}_verify.png")
     write_circuit(circuit, Path(out))
     plot.unlink(missing_ok=True)  # an old picture must not outlive a run that fails
     with ThreadPoolExecutor(1) as pool:
@@ -90,17 +134,17 @@ def run_checks(circuit: Circuit, files: dict[str, str]) -> Verdict:
     """Judge the circuit that `files` holds, in the testbench that they hold."""
     design, bench = circuit.design, circuit.bench
     steps = bench.stop_seconds / bench.step_seconds
-    device_steps = steps * sum(1 for _ in design.top.devices())
+    devices = sum(1 for _ in design.top.devices())
+    device_steps = steps * devices
     if device_steps > MAX_DEVICE_STEPS:
         raise InputError(
             f"This run would take {steps:,.0f} steps, {device_steps / MAX_DEVICE_STEPS:.2g} times "
             "the limit for a circuit of its size. Shorten the duration."
         )
-    limit_seconds = 120 + LIMIT_SECONDS_A_DEVICE_STEP * max(
-        device_steps, device_steps / steps * 3e3
-    )
+    limit_seconds = 120 + LIMIT_SECONDS_A_DEVICE_STEP * devices * max(steps, 3_000)
     with ThreadPoolExecutor(1) as pool:
-        sweep = pool.submit(ngspice.run, small_signal_deck(design), files, limit_seconds)
+        deck = small_signal_deck(design, circuit.netlist_file)
+        sweep = pool.submit(ngspice.run, deck, files, limit_seconds)
         transient = ngspice.run(files[circuit.testbench_file], files, limit_seconds, THREADS)
         waveforms = _waveforms(transient, circuit)
         linear = linear_model(sweep.result(), design)

@@ -30,13 +30,17 @@ class LinearModel:
     misfit: float  # the share of the sweep that the model does not explain
 
 
-def small_signal_deck(design: Design) -> str:
+def small_signal_deck(design: Design, netlist_file: str) -> str:
     size, rate = design.system.size, design.cells.unit_rate
     points = _points(design)
     step_hertz = TOP_OF_SWEEP * rate / (2 * np.pi) / points
     # Evenly spread turns a step make the mixes as unlike as they can be.
     delays = (np.random.default_rng(0).permutation(size) + 0.5) / size / step_hertz
-    lines = [*chip_lines(design, np.zeros(size)), "Vreset reset 0 0", "Vtest test 0 0 ac 1"]
+    lines = [
+        *chip_lines(design, netlist_file, np.zeros(size)),
+        "Vreset reset 0 0",
+        "Vtest test 0 0 ac 1",
+    ]
     saved = []
     for k, (nets, delay) in enumerate(zip(design.nets, delays, strict=True)):
         out, sums, u = (f"{CHIP}.{stem}" for stem in (nets.out, nets.sum, nets.u))

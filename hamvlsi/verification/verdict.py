@@ -1,6 +1,6 @@
 """Figures against limits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,10 +18,11 @@ from hamvlsi.verification.waveforms import Waveforms
 
 EXERCISED = 1e-3  # the least share of the energy at which a mode's errors show in the transient
 MAX_MISFIT = 1e-3
+NO_WIRING = "the wiring's capacitance and resistance: `verify --post-layout` adds the capacitance"
 NOT_CHECKED = (
     "corners, temperature and supply: this is the typical process at 27 C, 1.8 V and exact bias",
     "device mismatch and noise",
-    "the wiring's capacitance and resistance, and any load on the outputs",
+    NO_WIRING,
     "power-up: the run starts from the settled reset state",
 )
 
@@ -35,7 +36,7 @@ class Check:
 
     @property
     def passed(self) -> bool:
-        return abs(self.value) <= self.limit  # false for a NaN
+        return bool(abs(self.value) <= self.limit)  # false for a NaN
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,11 @@ class Verdict:
     @property
     def failures(self) -> list[str]:
         return [check.name for check in self.checks if not check.passed]
+
+    def as_drawn(self, checks: tuple[Check, ...], wiring: str) -> "Verdict":
+        """The verdict on a layout: with its own checks, and what is left out of its wiring."""
+        not_checked = tuple(wiring if each == NO_WIRING else each for each in self.not_checked)
+        return replace(self, checks=self.checks + checks, not_checked=not_checked)
 
 
 def judge(

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: setup demo test samples benchmarks ngspice klayout
+
+setup: .venv/installed ngspice
+	$(BIN)/python -c "from hamvlsi.pdk.library import stock_library; stock_library()"
+
+demo: setup
+	$(BIN)/hamvlsi build examples/chain.toml -o out/chain
+
+test: setup klayout
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+
+samples: setup
+	$(BIN)/python tests/circuit/test_samples.py
+
+benchmarks: setup
+	for name in circuit routing layout; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+ngspice klayout:
+	@command -v $@ >/dev/null || { \
+	  echo "$@ is missing: installing it with this machine's package manager."; \
+	  if command -v apt-get >/dev/null; then \
+	    $(SUDO) apt-get update -qq && \
+	    $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $@; \
+	  elif command -v dnf >/dev/null; then $(SUDO) dnf install -y $@; \
+	  elif command -v pacman >/dev/null; then $(SUDO) pacman -S --noconfirm $@; \
+	  elif command -v brew >/dev/null; then brew install $@; \
+	  else echo "None of apt-get, dnf, pacman and brew is here. Install $@ yourself."; exit 3; fi; }
