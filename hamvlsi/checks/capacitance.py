@@ -22,7 +22,6 @@ REACH_NM = round(REACH_UM * 1000)
 def couplings(boxes: Boxes, ground: int) -> defaultdict[tuple[int, int], float]:
     """Farads between each two nets, the lower first."""
     found: defaultdict[tuple[int, int], float] = defaultdict(float)
-    # Either direction covers all the area, and half of the edges.
     for view in (boxes, boxes[:, [1, 0, 3, 2, NET, LEVEL]]):
         for bottom in range(view[:, 1].min(), view[:, 3].max(), TILE_NM):
             band = _clipped(view, 1, bottom, bottom + TILE_NM)
@@ -92,7 +91,8 @@ def _section(
             net = nets[column, level]
             if net == NOTHING:
                 continue
-            farads[net, nets[column, below]] += tables.area[level, below] * area_um2
+            # Half, since the sections along x and along y each cover all the area.
+            farads[net, nets[column, below]] += tables.area[level, below] * area_um2 / 2
             below = level
             for way, x in ((-1, xs[column]), (1, xs[column + 1])):
                 # An edge on the border of two tiles belongs to the one that holds its wire.

@@ -1,6 +1,5 @@
 """A GDS file's shapes, kept in their hierarchy, and named by the process's expressions."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -38,7 +37,7 @@ class Shapes:
         # Made now, since a layer that is added later would void the store's copy of the hierarchy.
         self._indices = {name: self.layout.layer(*at) for name, at in (DRAWN | MARKS).items()}
         self.store = db.DeepShapeStore()
-        self.store.threads = os.cpu_count() or 1
+        self.store.threads = 0  # starting workers for every small step costs more than they save
         self._regions: dict[str, db.Region] = {}
 
     def __getitem__(self, expression: str) -> db.Region:

@@ -34,6 +34,8 @@ gds read layout.gds
 load $env(TOP_CELL)
 select top cell
 expand
+# A shape that is too narrow has its fault beside it, which may be outside the cell.
+box grow c 10um
 drc euclidean on
 drc style drc(full)
 drc check
@@ -151,12 +153,14 @@ def _shuttle(work: Path, top_cell: str) -> Iterator[Violation]:
 def _netgen(work: Path, top_cell: str, ports: tuple[str, ...]) -> Iterator[str]:
     extracted = work / "extracted.spice"
     text = extracted.read_text(encoding="utf-8").replace("\n+", " ")
+    # netgen compares no pins with a cell that has none.
+    header = re.compile(r"^\.subckt hamvlsi_flat(.*)$", re.MULTILINE)
+    pins = [pin for line in header.findall(text) for pin in line.split() if pin.lower() in ports]
+    found = {pin.lower() for pin in pins}
+    yield from (f"magic finds no pin {port}" for port in ports if port not in found)
+    text = header.sub(" ".join([".subckt hamvlsi_flat", *pins]), text)  # without the spare ones
     # The library defines the resistor of this width as the general one, with that width.
     extracted.write_text(text.replace("res_xhigh_po_0p35 ", "res_xhigh_po w=0.35 "), "utf-8")
-    # netgen compares no pins with a cell that has none.
-    header = re.search(r"^\.subckt hamvlsi_flat(.*)$", text, re.MULTILINE)
-    pins = header[1].lower().split() if header else []
-    yield from (f"magic finds no pin {port}" for port in ports if port not in pins)
 
     cells = ["extracted.spice hamvlsi_flat", f"schematic.spice {top_cell}"]
     log = _run("netgen", ["-batch", "lvs", *cells, _pdk_file("netgen"), "lvs.txt"], work, top_cell)
@@ -164,9 +168,10 @@ def _netgen(work: Path, top_cell: str, ports: tuple[str, ...]) -> Iterator[str]:
         raise ToolError(f"netgen did not finish its comparison: {log[-600:]}")
     report = log + (work / "lvs.txt").read_text(encoding="utf-8", errors="replace")
     # It says "match uniquely" in spite of a wrong size, or of pins that do not correspond.
-    bad = r"^.*(?:property errors|do not match|failed pin matching|delta=).*$"
+    bad = r"^.*(?:property errors|do not match|failed pin matching|delta=|\*mismatch\*).*$"
     yield from dict.fromkeys(
-        f"netgen: {line.strip()}" for line in re.findall(bad, report, re.MULTILINE | re.IGNORECASE)
+        f"netgen: {' '.join(line.split())}"
+        for line in re.findall(bad, report, re.MULTILINE | re.IGNORECASE)
     )
     if not re.search(r"result:\s+Circuits match (uniquely|correctly)", log, re.IGNORECASE):
         yield "netgen does not find that the circuits match"

@@ -1,5 +1,7 @@
 """Every rule is broken by one grid step, and kept on its limit, in and across cells."""
 
+from itertools import product
+
 import pytest
 from klayout import db
 from planted import PLANTED
@@ -12,38 +14,39 @@ from hamvlsi.pdk.rules import ANTENNAS, RULES
 PITCH_UM = 100
 
 
-def scattered(sketch):
-    """The same drawing with every shape in a cell of its own, which is placed turned."""
-    turn = db.Trans(db.Trans.R90, 35, -70)
-    for layer in sketch.layout.layer_indexes():
-        for shape in list(sketch.cell.each_shape(layer)):
-            child = Sketch("piece", sketch.layout)
-            child.cell.shapes(layer).insert(shape.polygon.transformed(turn.inverted()))
-            sketch.place(child, turn=turn)
-        sketch.cell.shapes(layer).clear()
-    return sketch
+def scattered(top):
+    """The same drawing, with its shapes dealt out among cells that are each placed another way."""
+    top.cell.flatten(True)
+    turns = [db.Trans(turn, 35, -70) for turn in (db.Trans.R90, db.Trans.M0, db.Trans.R0)]
+    pieces = [Sketch("piece", top.layout) for _ in turns]
+    for layer in top.layout.layer_indexes():
+        for count, shape in enumerate(top.cell.each_shape(layer), layer):
+            polygon = shape.polygon.transformed(turns[count % 3].inverted())
+            pieces[count % 3].cell.shapes(layer).insert(polygon)
+        top.cell.shapes(layer).clear()
+    for piece, turn in zip(pieces, turns, strict=True):
+        top.place(piece, turn=turn)
+    return top
 
 
 @pytest.fixture(scope="module", params=[lambda sketch: sketch, scattered], ids=["whole", "pieces"])
 def broken(request, tmp_path_factory):
     """The rules that each drawing breaks, by the size of its error. One sheet holds them all."""
-    found = {}
-    for error_nm in (0, 5):
-        top = Sketch()
-        for row, draw in enumerate(PLANTED.values()):
-            draw(sketch := Sketch("case", top.layout), error_nm)
-            top.place(request.param(sketch), 0, row * PITCH_UM * 1000)
-        for violation in drc(top.save(tmp_path_factory.mktemp("drc")), "top"):
-            case = list(PLANTED)[round(violation.place_um[1] / PITCH_UM)]
-            found.setdefault((case, error_nm), set()).add(violation.rule)
+    cases, top = list(product(PLANTED, (0, 5))), Sketch()
+    for row, (case, error_nm) in enumerate(cases):
+        PLANTED[case](sketch := Sketch("case", top.layout), error_nm)
+        top.place(sketch, 0, row * PITCH_UM * 1000)
+    found = {case: set() for case in cases}
+    for violation in drc(request.param(top).save(tmp_path_factory.mktemp("drc")), "top"):
+        found[cases[round(violation.place_um[1] / PITCH_UM)]].add(violation.rule)
     return found
 
 
 @pytest.mark.parametrize("case", PLANTED)
 def test_a_rule_breaks_one_step_past_its_limit(case, broken):
     rule = case.split()[0]
-    assert rule in broken.get((case, 5), ())
-    assert rule not in broken.get((case, 0), ())
+    assert rule in broken[case, 5]
+    assert rule not in broken[case, 0]
 
 
 def test_every_rule_is_planted():
