@@ -27,7 +27,8 @@ class Wiring:
     def between(cls, pairs: int, first: ArrayLike, second: ArrayLike) -> Self:
         """One wire for each two terminals that are joined, however often and in whichever sense."""
         low, high = np.sort(np.array([first, second], dtype=np.int64), axis=0)
-        codes = np.unique((low * 2 * pairs + high)[low != high])
+        codes = np.sort((low * 2 * pairs + high)[low != high])
+        codes = codes[np.diff(codes, prepend=-1) > 0]  # np.unique hashes, which is far slower
         return cls(pairs, np.column_stack(np.divmod(codes, 2 * pairs)))
 
     @classmethod

@@ -6,10 +6,10 @@ import numpy as np
 
 from hamvlsi.models.system import Floats
 from hamvlsi.routing.placement import Ints
-from hamvlsi.routing.search.compiled import Stream, draw, kernel, uniform
+from hamvlsi.routing.search.compiled import Stream, draw, inlined, kernel, uniform
 from hamvlsi.routing.search.graph import Graph, cuts_of, slots_of, strain
 
-NEAR = 256  # slots priced one by one; beyond them, rings of growing width are sampled
+NEAR = 256  # slots priced one by one; beyond them, ends are gathered in rings of growing width
 REACH = 128  # the longest move
 STEP = 6  # the work of passing a node, where an edge is 1
 HOPELESS = 16  # temperatures above the best price, where the odds reach zero
@@ -18,7 +18,6 @@ _index = np.uint64  # spares the check for a negative index in the innermost loo
 
 
 class Rules(NamedTuple):
-    moves: bool = True
     turns: bool = True
     tracks: bool = False  # lower the gaps' strain in place of the graph's energy
 
@@ -34,7 +33,6 @@ class _Lifted(NamedTuple):
     """The lifted node's edges, gathered in rings of distance; its own ring is the middle one."""
 
     ring: Ints  # of each offset from -size to size
-    inner: Ints  # the least distance in each ring, counted outwards
     own: Floats  # weight and bias in each ring
     before: Floats  # their sums from the left, up to each ring's centre
     price: Floats  # by offset from -REACH: as it is, turned, and the cut that it leaves behind
@@ -59,7 +57,7 @@ def anneal(
     for bias in graph.bias:
         nested |= bias != 0
     peak = 0.0
-    done = visits = 0
+    done, visits, offset = 0, 0, draw(random)
     while done < work:
         if rules.tracks and visits % len(order) == 0:
             for gap, cut in enumerate(row.cut):
@@ -67,13 +65,13 @@ def anneal(
         visits += 1
         left = 1 - done / work
         heat = heats[1] + (heats[0] - heats[1]) * left * left
-        home = span[0] + draw(random) % (span[1] - span[0])
+        home = span[0] + (offset + visits) % (span[1] - span[0])
         done += _sift(graph, row, lifted, home, span, rules, nested, peak, heat, uniform(random))
 
 
 @kernel
 def _workspace(size: int) -> _Lifted:
-    inner = np.zeros(size + 2, dtype=np.int64)
+    inner = np.zeros(size + 2, dtype=np.int64)  # the least distance in each ring
     middle = 0
     while inner[middle] <= size:
         inner[middle + 1] = inner[middle] + 1 + max(inner[middle] - NEAR, 0) // 16
@@ -83,10 +81,10 @@ def _workspace(size: int) -> _Lifted:
         for distance in range(inner[step], min(inner[step + 1], size + 1)):
             ring[size + distance], ring[size - distance] = middle + step, middle - step
     sums = 2 * middle + 1, 2
-    return _Lifted(ring, inner, np.zeros(sums), np.zeros(sums), np.zeros((2 * REACH + 1, 3)))
+    return _Lifted(ring, np.zeros(sums), np.zeros(sums), np.zeros((2 * REACH + 1, 3)))
 
 
-@kernel
+@inlined
 def _sift(
     graph: Graph,
     row: _Row,
@@ -102,7 +100,7 @@ def _sift(
     """Draw a new place for the node at `home`. Returns the work done."""
     start, other, weight, bias, mass = graph
     order, spin, slot, cut = row
-    ring, _, own, before, price = lifted
+    ring, own, before, price = lifted
     node, shift, middle = order[home], len(order) - home, len(own) // 2
     facing = spin[node]
     spin[node] = 0  # so that its neighbours' edges to it have no bias
@@ -127,10 +125,14 @@ def _sift(
             weights += own[_index(at), 0]
             biases += own[_index(at), 1]
         done += (high - low) // 2
-    if rules.turns:
+    # A turn is priced only if all its neighbours are near, and none is in another's hands.
+    inside_span = span[0] <= home + low - middle and home + high - middle < span[1]
+    if rules.turns and inside_span and max(middle - low, high - middle) <= NEAR:
         passing = cut[home] - leftward
         for way, last, further in ((-1, low, leftward), (1, high, degree - leftward)):
-            change, work = _turning(graph, row, lifted, home, way, last, passing, further)
+            change, work = _turning(
+                graph, row, own, home, way, abs(last - middle), passing, further
+            )
             flip += change
             done += work
     else:
@@ -142,7 +144,7 @@ def _sift(
     for way, room in ((-1, home - span[0]), (1, span[1] - 1 - home)):
         same, turned = 0.0, flip
         balance = way * (degree - 2 * leftward)  # its weight ahead, less that behind
-        for step in range(1, 1 + min(REACH, room) * rules.moves):
+        for step in range(1, 1 + min(REACH, room)):
             here, at = home + way * step, middle + way * step
             passed = _index(order[_index(here)])
             joint = own[_index(at), 0]
@@ -190,14 +192,14 @@ def _sift(
     return done
 
 
-@kernel
+@inlined
 def _turning(
     graph: Graph,
     row: _Row,
-    lifted: _Lifted,
+    own: Floats,
     home: int,
     way: int,
-    last: int,
+    steps: int,
     passing: float,
     further: float,
 ) -> tuple[float, int]:
@@ -205,16 +207,14 @@ def _turning(
 
     They are enclosed by the edges `passing` over it, and by half of its own that go `further`.
     """
-    start, own, inner = graph.start, lifted.own, lifted.inner
-    middle = len(own) // 2
+    start, middle = graph.start, len(own) // 2
     change, done = 0.0, 0
-    for step in range(1, 1 + abs(last - middle)):
-        passed = _index(row.order[_index(home + way * inner[step])])
+    for step in range(1, 1 + steps):
+        passed = _index(row.order[_index(home + way * step)])
         ending = 0.0
         for edge in range(_index(start[passed]), _index(start[passed + _index(1)])):
             ending += graph.weight[edge] * ((home - row.slot[_index(graph.other[edge])]) * way > 0)
             done += 1
-        ending = min(ending * (inner[step + 1] - inner[step]), passing)
         at = _index(middle + way * step)
         further -= own[at, 0]
         change -= own[at, 1] * (2 * passing - ending + further)
@@ -223,7 +223,7 @@ def _turning(
     return change, done // 2
 
 
-@kernel
+@inlined
 def _choose(
     price: Floats, left: int, right: int, best: float, heat: float, chance: float
 ) -> tuple[int, int]:

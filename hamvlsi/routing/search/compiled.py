@@ -18,6 +18,7 @@ Stream = NDArray[np.uint64]  # the one word of a generator's state
 Result = TypeVar("Result")
 
 kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+inlined = numba.njit(forceinline=True, error_model="numpy")  # a part of a kernel
 
 
 def in_parallel(task: Callable[..., Result], *arguments: Sequence[Any]) -> list[Result]:

@@ -6,8 +6,10 @@ then cross twice if they interleave, 2 + 2x times if one with that x lies inside
 1 + x times if it does so sharing an end. Summed, with a spin of -1 for a turned pair,
 
     crossings / 2 = sum over pairs of mass * (edges that pass over it)
-                  + sum over edges of bias * spin * spin * (edges that enclose it) + a constant.
+                  + sum over edges of bias * spin * spin * (edges that enclose it)
+                  + a quarter of the number of edges,
 
+where an edge that shares an end encloses by a half, and each edge encloses itself by a quarter.
 Merging two neighbouring pairs gives a graph of the same form, so one search serves every scale.
 """
 
@@ -93,36 +95,40 @@ def cuts_of(graph: Graph, order: Ints, slot: Ints) -> Floats:
 
 
 @kernel
+def enclose(graph: Graph, order: Ints, enclosing: Floats) -> None:
+    """For each edge, as listed at its left end, find the weight that encloses it. O(m log n)."""
+    size, slot = len(order), slots_of(order)
+    opened = np.zeros(size + 1)  # a Fenwick tree of the edges so far, from the farthest end back
+    for here, node in enumerate(order):
+        # An edge that shares an end counts half. So ask both with and without this node's edges,
+        # and both with and without those that end in the same slot.
+        for asking in (True, False, True):
+            for edge in range(graph.start[node], graph.start[node + 1]):
+                end = size - slot[graph.other[edge]]
+                if end < size - here and asking:
+                    for index in (end, end - 1):
+                        while index > 0:
+                            enclosing[edge] += opened[index] / 4
+                            index -= index & -index
+                elif end < size - here:
+                    while end <= size:
+                        opened[end] += graph.weight[edge]
+                        end += end & -end
+
+
+@kernel
 def energy(graph: Graph, order: Ints, spin: Floats) -> float:
-    """The sum above, in O(m log n)."""
-    start, other, weight, bias, mass = graph
-    size = len(order)
-    slot = slots_of(order)
+    """The two sums at the head of this file."""
+    slot, enclosing = slots_of(order), np.zeros(len(graph.other))
+    enclose(graph, order, enclosing)
     cut = cuts_of(graph, order, slot)
-    reaching = np.zeros(size + 1)  # a Fenwick tree of the opened edges, by their distant end
     total = 0.0
     for here, node in enumerate(order):
-        edges = range(start[node], start[node + 1])
-        # An edge that shares an end counts half: so ask once before adding this node's, once after.
-        for after in (False, True):
-            for edge in edges:
-                there = slot[other[edge]]
-                if there > here:
-                    signed = bias[edge] * spin[node] * spin[other[edge]]
-                    for index in (size - there, size - there - 1):
-                        while index > 0:
-                            total += signed * reaching[index] / 4
-                            index -= index & -index
-            if after:
-                break
-            total += mass[node] * cut[here + 1]
-            for edge in edges:
-                index = size - slot[other[edge]]
-                if index < size - here:
-                    total -= mass[node] * weight[edge]
-                    while index <= size:
-                        reaching[index] += weight[edge]
-                        index += index & -index
+        passing = cut[here]
+        for edge in range(graph.start[node], graph.start[node + 1]):
+            passing -= graph.weight[edge] * (slot[graph.other[edge]] < here)
+            total += graph.bias[edge] * spin[node] * spin[graph.other[edge]] * enclosing[edge]
+        total += graph.mass[node] * passing
     return total
 
 

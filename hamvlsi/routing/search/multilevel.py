@@ -11,10 +11,11 @@ from itertools import pairwise
 import numpy as np
 
 from hamvlsi.routing.placement import Ints
-from hamvlsi.routing.search.anneal import Rules, anneal
+from hamvlsi.routing.search.anneal import NEAR, Rules, anneal
 from hamvlsi.routing.search.compiled import Stream, draw, forked, in_parallel
 from hamvlsi.routing.search.graph import Graph, State, by_length, cuts_of, energy, slots_of
 from hamvlsi.routing.search.levels import match, merge, split
+from hamvlsi.routing.search.turns import settle
 
 # From hot to cold, in units of what it costs to pass a node.
 FRESH, AGAIN, POLISH = (0.5, 0.02), (0.2, 0.02), (0.5, 0.005)
@@ -29,11 +30,13 @@ def optimise(
     """The best placement that `work` finds. The order `start` takes part."""
     search = _Search(graph, Rules(turns=turns))
     if objective == "crossings":
-        return search.tournament(search.with_turns(start, work / 64, random), work, random)
+        state = search.with_turns(start, random)
+        uncrossed = energy(graph, *state) <= -(graph.weight**2).sum() / 8
+        return state if uncrossed else search.tournament(state, work, random)
     # Turns change neither length nor tracks, so they are left to save crossings afterwards.
     by_order = _Search(by_length(graph), Rules(turns=False, tracks=objective == "tracks"))
-    order, _ = by_order.tournament(State(start, np.ones(len(start))), work * 7 / 8, random)
-    return search.with_turns(order, work / 8, random)
+    order, _ = by_order.tournament(State(start, np.ones(len(start))), work, random)
+    return search.with_turns(order, random)
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,8 @@ class _Search:
             field = in_parallel(improve, forked(random, width), self.best(field, width))
         field = self.best(field, 2 if self.size < STRETCH else 1)
         refine = partial(self.refine, POLISH, polish / len(field))
-        return self.best(field + in_parallel(refine, forked(random, len(field)), field), 1)[0]
+        field += in_parallel(refine, forked(random, len(field)), field)
+        return self.turned_anew(self.best(field, 1)[0], random)
 
     def best(self, field: list[State], count: int) -> list[State]:
         return sorted(field, key=self.rank)[:count]
@@ -96,16 +100,20 @@ class _Search:
             placed = coarse.cycle(work * share, random, inherited, radius)
             order = split(self.graph, mate, parent, placed.order, order)
             spin, work = spin * placed.spin[parent], work * (1 - share)
-        return self.refine(AGAIN if state else FRESH, work, random, State(order, spin))
+        heats = AGAIN if state else FRESH
+        return self.refine(heats, work, random, State(order, spin)) if work else State(order, spin)
 
-    def with_turns(self, order: Ints, work: float, random: Stream) -> State:
+    def with_turns(self, order: Ints, random: Stream) -> State:
         """Good turns for an order that stays as it is."""
-        if not self.rules.turns:
-            return State(order, np.ones(self.size))
-        fixed = replace(self, rules=self.rules._replace(moves=False))
         # Merging alone makes arcs of as many edges as it can: of all, in a bipartite graph.
-        merged = State(order, fixed.cycle(0, random).spin)
-        return self.best([merged, fixed.refine(POLISH, work, random, merged)], 1)[0]
+        return self.turned_anew(State(order, self.cycle(0, random).spin), random)
+
+    def turned_anew(self, state: State, random: Stream) -> State:
+        if not self.rules.turns:
+            return state
+        sweeps = min(max(int(5e7 / (self.size + len(self.graph.other))), 20), 10 * self.size)
+        trials = [settle(self.graph, state, heat, sweeps, random) for heat in (0.2, 4.0)]
+        return self.best([state, *trials], 1)[0]
 
     def refine(
         self, heats: tuple[float, float], work: float, random: Stream, state: State
@@ -115,6 +123,8 @@ class _Search:
         unit = max(self.graph.weight.sum() / self.size, 0.5)
         unit *= 1 if self.rules.tracks else max(self.graph.mass.sum() / self.size, 0.5)
         hot, cold = unit * heats[0], unit * heats[1]
+        if self.rules.turns and self.size > NEAR:
+            state = settle(self.graph, state, 0.0, 3, random)  # sifting turns no far-reaching node
         if self.size < STRETCH:
             return self._anneal(state, (hot, cold), work, random, (0, self.size))
         count = min(2 ** (self.size // STRETCH).bit_length(), 16)

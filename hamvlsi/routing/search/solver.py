@@ -91,4 +91,4 @@ def _solve_small(graph: Graph, bounds: Ints, objective: str, turns: bool) -> lis
 def _budget(graph: Graph) -> float:
     """The work at an effort of 1. It grows fast while that is cheap, and then linearly."""
     size = len(graph.mass)
-    return min(1.2e5 * size * sqrt(size), 7e8) + 1.5e4 * size + 1e3 * len(graph.other)
+    return min(1.2e5 * size * sqrt(size), 5e8) + 1.2e4 * size + 1e3 * len(graph.other)
