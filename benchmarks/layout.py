@@ -28,10 +28,8 @@ def plucked(stiffness: object, pairs: int, name: str) -> Network:
 
 
 def from_matrix(name: str) -> Network:
-    """Scaled to a unit diagonal, so that every weight is large enough to be built."""
-    matrix = read_matrix(MATRICES / f"{name}.mtx").toarray()
-    scale = np.diag(matrix) ** -0.5
-    return plucked(matrix * np.outer(scale, scale), len(matrix), name)
+    matrix = read_matrix(MATRICES / f"{name}.mtx")
+    return plucked(matrix, matrix.shape[0], name)
 
 
 def shuffled(graph: nx.Graph, name: str) -> Network:

@@ -69,11 +69,11 @@ def layout_circuit(
     """With `width_nm`, the slots are folded as little as that width allows."""
     design, folder = circuit.design, Path(out)
     chip, gds, measures = draw(circuit, folder, width_nm)
-    violations = checks.drc(gds, design.name)
-    problems = checks.lvs(gds, design.name, design.netlist).problems
-    if signoff:
+    theirs = checks.Signoff((), checks.LvsResult(()))
+    if signoff:  # first, so that a missing tool is reported at once
         theirs = checks.signoff(gds, design.name, folder / circuit_file(design), folder / "signoff")
-        violations, problems = violations + theirs.violations, problems + theirs.lvs.problems
+    violations = checks.drc(gds, design.name) + theirs.violations
+    problems = checks.lvs(gds, design.name, design.netlist).problems + theirs.lvs.problems
     return Layout(circuit, chip, gds, measures, violations, checks.LvsResult(problems), signoff)
 
 

@@ -1,7 +1,8 @@
 """What a designer knows of the cells, by name. A part or net that is not named here still draws."""
 
 GROUND, POWER = SUPPLIES = ("vss", "vdd")
-SWINGING = ("run", "reset")  # full-swing lines, which run between supplies
+SWINGING = ("run", "reset")  # from rail to rail
+SCREENED = (GROUND, *SWINGING, POWER)  # the order in which these run side by side
 
 # For each kind of cell: its shelves from the top down, and their parts from the axis out.
 SHELVES: dict[str, tuple[tuple[str, ...], ...]] = {
@@ -13,7 +14,8 @@ SHELVES: dict[str, tuple[tuple[str, ...], ...]] = {
         ("replica",),
         ("booster", "feed"),
         ("replica_tail", "out_sink"),
-        ("slow", "fast", "second", "*_tail"),
+        ("slow", "fast", "second"),
+        ("*_tail",),
         ("u_load",),
         ("sum_load",),
         ("*_switch", "mid_load"),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hamvlsi.layout import hints
 from hamvlsi.layout.cell import DrawnCell
-from hamvlsi.layout.figure import Figure, Instance
+from hamvlsi.layout.figure import Box, Figure, Instance
 from hamvlsi.layout.levels import paired
 from hamvlsi.layout.shelf import draw_track
 from hamvlsi.pdk import drawing as rules
@@ -50,7 +50,7 @@ class Slot:
 
 
 def plated_depth_nm(column: Column) -> int:
-    """How far in from its outer end a column uses met3, which the channel must avoid."""
+    """How far in from its outer end a column uses met3 and met4, which the channel must avoid."""
     last = max((k for k, member in enumerate(column) if member.drawn.plated), default=-1)
     return sum(member.drawn.height_nm for member in column[: last + 1])
 
@@ -69,13 +69,12 @@ def plan_slot(upper: Column, lower: Column, uses: Counter[str], ports: Container
         for net in member.nets.values()
         if net not in spines and (uses[net] > 1 or net in ports)
     ]
-    screened = (hints.GROUND, *hints.SWINGING, hints.POWER)
     clear_nm = max(member.drawn.trunks_nm for member in members)
     edges = dict.fromkeys((-1, 1), max(clear_nm, SPINE_CLEARANCE_NM * bool(spines)))
     risers = {}
-    for group in paired([*(net for net in screened if net in nets), *nets]):
+    for group in paired([*(net for net in hints.SCREENED if net in nets), *nets]):
         # Without a spine there is no reason to crowd one side.
-        either = not spines and group[0] not in screened
+        either = not spines and group[0] not in hints.SCREENED
         side = min(edges, key=edges.__getitem__) if either else -1 if len(group) == 2 else 1
         for net in group:
             extra = (SUPPLY_LANES - 1) * rules.LANE_PITCH_NM * (net in hints.SUPPLIES)
@@ -89,7 +88,7 @@ def plan_slot(upper: Column, lower: Column, uses: Counter[str], ports: Container
 
 def draw_slot(
     figure: Figure, slot: Slot, x: int, bottom: int, top: int, buses: Mapping[str, tuple[int, int]]
-) -> Iterator[tuple[str, int, int]]:
+) -> Iterator[tuple[str, tuple[int, int]]]:
     """With its axis at `x`. `buses` has the height and width of the channel's wire for a net.
 
     Yields a place on met1 for each net of each cell.
@@ -103,7 +102,7 @@ def draw_slot(
             for port, net in nets.items():
                 track = drawn.ports[port]
                 y = edge - inward * track.y
-                yield net, x + track.left, y
+                yield net, (x + track.left, y)
                 if index == 0 and net in slot.spines:
                     risers[net] = Riser(drawn.spine[port], rules.LANE_NM)
                     stops[net].append(edge)
@@ -123,7 +122,11 @@ def draw_slot(
         ys = stops[net]
         if net in buses:
             y, bus_width = buses[net]
-            figure.cuts(layers.VIA2, x + at, y, width, bus_width)
+            island_nm = max(width + 60, 2 * rules.BUS_END_NM)
+            figure.add(layers.MET3, *Box.around(x + at, y, island_nm, bus_width))
+            figure.add(layers.MET4, *Box.around(x + at, y, island_nm, bus_width))
+            for via in (layers.VIA2, layers.VIA3):
+                figure.cuts(via, x + at, y, width, bus_width)
             ys += [y - (bus_width - rules.BUS_NM) // 2, y + (bus_width - rules.BUS_NM) // 2]
         low, high = min(ys) - rules.LANE_END_NM, max(ys) + rules.LANE_END_NM
         figure.upright(layers.MET2, x + at, low, high, width)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from klayout import db
+
 from hamvlsi.layout import hints
 from hamvlsi.layout.chip import Chip
 from hamvlsi.layout.figure import Box, Figure
@@ -46,8 +48,10 @@ def lef(name: str, chip: Chip) -> str:
     lines.append("  OBS")
     for layer in ("li1", "met1", "met2", "met3"):
         lines += _rectangles(layer, [whole])
-    pins = set(chip.pins.values())
-    if blocked := [box for box in _met4(chip.figure) if box not in pins]:
+    pins = db.Region([db.Box(*box) for box in chip.pins.values()])
+    others = db.Region([db.Box(*box) for box in _met4(chip.figure)]) - pins
+    pieces = (piece.bbox() for piece in others.decompose_trapezoids_to_region().each())
+    if blocked := sorted(Box(box.left, box.bottom, box.right, box.top) for box in pieces):
         lines += _rectangles("met4", blocked)
     return "\n".join([*lines, "  END", f"END {name}", "END LIBRARY", ""])
 

@@ -34,10 +34,10 @@ SWITCH = Cell(
 )
 BUFFER = Cell(
     "buffer",
-    ("in", "out", "bias", *SUPPLIES),
+    ("input", "out", "bias", *SUPPLIES),
     (
         part("tail", Transistor(NFET, 500, 5_000, 20), "source bias vss vss"),
-        part("pair_p", Transistor(NFET, 2_000, 1_000, 8), "drive in source vss"),
+        part("pair_p", Transistor(NFET, 2_000, 1_000, 8), "drive input source vss"),
         part("pair_m", Transistor(NFET, 2_000, 1_000, 8), "mirror out source vss"),
         part("load_p", Transistor(PFET, 2_000, 2_000, 2), "drive mirror vdd vdd"),
         part("load_m", Transistor(PFET, 2_000, 2_000, 2), "mirror mirror vdd vdd"),
@@ -51,7 +51,7 @@ BUFFER = Cell(
 
 def with_periphery(design):
     """The design's top cell, with addressed switches on every neuron and two output buffers."""
-    parts = [BUFFER.wired(f"buffer_{s}", **{"in": f"seen_{s}", "out": f"pad_{s}"}) for s in "pm"]
+    parts = [BUFFER.wired(f"buffer_{s}", input=f"seen_{s}", out=f"pad_{s}") for s in "pm"]
     address = [f"address{bit}" for bit in range(6)]
     for index, nets in enumerate(design.nets):
         on = f"chosen{index}"

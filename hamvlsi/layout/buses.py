@@ -1,0 +1,91 @@
+"""The long wires: a channel of buses along each band, and links between the bands at the sides."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from hamvlsi.layout import hints
+from hamvlsi.layout.levels import Span, first_fit, paired
+from hamvlsi.pdk import drawing as rules
+
+SUPPLY_NM = (2_000, 12_000)  # the narrowest and the widest
+SUPPLY_NM_A_SLOT = 400
+GAP_NM = rules.BUS_PITCH_NM - rules.BUS_NM
+HOP_NM = 1_200  # between the slots and the links, where a bus drops to met3 to pass under those
+# A pad takes a via from met5, and is long enough for that to miss its neighbour's.
+PAD_LEVELS, PAD_LENGTH_NM = 2, 4_000
+
+Places = Mapping[str, Sequence[int]]  # for each net, the x of its risers in one band
+
+
+class Wire(NamedTuple):
+    at: int  # its centre line
+    width: int
+
+
+class Links(NamedTuple):
+    wires: dict[str, list[Wire]]  # by net, with x = 0 at the left edge of the slots
+    left_nm: int  # the width that they take
+    right_nm: int
+
+
+def plan_channel(
+    spans: Mapping[str, Span], slots: int, pads: Collection[str]
+) -> tuple[dict[str, Wire], int]:
+    """The bus of each net, from the channel's lower edge, and the channel's height."""
+    return _side_by_side(spans, _supply_nm(slots), 2 * rules.BUS_END_NM, GAP_NM, pads)
+
+
+def plan_links(places: Sequence[Places], ports: Sequence[str], inner_nm: int, slots: int) -> Links:
+    """Ports go on the left, supplies on both sides, and other nets on the side nearer to them."""
+    bands: dict[str, list[int]] = defaultdict(list)
+    for index, reached in enumerate(places):
+        for net in reached:
+            bands[net].append(index)
+    left: dict[str, Span] = dict.fromkeys(ports, (0, len(places)))
+    right: dict[str, Span] = {}
+    for nets in paired(net for net, used in bands.items() if len(used) > 1 and net not in ports):
+        xs = [places[index][nets[0]] for index in bands[nets[0]]]
+        side = right if sum(inner_nm - max(x) - min(x) for x in xs) < 0 else left
+        side.update({net: (bands[net][0], bands[net][-1]) for net in nets})
+    right |= {net: (0, len(places)) for net in hints.SUPPLIES if len(bands[net]) > 1}
+    supply_nm = _supply_nm(slots // min(2, len(places)))
+    links: dict[str, list[Wire]] = defaultdict(list)
+    widths = []
+    for spans, sign, edge in ((left, -1, 0), (right, 1, inner_nm)):
+        # Bands count double, so that links in neighbouring bands may share a lane.
+        doubled = {net: (2 * low, 2 * high) for net, (low, high) in spans.items()}
+        wires, width_nm = _side_by_side(doubled, supply_nm, 0, 1)
+        margin_nm = (HOP_NM + GAP_NM) * bool(wires)
+        for net, (at, width) in wires.items():
+            links[net].append(Wire(edge + sign * (margin_nm + at), width))
+        widths.append(margin_nm + width_nm)
+    return Links(dict(links), *widths)
+
+
+def _supply_nm(slots: int) -> int:
+    return min(max(slots * SUPPLY_NM_A_SLOT, SUPPLY_NM[0]), SUPPLY_NM[1])
+
+
+def _side_by_side(
+    spans: Mapping[str, Span], supply_nm: int, clearance: int, step: int, wide: Collection[str] = ()
+) -> tuple[dict[str, Wire], int]:
+    """Parallel wires, and their whole width. The swinging ones come first, between supplies."""
+    wires, edge = {}, 0
+    for net in hints.SCREENED:
+        if net in spans:
+            width = supply_nm if net in hints.SUPPLIES else rules.BUS_NM
+            wires[net] = Wire(edge + width // 2, width)
+            edge += width + GAP_NM
+    groups = paired(net for net in spans if net not in wires)
+    groups.sort(key=lambda nets: (len(nets), spans[nets[0]]))
+    levels = {net: PAD_LEVELS if net in wide else 1 for net in spans}
+    rows = {net: [[(low, high + clearance)]] * levels[net] for net, (low, high) in spans.items()}
+    bundles = ([row for net in nets for row in rows[net]] for nets in groups)
+    for nets, level in zip(groups, first_fit(bundles, step), strict=True):
+        bottom = edge + level * rules.BUS_PITCH_NM
+        for net in nets:
+            width = levels[net] * rules.BUS_PITCH_NM - GAP_NM
+            wires[net] = Wire(bottom + width // 2, width)
+            bottom += width + GAP_NM
+    return wires, max((at + width // 2 + GAP_NM for at, width in wires.values()), default=0)

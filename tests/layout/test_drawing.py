@@ -1,0 +1,75 @@
+"""The generator on cells that it was not written for, and its parts."""
+
+import random
+from itertools import combinations
+
+import made_up
+import numpy as np
+import pytest
+
+from hamvlsi import checks
+from hamvlsi.circuit.netlist import subcircuits
+from hamvlsi.circuit.neuron import Neuron
+from hamvlsi.circuit.schematic import Cell, part
+from hamvlsi.layout.chip import Chip, draw_chip
+from hamvlsi.layout.figure import Figure
+from hamvlsi.layout.fingers import halves
+from hamvlsi.layout.gds import write_gds
+from hamvlsi.layout.levels import first_fit, paired
+from hamvlsi.layout.measure import measure
+from hamvlsi.pdk import layers
+from hamvlsi.pdk.devices import NFET, Transistor
+
+
+def faults(top, facing, folder):
+    write_gds(gds := folder / "top.gds", "top", draw_chip(top, facing))
+    return checks.drc(gds, "top") + checks.lvs(gds, "top", subcircuits(top, "top")).problems
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_cells_are_clean(seed, tmp_path):
+    assert faults(made_up.random_top(seed, cells=2), [], tmp_path) == ()
+
+
+def test_the_largest_neuron_is_clean(tmp_path):
+    neuron = Neuron(fan_in=60.0, drive=14, trim_nm=56_000).cell
+    top = Cell("top", neuron.ports, (neuron.wired("only"),))
+    assert faults(top, [("only", None)], tmp_path) == ()
+
+
+@pytest.mark.parametrize(("count", "columns"), [(128, 8), (32, 16), (25, 6), (5, 3), (1, 1)])
+def test_a_pair_has_all_its_fingers_in_mirror_image(count, columns):
+    device = Transistor(NFET, 1_600, 2_200, count)
+    pair = [part(side, device, f"drain_{side} gate_{side} source vss") for side in "pm"]
+    [block] = halves(*pair, device, columns, join=True)
+    p, m = (np.array([each.rows * (each.part is one) for each in block.columns]) for one in pair)
+    assert p.sum() == count and (p == m[::-1]).all()
+    if columns % 8 == 0:
+        assert p @ np.arange(len(p)) == m @ np.arange(len(m))  # a common centroid
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_wires_share_levels_without_meeting_and_take_the_fewest(seed):
+    rng = random.Random(seed)
+    spans = sorted(tuple(sorted(rng.sample(range(-300, 300, 10), 2))) for _ in range(25))
+    levels = first_fit(([[span]] for span in spans), step=1)
+    for (one, level), (other, other_level) in combinations(zip(spans, levels, strict=True), 2):
+        assert level != other_level or one[1] < other[0]
+    assert max(levels) + 1 == max(sum(a <= x <= b for a, b in spans) for x, _ in spans)
+
+
+def test_twins_stay_together():
+    assert paired(["a_m", "b", "c_p", "a_p"]) == [("a_p", "a_m"), ("b",), ("c_p",)]
+    assert first_fit([[[(0, 5)]], [[(3, 9)], [(3, 9)]], [[(20, 30)]]], step=1) == [0, 1, 0]
+
+
+def test_only_the_signals_are_measured(tmp_path):
+    figure = Figure("top")
+    for net, x in (("signal", 0), ("supply", 50_000)):
+        figure.add(layers.MET1, x, 0, x + 10_000, 300)
+        figure.add(layers.MET2, x, 0, x + 300, 20_000)
+        figure.cut(layers.VIA1, x + 150, 150)
+        figure.label(layers.MET1, net, x + 5_000, 150)
+    write_gds(tmp_path / "top.gds", "top", Chip(Cell("top", (), ()), figure, 0, 0, {}, {}))
+    found = measure(tmp_path / "top.gds", "top", {"signal"})
+    assert (found.area_um2, found.wire_length_um, found.vias) == (1200, 30, 1)

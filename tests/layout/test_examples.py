@@ -1,0 +1,202 @@
+"""Whole chips, as the command draws them."""
+
+import json
+import re
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from xml.etree import ElementTree
+
+import gdstk
+import made_up
+import networkx as nx
+import numpy as np
+import openram
+import pytest
+
+from hamvlsi import checks
+from hamvlsi.checks.tools import missing_for_signoff
+from hamvlsi.circuit.netlist import subcircuits
+from hamvlsi.cli import main
+from hamvlsi.errors import InputError
+from hamvlsi.flow import layout as flow
+from hamvlsi.flow.netlist import netlist
+from hamvlsi.layout.chip import draw_chip
+from hamvlsi.layout.figure import Figure, Instance
+from hamvlsi.layout.floorplan import facing_neurons
+from hamvlsi.layout.gds import write_gds
+from hamvlsi.layout.measure import measure
+from hamvlsi.models import Chip, hamiltonian, load
+from hamvlsi.pdk import layers
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+OSCILLATOR = str(EXAMPLES / "oscillator.toml")
+TILE_NM = (334_880, 225_760)
+
+
+@cache
+def example(name):
+    return netlist(load(EXAMPLES / f"{name}.toml"))
+
+
+def random_network(seed):
+    """Weights of either sign over three decades, and some constant inputs."""
+    rng = np.random.default_rng(seed)
+    pairs = 2 + seed % 2
+    weights = rng.choice([-1, 1], (pairs, pairs)) * 10 ** rng.uniform(-3, 0, (pairs, pairs))
+    weights = np.triu(weights, 1) + np.triu(weights, 1).T
+    stiffness = weights + np.diag(np.abs(weights).sum(axis=0) + rng.uniform(0.3, 1, pairs))
+    return hamiltonian(stiffness, -1, J=rng.uniform(-0.1, 0.1, pairs), q=np.ones(pairs), name="any")
+
+
+def drawn(design, folder):
+    chip = draw_chip(design.top, facing_neurons(design))
+    write_gds(gds := folder / f"{design.name}.gds", design.name, chip)
+    return chip, gds
+
+
+def test_every_example_and_random_networks_are_clean_under_both_decks(tmp_path):
+    """They share one file for the decks, which then check the cells they have in common once."""
+    circuits = [example(path.stem) for path in sorted(EXAMPLES.glob("*.toml"))]
+    together, y = Figure("top"), 0
+    for circuit in [*circuits, *(netlist(random_network(seed)) for seed in (1, 2))]:
+        design = circuit.design
+        chip, gds = drawn(design, tmp_path)
+        assert checks.lvs(gds, design.name, design.netlist).problems == (), design.name
+        together.instances.append(Instance(chip.figure, 0, y))
+        y += chip.height_nm + 10_000
+    write_gds(gds := tmp_path / "all.gds", "all", replace(chip, figure=together))
+    assert checks.drc(gds, "all") == ()
+    assert openram.violations(gds, "all") == {}
+
+
+def test_the_independent_deck_sees_a_planted_fault(tmp_path):
+    top = replace(made_up.INVERTER, parts=(made_up.INVERTER.wired("only"),), kind="top")
+    chip = draw_chip(top, [])
+    chip.figure.add(layers.MET2, -5000, 0, -4900, 2000)
+    chip.figure.add(layers.TAP, -3000, 0, -2750, 250)
+    chip.figure.cut(layers.LICON, -2875, 125)
+    write_gds(tmp_path / "fault.gds", "fault", chip)
+    assert {"m2.1", "licon.7"} <= set(openram.violations(tmp_path / "fault.gds", "fault"))
+
+
+@pytest.mark.skipif(bool(missing_for_signoff()), reason="needs magic, netgen and a full PDK")
+def test_signs_off(tmp_path):
+    result = flow.layout_circuit(example("oscillator"), tmp_path, signoff=True)
+    assert (result.violations, result.lvs.problems, result.signed_off) == ((), (), True)
+
+
+def test_signoff_without_its_tools_is_no_pass(tmp_path, monkeypatch, capsys):
+    monkeypatch.delenv("PDK_ROOT", raising=False)
+    assert main(["layout", OSCILLATOR, "-o", str(tmp_path), "--signoff"]) == 3
+    assert "sign-off cannot find" in capsys.readouterr().err
+
+
+def test_the_command_writes_every_view_and_the_same_bytes_again(tmp_path, capsys):
+    assert main(["layout", OSCILLATOR, "-o", str(tmp_path / "one"), "--json"]) == 0
+    facts = json.loads(capsys.readouterr().out)
+    circuit = example("oscillator")
+    assert (facts["drc_violations"], facts["lvs_match"]) == (0, True)
+    assert facts["design_hash"] == circuit.design.hash
+    flow.draw(circuit, tmp_path / "two")
+    one = {key: tmp_path / "one" / facts[key] for key in (*flow.VIEWS, "netlist")}
+    for path in one.values():
+        assert path.read_bytes() == (tmp_path / "two" / path.name).read_bytes()
+
+    library = gdstk.read_gds(one["gds"])
+    [top] = library.top_level()
+    (left, bottom), (right, up) = top.bounding_box()
+    assert (top.name, left, bottom) == (facts["top_cell"], 0, 0)
+    assert facts["area_um2"] == pytest.approx(right * up, abs=0.01)
+    assert all(cell.name.startswith(top.name) for cell in library.cells)
+    drawn = {cell.name for cell in library.cells}
+    assert set(re.findall(r"^\.subckt (\w+)", circuit.design.netlist, re.M)) <= drawn
+    assert all(each.repetition.size == 0 for cell in library.cells for each in cell.references)
+
+    ports, lef = circuit.design.top.ports, one["lef"].read_text()
+    assert f"SIZE {right:.3f} BY {up:.3f} ;" in lef
+    assert re.findall(r"inout wire (\w+)", one["verilog"].read_text()) == list(ports)
+    pins = dict(re.findall(r"PIN (\w+).*?RECT ([\d. ]+) ;", lef, re.S))
+    assert tuple(pins) == ports
+    outlines = top.get_polygons(
+        depth=0, layer=layers.MET4.number, datatype=layers.MET4.pin.datatype
+    )
+    corners = {" ".join(f"{x:.3f}" for x in np.ravel(each.bounding_box())) for each in outlines}
+    assert corners == set(pins.values())
+    sources = {each.text for each in ElementTree.parse(one["layer_properties"]).iter("source")}
+    assert {f"{a}/{b}@1" for a, b in library.layers_and_datatypes()} <= sources
+
+
+@pytest.mark.parametrize(
+    ("layer", "box", "words"),
+    [
+        (layers.MET2, (-5000, 0, -4900, 2000), r"m2\.1 at \(-4\.950, 1\.000\) um"),
+        (layers.MET4, (0, 0, 6000, 1000), "short"),  # across the supplies' stripes
+    ],
+)
+def test_a_fault_exits_1_and_says_what(layer, box, words, tmp_path, monkeypatch, capsys):
+    def faulty(*arguments):
+        chip = draw_chip(*arguments)
+        chip.figure.add(layer, *box)
+        return chip
+
+    monkeypatch.setattr(flow, "draw_chip", faulty)
+    monkeypatch.setattr(flow, "draw_layout", lambda *_: None)
+    assert main(["layout", OSCILLATOR, "-o", str(tmp_path)]) == 1
+    output = capsys.readouterr().out
+    assert re.search(words, output) and "FAILED" in output
+
+
+def test_four_pairs_fit_a_tiny_tapeout_tile_with_a_periphery(tmp_path):
+    design = example("chain").design
+    top = made_up.with_periphery(design)
+    chip = draw_chip(top, facing_neurons(design), TILE_NM[0], {"reset": "top", "pad_p": "bottom"})
+    assert (chip.pins["reset"].top, chip.pins["pad_p"].bottom) == (chip.height_nm, 0)
+    assert chip.width_nm <= TILE_NM[0] and chip.height_nm <= TILE_NM[1]
+    write_gds(gds := tmp_path / "tile.gds", "tile", chip)
+    assert checks.drc(gds, "tile") == ()
+    assert checks.lvs(gds, "tile", subcircuits(top, "tile")).problems == ()
+
+
+def test_a_width_limit_folds_the_slots_or_says_how_far_off_it_is(tmp_path):
+    result = flow.layout_circuit(example("co2"), tmp_path, width_nm=110_000)
+    assert result.passed and result.measures.width_um <= 110
+    with pytest.raises(InputError, match=r"at least [\d.]+ um wide.* um over the limit of 50 um"):
+        flow.layout_circuit(example("co2"), tmp_path, width_nm=50_000)
+
+
+def test_neurons_stand_where_the_placement_says():
+    design = example("chain").design
+    placement = replace(design.placement, order=(2, 0, 3, 1), turned=(True, False, False, True))
+    design = replace(design, placement=placement)
+    chip = draw_chip(design.top, facing_neurons(design))
+    at = {text: (x, y) for _, text, x, y in chip.figure.labels}
+    assert sorted(range(4), key=lambda k: at[f"q{k}_p"][0]) == [2, 0, 3, 1]
+    assert [at[f"q{k}_p"][1] < at[f"p{k}_p"][1] for k in range(4)] == [True, False, False, True]
+
+
+def test_placement_halves_the_wire_of_a_shuffled_network(tmp_path):
+    order = np.random.default_rng(48).permutation(48).tolist()
+    stiffness = 3 * np.eye(48) - nx.to_numpy_array(nx.cycle_graph(48), order)
+    network = hamiltonian(stiffness, -1, q=np.eye(48)[0])
+    chips = Chip(order="given"), Chip(effort=0.1)
+    given, optimised = (
+        measure(drawn(design, tmp_path)[1], design.name, flow.signals(design))
+        for design in (netlist(replace(network, chip=chip)).design for chip in chips)
+    )
+    assert optimised.wire_length_um < given.wire_length_um / 2
+    assert optimised.area_um2 < given.area_um2
+    assert 0.5 < optimised.width_um / optimised.height_um < 2.5
+
+
+def test_sensitive_nets_are_kept_apart(tmp_path):
+    design = example("chain").design
+    found = checks.extract(drawn(design, tmp_path)[1], design.name, design.netlist)
+
+    def differential_ff(one, other):
+        pp, pm, mp, mm = (found.between(f"{one}_{a}", f"{other}_{b}") for a in "pm" for b in "pm")
+        return (pp + mm - pm - mp) / 2 * 1e15
+
+    nets = design.nets
+    assert max(abs(differential_ff(a.u, b.sum)) for a in nets for b in nets if a != b) < 0.2
+    assert np.ptp([differential_ff(each.out, each.sum) for each in nets]) < 0.3
