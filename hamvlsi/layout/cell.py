@@ -120,11 +120,13 @@ def flatten(cell: Cell) -> Iterator[Part]:
 
 
 def _lanes(cell: Cell, parts: Sequence[Part], nets: Sequence[str]) -> Trunks:
-    """From the axis out. Supplies run on both sides, and screen the capacitors' nets."""
-    plated = [net for part in parts if isinstance(part.of, Capacitor) for net in part.nets]
+    """From the axis out. Supplies run on both sides, one between the two plates' nets."""
+    plated = [part.nets for part in parts if isinstance(part.of, Capacitor)]
+    tops = sorted((top for top, _ in plated), key=lambda net: net not in cell.ports)
+    bottoms = [bottom for _, bottom in plated if bottom not in hints.SUPPLIES]
     spine = hints.SPINES.get(cell.kind, ())
     lanes: Trunks = {net: (x,) for net, x in zip(spine, (-SPINE_X_NM, SPINE_X_NM), strict=False)}
-    first = [hints.POWER, *sorted(plated, key=lambda net: net not in cell.ports), hints.GROUND]
+    first = [*bottoms, hints.POWER, *tops, hints.GROUND]
     rest = sorted(nets, key=lambda net: twin(net) is None)
     x, spare = SPINE_X_NM, None
     for group in paired(net for net in (*first, *rest) if net in nets and net not in lanes):
@@ -153,7 +155,7 @@ def _trunks(cell: Cell, parts: Sequence[Part], plans: Sequence[Plan]) -> tuple[T
     """For every net that one track cannot serve: those near the axis, and those at a terminal."""
     uses = Counter(net for plan in plans for net in plan.nets)
     plated = [net for part in parts if isinstance(part.of, Capacitor) for net in part.nets]
-    uses.update([*plated, *plated, *(port for port in hints.SPINES.get(cell.kind, ()))])
+    uses.update([*plated, *plated, *hints.SPINES.get(cell.kind, ())])
     nets = [net for net, count in uses.items() if count > 1]
     clear_nm = (len(nets) + 1) * rules.LANE_PITCH_NM
     local: Trunks = {}

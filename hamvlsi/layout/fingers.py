@@ -15,6 +15,10 @@ LONG_GATE_NM = 1000  # has room for wider wires on itself and on its source
 WIDE_SOURCE_NM, WIDE_GATE_NM = 510, 330
 
 
+class Junction(Device):
+    """A finger drawn without its gate: a diode to the substrate, and no device to LVS."""
+
+
 class Pin(NamedTuple):
     """An upright wire of li on a terminal, which can be lengthened to any track."""
 
@@ -80,14 +84,14 @@ class Block:
                 drains.append(Pin(drain, *ends))
             else:
                 sources.append(Pin(source, *ends, WIDE_SOURCE_NM if long else rules.LI_NM))
-        for column, (left, right) in zip(self.columns, self._gates(), strict=True):
+        for column, (left, right) in self._gated():
             pin = gate_pin(column.part.nets[1], middle(left, right))
             gates.append(pin._replace(width=WIDE_GATE_NM) if long else pin)
         return [*drains, *sources, *gates]
 
     def draw(self, figure: Figure) -> None:
         width_nm, gates = self.device.width_nm, self._gates()
-        for column, (left, right) in zip(self.columns, gates, strict=True):
+        for column, (left, right) in self._gated():
             draw_gate(figure, left, right, self._top(column.rows))
         for row in range(max(column.rows for column in self.columns)):
             top = self._top(row + 1)
@@ -114,6 +118,10 @@ class Block:
     def _gates(self) -> list[tuple[int, int]]:
         lefts = range(self.left + self.junction_nm, self.left + self.width_nm, self.pitch_nm)
         return [(left, left + self.device.length_nm) for left in lefts]
+
+    def _gated(self) -> list[tuple[Column, tuple[int, int]]]:
+        gates = zip(self.columns, self._gates(), strict=True)
+        return [] if isinstance(self.device, Junction) else list(gates)
 
     def _junctions(self) -> list[tuple[int, int]]:
         """Where each column of sources or drains is, and its rows."""

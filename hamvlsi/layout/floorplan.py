@@ -8,9 +8,11 @@ from functools import cache
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.schematic import Cell, Part
 from hamvlsi.layout import hints
-from hamvlsi.layout.cell import DrawnCell, draw_cell, natural_half_nm
+from hamvlsi.layout.cell import DrawnCell, draw_cell, flatten, natural_half_nm
 from hamvlsi.layout.figure import snap
+from hamvlsi.layout.fingers import Junction
 from hamvlsi.layout.slot import Member, Slot, plan_slot
+from hamvlsi.pdk.devices import MIN_LENGTH_NM, MIN_WIDTH_NM, NFET, Transistor
 
 SERVICE_HALF_NM = 22_000  # of a column with no neuron: two of the longest fingers, side by side
 ASPECT = 1.5  # the width over the height that folding aims at
@@ -46,11 +48,11 @@ class Floorplan:
             if port.startswith(hints.OWN_PORTS)
         }
         self.own_nets = frozenset(owners)
-        self._services = []
+        self._services = _diodes(top, [port for port in top.ports if port not in owners])
         for cell, nets in parts.values():
             found = {owners[net] for net in nets if net in owners}
             (columns[found.pop()] if len(found) == 1 else self._services).append((cell, nets))
-        # One width for all, or the neurons' capacitors would differ in what lies under them.
+        # One width for all, so that their shelves are planned alike.
         heads = {column[0][0] for column in columns.values()}
         half_nm = min(map(natural_half_nm, heads), default=SERVICE_HALF_NM)
         drawn = {name: self._column(column, half_nm) for name, column in columns.items()}
@@ -105,6 +107,21 @@ class Floorplan:
 
     def _slot(self, upper: Sequence[Member], lower: Sequence[Member]) -> Slot:
         return plan_slot(upper, lower, self._uses, self._ports)
+
+
+def _diodes(top: Cell, ports: Sequence[str]) -> list[tuple[Cell, tuple[str, ...]]]:
+    """A cell with a junction for each port that meets only gates, to drain its wire in etching."""
+
+    def drained(port: str) -> bool:
+        users = Cell(top.kind, (), tuple(part for part in top.parts if port in part.nets))
+        transistors = (part for part in flatten(users) if isinstance(part.of, Transistor))
+        return port in hints.SUPPLIES or any(port in part.nets[::2] for part in transistors)
+
+    bare = [port for port in ports if not drained(port)]
+    junction = Junction(NFET, MIN_WIDTH_NM, MIN_LENGTH_NM[NFET])
+    parts = tuple(Part(f"{port}_diode", junction, (port, "", port, hints.GROUND)) for port in bare)
+    nets = (*bare, hints.GROUND)
+    return [(Cell("diodes", nets, parts), nets)] if bare else []
 
 
 def _as_cell(part: Part) -> tuple[Cell, tuple[str, ...]]:

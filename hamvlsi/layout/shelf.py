@@ -98,9 +98,9 @@ def _transistors(
     for x, top in plan.dummies:
         draw_gate(figure, x - half_pad, x + half_pad, top)
     pins = [*plan.pins, *(gate_pin(rail.net, x) for x, _ in plan.dummies)]
-    gates = [pin.x for pin in pins if pin.on_gate]
-    contacts = Box(min(gates), rules.GATE_CONTACT_Y_NM, max(gates), rules.GATE_CONTACT_Y_NM)
-    figure.add(layers.NPC, *contacts.grown(rules.LI_NM // 2 + rules.NPC_MARGIN_NM))
+    if gates := [pin.x for pin in pins if pin.on_gate]:
+        contacts = Box(min(gates), rules.GATE_CONTACT_Y_NM, max(gates), rules.GATE_CONTACT_Y_NM)
+        figure.add(layers.NPC, *contacts.grown(rules.LI_NM // 2 + rules.NPC_MARGIN_NM))
 
     top = max(block.top for block in plan.blocks)
     tracks = _route([pin for pin in pins if pin.net != rail.net], rail, wanted, top)

@@ -48,8 +48,7 @@ def lef(name: str, chip: Chip) -> str:
     lines.append("  OBS")
     for layer in ("li1", "met1", "met2", "met3"):
         lines += _rectangles(layer, [whole])
-    pins = db.Region([db.Box(*box) for box in chip.pins.values()])
-    others = db.Region([db.Box(*box) for box in _met4(chip.figure)]) - pins
+    others = _region(_met4(chip.figure)) - _region(chip.pins.values())
     pieces = (piece.bbox() for piece in others.decompose_trapezoids_to_region().each())
     if blocked := sorted(Box(box.left, box.bottom, box.right, box.top) for box in pieces):
         lines += _rectangles("met4", blocked)
@@ -98,6 +97,13 @@ def _met4(top: Figure) -> Iterator[Box]:
             lefts, bottoms, rights, tops = zip(*boxes, strict=True)
             low, high = (-max(tops), -min(bottoms)) if flipped else (min(bottoms), max(tops))
             yield Box(x + min(lefts), y + low, x + max(rights), y + high)
+
+
+def _region(boxes: Iterable[Box]) -> db.Region:
+    region = db.Region()
+    for box in boxes:
+        region.insert(db.Box(*box))
+    return region
 
 
 def _rectangles(layer: str, boxes: Iterable[Box]) -> list[str]:

@@ -7,7 +7,7 @@ from hamvlsi.pdk import devices
 from hamvlsi.pdk.devices import NFET, PFET, PFET_LOW_THRESHOLD, Transistor, capacitor, resistor
 
 SUPPLIES = ("vdd", "vss")
-N, P = Transistor(NFET, 1_000, 1_000), Transistor(PFET, 2_000, 1_000)
+N, P = Transistor(NFET, 1_000, 150), Transistor(PFET, 2_000, 150)
 
 INVERTER = Cell(
     "inverter", ("a", "y", *SUPPLIES), (part("n", N, "y a vss vss"), part("p", P, "y a vdd vdd"))
