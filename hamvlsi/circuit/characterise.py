@@ -10,6 +10,7 @@ from hamvlsi.circuit.bias import bias_cell
 from hamvlsi.circuit.deck import MODELS_FILE, both, common_mode, deck, difference, held_at_dc
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.neuron import REPLICA_GATE_AREA_NM2, Neuron
+from hamvlsi.circuit.periphery import buffer
 from hamvlsi.circuit.schematic import Cell, Part, differential
 from hamvlsi.circuit.synapse import UNIT_SYNAPSE, Synapse
 from hamvlsi.dynamics.scaling import DRIVE
@@ -32,6 +33,7 @@ MEASURED_BY = (
     "deck",
     "netlist",
     "neuron",
+    "periphery",
     "schematic",
     "search",
     "synapse",
@@ -86,6 +88,7 @@ class Response:
 class Characteristics:
     sigmoid: Sigmoid
     sum_volts: float  # the summing lines' common mode
+    buffer_gain: float  # from an output to the pads
     unit: Response  # the synapse of weight 1
     pair_slopes: list[list[float]]  # of bend and log delay (rows), by log width and log length
     farads: float  # summing current over the output's rate of change
@@ -164,6 +167,7 @@ def _measure() -> Characteristics:
     return Characteristics(
         sigmoid=sigmoid,
         sum_volts=sum_volts,
+        buffer_gain=_measure_buffer(sigmoid),
         unit=unit,
         pair_slopes=(np.transpose(changes) / np.log(STRETCH)).tolist(),
         farads=small_signal_siemens / gain / (2 * np.pi * TEST_HERTZ),
@@ -181,6 +185,13 @@ def _measure_sigmoid() -> Sigmoid:
         common_mode(sweep, "xtest.load")[keep].tolist(),
         difference(sweep, "xtest.out")[keep].tolist(),
     )
+
+
+def _measure_buffer(sigmoid: Sigmoid) -> float:
+    parts = [buffer().wired("buffer", **differential(bus="out"))]
+    volts = TYPICAL_OUTPUT * sigmoid.potential_volts
+    sweep = _drive_neuron(parts, [], both("xtest.pad"), (volts, volts, volts)).require("dc", 1)
+    return float((difference(sweep, "xtest.pad") / difference(sweep, "xtest.out"))[0])
 
 
 def _measure_oscillator(

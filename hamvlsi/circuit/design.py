@@ -1,10 +1,11 @@
 """The `Design`: every cell of one chip, sized and placed. The netlist and the layout read this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from hamvlsi.circuit import periphery
 from hamvlsi.circuit.bias import LINES, bias_cell
 from hamvlsi.circuit.characterise import Characteristics, characterise
 from hamvlsi.circuit.netlist import subcircuits
@@ -15,7 +16,9 @@ from hamvlsi.circuit.sizing import size_neuron, size_synapses
 from hamvlsi.circuit.synapse import MIN_WEIGHT
 from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.dynamics.scaling import Scaling
+from hamvlsi.errors import InputError
 from hamvlsi.models.system import Floats, System
+from hamvlsi.pdk.tinytapeout import MODULE_PREFIX
 from hamvlsi.routing import Placement
 from hamvlsi.storage import digest
 
@@ -58,6 +61,12 @@ class Design:
     neurons: tuple[Neuron, ...]  # by state
     connections: tuple[Connection, ...]
     dropped: tuple[Term, ...]  # too small to build
+    addressed: bool  # on a shuttle, whose few pads are shared among the neurons
+
+    @property
+    def pins(self) -> dict[str, str]:
+        """The name that each port has outside the chip."""
+        return {port: periphery.PINS[port] if self.addressed else port for port in self.top.ports}
 
     @property
     def volts_per_unit(self) -> Floats:
@@ -80,17 +89,27 @@ class Design:
     @cached_property
     def top(self) -> Cell:
         """The bias, then each neuron with the synapses that feed it, in the order of the slots."""
-        groups = [
-            [neuron.cell.wired(nets.out, **differential(**vars(nets)))]
-            for neuron, nets in zip(self.neurons, self.nets, strict=True)
-        ]
+        groups = [self._neuron_parts(state) for state in range(self.system.size)]
         for connection in self.connections:
             groups[connection.term.target].append(self.wire(connection))
         slots = np.tile(self.placement.slots, len(self.system.groups))
         parts = [part for state in np.argsort(slots, kind="stable") for part in groups[state]]
-        loads = (f"{nets.load}_{side}" for nets in self.nets for side in "pm")
-        ports = ("vdd", "vss", "bias", "reset", *loads)
+        if self.addressed:
+            ports = periphery.ports(self.system.size)
+            parts += [periphery.control(self.system.size), periphery.buffer().wired("buffer")]
+        else:
+            loads = (f"{nets.load}_{side}" for nets in self.nets for side in "pm")
+            ports = ("vdd", "vss", "bias", "reset", *loads)
         return Cell("top", ports, (self.bias.wired("bias"), *parts))
+
+    def _neuron_parts(self, state: int) -> list[Part]:
+        nets, neuron = self.nets[state], self.neurons[state]
+        wires = differential(**vars(nets))
+        if not self.addressed:
+            return [neuron.cell.wired(nets.out, **wires)]
+        wires |= differential(load="in") | periphery.controls(nets.out)
+        selector = periphery.selector(nets.out, state, self.system.size)
+        return [replace(neuron, holds=True).cell.wired(nets.out, **wires), selector]
 
     def wire(self, connection: Connection) -> Part:
         """A negative weight crosses the summing lines; a constant input rests on one side."""
@@ -108,7 +127,7 @@ class Design:
     @cached_property
     def netlist(self) -> str:
         title = f"* Written by hamvlsi: the circuit {self.name}, on SKY130. Sizes are in um.\n\n"
-        return title + subcircuits(self.top, self.name)
+        return title + subcircuits(self.top.renamed(self.pins), self.name)
 
     @cached_property
     def hash(self) -> str:
@@ -116,10 +135,15 @@ class Design:
         return digest(self.netlist, repr(self.placement))
 
 
-def design_chip(name: str, ideal: Ideal, placement: Placement) -> Design:
+def design_chip(name: str, ideal: Ideal, placement: Placement, addressed: bool) -> Design:
     """Time is scaled so that the fastest mode runs at the cells' own rate."""
-    cells = characterise()
     system, scaling = ideal.reduction.system, ideal.scaling
+    if addressed and periphery.address_bits(system.size) > periphery.MOST_ADDRESS_BITS:
+        raise InputError(
+            f"The network has {system.size} neurons. Tiny Tapeout's pins address "
+            f"{2**periphery.MOST_ADDRESS_BITS}, and its tile holds about 8."
+        )
+    cells = characterise()
     scaled = scaling.apply(system)
     weights = scaled.weights.tocoo()
     rate = max(ideal.top_frequency, np.abs(weights.data).max() / MAX_WEIGHT)
@@ -139,7 +163,7 @@ def design_chip(name: str, ideal: Ideal, placement: Placement) -> Design:
     sized = size_synapses(set(wanted.values()), cells)
     connections = tuple(Connection(term, sized[key]) for term, key in wanted.items())
     return Design(
-        name=name,
+        name=MODULE_PREFIX + name.removeprefix(MODULE_PREFIX) if addressed else name,
         system=system,
         scaling=scaling,
         placement=placement,
@@ -148,6 +172,7 @@ def design_chip(name: str, ideal: Ideal, placement: Placement) -> Design:
         neurons=_size_neurons(system.size, connections, cells),
         connections=connections,
         dropped=tuple(term for term in terms if term not in wanted),
+        addressed=addressed,
     )
 
 

@@ -19,6 +19,7 @@ REPLICA_WEIGHT = 24  # more makes the resistors, and so their delay, smaller
 REPLICA = replace(PAIR_FINGER, count=REPLICA_WEIGHT * PAIR_FINGERS_PER_WEIGHT)
 REPLICA_GATE_AREA_NM2 = REPLICA.count * REPLICA.width_nm * REPLICA.length_nm
 TRIM_RANGE_NM = (1_000, 37_500)
+SWITCH = Transistor(PFET_LOW_THRESHOLD, 2_000, 350)  # on while its gate is low
 SIDES = (("p", "m"), ("m", "p"))
 PORTS = tuple(f"{stem}_{side}" for stem in ("sum", "u", "out", "load") for side in "pm")
 
@@ -28,11 +29,18 @@ class Neuron:
     fan_in: float  # the sum of the incoming weights' sizes, whose current the loads supply
     drive: int  # amplifiers in parallel, for the gates that u feeds
     trim_nm: int  # the length of the trim resistors
+    holds: bool = False  # its state while others are loaded, cut off from its synapses
 
     @property
     def cell(self) -> Cell:
         parts = [*self._amplifier(), *self._sigmoid(), *self._capacitors(), *self._switches()]
-        return Cell("neuron", (*PORTS, "bias", "pbias", "run", "vdd", "vss"), tuple(parts))
+        controls = ("run", "loaded", "hold") if self.holds else ("run",)
+        return Cell("neuron", (*PORTS, "bias", "pbias", *controls, "vdd", "vss"), tuple(parts))
+
+    @property
+    def _plate(self) -> str:
+        """The virtual ground: the summing lines themselves, unless switches lie between."""
+        return "plate" if self.holds else "sum"
 
     def _amplifier(self) -> list[Part]:
         """A fast path for stability, beside a slow one with two stages for gain.
@@ -40,7 +48,7 @@ class Neuron:
         With two integrations in the loop its error has no first-order term: no delay, whatever
         capacitance the wires of u have.
         """
-        n = self.drive
+        n, sense = self.drive, "sense_source" if self.holds else "fast_source"
         fast, slow = Transistor(NFET, 2_000, 1_000, n), Transistor(NFET, 1_500, 3_000, n)
         second = Transistor(NFET, 2_400, 13_000, n)  # its gates are the slow path's capacitor
         parts = [
@@ -50,10 +58,10 @@ class Neuron:
         ]
         for s, other in SIDES:
             parts += [
-                part(f"fast_{s}", fast, f"u_{s} sum_{other} fast_source vss"),
-                part(f"slow_{s}", slow, f"mid_{s} sum_{s} slow_source vss"),
+                part(f"fast_{s}", fast, f"u_{s} {self._plate}_{other} fast_source vss"),
+                part(f"slow_{s}", slow, f"mid_{s} {self._plate}_{s} slow_source vss"),
                 part(f"second_{s}", second, f"u_{s} mid_{s} second_source vss"),
-                part(f"sum_load_{s}", load(self.fan_in), f"sum_{s} fast_source vdd vdd"),
+                part(f"sum_load_{s}", load(self.fan_in), f"sum_{s} {sense} vdd vdd"),
                 part(f"mid_load_{s}", replace(load(1), count=n), f"mid_{s} second_source vdd vdd"),
                 part(f"u_load_{s}", load(3 * n), f"u_{s} replica_source vdd vdd"),
             ]
@@ -85,18 +93,44 @@ class Neuron:
         parts = []
         for s, other in SIDES:
             parts += [
-                part(f"integrator_{s}", capacitor(25_000, 30_000, 2), f"out_{s} sum_{other}"),
+                part(
+                    f"integrator_{s}",
+                    capacitor(25_000, 30_000, 2),
+                    f"out_{s} {self._plate}_{other}",
+                ),
                 part(f"trim_resistor_{s}", resistor(self.trim_nm), f"out_{s} late_{s} vss"),
-                part(f"trim_{s}", capacitor(10_000, 10_000), f"late_{s} sum_{s}"),
+                part(f"trim_{s}", capacitor(10_000, 10_000), f"late_{s} {self._plate}_{s}"),
             ]
         return parts
 
     def _switches(self) -> list[Part]:
-        """Until `run` rises, u follows the load pins and the capacitors charge to f(u)."""
-        switch = Transistor(PFET_LOW_THRESHOLD, 2_000, 350)
-        across_sum = replace(switch, count=2 * max(1, round(self.fan_in)))
+        """While it is loaded, u follows the load pins and the capacitors charge to f(u)."""
+        loaded = "loaded" if self.holds else "run"
+        wide = replace(SWITCH, count=2 * max(1, round(self.fan_in)))
         return [
-            *(part(f"load_switch_{s}", switch, f"u_{s} run load_{s} vdd") for s in "pm"),
-            part("sum_switch", across_sum, "sum_p run sum_m vdd"),
-            part("mid_switch", replace(switch, width_nm=500), "mid_p run mid_m vdd"),
+            *(part(f"load_switch_{s}", SWITCH, f"u_{s} {loaded} load_{s} vdd") for s in "pm"),
+            part("mid_switch", replace(SWITCH, width_nm=500), f"mid_p {loaded} mid_m vdd"),
+            part("sum_switch", wide, "sum_p run sum_m vdd"),
+            *(self._hold(wide) if self.holds else ()),
         ]
+
+    def _hold(self, switch: Transistor) -> list[Part]:
+        """Cut off from the neuron, the summing lines need their own sense of their common mode.
+
+        They also need a capacitor, for as long as they are, or that loop rings.
+        """
+        sensor = Transistor(NFET, 2_000, 1_000, self.drive)
+        ballast = Transistor(NFET, 2_400, 13_000, switch.count)
+        parts = [
+            sink("sense_tail", "sense_source", 4 * self.drive),
+            part("ballast", ballast, "vss ballast vss vss"),
+        ]
+        for s in "pm":
+            parts += [
+                part(f"hold_switch_{s}", switch, f"plate_{s} hold sum_{s} vdd"),
+                part(
+                    f"ballast_switch_{s}", replace(SWITCH, width_nm=500), f"sum_{s} run ballast vdd"
+                ),
+                part(f"sense_{s}", sensor, f"vdd sum_{s} sense_source vss"),
+            ]
+        return parts

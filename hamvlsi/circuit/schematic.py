@@ -23,6 +23,13 @@ class Cell:
         """An instance. A port that is not given joins the net of its own name."""
         return Part(name, self, tuple(nets.get(port, port) for port in self.ports))
 
+    def renamed(self, names: dict[str, str]) -> "Cell":
+        def rename(nets: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(names.get(net, net) for net in nets)
+
+        parts = (Part(each.name, each.of, rename(each.nets)) for each in self.parts)
+        return Cell(self.kind, rename(self.ports), tuple(parts))
+
     def devices(self) -> Iterator[Device]:
         for part in self.parts:
             yield from part.of.devices() if isinstance(part.of, Cell) else [part.of]

@@ -2,18 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from itertools import cycle, pairwise
 
 import numpy as np
 
 from hamvlsi.circuit.deck import both, deck
 from hamvlsi.circuit.design import Design
+from hamvlsi.circuit.stimulus import stimulus
 from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.models.settings import Limits
-from hamvlsi.models.system import Floats
-from hamvlsi.pdk.devices import SUPPLY_VOLTS
+from hamvlsi.pdk.tinytapeout import PAD_FARADS, PAD_OHMS
 
 CHIP = "xchip"
-RELEASE_SECONDS = 2e-6
+PADDED = ("in_p", "in_m", "pad_p", "pad_m")
+PAD = "bench_pad"
 EDGE_SECONDS = 20e-9
 SUPPLY_CURRENT = "i(vdd)"
 
@@ -32,7 +34,16 @@ class Probe:
 class Testbench:
     text: str
     step_seconds: float
-    stop_seconds: float
+    run_seconds: float  # from each release
+    captures: tuple[tuple[Probe, float], ...]  # for each state: where, and from when, it is judged
+
+    @property
+    def start_seconds(self) -> float:
+        return self.captures[0][1]
+
+    @property
+    def stop_seconds(self) -> float:
+        return self.captures[-1][1] + self.run_seconds
 
 
 def circuit_file(design: Design) -> str:
@@ -49,32 +60,56 @@ def probes(design: Design) -> dict[str, Probe]:
     return dict(zip(system.labels + potentials, found, strict=True))
 
 
-def chip_lines(design: Design, netlist_file: str, outputs: Floats) -> list[str]:
-    """The chip, with its load pins set for `outputs`, in shares of the full scale."""
-    lines = [f".include {netlist_file}"]
-    for nets, *volts in zip(design.nets, *design.cells.sigmoid.load_pins(outputs), strict=True):
-        for side, value in zip("pm", volts, strict=True):
-            lines.append(f"V{nets.load}_{side} {nets.load}_{side} 0 {value:.7f}")
-    pins = " ".join("0" if port == "vss" else port for port in design.top.ports)
-    return [*lines, f"{CHIP.capitalize()} {pins} {design.name}"]
+def released_chip(design: Design, netlist_file: str) -> list[str]:
+    """The chip, with its pins as they stand once it runs."""
+    changes = stimulus(design, np.zeros(design.system.size), 1.0).changes
+    return _chip(design, netlist_file, {pin: f"{each[-1][1]:.7g}" for pin, each in changes.items()})
 
 
 def testbench(design: Design, netlist_file: str, ideal: Ideal) -> Testbench:
     duration, top_frequency, limits = ideal.duration, ideal.top_frequency, ideal.limits
     radians = _radians_a_step(top_frequency * duration, limits)
     step = radians / top_frequency * design.seconds_per_unit
-    # The run goes on until a chip that is slow by the whole limit has covered the window.
-    stop = RELEASE_SECONDS + duration * design.seconds_per_unit * (1 + limits.time_scale_error)
-    before, after = RELEASE_SECONDS - EDGE_SECONDS / 2, RELEASE_SECONDS + EDGE_SECONDS / 2
+    # A run goes on until a chip that is slow by the whole limit has covered the window.
+    run_seconds = duration * design.seconds_per_unit * (1 + limits.time_scale_error)
+    script = stimulus(design, design.scaling.to_sigmoid(ideal.start), run_seconds + step)
     lines = [
-        *chip_lines(design, netlist_file, design.scaling.to_sigmoid(ideal.start)),
-        f"Vreset reset 0 pwl(0 {SUPPLY_VOLTS} {before:.6g} {SUPPLY_VOLTS} {after:.6g} 0)",
-        f".tran {step:.6g} {stop + step:.6g} 0 {step:.6g}",
+        *_chip(design, netlist_file, {pin: _pwl(each) for pin, each in script.changes.items()}),
+        f".tran {step:.6g} {script.seconds:.9g} 0 {step:.6g}",
     ]
-    stems = (stem for nets in design.nets for stem in (nets.out, nets.u))
-    saved = [SUPPLY_CURRENT, *(" ".join(both(f"{CHIP}.{stem}")) for stem in stems)]
-    title = f"Written by hamvlsi: the testbench of {design.name}."
-    return Testbench(deck(title, lines, saved, reltol=1e-4), step, stop)
+    stems = [f"{CHIP}.{stem}" for nets in design.nets for stem in (nets.out, nets.u)]
+    states = list(probes(design).values())[: design.system.size]
+    if design.addressed:
+        stems.append(PAD)
+        states = [_at_pads(probe, design.cells.buffer_gain) for probe in states]
+    saved = [SUPPLY_CURRENT, *(" ".join(both(stem)) for stem in stems)]
+    text = deck(f"Written by hamvlsi: the testbench of {design.name}.", lines, saved, reltol=1e-4)
+    return Testbench(text, step, run_seconds, tuple(zip(states, cycle(script.releases))))
+
+
+def _chip(design: Design, netlist_file: str, sources: dict[str, str]) -> list[str]:
+    """The chip and its sources. A shuttle's analog pin is reached through its pad."""
+    pads = {pin: f"bench_{pin}" for pin in PADDED if design.addressed}
+    lines = [f".include {netlist_file}"]
+    lines += [f"V{pin} {pads.get(pin, pin)} 0 {source}" for pin, source in sources.items()]
+    for pin, pad in pads.items():
+        lines += [f"R{pin} {pin} {pad} {PAD_OHMS}", f"C{pin} {pad} 0 {PAD_FARADS}"]
+    pins = " ".join("0" if port == "vss" else port for port in design.top.ports)
+    return [*lines, f"{CHIP.capitalize()} {pins} {design.name}"]
+
+
+def _pwl(changes: list[tuple[float, float]]) -> str:
+    if len(changes) == 1:
+        return f"{changes[0][1]:.7g}"
+    edges = (
+        f"\n+ {seconds - EDGE_SECONDS / 2:.9g} {old:.7g} {seconds + EDGE_SECONDS / 2:.9g} {new:.7g}"
+        for (_, old), (seconds, new) in pairwise(changes)
+    )
+    return f"pwl(0 {changes[0][1]:.7g}{''.join(edges)})"
+
+
+def _at_pads(probe: Probe, gain: float) -> Probe:
+    return Probe(f"{PAD}_p", f"{PAD}_m", probe.volts_per_unit * gain, probe.offset)
 
 
 def _radians_a_step(radians_in_window: float, limits: Limits) -> float:

@@ -30,6 +30,7 @@ class Request:
         typer.Option("--out", "-o", metavar="DIR", help="The output folder. Default: out/NAME."),
     ] = None
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False
+    target: Annotated[str | None, typer.Option(help="The chip: macro or tinytapeout.")] = None
     order: Annotated[str | None, typer.Option(help="The placement: optimised or given.")] = None
     effort: Annotated[float | None, typer.Option(help="Placement work; 1 is the default.")] = None
     objective: Annotated[

@@ -9,7 +9,7 @@ import numpy as np
 
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.circuit.design import Design, design_chip
-from hamvlsi.circuit.testbench import RELEASE_SECONDS, Testbench, probes, testbench
+from hamvlsi.circuit.testbench import Testbench, probes, testbench
 from hamvlsi.dynamics.ideal import Ideal, ideal_of
 from hamvlsi.dynamics.scaling import DRIVE
 from hamvlsi.errors import InputError
@@ -112,16 +112,21 @@ class Circuit:
 
     def to_json(self) -> dict[str, Any]:
         design, reduction = self.design, self.ideal.reduction
+        labels = design.system.labels
         ranges = design.system.by_group(DRIVE * design.scaling.full_scale)
         return {
             "name": self.network.name,
             "design_hash": design.hash,
             "netlist": self.netlist_file,
             "testbench": self.testbench_file,
-            "start_seconds": RELEASE_SECONDS,
+            "start_seconds": self.bench.start_seconds,
             "seconds_per_unit": design.seconds_per_unit,
             "duration": self.ideal.duration,
             "probes": {label: asdict(probe) for label, probe in probes(design).items()},
+            "captures": {
+                label: asdict(probe) | {"start_seconds": seconds}
+                for label, (probe, seconds) in zip(labels, self.bench.captures, strict=True)
+            },
             **({"state_map": reduction.state_map.to_json()} if reduction.removed else {}),
             "range": {group: float(each.min()) for group, each in ranges.items()},
             "order": list(design.placement.order),
@@ -140,7 +145,8 @@ def netlist(network: Network, out: Path | str | None = None) -> Circuit:
     if f"{network.identifier.lower()}.spice" == MODELS_FILE:
         raise InputError(f"The name {network.name!r} would collide with {MODELS_FILE}. Change it.")
     ideal = ideal_of(network)
-    design = design_chip(network.identifier, ideal, place(ideal.reduction.system, network.chip))
+    placement = place(ideal.reduction.system, network.chip)
+    design = design_chip(network.identifier, ideal, placement, network.chip.target == "tinytapeout")
     circuit = Circuit(network, ideal, design)
     if out is not None:
         write_circuit(circuit, Path(out))

@@ -9,7 +9,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hamvlsi.circuit.testbench import RELEASE_SECONDS
 from hamvlsi.errors import InputError
 from hamvlsi.flow.netlist import Circuit, netlist, require_size, write_circuit
 from hamvlsi.models.network import Network
@@ -153,9 +152,9 @@ def run_checks(circuit: Circuit, files: dict[str, str]) -> Verdict:
 
 def _waveforms(run: ngspice.Run, circuit: Circuit) -> Waveforms | Check:
     vectors, stop_seconds = run.require("transient", 1), circuit.bench.stop_seconds
-    missing = (stop_seconds - vectors["time"][-1]) / (stop_seconds - RELEASE_SECONDS)
+    missing = (stop_seconds - vectors["time"][-1]) / stop_seconds
     if missing <= 0:
-        return read_waveforms(vectors, circuit.design, circuit.bench)
+        return read_waveforms(vectors, circuit.bench)
     detail = f"the run stopped early, at {vectors['time'][-1]:.3g} s of {stop_seconds:.3g} s"
     for label, nets in zip(circuit.design.system.labels, circuit.design.nets, strict=True):
         if re.search(rf"[.x_]({nets.out}|{nets.u})[._]", run.complaint):

@@ -14,6 +14,7 @@ class Table(BaseModel):
 class Chip(Table):
     """What fixes the design, for every command."""
 
+    target: Literal["macro", "tinytapeout"] = "macro"
     order: Literal["optimised", "given"] = "optimised"
     effort: Positive = 1.0
     objective: Literal["crossings", "wire_length", "tracks"] = "crossings"

@@ -11,7 +11,7 @@ import numpy as np
 
 from hamvlsi.circuit.deck import HOLD_OHMS, both, deck, difference, held_at_dc
 from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.testbench import CHIP, chip_lines
+from hamvlsi.circuit.testbench import CHIP, released_chip
 from hamvlsi.models.system import Floats
 from hamvlsi.spice.ngspice import Run
 
@@ -37,8 +37,7 @@ def small_signal_deck(design: Design, netlist_file: str) -> str:
     # Evenly spread turns a step make the mixes as unlike as they can be.
     delays = (np.random.default_rng(0).permutation(size) + 0.5) / size / step_hertz
     lines = [
-        *chip_lines(design, netlist_file, np.zeros(size)),
-        "Vreset reset 0 0",
+        *released_chip(design, netlist_file),
         "Vtest test 0 0 ac 1",
     ]
     saved = []

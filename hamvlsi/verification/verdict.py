@@ -139,7 +139,9 @@ def _exercised(ideal: Ideal) -> list[bool]:
     """The modes that hold some of the energy and go through a whole period in the window."""
     energies = np.abs(dynamics.mode_energies(ideal.reduction.system, ideal.start))
     whole_period = ideal.modes.frequencies * ideal.duration >= 2 * np.pi
-    return ((energies > EXERCISED * energies.sum()) & whole_period).tolist()
+    away = (ideal.start - dynamics.equilibrium(ideal.reduction.system)) / ideal.scaling.full_scale
+    moving = np.abs(away).max() > EXERCISED
+    return ((energies > EXERCISED * energies.sum()) & whole_period & moving).tolist()
 
 
 def _not_checked(ideal: Ideal, design: Design, modes: list[ModeCheck]) -> tuple[str, ...]:

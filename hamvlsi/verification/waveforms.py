@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.testbench import RELEASE_SECONDS, SUPPLY_CURRENT, Testbench, probes
+from hamvlsi.circuit.testbench import SUPPLY_CURRENT, Testbench
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.devices import SUPPLY_VOLTS
 from hamvlsi.spice.raw import Vectors
@@ -17,21 +16,20 @@ class Waveforms:
 
     seconds: Floats
     states: Floats
-    potentials: Floats
     supply_watts: Floats
 
 
-def read_waveforms(transient: Vectors, design: Design, bench: Testbench) -> Waveforms:
-    seconds = np.arange(0, transient["time"][-1] - RELEASE_SECONDS, bench.step_seconds)
+def read_waveforms(transient: Vectors, bench: Testbench) -> Waveforms:
+    seconds = np.arange(0, bench.run_seconds, bench.step_seconds)
 
-    def sample(values: Floats) -> Floats:
-        return np.interp(seconds + RELEASE_SECONDS, transient["time"], values)
+    def sample(values: Floats, start_seconds: float) -> Floats:
+        return np.interp(seconds + start_seconds, transient["time"], values)
 
-    columns = [
-        sample(transient[f"v({probe.plus})"] - transient[f"v({probe.minus})"])
+    states = [
+        sample(transient[f"v({probe.plus})"] - transient[f"v({probe.minus})"], start_seconds)
         / probe.volts_per_unit
         + probe.offset
-        for probe in probes(design).values()
+        for probe, start_seconds in bench.captures
     ]
-    states, potentials = np.split(np.transpose(columns), 2, axis=1)
-    return Waveforms(seconds, states, potentials, -SUPPLY_VOLTS * sample(transient[SUPPLY_CURRENT]))
+    supply_amps = -sample(transient[SUPPLY_CURRENT], bench.start_seconds)
+    return Waveforms(seconds, np.transpose(states), SUPPLY_VOLTS * supply_amps)

@@ -1,0 +1,72 @@
+"""What is done to the chip's pins, and when, to load a start and let it go."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hamvlsi.circuit.design import Design
+from hamvlsi.circuit.periphery import address_bits
+from hamvlsi.models.system import Floats
+from hamvlsi.pdk.devices import SUPPLY_VOLTS
+
+SETUP_SECONDS = 2e-6
+STROBE_SECONDS = 6e-6  # a neuron's output slews through its whole range in three
+
+
+@dataclass
+class Stimulus:
+    """A script: each pin's changes as (seconds, volts), and when each run is released."""
+
+    changes: dict[str, list[tuple[float, float]]] = field(default_factory=lambda: defaultdict(list))
+    releases: list[float] = field(default_factory=list)
+    seconds: float = 0.0
+
+    def drive(self, seconds: float, **volts: float) -> None:
+        """Set these pins, then wait."""
+        for pin, value in volts.items():
+            if not self.changes[pin] or self.changes[pin][-1][1] != value:
+                self.changes[pin].append((self.seconds, value))
+        self.seconds += seconds
+
+    def release(self, seconds: float, **volts: float) -> None:
+        self.releases.append(self.seconds)
+        self.drive(seconds, **volts)
+
+
+def stimulus(design: Design, outputs: Floats, run_seconds: float) -> Stimulus:
+    """`outputs` is the start, in shares of the full scale."""
+    script = Stimulus()
+    (_by_address if design.addressed else _all_at_once)(script, design, outputs, run_seconds)
+    return script
+
+
+def _all_at_once(script: Stimulus, design: Design, outputs: Floats, run_seconds: float) -> None:
+    for nets, plus, minus in zip(
+        design.nets, *design.cells.sigmoid.load_pins(outputs), strict=True
+    ):
+        script.drive(0, **{f"{nets.load}_p": plus, f"{nets.load}_m": minus})
+    script.drive(SETUP_SECONDS, reset=SUPPLY_VOLTS)
+    script.release(run_seconds, reset=0)
+
+
+def _by_address(script: Stimulus, design: Design, outputs: Floats, run_seconds: float) -> None:
+    """The pads show one state at a time, so the same start is run once for each."""
+
+    def address(state: int) -> dict[str, float]:
+        bits = range(address_bits(len(outputs)))
+        return {f"address{bit}": SUPPLY_VOLTS * (state >> bit & 1) for bit in bits}
+
+    def load(output: float, **choice: float) -> None:
+        (plus,), (minus,) = design.cells.sigmoid.load_pins(np.array([output]))
+        # At time zero the strobe is already high, or no neuron would have an operating point.
+        script.drive(SETUP_SECONDS * bool(script.seconds), in_p=plus, in_m=minus, **choice)
+        script.drive(STROBE_SECONDS, strobe=SUPPLY_VOLTS)
+        script.drive(SETUP_SECONDS, strobe=0)
+
+    for shown in range(len(outputs)):
+        load(0, rst_n=0, every=SUPPLY_VOLTS, **address(0))
+        for state in np.flatnonzero(outputs).tolist():
+            load(outputs[state], every=0, **address(state))
+        script.drive(SETUP_SECONDS, every=0, **address(shown))
+        script.release(run_seconds, rst_n=SUPPLY_VOLTS)

@@ -1,0 +1,128 @@
+"""The circuit meets its targets, by our verdict and by an independent reading of the same files."""
+
+import numpy as np
+import pytest
+from bench import example, plain_ngspice, probed, spread, trajectory_error
+
+import hamvlsi
+from hamvlsi.pdk.models import stock_models
+
+
+def assert_on_target(result, trajectory=0.0025, drift=0.001):
+    facts = result.to_json()
+    assert facts["passed"], facts["checks"]
+    assert facts["trajectory_error"] < trajectory
+    assert facts["energy_drift"] < drift
+    assert abs(facts["time_scale_error"]) < 0.005
+    assert facts["drive"] >= 0.5
+    return facts
+
+
+@pytest.mark.parametrize("name", ["oscillator", "co2", "benzene", "dense8"])
+def test_the_examples_are_on_target(name):
+    assert_on_target(hamvlsi.verify(example(name)))
+
+
+def test_two_pairs_take_under_50_nanojoules_for_ten_periods():
+    assert 5e-9 < assert_on_target(hamvlsi.verify(example("two_pair")))["energy_joules"] < 50e-9
+
+
+@pytest.mark.parametrize("seed", [11, 12])
+def test_a_dense_network_that_spans_20_to_1_with_inputs(seed):
+    S, random = spread(4, seed)
+    q, p, I, J = random.normal(size=(4, 4))
+    assert_on_target(hamvlsi.verify(hamvlsi.hamiltonian(S, -1, I, J, q=q, p=p)), 0.01, 0.005)
+
+
+def test_an_indefinite_network_with_weights_that_span_1000_to_1():
+    H = [[1, 1e-3, 0], [1e-3, -0.6, 0.03], [0, 0.03, 0.3]]
+    facts = assert_on_target(hamvlsi.verify(hamvlsi.schrodinger(H, q=[1, 1, 0], p=[0, 0, 1])))
+    assert facts["dropped_weights"] == []
+    built = np.array(facts["small_signal"]["weights"])
+    assert built[3:, :3] == pytest.approx(-np.array(H), rel=0.01, abs=1e-6)
+
+
+def test_a_small_motion_about_a_far_equilibrium():
+    network = hamvlsi.mechanical(2e9, 1e-26, 4.0, q=[2.01e-9])
+    facts = assert_on_target(hamvlsi.verify(network))
+    assert facts["probes"]["q[0]"]["offset"] == pytest.approx(2e-9)
+
+
+def test_a_start_at_rest_stays_there():
+    facts = hamvlsi.verify(hamvlsi.hamiltonian([[2]], -1, J=[1], q=[0.5])).to_json()
+    assert facts["passed"]
+    assert facts["final_state"]["q"] == pytest.approx([0.5], rel=1e-3)
+    assert not facts["modes"][0]["exercised"]
+
+
+def test_plain_ngspice_and_runge_kutta_agree_with_the_verdict(tmp_path):
+    K, masses, force = (
+        np.array([[300.0, -100], [-100, 100]]),
+        np.array([1, 2.5]),
+        np.array([0, 0.4]),
+    )
+    facts = hamvlsi.verify(hamvlsi.mechanical(K, masses, force, q=[0.02, 0]), tmp_path).to_json()
+    vectors = plain_ngspice(tmp_path, facts["testbench"])
+    circuit = probed(vectors, facts, ["q[0]", "q[1]", "p[0]", "p[1]"])
+
+    def flow(_, state):
+        return np.r_[state[2:] / masses, force - K @ state[:2]]
+
+    error, time_scale = trajectory_error(
+        circuit, flow, np.array([0.02, 0, 0, 0]), facts["duration"]
+    )
+    assert error < 0.0025
+    assert error == pytest.approx(facts["trajectory_error"], abs=3e-4)
+    assert time_scale == pytest.approx(facts["time_scale_error"], abs=3e-5)
+    assert -1.8 * vectors["i(vdd)"][-1] == pytest.approx(facts["power_watts"], rel=0.02)
+    frequencies = np.sqrt(np.sort(np.linalg.eigvals(K / masses[:, None])))
+    assert facts["identified"]["frequencies"] == pytest.approx(frequencies, rel=1e-3)
+    assert facts["identified"]["inputs"][3] == pytest.approx(0.4, rel=0.01)
+    assert np.array(facts["identified"]["weights"])[2:, :2] == pytest.approx(-K, rel=0.01)
+    assert facts["identified"]["symplectic_defect"] < 1e-3
+
+
+def test_u_and_w_are_nodes_that_obey_de_wildes_equation_11(tmp_path):
+    network = hamvlsi.hamiltonian([[1]], -1, q=[1], duration=15)
+    facts = hamvlsi.netlist(network, tmp_path).to_json()
+    circuit = probed(plain_ngspice(tmp_path, facts["testbench"]), facts, ["u[0]", "w[0]"])
+
+    def flow(_, state):
+        u, w = state
+        return [np.tanh(w) * np.cosh(u) ** 2, -np.tanh(u) * np.cosh(w) ** 2]
+
+    assert trajectory_error(circuit, flow, np.array([np.arctanh(0.55), 0]), 15)[0] < 0.003
+
+
+def test_a_removed_zero_mode_leads_back_through_the_state_map(tmp_path):
+    K, masses = np.array([[1.0, -1], [-1, 1]]), np.array([1.0, 3])
+    facts = hamvlsi.netlist(hamvlsi.mechanical(K, masses, q=[1, 0]), tmp_path).to_json()
+    assert "zero mode" in facts["notes"][0]
+    own = probed(plain_ngspice(tmp_path, facts["testbench"]), facts, ["q[0]", "p[0]"])
+    matrix, offset = map(np.array, facts["state_map"].values())
+
+    def flow(_, state):
+        return np.r_[state[2:] / masses, -K @ state[:2]]
+
+    start, duration = np.array([1.0, 0, 0, 0]), facts["duration"]
+    assert trajectory_error(lambda t: own(t) @ matrix.T + offset, flow, start, duration)[0] < 0.0025
+
+
+def test_the_stock_library_gives_the_same_waveforms(tmp_path):
+    facts = hamvlsi.netlist(example("two_pair"), tmp_path).to_json()
+    times, names = np.linspace(0.01, 1, 500) * facts["duration"], list(facts["probes"])
+    ours = probed(plain_ngspice(tmp_path, facts["testbench"]), facts, names)(times)
+    (tmp_path / "models.spice").write_text(stock_models())
+    stock = probed(plain_ngspice(tmp_path, facts["testbench"]), facts, names)(times)
+    assert (np.abs(ours - stock).max(axis=0) < 5e-4 * np.abs(stock).max(axis=0)).all()
+
+
+def test_halving_the_step_keeps_the_verdict():
+    coarse = hamvlsi.verify(example("two_pair"))
+    network = coarse.circuit.network
+    fine = hamvlsi.verify(
+        hamvlsi.Network(**vars(network) | {"limits": hamvlsi.Limits(trajectory_error=0.005)})
+    )
+    assert fine.circuit.bench.step_seconds == pytest.approx(coarse.circuit.bench.step_seconds / 2)
+    for figure in ("trajectory_error", "energy_drift", "time_scale_error"):
+        assert fine.to_json()[figure] == pytest.approx(coarse.to_json()[figure], abs=6e-4)

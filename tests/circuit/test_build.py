@@ -1,0 +1,70 @@
+"""The whole flow through the command, and the circuit as it is drawn."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from bench import EXAMPLES, example
+
+import hamvlsi
+from hamvlsi.cli import main
+from hamvlsi.flow.verify import verify_layout
+
+KEYS = """frequencies order turned crossings wire_length tracks baselines netlist testbench
+start_seconds seconds_per_unit probes passed trajectory_error time_scale_error energy_drift
+final_state gds top_cell area_um2 drc_violations lvs_match design_hash"""
+
+
+def test_build_takes_the_chain_from_its_file_to_a_verified_layout(tmp_path, capsys):
+    folder = tmp_path / "sp ace é"
+    assert main(["build", str(EXAMPLES / "chain.toml"), "-o", str(folder), "--json"]) == 0
+    facts = json.loads(capsys.readouterr().out)
+    drawn = facts["post_layout"]
+    assert set(KEYS.split()) <= set(facts)
+    assert facts == json.loads((folder / "chain_build.json").read_text())
+    assert facts["trajectory_error"] < 0.0025
+    assert facts["energy_drift"] < 0.001
+    assert drawn["trajectory_error"] < 0.02
+    assert drawn["energy_drift"] < 0.01
+    assert facts["design_hash"] == facts["layout"]["design_hash"] == drawn["design_hash"]
+    for each in (facts, drawn):
+        assert all((folder / each[key]).is_file() for key in ("netlist", "testbench", "plot"))
+    assert "\nC1 " in (folder / drawn["netlist"]).read_text()
+
+
+def test_a_failed_check_is_exit_1_and_says_so(tmp_path, capsys):
+    path = tmp_path / "strict.toml"
+    path.write_text((EXAMPLES / "oscillator.toml").read_text() + "\n[limits]\nmin_q = 1e9\n")
+    assert main(["build", str(path), "-o", str(tmp_path)]) == 1
+    printed = capsys.readouterr().out
+    assert printed.rstrip().endswith("FAILED: verify, post_layout")
+    assert "Not checked:" in printed
+
+
+def test_build_fails_if_the_chip_that_is_drawn_is_another(tmp_path):
+    built = hamvlsi.build(example("oscillator"), tmp_path)
+    assert built.passed
+    other = hamvlsi.netlist(example("two_pair"))
+    assert replace(built, layout=replace(built.layout, circuit=other)).failures == ["design_hash"]
+
+
+@pytest.mark.parametrize("scale", [0.75, 1.25])
+@pytest.mark.parametrize("name", ["oscillator", "two_pair"])
+def test_the_drawn_circuit_holds_with_a_quarter_less_or_more_capacitance(name, scale):
+    facts = hamvlsi.verify(example(name), post_layout=True, capacitance_scale=scale).to_json()
+    assert facts["passed"]
+    assert facts["post_layout"]
+
+
+def test_too_much_wiring_or_a_broken_rule_fails_the_drawn_circuit(tmp_path):
+    drawn = hamvlsi.layout(example("oscillator"), tmp_path)
+    verdict = verify_layout(replace(drawn, violations=("planted",)), capacitance_scale=8).verdict
+    assert {"energy_drift", "drc_violations"} <= set(verdict.failures)
+
+
+@pytest.mark.parametrize(
+    "options", [{"post_layout": True, "capacitance_scale": 0}, {"capacitance_scale": 2}]
+)
+def test_a_capacitance_scale_that_means_nothing_is_refused(options):
+    with pytest.raises(hamvlsi.InputError, match="capacitance"):
+        hamvlsi.verify(example("oscillator"), **options)

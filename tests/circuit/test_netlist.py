@@ -1,0 +1,158 @@
+"""The netlist holds only devices that can be drawn, and the testbench only drives pins."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from bench import example
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import hamvlsi
+from hamvlsi.circuit.bias import LINES
+from hamvlsi.circuit.characterise import characterise
+from hamvlsi.circuit.sizing import size_synapses
+from hamvlsi.circuit.synapse import MIN_WEIGHT, Synapse, pair_for, tail_for
+from hamvlsi.dynamics.scaling import scale
+from hamvlsi.pdk.devices import NFET, Transistor
+
+
+def elements(text):
+    return [line.split() for line in text.splitlines() if line[:1].isalpha()]
+
+
+def test_the_chip_is_made_of_the_foundrys_devices_in_sizes_that_can_be_drawn():
+    text = hamvlsi.netlist(example("chain")).design.netlist
+    cells = set(re.findall(r"(?m)^\.subckt (\S+)", text))
+    assert "chain" in cells
+    assert set(re.findall(r"(?m)^\.\w+", text)) == {".subckt", ".ends"}
+    for words in elements(text):
+        values = dict(word.split("=") for word in words if "=" in word)
+        model = words[len(words) - len(values) - 1]
+        assert words[0][0] == "X"
+        if model not in cells:
+            assert re.fullmatch(
+                r"sky130_fd_pr__([np]fet_01v8(_lvt)?|res_xhigh_po|cap_mim_m3_1)", model
+            )
+            assert all(round(float(values[key]) * 1e6) % 5000 == 0 for key in "wl")
+            assert values.get("m", "1").isdigit()
+            assert values.get("m") == values.get("mult")
+
+
+def test_the_testbench_only_drives_pins():
+    circuit = hamvlsi.netlist(example("chain"))
+    text = circuit.bench.text
+    assert not re.search(r"(?im)^\.(ic|nodeset|lib|model)|\buic\b", text)
+    assert re.findall(r"(?m)^\.include (.*)", text) == ["models.spice", "chain.spice"]
+    *sources, chip = sorted(elements(text), key=lambda words: words[0][0] == "X")
+    assert all(words[0][0] in "VI" and set(words[1:3]) <= set(chip) for words in sources)
+
+
+@pytest.mark.parametrize("name", ["two_pair", "co2"])
+def test_without_inputs_the_chip_does_not_depend_on_the_start(name):
+    network = example(name)
+    other = replace(network, start=np.roll(network.start, 1) * 7)
+    first, second = map(hamvlsi.netlist, (network, other))
+    assert first.design.hash == second.design.hash
+    assert first.bench.text != second.bench.text
+
+
+def test_with_a_stated_range_another_start_changes_only_the_testbench():
+    network = replace(example("chain"), chip=hamvlsi.Chip(range={"q": 0.06}))
+    first, second = (hamvlsi.netlist(replace(network, start=network.start * k)) for k in (1, -0.3))
+    assert first.design.netlist == second.design.netlist
+    assert first.to_json()["probes"] == second.to_json()["probes"]
+    assert first.bench.text != second.bench.text
+    with pytest.raises(hamvlsi.InputError, match=r"reaches .* widen the range"):
+        hamvlsi.netlist(replace(network, start=network.start * 20))
+
+
+def test_the_hash_follows_the_weights_and_the_placement():
+    S = np.array([[2, 0, -1], [0, 2, -1], [-1, -1, 3]])
+    variants = [(S, "optimised"), (S, "given"), (S + np.diag([1e-3, 0, 0]), "optimised")]
+    networks = (
+        hamvlsi.hamiltonian(each, -1, q=[1, 0, 0], chip=hamvlsi.Chip(order=order))
+        for each, order in variants
+    )
+    assert len({hamvlsi.netlist(network).design.hash for network in networks}) == 3
+
+
+def test_synapses_are_sized_to_their_weights_over_five_decades():
+    weights = np.exp(np.random.default_rng(5).uniform(np.log(MIN_WEIGHT), np.log(2), 24)).tolist()
+    wanted = {(weight, bool(k % 2)) for k, weight in enumerate([*weights, MIN_WEIGHT, 0.125, 1.0])}
+    for (weight, _), sized in size_synapses(wanted, characterise()).items():
+        assert abs(sized.weight - weight) < min(1e-5, 1e-3 * weight)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.floats(np.log(MIN_WEIGHT), np.log(30)), st.floats(0.8, 1.25))
+def test_any_weight_has_a_drawable_synapse_whose_fingers_add_up(log_weight, correction):
+    weight = float(np.exp(log_weight))
+    first = tail_for(weight)
+    for goal, tail in (weight, first), (weight * correction, tail_for(weight * correction, first)):
+        lengths_nm = [line.finger.length_nm for line in LINES[:2]] + [tail.trimmed_nm] * 3
+        shares = zip(tail.fingers, LINES, lengths_nm, strict=True)
+        total = sum(n * line.weight * line.finger.length_nm / nm for n, line, nm in shares)
+        assert total == pytest.approx(goal, rel=5e-4)
+        assert list(Synapse(pair_for(goal), tail).cell.devices())
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.integers(0, 2**32))
+def test_scaling_keeps_the_frequencies_and_removes_the_units(seed):
+    random = np.random.default_rng(seed)
+    pairs = int(random.integers(1, 6))
+    root, units = random.normal(size=(pairs, pairs)), 10 ** random.uniform(-9, 9, pairs)
+    stiffness = (root @ root.T + np.eye(pairs)) * np.outer(units, units)
+    system = hamvlsi.mechanical(stiffness, units**2 * 1e-26).system
+    motion = random.normal(size=(5, 2 * pairs))
+    scaling = scale(system, motion, np.zeros(2 * pairs))
+    weights = scaling.apply(system).weights.toarray()
+    fastest = np.sqrt(np.linalg.eigvalsh(root @ root.T + np.eye(pairs))[-1] / 1e-26)
+    assert np.abs(np.linalg.eigvals(weights)).max() == pytest.approx(fastest)
+    assert np.abs(weights).max() < 2.5 * fastest
+    assert np.abs(scaling.to_sigmoid(motion)).max() == pytest.approx(0.55)
+
+
+@pytest.mark.parametrize(
+    "sizes", [(421, 1000, 1), (400, 1000, 1), (420, 30_000, 1), (420, 150, 1.5)]
+)
+def test_a_transistor_that_cannot_be_drawn_is_refused(sizes):
+    with pytest.raises(ValueError, match=r"grid|bins|whole"):
+        Transistor(NFET, *sizes)
+
+
+@pytest.mark.parametrize("name", ["models.spice", ".spiceinit", "oscillator.spice"])
+def test_a_users_own_spice_file_is_not_overwritten(tmp_path, name):
+    (tmp_path / name).write_text("* mine\n")
+    with pytest.raises(hamvlsi.InputError, match="was not written by hamvlsi"):
+        hamvlsi.netlist(example("oscillator"), tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["* mine\n"]
+
+
+def test_a_name_stays_text():
+    network = replace(example("oscillator"), name="a\n.control\nshell rm x\n.endc ../b")
+    files = hamvlsi.netlist(network).files
+    assert all("/" not in name and ".control" not in text for name, text in files.items())
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"name": "Models"}, "collide"),
+        ({"duration": 1e9}, "periods of the fastest mode"),
+        ({"start": None}, "no initial state"),
+        ({"chip": hamvlsi.Chip(range={"x": 1})}, "range names 'x'"),
+    ],
+)
+def test_what_cannot_be_built_is_refused(change, words):
+    with pytest.raises(hamvlsi.InputError, match=words):
+        hamvlsi.netlist(replace(example("oscillator"), **change))
+
+
+def test_sizes_past_the_limits_are_refused():
+    with pytest.raises(hamvlsi.InputError, match="limits for verification are 250"):
+        hamvlsi.verify(hamvlsi.hamiltonian(np.ones(251), -1, q=np.ones(251)))
+    with pytest.raises(hamvlsi.InputError, match="Shorten the duration"):
+        hamvlsi.verify(hamvlsi.hamiltonian(np.ones(9), -1, q=np.ones(9), duration=6000))
