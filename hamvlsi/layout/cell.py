@@ -62,7 +62,9 @@ def draw_cell(cell: Cell, half_nm: int) -> DrawnCell:
 
     # Plates and shelves both hang from the top, so that those above stay in the same relation.
     figure = Figure(cell.kind)
-    bare_nm = shelves[0].height_nm if plans and not plans[0].blocks else 0
+    bare_nm = rules.PLATE_SPACE_NM - plates.EDGE_NM if rows else 0  # room for met3 beyond the top
+    if plans and not plans[0].blocks:  # resistors at the top are left uncovered
+        bare_nm = shelves[0].height_nm
     shelved = {net for plan in plans for net in plan.nets}
     loose = [port for port in cell.ports if port in trunks and port not in shelved]
     floor_nm = FIRST_TRACK_Y_NM + len(loose) * rules.TRACK_PITCH_NM if loose else 0

@@ -64,7 +64,7 @@ def draw_chip(
     other ports run beside them to the edge that `edges` names, or else to the nearer one.
     """
     floorplan = Floorplan(top, facing)
-    pads = floorplan.own_nets.intersection(top.ports)
+    pads = floorplan.own_nets.intersection(top.ports).difference(edges or ())
     sides = [port for port in top.ports if port not in pads]
     bands, inner_nm, links = _fold(floorplan, sides, width_nm)
     drawing = _Drawing(inner_nm, links, pads)

@@ -22,6 +22,9 @@ class Box(NamedTuple):
     def grown(self, by: int) -> "Box":
         return Box(self.left - by, self.bottom - by, self.right + by, self.top + by)
 
+    def moved(self, dx: int, dy: int) -> "Box":
+        return Box(self.left + dx, self.bottom + dy, self.right + dx, self.top + dy)
+
     @property
     def centre(self) -> tuple[int, int]:
         return middle(self.left, self.right), middle(self.bottom, self.top)

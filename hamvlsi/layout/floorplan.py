@@ -41,12 +41,14 @@ class Floorplan:
         self._ports = frozenset(top.ports)
         parts = {part.name: _as_cell(part) for part in top.parts}
         columns = {name: [parts.pop(name)] for names in facing for name in names if name}
-        owners = {
-            net: name
+        claims = [
+            (net, name)
             for name, [(cell, nets)] in columns.items()
             for port, net in zip(cell.ports, nets, strict=True)
             if port.startswith(hints.OWN_PORTS)
-        }
+        ]
+        claimed = Counter(net for net, _ in claims)
+        owners = {net: name for net, name in claims if claimed[net] == 1}
         self.own_nets = frozenset(owners)
         self._services = _diodes(top, [port for port in top.ports if port not in owners])
         for cell, nets in parts.values():
