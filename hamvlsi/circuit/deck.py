@@ -17,7 +17,7 @@ def deck(title: str, lines: Iterable[str], saved: Iterable[str], reltol: float) 
             f"* {title}",
             f".include {MODELS_FILE}",
             "* ngspice's default tolerances and leak (gmin) suit microamperes, not picoamperes.",
-            f".option reltol={reltol:g} vntol=1e-8 abstol=1e-15 chgtol=1e-18 gmin=1e-15",
+            f".option reltol={reltol:g} vntol=1e-8 abstol=1e-15 chgtol=1e-18 gmin=1e-14",
             "* The trapezoidal rule keeps an oscillation's energy, where Gear's would damp it.",
             "* Only gmin stepping finds the operating point, so ngspice goes straight to it.",
             ".option method=trap noopiter",

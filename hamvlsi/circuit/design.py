@@ -107,7 +107,7 @@ class Design:
         wires = differential(**vars(nets))
         if not self.addressed:
             return [neuron.cell.wired(nets.out, **wires)]
-        wires |= differential(load="in") | periphery.controls(nets.out)
+        wires |= differential(load="in") | {"loaded": f"loaded_{nets.out}"}
         selector = periphery.selector(nets.out, state, self.system.size)
         return [replace(neuron, holds=True).cell.wired(nets.out, **wires), selector]
 

@@ -34,7 +34,7 @@ class Neuron:
     @property
     def cell(self) -> Cell:
         parts = [*self._amplifier(), *self._sigmoid(), *self._capacitors(), *self._switches()]
-        controls = ("run", "loaded", "hold") if self.holds else ("run",)
+        controls = ("run", "loaded", "reset") if self.holds else ("run",)
         return Cell("neuron", (*PORTS, "bias", "pbias", *controls, "vdd", "vss"), tuple(parts))
 
     @property
@@ -127,7 +127,8 @@ class Neuron:
         ]
         for s in "pm":
             parts += [
-                part(f"hold_switch_{s}", switch, f"plate_{s} hold sum_{s} vdd"),
+                part(f"run_switch_{s}", switch, f"plate_{s} reset sum_{s} vdd"),
+                part(f"charge_switch_{s}", SWITCH, f"plate_{s} loaded sum_{s} vdd"),
                 part(
                     f"ballast_switch_{s}", replace(SWITCH, width_nm=500), f"sum_{s} run ballast vdd"
                 ),

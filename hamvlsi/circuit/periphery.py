@@ -32,57 +32,50 @@ def ports(states: int) -> tuple[str, ...]:
     return tuple(PINS)[: len(PINS) - MOST_ADDRESS_BITS + address_bits(states)]
 
 
-def _nand(output: str, inputs: Sequence[str], strength: int = 1) -> list[Part]:
-    """With one input, an inverter."""
-    pull_down = Transistor(NFET, 1_000, 150, strength)
-    pull_up = Transistor(PFET, 2_000, 150, strength)
-    stack = [output, *(f"{output}_stack{k}" for k in range(1, len(inputs))), "vss"]
+def _gate(output: str, inputs: Sequence[str], nor: bool = False, strength: int = 1) -> list[Part]:
+    """A NAND or a NOR gate. With one input, an inverter."""
+    down = (Transistor(NFET, 1_000, 150, strength), "vss")
+    up = (Transistor(PFET, 2_000, 150, strength), "vdd")
+    (stacked, rail), (beside, other_rail) = (up, down) if nor else (down, up)
+    stack = [output, *(f"{output}_stack{k}" for k in range(1, len(inputs))), rail]
     parts = []
     for k, gate in enumerate(inputs):
         parts += [
-            part(f"{output}_down{k}", pull_down, f"{stack[k]} {gate} {stack[k + 1]} vss"),
-            part(f"{output}_up{k}", pull_up, f"{output} {gate} vdd vdd"),
+            part(f"{output}_series{k}", stacked, f"{stack[k]} {gate} {stack[k + 1]} {rail}"),
+            part(f"{output}_parallel{k}", beside, f"{output} {gate} {other_rail} {other_rail}"),
         ]
     return parts
 
 
 def control(states: int) -> Part:
-    """Each address bit as a line `one` and a line `zero`. While `every` is high, so are both."""
+    """Each address bit as two lines, `zero` and `one`, low when the bit has that value.
+
+    While `every` is high, both are low.
+    """
     bits = range(address_bits(states))
-    parts = [*_nand("reset", ["rst_n"], strength=2), *_nand("single", ["every"])]
+    parts = _gate("reset", ["rst_n"], strength=4)
     for bit in bits:
-        parts += _nand(f"zero{bit}", [f"address{bit}", "single"])
-        parts += _nand(f"one{bit}", [f"zero{bit}", "single"])
+        parts += _gate(f"one{bit}", [f"address{bit}", "every"], nor=True)
+        parts += _gate(f"zero{bit}", [f"one{bit}", "every"], nor=True)
     lines = (f"{stem}{bit}" for stem in ("address", "zero", "one") for bit in bits)
     cell = Cell("control", ("rst_n", "reset", "every", *lines, "vdd", "vss"), tuple(parts))
     return cell.wired("control")
 
 
 def selector(name: str, state: int, states: int) -> Part:
-    """Puts the neuron `name` on the bus while it is addressed, and loads it while `strobe` is high.
-
-    Under reset, a neuron that is not being loaded holds.
-    """
+    """Puts the neuron `name` on the bus while it is addressed, and loads it at the strobe."""
     bits = [f"bit{bit}" for bit in range(address_bits(states))]
     switch = Transistor(NFET, 1_000, 300)
     parts = (
-        *_nand("other", bits),
-        *_nand("chosen", ["other"]),
-        *_nand("loaded", ["chosen", "strobe"]),
-        *_nand("free", ["loaded", "reset"]),
-        *_nand("hold", ["free"]),
+        *_gate("chosen", bits, nor=True),
+        *_gate("loaded", ["chosen", "strobe"]),
         *(part(f"multiplexer_{s}", switch, f"out_{s} chosen bus_{s} vss") for s in "pm"),
     )
-    signals = ("out_p", "out_m", "bus_p", "bus_m", "strobe", "reset", "loaded", "hold")
+    signals = ("out_p", "out_m", "bus_p", "bus_m", "strobe", "loaded")
     lines = {bit: f"{'one' if state >> k & 1 else 'zero'}{k}" for k, bit in enumerate(bits)}
     outputs = {f"out_{side}": f"{name}_{side}" for side in "pm"}
     cell = Cell("selector", (*signals, *bits, "vdd", "vss"), parts)
-    return cell.wired(f"select_{name}", **outputs, **lines, **controls(name))
-
-
-def controls(name: str) -> dict[str, str]:
-    """The nets between the neuron `name` and its selector."""
-    return {"loaded": f"loaded_{name}", "hold": f"hold_{name}"}
+    return cell.wired(f"select_{name}", **outputs, **lines, loaded=f"loaded_{name}")
 
 
 def buffer() -> Cell:

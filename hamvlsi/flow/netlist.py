@@ -21,7 +21,7 @@ from hamvlsi.storage import write_text
 
 MAX_PAIRS = 1_000
 MAX_SYNAPSES = 20_000
-SIGNATURE = "hamvlsi"  # in the first lines of each SPICE file that is ours to replace
+SIGNATURE = "hamvlsi"  # in the first lines of each file that is ours to replace
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,8 +162,10 @@ def require_size(network: Network, what: str, pairs: int, synapses: int) -> None
         )
 
 
-def write_circuit(circuit: Circuit, folder: Path) -> None:
-    paths = {circuit.network.output(folder, name): text for name, text in circuit.files.items()}
+def write_circuit(circuit: Circuit, folder: Path, files: dict[str, str] | None = None) -> None:
+    """Its own files, or these about it. None takes the place of a file that is not ours."""
+    named = (files or circuit.files).items()
+    paths = {circuit.network.output(folder, name): text for name, text in named}
     for path in paths:
         if path.exists() and SIGNATURE.encode() not in path.read_bytes()[:200]:
             raise InputError(

@@ -54,7 +54,7 @@ def small_signal_deck(design: Design, netlist_file: str) -> str:
         ".option keepopinfo",
         f".ac lin {points} {step_hertz / 50:.9g} {points * step_hertz:.9g}",
     ]
-    return deck("Small-signal model", lines, saved, reltol=1e-6)
+    return deck("Small-signal model", lines, saved, reltol=1e-4)
 
 
 def linear_model(run: Run, design: Design) -> LinearModel:

@@ -1,0 +1,84 @@
+"""The chip inside a Tiny Tapeout tile, wired to the template's pins."""
+
+from collections.abc import Mapping, Sequence
+
+from hamvlsi.circuit.schematic import Cell
+from hamvlsi.errors import InputError
+from hamvlsi.layout.chip import Chip, Edges, draw_chip
+from hamvlsi.layout.figure import Box, Figure, snap
+from hamvlsi.layout.floorplan import Facing
+from hamvlsi.pdk import layers
+from hamvlsi.pdk import tinytapeout as tile
+from hamvlsi.pdk.drawing import BUS_END_NM, BUS_NM, BUS_PITCH_NM
+
+SIDE_NM = 1_000  # keeps the chip's wells and wires clear of the neighbouring tiles'
+
+
+def draw_tile(top: Cell, facing: Sequence[Facing], names: Mapping[str, str]) -> Chip:
+    """`names` has the tile's pin for each port. Each reaches it by a track of met3 in a margin."""
+    below = [port for port in top.ports if names[port] in tile.ANALOG_PINS]
+    above = [port for port in top.ports if names[port] in tile.DIGITAL_PINS]
+    edges: Edges = {port: "top" if port in above else "bottom" for port in below + above}
+    core = draw_chip(top, facing, tile.WIDTH_NM - 2 * SIDE_NM, edges)
+    floor_nm, ceiling_nm = (tile.PIN_DEPTH_NM + BUS_PITCH_NM * len(each) for each in (below, above))
+    spare_nm = tile.HEIGHT_NM - floor_nm - core.height_nm - ceiling_nm
+    if spare_nm < 0:
+        raise InputError(
+            f"The network does not fit Tiny Tapeout's {tile.TILES} tile: folded to its width of "
+            f"{tile.WIDTH_NM / 1000:g} um, it is {-spare_nm / 1000:g} um taller than its "
+            f"{tile.HEIGHT_NM / 1000:g} um ({-spare_nm / tile.HEIGHT_NM:.0%} too much). The tile "
+            "holds about 4 pairs in a chain: `hamvlsi reduce` can make one, or keep a few modes."
+        )
+    dx, dy = SIDE_NM, floor_nm + snap(spare_nm / 2)
+    figure, pins = _moved(core, dx, dy), _template()
+    stubs = {port: box.moved(dx, dy) for port, box in core.pins.items()}
+
+    first_nm = tile.PIN_DEPTH_NM + BUS_PITCH_NM // 2
+    tracks = {port: first_nm + k * BUS_PITCH_NM for k, port in enumerate(below)}
+    tracks |= {port: tile.HEIGHT_NM - first_nm - k * BUS_PITCH_NM for k, port in enumerate(above)}
+    for port, y in tracks.items():
+        ends = (stubs[port].centre, pins[names[port]].centre)
+        for x, end in ends:
+            low, high = min(end, y - BUS_NM // 2), max(end, y + BUS_NM // 2)
+            figure.upright(layers.MET4, x, low, high, BUS_NM)
+            figure.cut(layers.VIA3, x, y)
+        left, right = sorted(x for x, _ in ends)
+        figure.across(layers.MET3, left - BUS_END_NM, right + BUS_END_NM, y, BUS_NM)
+
+    # The stripes stop short of the rows of pins, and one bar ties the unused outputs to ground.
+    bottom_nm, top_nm = tile.PIN_DEPTH_NM + BUS_PITCH_NM, tile.HEIGHT_NM - tile.PIN_DEPTH_NM
+    for port in set(top.ports) - set(tracks):
+        pins[names[port]] = stubs[port]._replace(bottom=bottom_nm, top=top_nm)
+    ground, last = pins[tile.GROUND], max(pins[name].right for name in tile.OUTPUTS)
+    figure.add(layers.MET4, ground.right, top_nm - BUS_NM, last, top_nm)
+
+    pins = dict(sorted(pins.items()))
+    for name, box in pins.items():
+        figure.pin(layers.MET4, name, box)
+    figure.add(layers.BOUNDARY, 0, 0, tile.WIDTH_NM, tile.HEIGHT_NM)
+    return Chip(top, figure, tile.WIDTH_NM, tile.HEIGHT_NM, pins, core.cells)
+
+
+def _moved(core: Chip, dx: int, dy: int) -> Figure:
+    """The chip's top cell, without its own outline and pins."""
+    figure, source = Figure(core.figure.kind), core.figure
+    for layer, boxes in source.boxes.items():
+        if layer not in (layers.BOUNDARY, layers.MET4.pin):
+            figure.boxes[layer] += [Box(*box).moved(dx, dy) for box in boxes]
+    labels = (label for label in source.labels if label[1] not in core.pins)
+    figure.labels += [(layer, net, x + dx, y + dy) for layer, net, x, y in labels]
+    figure.instances += [each._replace(x=each.x + dx, y=each.y + dy) for each in source.instances]
+    return figure
+
+
+def _template() -> dict[str, Box]:
+    depth_nm = tile.PIN_DEPTH_NM
+    rows = (
+        (tile.ANALOG_PINS, depth_nm // 2, tile.ANALOG_PIN_NM),
+        (tile.DIGITAL_PINS, tile.HEIGHT_NM - depth_nm // 2, tile.DIGITAL_PIN_NM),
+    )
+    return {
+        name: Box.around(x, y, width_nm, depth_nm)
+        for places, y, width_nm in rows
+        for name, x in places.items()
+    }

@@ -1,0 +1,170 @@
+"""The text files of a Tiny Tapeout submission. Its datasheet is the bench sheet."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from hamvlsi.circuit.bias import BIAS_AMPS
+from hamvlsi.circuit.design import Design
+from hamvlsi.circuit.periphery import address_bits
+from hamvlsi.circuit.stimulus import SETUP_SECONDS, STROBE_SECONDS
+from hamvlsi.circuit.testbench import Testbench
+from hamvlsi.dynamics.ideal import Ideal
+from hamvlsi.dynamics.scaling import MAX_DRIVE
+from hamvlsi.models.network import Network
+from hamvlsi.pdk import tinytapeout as tile
+
+BENCH_SHEET = "docs/info.md"
+NOTICE = "Written by hamvlsi, which writes over any edit."
+PURPOSES = {
+    "bias": f"bias: {BIAS_AMPS * 1e9:g} nA into the pin",
+    "in_p": "load +",
+    "in_m": "load -",
+    "pad_p": "output +",
+    "pad_m": "output -",
+    "rst_n": "low holds every neuron, high lets them run",
+    "every": "address every neuron",
+    "strobe": "load the addressed neuron",
+}
+OWN_STATES = """\
+The network's zero modes were removed, so these are the circuit's own states. `state_map`, from
+`hamvlsi netlist --json`, leads back to the network's.
+"""
+SHEET = """\
+<!-- {notice} -->
+## How it works
+
+{neurons} transconductance-amplifier neurons and {synapses} synapses follow Hamilton's equations in
+continuous time. One unit of the network's time takes {design.seconds_per_unit:.5g} s, and its modes
+ring at {hertz} Hz. The design's hash is {design.hash}.
+
+Every figure here is simulated, at the typical corner. A chip's resistors and capacitors move its
+time scale and its volts per unit by some tens of percent: load a known state, and read it back.
+
+## How to test
+
+{pins}
+1. Power the chip, feed the bias, and hold `rst_n` low for a second, while the bias lines settle.
+2. Load zero everywhere: set the load pins as for a share of 0, raise `ui_in[6]`, and strobe.
+3. Lower `ui_in[6]`. For each state that does not start at zero, set its address and its load
+   volts, and strobe.
+4. Set the address of the state to watch, and raise `rst_n`. The motion starts at that edge, and
+   the window that was verified is {window_ms:.4g} ms.
+5. For each other state, lower `rst_n` and repeat from step 2.
+
+To strobe, let the pins stand for {setup_us:g} us, raise `ui_in[7]` for {strobe_us:g} us or more,
+and let the pins stand for {setup_us:g} us after it falls. A state is held on a capacitor, so
+release it soon.
+
+In the network's own units, a state is (output + less output -) / volts per unit + offset.
+{own_states}
+{states}
+For another start, find (state - offset) / full scale here. For a negative one, swap the two pins.
+
+{loads}
+## External hardware
+
+A {bias_na:g} nA current source, two voltage sources that resolve 0.1 mV, and an oscilloscope with
+two high-impedance probes. The outputs were verified into {pad}.
+"""
+
+
+def submission(network: Network, design: Design, ideal: Ideal, bench: Testbench) -> dict[str, str]:
+    return {
+        "info.yaml": _info(network, design),
+        "src/project.v": _verilog(design.name),
+        BENCH_SHEET: _bench_sheet(design, ideal, bench),
+    }
+
+
+def _purposes(design: Design) -> dict[str, str]:
+    """Of each signal pin in use."""
+    return {
+        pin: PURPOSES.get(port, port.replace("address", "address bit "))
+        for port, pin in design.pins.items()
+        if pin not in (tile.POWER, tile.GROUND)
+    }
+
+
+def _info(network: Network, design: Design) -> str:
+    purposes = {pin.replace("ui_in", "ui"): text for pin, text in _purposes(design).items()}
+    project = {
+        "title": network.name,
+        "author": network.chip.author,
+        "discord": "",
+        "description": f"An analog Hamiltonian network of {design.system.size} neurons",
+        "language": "Analog",
+        "clock_hz": 0,
+        "tiles": tile.TILES,
+        "analog_pins": sum(pin in tile.ANALOG_PINS for pin in purposes),
+        "uses_3v3": False,
+        "top_module": design.name,
+        "source_files": ["project.v"],
+    }
+    buses = {"ui": 8, "uo": 8, "uio": 8, "ua": 6}
+    pins = (f"{bus}[{bit}]" for bus, width in buses.items() for bit in range(width))
+    pinout = {pin: purposes.get(pin, "") for pin in pins}
+    lines = [f"# {NOTICE}"]
+    for section, values in {"project": project, "pinout": pinout}.items():
+        # A JSON value is a YAML value, and keeps the user's text as text.
+        lines += [f"{section}:", *(f"  {key}: {json.dumps(each)}" for key, each in values.items())]
+    return "\n".join([*lines, "yaml_version: 6", ""])
+
+
+def _verilog(module: str) -> str:
+    ports = [
+        *(f"input wire {name}" for name in (tile.GROUND, tile.POWER, "ena", "clk", "rst_n")),
+        *(f"input wire [7:0] {name}" for name in ("ui_in", "uio_in")),
+        *(f"output wire [7:0] {name}" for name in ("uo_out", "uio_out", "uio_oe")),
+        "inout wire [7:0] ua",
+    ]
+    body = ",\n".join(f"    {port}" for port in ports)
+    return f"// {NOTICE}\n`default_nettype none\n\nmodule {module} (\n{body}\n);\nendmodule\n"
+
+
+def _bench_sheet(design: Design, ideal: Ideal, bench: Testbench) -> str:
+    hertz = ideal.modes.frequencies / design.seconds_per_unit / (2 * np.pi)
+    shares = np.linspace(0, MAX_DRIVE, 9)
+    loads = zip(shares, *design.cells.sigmoid.load_pins(shares), strict=True)
+    return SHEET.format(
+        notice=NOTICE,
+        design=design,
+        neurons=design.system.size,
+        synapses=len(design.connections),
+        hertz=", ".join(f"{each:.5g}" for each in hertz),
+        pins=_table(("pin", "purpose"), _purposes(design).items()),
+        window_ms=ideal.duration * design.seconds_per_unit * 1e3,
+        setup_us=SETUP_SECONDS * 1e6,
+        strobe_us=STROBE_SECONDS * 1e6,
+        own_states=OWN_STATES * bool(ideal.reduction.removed),
+        states=_states(design, ideal, bench),
+        loads=_table(("share of the full scale", "load +", "load -"), loads),
+        bias_na=BIAS_AMPS * 1e9,
+        pad=f"{tile.PAD_OHMS} ohms and {tile.PAD_FARADS * 1e12:g} pF",
+    )
+
+
+def _states(design: Design, ideal: Ideal, bench: Testbench) -> str:
+    system = design.system
+    plus, minus = design.cells.sigmoid.load_pins(design.scaling.to_sigmoid(ideal.start))
+    columns: dict[str, Iterable[object]] = {
+        "state": system.labels,
+        "address": (f"{k:0{address_bits(system.size)}b}" for k in range(system.size)),
+        "volts per unit": (probe.volts_per_unit for probe, _ in bench.captures),
+        "offset": design.scaling.centre,
+        "full scale": design.scaling.full_scale,
+        "start": ideal.start,
+        "load +": plus,
+        "load -": minus,
+    }
+    return _table(list(columns), zip(*columns.values(), strict=True))
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    cells = (
+        [f"{each:.6g}" if isinstance(each, float) else str(each) for each in row] for row in rows
+    )
+    return "".join(
+        f"| {' | '.join(row)} |\n" for row in (headings, ["---"] * len(headings), *cells)
+    )
