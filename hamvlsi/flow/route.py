@@ -8,7 +8,7 @@ T the identity. The `settings` (order, effort, objective, seed) override the net
 import csv
 import io
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -138,9 +138,11 @@ def score_placement(source: Any, order: ArrayLike, turned: ArrayLike | None = No
     return score(as_pattern(source).network.system, Placement.of(order, turned))
 
 
-def compare(sources: Mapping[str, Any] | Iterable[Any], **settings: Any) -> Comparison:
+def compare(
+    sources: Mapping[str, Any] | list[Any] | tuple[Any, ...], **settings: Any
+) -> Comparison:
     """Route several networks, given by name or as a list."""
-    if isinstance(sources, str | Path) or not sources:
+    if not isinstance(sources, Mapping | list | tuple) or not sources:
         raise InputError("compare needs a list of networks, or a dictionary of them by name.")
     if isinstance(sources, Mapping):
         return Comparison({name: route(each, **settings) for name, each in sources.items()})

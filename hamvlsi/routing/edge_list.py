@@ -2,6 +2,9 @@
 
 import csv
 import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 from hamvlsi.errors import InputError
@@ -12,6 +15,10 @@ Edge = tuple[str, str, bool]  # two nodes, and whether they are joined: a weight
 
 _ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2"))
 _ATTRIBUTES = re.compile(r"""\s\{(?:.*['"]weight['"]: ([^,}]+))?.*\}$""")  # as networkx writes
+_WHOLE = re.compile(r"\d+(\.\d*)?[eE][-+]\d+|\d+(\.0*)?")
+_MISSING = r"NaN|nan|inf|#?N/A|n/a|#[A-Z/0]+[!?]"
+_COMMENT = re.compile(rf"\s*(?!{_MISSING})[#%]")
+_DAMAGED = re.compile(rf"^({_MISSING})$|\N{{REPLACEMENT CHARACTER}}")
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 
 
@@ -19,7 +26,7 @@ def read_rows(path: Path) -> Rows:
     lines = {
         number: _ATTRIBUTES.sub(r" \1", re.split(r"\s#\s", line)[0].rstrip())
         for number, line in enumerate(read_text(path).split("\n"), 1)
-        if line.strip(" \t,;") and line.lstrip()[0] not in "#%"
+        if line.strip(" \t,;") and not _COMMENT.match(line)
     }
     if not lines:
         raise InputError(f"{path} holds no edges. Give two nodes on each line.")
@@ -44,9 +51,9 @@ def holds_matrix(path: Path, rows: Rows) -> bool:
     """Tell a matrix from an edge list, where the file's suffix could mean either."""
     if _heading(rows):
         return False
-    table = [[cell for cell in cells if cell] for cells in rows.values()]
-    width = len(table[-1])
-    if not 1 < width < 4 or not next(iter(rows.values()))[0]:
+    table = [[_node(cell) for cell in cells if cell] for cells in rows.values()]
+    width = max(map(len, table[-2:]))
+    if width > 3:
         return True
     table = [cells for cells in table if any(as_number(cell) is not None for cell in cells)]
     square = len(table) == width and all(len(cells) == width for cells in table)
@@ -77,10 +84,45 @@ def edges_of(path: Path, rows: Rows) -> tuple[list[Edge], list[str]]:
                 f"'{' '.join(cells)[:80]}'. Quote a name that has a space, begin a comment with #, "
                 "and head the columns with 'source' and 'target' if there are others."
             )
-        edges.append((first, second, value != 0))
+        for name in (first, second):
+            if _DAMAGED.search(name):
+                raise InputError(
+                    f"{path}, line {number}: '{name[:40]}' is a missing value or is not UTF-8. "
+                    "Name the node, and save the file as UTF-8."
+                )
+        edges.append((_node(first), _node(second), value != 0))
     if not edges:
         raise InputError(f"{path} holds no edges below its heading.")
-    return edges, [f"Line {line} of {path.name} was taken as its heading."] if line else []
+    notes = [f"Line {line} of {path.name} was taken as its heading."] if line else []
+    uses = Counter(node for edge in edges for node in edge[:2])
+    if not line and all(uses[node] == 1 and as_number(node) is None for node in edges[0][:2]):
+        notes.append(
+            f"'{edges[0][0]}' and '{edges[0][1]}' were taken as nodes. If they are headings, "
+            "call them 'source' and 'target'."
+        )
+    return edges, notes + _doubts(uses)
+
+
+def _node(cell: str) -> str:
+    """One spelling for each name: NumPy saves node 3 as 3.0e+00."""
+    if cell.isascii() and cell.isdecimal():
+        return cell
+    if _WHOLE.fullmatch(cell) and float(cell).is_integer():
+        return str(int(float(cell)))
+    return unicodedata.normalize("NFC", cell)
+
+
+def _doubts(nodes: Collection[str]) -> list[str]:
+    """Names that are kept as they are, but may be slips."""
+    words = [node for node in nodes if as_number(node) is None]
+    if 0 < 2 * len(words) < len(nodes):
+        return [f"'{words[0]}' was taken as a node, though most nodes are numbers."]
+    seen: dict[str, str] = {}
+    for word in words:
+        alike = seen.setdefault(unicodedata.normalize("NFKC", word).casefold().rstrip("."), word)
+        if alike != word:
+            return [f"'{alike}' and '{word}' were taken as different nodes."]
+    return []
 
 
 def _heading(rows: Rows) -> tuple[int, tuple[int, ...]] | None:
@@ -88,7 +130,6 @@ def _heading(rows: Rows) -> tuple[int, tuple[int, ...]] | None:
     for number, cells in list(rows.items())[:10]:
         names = [re.sub(r"[\s_]", "", cell.lower()) for cell in cells]
         for ends in _ENDS:
-            # Among numbered nodes, or further down, these words may well be nodes themselves.
             if set(ends) <= set(names) and all(as_number(name) is None for name in names):
                 return number, tuple([*names, "weight"].index(name) for name in (*ends, "weight"))
     return None

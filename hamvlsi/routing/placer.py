@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MAX_ROUTED_PAIRS = 1_000_000
 MAX_ROUTED_WIRES = 10_000_000
+MAX_EFFORT = 100_000
 
 
 class Found(NamedTuple):
@@ -49,7 +50,11 @@ def classical_costs(wiring: Wiring) -> dict[str, Cost]:
     return {name: Cost(**cost) for name, cost in _answer(wiring, "baselines", ask).items()}
 
 
-def _search(wiring: Wiring, *settings: Any) -> Found:
+def _search(wiring: Wiring, objective: str, effort: float, seed: int, turns: bool) -> Found:
+    if effort > MAX_EFFORT:
+        raise InputError(f"effort is {effort:g} times the default work. Give at most {MAX_EFFORT}.")
+    settings = objective, float(effort), seed, turns
+
     def ask(solver: "Solver") -> Any:
         placement, proved = solver.solve(*settings)
         return placement.order, placement.turned, proved

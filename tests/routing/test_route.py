@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -48,6 +49,7 @@ def test_a_bare_matrix_is_s_with_t_the_identity():
         ("k.edgelist", "0 1 {}\n0 2 {'weight': 2.5, 'c': 1}\n1 2 {}\n2 3 {}\n3 4 {}", NUMBERED),
         ("k.txt", "My kite\nleft right\n0 1\n0 2\n1 2\n2 3\n3 4\n4 0 0", NUMBERED),
         ("k.tsv", "10\t20\n10\t30\n20\t30\n30\t40\n40\t100\n", ("10", "20", "30", "40", "100")),
+        ("k.txt", "0.0e+00 1.0e+00\n0 2.0\n1 2\n2 3\n3 4\n", NUMBERED),
         ("k.el", 'a "b b"\na c\n"b b" c\nc d\nd é\né d\n', NAMED),
         ("k.csv", "\ufeffSource,Target\r\na,b b\r\na,c\r\nb b,c\r\n,\r\nc,d\r\nd,é\r\n", NAMED),
         ("k.csv", ";weight;from;to\n0;1,5;0;1\n1;2;0;2\n2;1;1;2\n3;1;2;3\n4;1;3;4", NUMBERED),
@@ -58,6 +60,20 @@ def test_tables_as_people_save_them(tmp_path, name, text, labels):
     (tmp_path / name).write_text(text, encoding="utf-8")
     assert wires(tmp_path / name) == wires(KITE)
     assert as_pattern(tmp_path / name).labels == labels
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("Paris Rome\nparis Oslo", "'Paris' and 'paris' were taken as different nodes."),
+        ("0 1\n1 2\n2 three", "'three' was taken as a node, though most nodes are numbers."),
+        ("in out\na b\nb c", "'in' and 'out' were taken as nodes."),
+        ("left right\n0 1\n1 2", "Line 1 of g.edges was taken as its heading."),
+    ],
+)
+def test_a_doubtful_reading_is_reported(tmp_path, text, note):
+    (tmp_path / "g.edges").write_text(text)
+    assert note in " ".join(route(tmp_path / "g.edges").notes)
 
 
 def test_graphml_and_matrix_market(tmp_path):
@@ -75,6 +91,9 @@ def test_graphml_and_matrix_market(tmp_path):
         ("g.edges", "a b\nNew York Boston\n", "line 2: .* Quote a name"),
         ("g.csv", "0,1,1\n1,0,1\n1,1,0\n", "a 3 x 3 matrix or a list of 3 edges"),
         ("g.csv", "0,1,0,0\n0,0,1,0\n0,0,0,1\n0,0,0,0\n", r"not symmetric: S\[0, 1\]"),
+        ("g.csv", ",1\n0,2\n1,2\n2,3\n", "line 1: expected two nodes"),
+        ("g.csv", "0,1\nNaN,2\n1,2\n", "line 2: 'NaN' is a missing value"),
+        ("g.csv", "0,1\n#REF!,2\n1,2\n", "line 2: '#REF!' is a missing value"),
         ("g.graphml", "<graphml><graph>", "not valid GraphML"),
         ("g.dot", "graph { a -- b }", "Expected .toml"),
     ],
@@ -131,3 +150,8 @@ def test_comparing_networks_exports_csv(tmp_path):
     assert (crossings["chain", "given"], crossings["chain", "hamvlsi"]) == (5, 0)
     assert crossings["kite, small", "crossbar"] == 10**2
     assert len(compare([KITE, MATRIX]).results) == 2
+
+
+def test_the_manuals_snippet_runs():
+    page = (Path(__file__).parents[2] / "docs/routing.md").read_text(encoding="utf-8")
+    exec(page.split("```python")[1].split("```")[0], {})

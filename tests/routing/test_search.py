@@ -187,6 +187,8 @@ def test_the_size_limit_is_stated(monkeypatch):
     monkeypatch.setattr(placer, "MAX_ROUTED_WIRES", 24)
     with pytest.raises(InputError, match=r"25 wires.*at most 1,000,000 pairs and 24 wires"):
         route(np.ones((5, 5)))
+    with pytest.raises(InputError, match="at most 100000"):
+        route(np.ones((2, 2)), effort=1e300)
 
 
 @pytest.mark.skipif(not MATRICES.is_dir(), reason="the Harwell-Boeing matrices are not here")
