@@ -76,13 +76,13 @@ def speed(folder: Path) -> Rows:
         if not (MATRICES / f"{name}.mtx").exists():
             continue
         circuit = netlist(from_matrix(name))
-        design, times = circuit.design, [time.perf_counter()]
+        design, times = circuit.design, [time.process_time()]
         _, gds, size = draw(circuit, folder)
-        times.append(time.perf_counter())
+        times.append(time.process_time())
         violations = checks.drc(gds, design.name)
-        times.append(time.perf_counter())
+        times.append(time.process_time())
         match = checks.lvs(gds, design.name, design.netlist).match
-        times.append(time.perf_counter())
+        times.append(time.process_time())
         yield (
             name,
             len(design.connections),

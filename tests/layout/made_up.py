@@ -27,11 +27,6 @@ DECODER = Cell(
     ("a", "b", "y", *SUPPLIES),
     (NAND.wired("nand", y="low"), INVERTER.wired("inverter", a="low")),
 )
-SWITCH = Cell(
-    "switch",
-    ("from_p", "from_m", "to_p", "to_m", "on", "vss"),
-    tuple(part(f"pass_{s}", N, f"from_{s} on to_{s} vss") for s in "pm"),
-)
 BUFFER = Cell(
     "buffer",
     ("input", "out", "bias", *SUPPLIES),
@@ -47,21 +42,6 @@ BUFFER = Cell(
         part("miller", capacitor(12_000, 12_000), "late out"),
     ),
 )
-
-
-def with_periphery(design):
-    """The design's top cell, with addressed switches on every neuron and two output buffers."""
-    parts = [BUFFER.wired(f"buffer_{s}", input=f"seen_{s}", out=f"pad_{s}") for s in "pm"]
-    address = [f"address{bit}" for bit in range(6)]
-    for index, nets in enumerate(design.nets):
-        on = f"chosen{index}"
-        parts.append(DECODER.wired(on, a=address[index % 3], b=address[3 + index // 3 % 3], y=on))
-        for stem, bus in ((nets.out, "seen"), (nets.load, "given")):
-            wires = {f"from_{s}": f"{stem}_{s}" for s in "pm"}
-            wires |= {f"to_{s}": f"{bus}_{s}" for s in "pm"}
-            parts.append(SWITCH.wired(f"{bus}{index}", on=on, **wires))
-    ports = (*SUPPLIES, "bias", "reset", "pad_p", "pad_m", "given_p", "given_m", *address)
-    return Cell("top", ports, (*design.top.parts, *parts))
 
 
 def random_cell(rng: random.Random, kind: str) -> Cell:

@@ -16,23 +16,21 @@ import pytest
 
 from hamvlsi import checks
 from hamvlsi.checks.tools import missing_for_signoff
-from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.cli import main
 from hamvlsi.errors import InputError
 from hamvlsi.flow import layout as flow
 from hamvlsi.flow.netlist import netlist
 from hamvlsi.layout.chip import draw_chip
-from hamvlsi.layout.figure import Box, Figure, Instance
+from hamvlsi.layout.figure import Figure, Instance
 from hamvlsi.layout.floorplan import facing_neurons
-from hamvlsi.layout.frame import TilePin, draw_tile
 from hamvlsi.layout.gds import write_gds
 from hamvlsi.layout.measure import measure
+from hamvlsi.layout.tile import draw_tile
 from hamvlsi.models import Chip, hamiltonian, load
 from hamvlsi.pdk import layers
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 OSCILLATOR = str(EXAMPLES / "oscillator.toml")
-TILE_NM = (334_880, 225_760)
 
 
 @cache
@@ -148,35 +146,15 @@ def test_a_fault_exits_1_and_says_what(layer, box, words, tmp_path, monkeypatch,
     assert re.search(words, output) and "FAILED" in output
 
 
-def tile_pins(top):
-    """Analog pins along the lower edge, and digital ones along the upper: one spare, one tied."""
-    signals = [port for port in top.ports if port not in made_up.SUPPLIES]
-    lower = [port for port in signals if port.startswith(("bias", "pad", "given"))]
-    upper = {port: port for port in signals if port not in lower} | {"spare": None, "low": "vss"}
-    pins = {
-        port: TilePin(port, Box.around(150_000 - 19_320 * k, 500, 900, 1000))
-        for k, port in enumerate(lower)
-    }
-    return pins | {
-        name: TilePin(port, Box.around(140_000 - 2_760 * k, TILE_NM[1] - 500, 300, 1000))
-        for k, (name, port) in enumerate(upper.items())
-    }
-
-
-def test_four_pairs_fit_a_tiny_tapeout_tile_with_a_periphery(tmp_path):
-    design = example("chain").design
-    top, supplies = made_up.with_periphery(design), {"vdd": "vdd", "vss": "vss"}
-    pins = tile_pins(top)
-    tile = draw_tile(top, facing_neurons(design), TILE_NM, pins, supplies)
-    write_gds(gds := tmp_path / "tile.gds", "tile", tile)
-    assert measure(gds, "tile", ()).area_um2 == round(334.88 * 225.76, 2)
-    assert all(tile.pins[name] == pin.box for name, pin in pins.items())
-    assert checks.drc(gds, "tile") == ()
-    assert checks.lvs(gds, "tile", subcircuits(top, "tile")).problems == ()
-    with pytest.raises(InputError, match=r"in a tile of 200 x 225.76 um: [\d.]+ um too much"):
-        draw_tile(top, facing_neurons(design), (200_000, TILE_NM[1]), pins, supplies)
-    with pytest.raises(InputError, match="no pin for the port vdd"):
-        draw_tile(top, facing_neurons(design), TILE_NM, pins, {})
+def test_four_pairs_fit_a_tiny_tapeout_tile_with_their_periphery(tmp_path):
+    network = replace(example("chain").network, chip=Chip(target="tinytapeout"))
+    design = netlist(network).design
+    tile = draw_tile(design.top, facing_neurons(design), design.pins)
+    write_gds(gds := tmp_path / "tile.gds", design.name, tile)
+    size = measure(gds, design.name, ())
+    assert (size.width_um, size.height_um) == (334.88, 225.76)
+    assert checks.drc(gds, design.name) == ()
+    assert checks.lvs(gds, design.name, design.netlist).problems == ()
 
 
 def test_a_width_limit_folds_the_slots_or_says_how_far_off_it_is(tmp_path):
