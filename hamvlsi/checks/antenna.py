@@ -14,17 +14,19 @@ def antennas(shapes: Shapes) -> Iterator[tuple[Antenna, db.Region]]:
     gate, diode = shapes["gate"], shapes["diode"]
     nets.connect(gate)
     nets.connect(diode)
+    nets.connect(shapes["licon"], diode)
     below = gate
-    for rule in ANTENNAS:
-        layer = shapes[rule.layer]
+    # A cut joins nothing until the wire above it is made, so it shares the nets of the one below.
+    for start in range(0, len(ANTENNAS), 2):
+        stage = [(rule, shapes[rule.layer]) for rule in ANTENNAS[start : start + 2]]
         nets.reset_extracted()
-        nets.connect(layer)
-        nets.connect(layer, below)
-        if rule.layer == "licon":
-            nets.connect(layer, diode)
+        for _, layer in stage:
+            nets.connect(layer)
+            nets.connect(layer, below)
+            below = layer
         nets.extract_netlist()
-        yield rule, _over_the_limit(nets, rule, gate, layer, diode)
-        below = layer
+        for rule, layer in stage:
+            yield rule, _over_the_limit(nets, rule, gate, layer, diode)
 
 
 def _over_the_limit(

@@ -8,10 +8,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from klayout import db
 
 from hamvlsi.checks.circuit import Circuit, Element
+from hamvlsi.checks.design_rules import foreign_layers
 from hamvlsi.checks.results import where
 from hamvlsi.checks.shapes import Shapes
 from hamvlsi.pdk import recognition as process
@@ -78,6 +80,7 @@ def read_layout(shapes: Shapes) -> Drawing:
     if stranger := next((shapes["resistor_body"] - shapes[process.RESISTOR_BODY]).each(), None):
         centre = stranger.bbox().center().to_dtype(shapes.layout.dbu)
         problems.append(f"the resistor at {where((centre.x, centre.y))} is no {process.RESISTOR}")
+    problems += [f"{stray}, so it may hide a short" for stray in islice(foreign_layers(shapes), 1)]
     labels = tuple(_labels(shapes, nets, top))
     return Drawing(circuit, labels, ground, wells, tuple(problems), nets, cells)
 

@@ -194,6 +194,7 @@ RESISTORS = (
     _apart("rpm.6", "resistor_implant", "nsdm", 200),
     _apart("rpm.7", "resistor_implant", "plain_poly", 200),
     _none("rpm.both", "rpm & urpm", "a resistor takes one implant, rpm or urpm"),
+    _none("rpm.licon", "square_licon touching resistor_implant", "only slots may touch rpm, urpm"),
     _apart("urpm.nwell", "urpm", "nwell", 700),  # Tiny Tapeout's precheck
     Rule("poly.res", "length", ("resistor_body",), (660,), "a resistor must be 660 nm long"),
     _space("poly.9a", "resistor", 480),
@@ -291,7 +292,7 @@ CAPACITORS = (
 
 RULES = WELLS + TRANSISTORS + RESISTORS + CONTACTS + WIRING + CAPACITORS
 
-# In the order in which they are etched: each layer joins the one before it.
+# In the order in which they are etched: wires and cuts by turns, each joining the one before it.
 ANTENNAS = (
     Antenna("ar.poly", "poly", 180, 50),
     Antenna("ar.licon", "licon", None, 3),

@@ -164,6 +164,7 @@ PLANTED = {
     "rpm.6": gap("urpm", "nsdm", 200),
     "rpm.7": gap("urpm", "poly", 200),
     "rpm.both": gap("urpm", "rpm", 0),
+    "rpm.licon": gap("urpm", "licon", 5),
     "urpm.nwell": gap("urpm", "nwell", 700),
     "poly.res": lambda s, d: s.resistor(0, 0, 660 - d),
     "poly.9a": lambda s, d: s.resistor(0, 0).resistor(0, 350 + 480 - d),

@@ -82,6 +82,7 @@ FAULTS = {
         r"open: vdd at",
     ),
     "misnamed net": (lambda: amplifier().label("met2", "out_m", 5000, 8000), r"out_m"),
+    "unknown layer": (lambda: amplifier().square((72, 20), 0, 0, 2000), r"72/20 .* hide a short"),
     "empty cell": (Sketch, r"the layout has no devices"),
 }
 
