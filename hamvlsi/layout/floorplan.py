@@ -15,6 +15,7 @@ from hamvlsi.layout.slot import Member, Slot, plan_slot
 from hamvlsi.pdk.devices import MIN_LENGTH_NM, MIN_WIDTH_NM, NFET, Transistor
 
 SERVICE_HALF_NM = 22_000  # of a column with no neuron: two of the longest fingers, side by side
+SERVICE_SHARE = 0.85  # of a limited width: the rest is for the links, and for cells that overrun
 ASPECT = 1.5  # the width over the height that folding aims at
 
 Facing = tuple[str, str | None]  # the parts at the outer ends of a slot: above, below
@@ -34,7 +35,6 @@ class Floorplan:
     """The top cell's parts, drawn. Those that belong to no one neuron are its services."""
 
     def __init__(self, top: Cell, facing: Sequence[Facing]) -> None:
-        self.top = top
         self.cells: dict[DrawnCell, Cell] = {}
         self._draw: Callable[[Cell, int], DrawnCell] = cache(draw_cell)
         self._uses = Counter(net for part in top.parts for net in part.nets)
@@ -65,31 +65,29 @@ class Floorplan:
     def foldings(self, width_nm: int | None) -> Iterator[list[list[Slot]]]:
         """Bands of slots to try in turn: about square, or else ever narrower."""
         height_nm = max((slot.height_nm for slot in self.slots), default=100_000)
-        line = [*self._service_slots(SERVICE_HALF_NM, height_nm), *self.slots]
+        line = [*self._service_slots(height_nm), *self.slots]
         if width_nm is None:
             length_nm = sum(slot.width_nm for slot in line)
             yield _folded(line, max(1, round(math.sqrt(length_nm / height_nm / ASPECT))))
             return
         for bands in range(1, len(line) + 1):
             yield _folded(line, bands)
-            if self.slots:  # the services in a low band of their own
-                yield [*_folded(self.slots, bands), *self._service_band(width_nm)]
+            if self.slots and self._services:  # the services in a low band of their own
+                yield [*_folded(self.slots, bands), self._service_band(width_nm)]
 
-    def _service_band(self, width_nm: int) -> list[list[Slot]]:
-        columns = max(1, int(0.85 * width_nm) // (2 * SERVICE_HALF_NM))
-        columns = min(columns, len(self._services))
-        if not columns:
-            return []
-        half_nm = min(snap(0.85 * width_nm / columns / 2), 3 * SERVICE_HALF_NM)
+    def _service_band(self, width_nm: int) -> list[Slot]:
+        room_nm = int(SERVICE_SHARE * width_nm)
+        columns = min(len(self._services), max(1, room_nm // (2 * SERVICE_HALF_NM)))
+        half_nm = snap(room_nm / columns / 2)
         stacks: list[list[Member]] = [[] for _ in range(columns)]
         members = self._column(self._services, half_nm, keep_first=False)
         for member in sorted(members, key=lambda each: (-each.drawn.plated, -each.drawn.height_nm)):
             min(stacks, key=_height_nm).append(member)
-        return [[self._slot(stack, []) for stack in stacks]]
+        return [self._slot(stack, []) for stack in stacks]
 
-    def _service_slots(self, half_nm: int, height_nm: int) -> list[Slot]:
+    def _service_slots(self, height_nm: int) -> list[Slot]:
         stacks: list[list[Member]] = []
-        for member in self._column(self._services, half_nm, keep_first=False):
+        for member in self._column(self._services, SERVICE_HALF_NM, keep_first=False):
             if not stacks or _height_nm([*stacks[-1], member]) > height_nm:
                 stacks.append([])
             stacks[-1].append(member)

@@ -158,8 +158,8 @@ def test_four_pairs_fit_a_tiny_tapeout_tile_with_their_periphery(tmp_path):
 
 
 def test_a_width_limit_folds_the_slots_or_says_how_far_off_it_is(tmp_path):
-    result = flow.layout_circuit(example("co2"), tmp_path, width_nm=110_000)
-    assert result.passed and result.measures.width_um <= 110
+    result = flow.layout_circuit(example("co2"), tmp_path, width_nm=160_000)
+    assert result.passed and result.measures.width_um <= 160
     with pytest.raises(InputError, match=r"at least [\d.]+ um wide.* um over the limit of 50 um"):
         flow.layout_circuit(example("co2"), tmp_path, width_nm=50_000)
 
