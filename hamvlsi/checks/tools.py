@@ -53,6 +53,13 @@ drc off
 flatten -dotoplabels hamvlsi_flat
 load hamvlsi_flat
 select top cell
+# A spare pin may be tied to a port, and must not lend that net its name.
+foreach name [split $env(SPARE_LABELS) "\\n"] {{
+    findlabel $name
+    box grow c 1
+    erase labels
+}}
+select top cell
 port makeall
 extract no all
 extract unique
@@ -89,12 +96,16 @@ def signoff(
     shapes = Shapes(gds_path, top_cell)
     if shapes.top.bbox().empty():  # magic finds no fault in nothing
         raise InputError(f"cell {top_cell} of {gds_path} is empty")
+    top = shapes.top
+    texts = (each for layer in top.layout().layer_indexes() for each in top.each_shape(layer))
+    labels = {each.text_string for each in texts if each.is_text()}
+    spare = sorted(label for label in labels if label.lower() not in ports)
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)  # a new one, so that no report is left from an earlier run
         shutil.copyfile(gds_path, work / "layout.gds")
         (work / "schematic.spice").write_text(netlist_text, encoding="utf-8")
         try:
-            violations = (*_magic(work, top_cell), *_shuttle(work, top_cell))
+            violations = (*_magic(work, top_cell, spare), *_shuttle(work, top_cell))
             return Signoff(violations, LvsResult(tuple(_netgen(work, top_cell, ports))))
         finally:
             if folder:
@@ -122,10 +133,10 @@ def klayout_report(path: Path, tool: str) -> Iterator[Violation]:
         yield Violation(f"{tool}:{rule}", text, place)
 
 
-def _magic(work: Path, top_cell: str) -> Iterator[Violation]:
+def _magic(work: Path, top_cell: str, spare: list[str]) -> Iterator[Violation]:
     (work / "checks.tcl").write_text(MAGIC_SCRIPT, encoding="utf-8")
     options = ["-dnull", "-noconsole", "-rcfile", _pdk_file("magic"), "checks.tcl"]
-    log = _run("magic", options, work, top_cell)
+    log = _run("magic", options, work, top_cell, SPARE_LABELS="\n".join(spare))
     if FINISHED not in log or "antennacheck finished" not in log:
         raise ToolError(f"magic did not finish its checks: {log[-600:]}")
     for x, y, why in re.findall(r"^violation (\S+) (\S+) (.*)$", log, re.MULTILINE):
@@ -177,12 +188,12 @@ def _netgen(work: Path, top_cell: str, ports: tuple[str, ...]) -> Iterator[str]:
         yield "netgen does not find that the circuits match"
 
 
-def _run(tool: str, options: list[str], work: Path, top_cell: str) -> str:
+def _run(tool: str, options: list[str], work: Path, top_cell: str, **more: str) -> str:
     root = Path(os.environ["PDK_ROOT"]).resolve()
     done = subprocess.run(
         [_program(tool) or tool, *options],
         cwd=work,
-        env=os.environ | {"TOP_CELL": top_cell, "PDK_ROOT": str(root)},
+        env=os.environ | {"TOP_CELL": top_cell, "PDK_ROOT": str(root)} | more,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

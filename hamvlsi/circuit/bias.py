@@ -26,13 +26,14 @@ class Line:
         return part(name, device, f"{drain} {self.net} vss vss")
 
 
+# A diode is large, so that its line soon drains what the release couples into it.
 # Whole fingers match their diode in every corner. The lines whose fingers are trimmed in length
 # keep to the bin above 8 um, where the threshold hardly depends on length.
 LINES = (
     Line("bias", Transistor(NFET, 500, 20_000), 1 / 8, round(UNIT_FINGERS * BIAS_AMPS / UNIT_AMPS)),
-    Line("fine1", Transistor(NFET, 500, 4_500), 1 / 64, 16),
-    Line("fine2", Transistor(NFET, 500, 12_000), 1 / 256, 8),
-    Line("fine3", Transistor(NFET, 500, 12_000), 1 / 4096, 16),
+    Line("fine1", Transistor(NFET, 500, 4_500), 1 / 64, 48),
+    Line("fine2", Transistor(NFET, 500, 12_000), 1 / 256, 32),
+    Line("fine3", Transistor(NFET, 500, 12_000), 1 / 4096, 32),
     Line("fine4", Transistor(NFET, 500, 12_000), 1 / 32768, 8),
 )
 SOURCE_FINGER = Transistor(PFET_LOW_THRESHOLD, 500, 8_000)  # mirrors one finger of `sink`
@@ -53,9 +54,8 @@ def load(weight: float) -> Transistor:
     return Transistor(PFET, 500, on_grid(20_000 * count / max(weight, 1)), count)
 
 
-def bias_cell(lines: int = len(LINES), neurons: int = 1) -> Cell:
-    """The first `lines` gate lines, and a driver that releases `neurons` in a few nanoseconds."""
-    drivers = math.ceil(neurons / 4)
+def bias_cell(lines: int = len(LINES)) -> Cell:
+    """With the first `lines` gate lines."""
     mirror = Transistor(PFET, 500, 10_000, 2)
     parts = [line.sink(f"diode_{line.net}", line.net, line.diode_fingers) for line in LINES[:lines]]
     for coarse, fine in pairwise(LINES[:lines]):
@@ -72,8 +72,14 @@ def bias_cell(lines: int = len(LINES), neurons: int = 1) -> Cell:
         LINES[0].sink("level_tail", "level_source", UNIT_FINGERS // 2),
         part("level_diode", Transistor(NFET, 1_600, 2_200, 8), "level level level_source vss"),
         part("level_load", load(1), "level level_source vdd vdd"),
-        part("invert_n", Transistor(NFET, 1_000, 300, drivers), "run reset vss vss"),
-        part("invert_p", Transistor(PFET, 4_000, 300, drivers), "run reset vdd vdd"),
     ]
     nets = tuple(line.net for line in LINES[:lines])
-    return Cell("bias", (*nets, "pbias", "level", "reset", "run", "vdd", "vss"), tuple(parts))
+    return Cell("bias", (*nets, "pbias", "level", "vdd", "vss"), tuple(parts))
+
+
+def release_cell(neurons: int = 1) -> Cell:
+    """`run` is the inverse of `reset`, and rises within nanoseconds."""
+    count = math.ceil(neurons / 4)
+    down = part("down", Transistor(NFET, 1_000, 300, count), "run reset vss vss")
+    up = part("up", Transistor(PFET, 4_000, 300, count), "run reset vdd vdd")
+    return Cell("release", ("reset", "run", "vdd", "vss"), (down, up))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hamvlsi.circuit.bias import bias_cell
+from hamvlsi.circuit.bias import bias_cell, release_cell
 from hamvlsi.circuit.deck import MODELS_FILE, both, common_mode, deck, difference, held_at_dc
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.neuron import REPLICA_GATE_AREA_NM2, Neuron
@@ -237,7 +237,8 @@ def _ac_at(hertz: float) -> str:
 
 
 def _run(parts: list[Part], lines: list[str], saved: list[str]) -> ngspice.Run:
-    cell = Cell("test", ("bias", "reset", "vdd", "vss"), (bias_cell().wired("bias"), *parts))
+    parts = [bias_cell().wired("bias"), release_cell().wired("release"), *parts]
+    cell = Cell("test", ("bias", "reset", "vdd", "vss"), tuple(parts))
     lines = [subcircuits(cell, "test"), "Xtest bias reset vdd 0 test", *lines]
     text = deck("Characterisation", lines, saved, reltol=1e-7)
     return ngspice.run(text, {MODELS_FILE: models_for(cell.devices())}, LIMIT_SECONDS)

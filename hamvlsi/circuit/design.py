@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from hamvlsi.circuit import periphery
-from hamvlsi.circuit.bias import LINES, bias_cell
+from hamvlsi.circuit.bias import LINES, bias_cell, release_cell
 from hamvlsi.circuit.characterise import Characteristics, characterise
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.neuron import Neuron
@@ -84,7 +84,7 @@ class Design:
     def bias(self) -> Cell:
         fingers = np.array([each.sized.synapse.tail.fingers for each in self.connections])
         lines = np.flatnonzero(fingers.reshape(-1, len(LINES)).any(axis=0)).max(initial=0) + 1
-        return bias_cell(lines, len(self.neurons))
+        return bias_cell(lines)
 
     @cached_property
     def top(self) -> Cell:
@@ -94,13 +94,14 @@ class Design:
             groups[connection.term.target].append(self.wire(connection))
         slots = np.tile(self.placement.slots, len(self.system.groups))
         parts = [part for state in np.argsort(slots, kind="stable") for part in groups[state]]
+        release = release_cell(len(self.neurons)).wired("release")
         if self.addressed:
             ports = periphery.ports(self.system.size)
             parts += [periphery.control(self.system.size), periphery.buffer().wired("buffer")]
         else:
             loads = (f"{nets.load}_{side}" for nets in self.nets for side in "pm")
             ports = ("vdd", "vss", "bias", "reset", *loads)
-        return Cell("top", ports, (self.bias.wired("bias"), *parts))
+        return Cell("top", ports, (self.bias.wired("bias"), release, *parts))
 
     def _neuron_parts(self, state: int) -> list[Part]:
         nets, neuron = self.nets[state], self.neurons[state]

@@ -34,7 +34,7 @@ class Neuron:
     @property
     def cell(self) -> Cell:
         parts = [*self._amplifier(), *self._sigmoid(), *self._capacitors(), *self._switches()]
-        controls = ("run", "loaded", "reset") if self.holds else ("run",)
+        controls = ("run", "reset", "loaded") if self.holds else ("run", "reset")
         return Cell("neuron", (*PORTS, "bias", "pbias", *controls, "vdd", "vss"), tuple(parts))
 
     @property
@@ -111,8 +111,15 @@ class Neuron:
             *(part(f"load_switch_{s}", SWITCH, f"u_{s} {loaded} load_{s} vdd") for s in "pm"),
             part("mid_switch", replace(SWITCH, width_nm=500), f"mid_p {loaded} mid_m vdd"),
             part("sum_switch", wide, "sum_p run sum_m vdd"),
-            *(self._hold(wide) if self.holds else ()),
+            *(self._hold(wide) if self.holds else self._dummies(wide)),
         ]
+
+    def _dummies(self, switch: Transistor) -> list[Part]:
+        """They take up the switch's charge. And `reset` must run beside `run` to reach them, which
+        cancels what the two couple into every line that they cross.
+        """
+        half = replace(switch, count=switch.count // 2)
+        return [part(f"dummy_switch_{s}", half, f"sum_{s} reset sum_{s} vdd") for s in "pm"]
 
     def _hold(self, switch: Transistor) -> list[Part]:
         """Cut off from the neuron, the summing lines need their own sense of their common mode.

@@ -55,7 +55,7 @@ def pair_for(weight: float) -> Transistor:
     """A first guess: the replica's gate area a unit of weight, as near as drawn sizes come."""
     fingers = weight * PAIR_FINGERS_PER_WEIGHT
     count = max(1, round(fingers))
-    width_nm, length_nm = PAIR_FINGER.width_nm * fingers / count, PAIR_FINGER.length_nm
+    width_nm, length_nm = PAIR_FINGER.width_nm * fingers / count, float(PAIR_FINGER.length_nm)
     if width_nm < PAIR_FINGER.width_nm / 2:  # a narrow channel bends, and a short one bends back
         length_nm = max(length_nm * width_nm / (PAIR_FINGER.width_nm / 2), length_nm / 2)
     return Transistor(NFET, max(MIN_WIDTH_NM, on_grid(width_nm)), on_grid(length_nm), count)

@@ -37,12 +37,12 @@ def describe_layout(result: "Layout") -> Iterator[str]:
     yield from _findings("LVS", "the layout matches the netlist", result.lvs.problems)
     if result.signed_off:
         yield "Those include the findings of magic, netgen and the shuttle's deck."
-    yield f"Wrote {result.gds}, and its .lef, .v, .lyp and .png"
+    yield f"Wrote {result.gds}, and its other views"
     yield "PASSED" if result.passed else "FAILED: do not tape this out."
 
 
 def _summary(result: "Layout") -> Iterator[str]:
-    yield from describe_circuit(result.circuit, result.gds.parent)
+    yield from describe_circuit(result.circuit, result.folder)
     yield from describe_layout(result)
 
 

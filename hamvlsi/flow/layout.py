@@ -7,28 +7,33 @@ from typing import Any
 from hamvlsi import checks
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.testbench import circuit_file
+from hamvlsi.drawing import views
+from hamvlsi.drawing.chip import Chip, draw_chip
+from hamvlsi.drawing.floorplan import facing_neurons
+from hamvlsi.drawing.gds import write_gds
+from hamvlsi.drawing.measure import Measures, measure
+from hamvlsi.drawing.tile import draw_tile
 from hamvlsi.flow.netlist import Circuit, netlist, write_circuit
-from hamvlsi.layout import views
-from hamvlsi.layout.chip import Chip, draw_chip
-from hamvlsi.layout.floorplan import facing_neurons
-from hamvlsi.layout.gds import write_gds
-from hamvlsi.layout.measure import Measures, measure
 from hamvlsi.models.network import Network
+from hamvlsi.report import tinytapeout
 from hamvlsi.report.layout import draw_layout
-from hamvlsi.storage import write_text
 
-VIEWS = {"gds": "gds", "lef": "lef", "verilog": "v", "layer_properties": "lyp", "picture": "png"}
+SUFFIXES = {"gds": "gds", "lef": "lef", "verilog": "v", "layer_properties": "lyp", "picture": "png"}
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
     circuit: Circuit
     chip: Chip
-    gds: Path  # the other views lie beside it
+    folder: Path
     measures: Measures
     violations: tuple[checks.Violation, ...]
     lvs: checks.LvsResult
     signed_off: bool  # whether magic, netgen and the shuttle's deck had their say in those two
+
+    @property
+    def gds(self) -> Path:
+        return self.folder / view_files(self.circuit.design)["gds"]
 
     @property
     def top_cell(self) -> str:
@@ -44,7 +49,7 @@ class Layout:
             "name": self.circuit.network.name,
             "design_hash": design.hash,
             "passed": self.passed,
-            **{key: f"{design.name}.{suffix}" for key, suffix in VIEWS.items()},
+            **view_files(design),
             "top_cell": self.top_cell,
             "netlist": circuit_file(design),
             "area_um2": self.measures.area_um2,
@@ -63,37 +68,40 @@ def layout(network: Network, out: Path | str, *, signoff: bool = False) -> Layou
     return layout_circuit(netlist(network), out, signoff=signoff)
 
 
-def layout_circuit(
-    circuit: Circuit, out: Path | str, *, signoff: bool = False, width_nm: int | None = None
-) -> Layout:
-    """With `width_nm`, the slots are folded as little as that width allows."""
+def layout_circuit(circuit: Circuit, out: Path | str, *, signoff: bool = False) -> Layout:
     design, folder = circuit.design, Path(out)
-    chip, gds, measures = draw(circuit, folder, width_nm)
+    chip, gds, measures = draw(circuit, folder)
     theirs = checks.Signoff((), checks.LvsResult(()))
     if signoff:  # first, so that a missing tool is reported at once
         theirs = checks.signoff(gds, design.name, folder / circuit_file(design), folder / "signoff")
     violations = checks.drc(gds, design.name) + theirs.violations
     problems = checks.lvs(gds, design.name, design.netlist).problems + theirs.lvs.problems
-    return Layout(circuit, chip, gds, measures, violations, checks.LvsResult(problems), signoff)
+    return Layout(circuit, chip, folder, measures, violations, checks.LvsResult(problems), signoff)
 
 
-def draw(
-    circuit: Circuit, folder: Path, width_nm: int | None = None
-) -> tuple[Chip, Path, Measures]:
+def view_files(design: Design) -> dict[str, str]:
+    """Where each view goes in the output folder. A shuttle's submission has its own places."""
+    files = {key: f"{design.name}.{suffix}" for key, suffix in SUFFIXES.items()}
+    if design.addressed:
+        files |= {key: f"{key}/{files[key]}" for key in ("gds", "lef")} | tinytapeout.FILES
+    return files
+
+
+def draw(circuit: Circuit, folder: Path) -> tuple[Chip, Path, Measures]:
     """Write the netlist, the GDS and its views. Nothing is checked."""
-    design = circuit.design
-    chip = draw_chip(design.top, facing_neurons(design), width_nm)
-    paths = {
-        key: circuit.network.output(folder, f"{design.name}.{suffix}")
-        for key, suffix in VIEWS.items()
-    }
-    write_circuit(circuit, folder)
-    write_gds(paths["gds"], design.name, chip)
-    write_text(paths["lef"], views.lef(design.name, chip))
-    write_text(paths["verilog"], views.verilog(design.name, design.top.ports))
-    write_text(paths["layer_properties"], views.layer_properties())
-    draw_layout(paths["picture"], design.name, chip)
-    return chip, paths["gds"], measure(paths["gds"], design.name, signals(design))
+    design, files = circuit.design, view_files(circuit.design)
+    if design.addressed:
+        chip = draw_tile(design.top, facing_neurons(design), design.pins)
+        texts = tinytapeout.submission(circuit.network, design, circuit.ideal, circuit.bench)
+    else:
+        chip = draw_chip(design.top, facing_neurons(design))
+        texts = {"verilog": views.verilog(design.name, design.top.ports)}
+    texts |= {"lef": views.lef(design.name, chip), "layer_properties": views.layer_properties()}
+    write_circuit(circuit, folder, {files[key]: text for key, text in texts.items()})
+    gds, picture = (circuit.network.output(folder, files[key]) for key in ("gds", "picture"))
+    write_gds(gds, design.name, chip)
+    draw_layout(picture, design.name, chip)
+    return chip, gds, measure(gds, design.name, signals(design))
 
 
 def signals(design: Design) -> set[str]:

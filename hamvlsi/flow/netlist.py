@@ -162,9 +162,9 @@ def require_size(network: Network, what: str, pairs: int, synapses: int) -> None
         )
 
 
-def write_circuit(circuit: Circuit, folder: Path, files: dict[str, str] | None = None) -> None:
-    """Its own files, or these about it. None takes the place of a file that is not ours."""
-    named = (files or circuit.files).items()
+def write_circuit(circuit: Circuit, folder: Path, views: dict[str, str] | None = None) -> None:
+    """Its files, and any `views` of it. None takes the place of a file that is not ours."""
+    named = (circuit.files | (views or {})).items()
     paths = {circuit.network.output(folder, name): text for name, text in named}
     for path in paths:
         if path.exists() and SIGNATURE.encode() not in path.read_bytes()[:200]:

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from hamvlsi.layout.chip import Chip
-from hamvlsi.layout.figure import Figure
-from hamvlsi.layout.views import COLOURS
+from hamvlsi.drawing.chip import Chip
+from hamvlsi.drawing.figure import Figure
+from hamvlsi.drawing.views import COLOURS
 from hamvlsi.pdk.layers import NAMES, Layer
 from hamvlsi.storage import replacing
 

@@ -15,7 +15,7 @@ from hamvlsi.dynamics.scaling import MAX_DRIVE
 from hamvlsi.models.network import Network
 from hamvlsi.pdk import tinytapeout as tile
 
-BENCH_SHEET = "docs/info.md"
+FILES = {"info": "info.yaml", "verilog": "src/project.v", "bench_sheet": "docs/info.md"}
 NOTICE = "Written by hamvlsi, which writes over any edit."
 PURPOSES = {
     "bias": f"bias: {BIAS_AMPS * 1e9:g} nA into the pin",
@@ -71,10 +71,11 @@ two high-impedance probes. The outputs were verified into {pad}.
 
 
 def submission(network: Network, design: Design, ideal: Ideal, bench: Testbench) -> dict[str, str]:
+    """The text of each of FILES."""
     return {
-        "info.yaml": _info(network, design),
-        "src/project.v": _verilog(design.name),
-        BENCH_SHEET: _bench_sheet(design, ideal, bench),
+        "info": _info(network, design),
+        "verilog": _verilog(design.name),
+        "bench_sheet": _bench_sheet(design, ideal, bench),
     }
 
 
@@ -89,7 +90,7 @@ def _purposes(design: Design) -> dict[str, str]:
 
 def _info(network: Network, design: Design) -> str:
     purposes = {pin.replace("ui_in", "ui"): text for pin, text in _purposes(design).items()}
-    project = {
+    project: dict[str, object] = {
         "title": network.name,
         "author": network.chip.author,
         "discord": "",
@@ -104,7 +105,7 @@ def _info(network: Network, design: Design) -> str:
     }
     buses = {"ui": 8, "uo": 8, "uio": 8, "ua": 6}
     pins = (f"{bus}[{bit}]" for bus, width in buses.items() for bit in range(width))
-    pinout = {pin: purposes.get(pin, "") for pin in pins}
+    pinout: dict[str, object] = {pin: purposes.get(pin, "") for pin in pins}
     lines = [f"# {NOTICE}"]
     for section, values in {"project": project, "pinout": pinout}.items():
         # A JSON value is a YAML value, and keeps the user's text as text.

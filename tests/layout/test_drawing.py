@@ -11,12 +11,12 @@ from hamvlsi import checks
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.neuron import Neuron
 from hamvlsi.circuit.schematic import Cell, part
-from hamvlsi.layout.chip import Chip, draw_chip
-from hamvlsi.layout.figure import Figure
-from hamvlsi.layout.fingers import halves
-from hamvlsi.layout.gds import write_gds
-from hamvlsi.layout.levels import first_fit, paired
-from hamvlsi.layout.measure import measure
+from hamvlsi.drawing.chip import Chip, draw_chip
+from hamvlsi.drawing.figure import Figure
+from hamvlsi.drawing.fingers import halves
+from hamvlsi.drawing.gds import write_gds
+from hamvlsi.drawing.levels import first_fit, paired
+from hamvlsi.drawing.measure import measure
 from hamvlsi.pdk import layers
 from hamvlsi.pdk.devices import NFET, Transistor
 

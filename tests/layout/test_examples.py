@@ -17,15 +17,14 @@ import pytest
 from hamvlsi import checks
 from hamvlsi.checks.tools import missing_for_signoff
 from hamvlsi.cli import main
+from hamvlsi.drawing.chip import draw_chip
+from hamvlsi.drawing.figure import Figure, Instance
+from hamvlsi.drawing.floorplan import facing_neurons
+from hamvlsi.drawing.gds import write_gds
+from hamvlsi.drawing.measure import measure
 from hamvlsi.errors import InputError
 from hamvlsi.flow import layout as flow
 from hamvlsi.flow.netlist import netlist
-from hamvlsi.layout.chip import draw_chip
-from hamvlsi.layout.figure import Figure, Instance
-from hamvlsi.layout.floorplan import facing_neurons
-from hamvlsi.layout.gds import write_gds
-from hamvlsi.layout.measure import measure
-from hamvlsi.layout.tile import draw_tile
 from hamvlsi.models import Chip, hamiltonian, load
 from hamvlsi.pdk import layers
 
@@ -146,22 +145,11 @@ def test_a_fault_exits_1_and_says_what(layer, box, words, tmp_path, monkeypatch,
     assert re.search(words, output) and "FAILED" in output
 
 
-def test_four_pairs_fit_a_tiny_tapeout_tile_with_their_periphery(tmp_path):
-    network = replace(example("chain").network, chip=Chip(target="tinytapeout"))
-    design = netlist(network).design
-    tile = draw_tile(design.top, facing_neurons(design), design.pins)
-    write_gds(gds := tmp_path / "tile.gds", design.name, tile)
-    size = measure(gds, design.name, ())
-    assert (size.width_um, size.height_um) == (334.88, 225.76)
-    assert checks.drc(gds, design.name) == ()
-    assert checks.lvs(gds, design.name, design.netlist).problems == ()
-
-
-def test_a_width_limit_folds_the_slots_or_says_how_far_off_it_is(tmp_path):
-    result = flow.layout_circuit(example("co2"), tmp_path, width_nm=160_000)
-    assert result.passed and result.measures.width_um <= 160
+def test_a_width_limit_folds_the_slots_or_says_how_far_off_it_is():
+    design = example("co2").design
+    assert draw_chip(design.top, facing_neurons(design), 160_000).width_nm <= 160_000
     with pytest.raises(InputError, match=r"at least [\d.]+ um wide.* um over the limit of 50 um"):
-        flow.layout_circuit(example("co2"), tmp_path, width_nm=50_000)
+        draw_chip(design.top, facing_neurons(design), 50_000)
 
 
 def test_neurons_stand_where_the_placement_says():

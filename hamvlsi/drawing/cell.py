@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hamvlsi.circuit.schematic import Cell, Part
-from hamvlsi.layout import hints, plates
-from hamvlsi.layout.figure import Box, Figure, Instance
-from hamvlsi.layout.levels import paired, twin
-from hamvlsi.layout.plan import RING_NM, Plan, groups_of, least_half_nm, plan_shelves
-from hamvlsi.layout.shelf import FIRST_TRACK_Y_NM, Reach, Shelf, Track, draw_shelf, draw_track
+from hamvlsi.drawing import hints, plates
+from hamvlsi.drawing.figure import Box, Figure, Instance
+from hamvlsi.drawing.levels import paired, twin
+from hamvlsi.drawing.plan import RING_NM, Plan, groups_of, least_half_nm, plan_shelves
+from hamvlsi.drawing.shelf import FIRST_TRACK_Y_NM, Reach, Shelf, Track, draw_shelf, draw_track
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk import layers
 from hamvlsi.pdk.devices import Capacitor

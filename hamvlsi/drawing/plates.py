@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from hamvlsi.layout.figure import Box, Figure
-from hamvlsi.layout.plan import Group
+from hamvlsi.drawing.figure import Box, Figure
+from hamvlsi.drawing.plan import Group
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk import layers
 

@@ -4,12 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from klayout import db
 
-from hamvlsi.layout import hints
-from hamvlsi.layout.chip import Chip
-from hamvlsi.layout.figure import Box, Figure
-from hamvlsi.pdk import layers
+from hamvlsi.drawing import hints
+from hamvlsi.drawing.chip import Chip
+from hamvlsi.drawing.figure import Box, Figure
+from hamvlsi.pdk import layers, tinytapeout
 
-USES = {hints.POWER: "POWER", hints.GROUND: "GROUND"}
+USES = {
+    **dict.fromkeys((hints.POWER, tinytapeout.POWER), "POWER"),
+    **dict.fromkeys((hints.GROUND, tinytapeout.GROUND), "GROUND"),
+}
 
 # From the bottom up: the colour of each layer that is worth seeing, and how opaque it is.
 COLOURS = {

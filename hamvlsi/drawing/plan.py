@@ -8,9 +8,9 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from hamvlsi.circuit.schematic import Part
-from hamvlsi.layout.figure import snap
-from hamvlsi.layout.fingers import Block, Pin, halves, row_pitch_nm, single
-from hamvlsi.layout.levels import paired
+from hamvlsi.drawing.figure import snap
+from hamvlsi.drawing.fingers import Block, Pin, halves, row_pitch_nm, single
+from hamvlsi.drawing.levels import paired
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk.devices import Device, Resistor
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from hamvlsi.layout import hints
-from hamvlsi.layout.levels import Span, first_fit, paired
+from hamvlsi.drawing import hints
+from hamvlsi.drawing.levels import Span, first_fit, paired
 from hamvlsi.pdk import drawing as rules
 
 SUPPLY_NM = (2_000, 12_000)  # the narrowest and the widest

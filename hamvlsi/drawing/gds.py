@@ -7,8 +7,8 @@ from pathlib import Path
 import gdstk
 
 from hamvlsi.circuit.schematic import Cell
-from hamvlsi.layout.chip import Chip
-from hamvlsi.layout.figure import Figure
+from hamvlsi.drawing.chip import Chip
+from hamvlsi.drawing.figure import Figure
 from hamvlsi.storage import replacing
 
 LIBRARY = "hamvlsi"

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from hamvlsi.circuit.schematic import Cell
+from hamvlsi.drawing.chip import Chip, Edges, draw_chip
+from hamvlsi.drawing.figure import Box, Figure, snap
+from hamvlsi.drawing.floorplan import Facing
 from hamvlsi.errors import InputError
-from hamvlsi.layout.chip import Chip, Edges, draw_chip
-from hamvlsi.layout.figure import Box, Figure, snap
-from hamvlsi.layout.floorplan import Facing
 from hamvlsi.pdk import layers
 from hamvlsi.pdk import tinytapeout as tile
 from hamvlsi.pdk.drawing import BUS_END_NM, BUS_NM, BUS_PITCH_NM

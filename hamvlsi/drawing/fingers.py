@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from hamvlsi.circuit.schematic import Part
-from hamvlsi.layout.figure import Figure, middle, spread
+from hamvlsi.drawing.figure import Figure, middle, spread
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk import layers
 from hamvlsi.pdk.devices import DIFFUSION_NM, Device

@@ -7,11 +7,11 @@ from functools import cache
 
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.schematic import Cell, Part
-from hamvlsi.layout import hints
-from hamvlsi.layout.cell import DrawnCell, draw_cell, flatten, natural_half_nm
-from hamvlsi.layout.figure import snap
-from hamvlsi.layout.fingers import Junction
-from hamvlsi.layout.slot import Member, Slot, plan_slot
+from hamvlsi.drawing import hints
+from hamvlsi.drawing.cell import DrawnCell, draw_cell, flatten, natural_half_nm
+from hamvlsi.drawing.figure import snap
+from hamvlsi.drawing.fingers import Junction
+from hamvlsi.drawing.slot import Member, Slot, plan_slot
 from hamvlsi.pdk.devices import MIN_LENGTH_NM, MIN_WIDTH_NM, NFET, Transistor
 
 SERVICE_HALF_NM = 22_000  # of a column with no neuron: two of the longest fingers, side by side

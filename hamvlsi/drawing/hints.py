@@ -1,7 +1,7 @@
 """What a designer knows of the cells, by name. A part or net that is not named here still draws."""
 
 GROUND, POWER = SUPPLIES = ("vss", "vdd")
-SWINGING = ("run", "reset", "loaded", "hold")  # from rail to rail
+SWINGING = ("run", "reset", "loaded")  # from rail to rail
 SCREENED = (GROUND, *SWINGING, POWER)  # the order in which these run side by side
 
 # For each kind of cell: its shelves from the top down, and their parts from the axis out.
@@ -15,7 +15,7 @@ SHELVES: dict[str, tuple[tuple[str, ...], ...]] = {
         ("booster", "feed"),
         ("replica_tail", "out_sink"),
         ("slow", "fast", "second"),
-        ("sense", "*_tail"),
+        ("sense", "ballast", "*_tail"),
         ("u_load",),
         ("sum_load",),
         ("*_switch", "mid_load"),

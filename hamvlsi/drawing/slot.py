@@ -5,11 +5,11 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hamvlsi.layout import hints
-from hamvlsi.layout.cell import DrawnCell
-from hamvlsi.layout.figure import Box, Figure, Instance
-from hamvlsi.layout.levels import paired
-from hamvlsi.layout.shelf import draw_track
+from hamvlsi.drawing import hints
+from hamvlsi.drawing.cell import DrawnCell
+from hamvlsi.drawing.figure import Box, Figure, Instance
+from hamvlsi.drawing.levels import paired
+from hamvlsi.drawing.shelf import draw_track
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk import layers
 

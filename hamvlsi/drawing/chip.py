@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from hamvlsi.circuit.schematic import Cell
-from hamvlsi.errors import InputError
-from hamvlsi.layout import hints
-from hamvlsi.layout.buses import (
+from hamvlsi.drawing import hints
+from hamvlsi.drawing.buses import (
     HOP_NM,
     PAD_LENGTH_NM,
     Links,
@@ -21,9 +20,10 @@ from hamvlsi.layout.buses import (
     plan_channel,
     plan_links,
 )
-from hamvlsi.layout.figure import Box, Figure, middle
-from hamvlsi.layout.floorplan import Facing, Floorplan
-from hamvlsi.layout.slot import Slot, draw_slot, plated_depth_nm
+from hamvlsi.drawing.figure import Box, Figure, middle
+from hamvlsi.drawing.floorplan import Facing, Floorplan
+from hamvlsi.drawing.slot import Slot, draw_slot, plated_depth_nm
+from hamvlsi.errors import InputError
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk import layers
 

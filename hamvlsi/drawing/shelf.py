@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from hamvlsi.layout import hints
-from hamvlsi.layout.figure import Box, Figure, snap, spread
-from hamvlsi.layout.fingers import Pin, draw_gate, gate_pin
-from hamvlsi.layout.levels import Span, first_fit, paired
-from hamvlsi.layout.plan import RING_NM, Plan, side_inset_nm
+from hamvlsi.drawing import hints
+from hamvlsi.drawing.figure import Box, Figure, snap, spread
+from hamvlsi.drawing.fingers import Pin, draw_gate, gate_pin
+from hamvlsi.drawing.levels import Span, first_fit, paired
+from hamvlsi.drawing.plan import RING_NM, Plan, side_inset_nm
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk import layers
 

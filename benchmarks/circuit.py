@@ -1,0 +1,156 @@
+"""The circuit's accuracy, and the speed of `verify`. Prints the tables of docs/figures.md.
+
+Usage: circuit.py [accuracy] [drawn] [tile] [speed] [structure] [frame]. By default, all of them.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import hamvlsi
+from hamvlsi.flow.verify import verify_layout
+from hamvlsi.models import read_matrix
+from hamvlsi.models.writer import save
+from hamvlsi.pdk.models import stock_models
+
+ROOT = Path(__file__).parents[1]
+MATRICES = ROOT.parent / "shared/data/matrices"
+EXAMPLES = ("oscillator", "two_pair", "chain", "co2", "benzene", "dense8")
+SEED = 2027
+
+
+def example(name):
+    return hamvlsi.load(ROOT / "examples" / f"{name}.toml")
+
+
+def chain(pairs):
+    springs = 2 * np.eye(pairs) - np.eye(pairs, k=1) - np.eye(pairs, k=-1)
+    start = np.random.default_rng(SEED).normal(size=pairs)
+    return hamvlsi.hamiltonian(springs, -1, q=start, name=f"chain{pairs}")
+
+
+def spread(pairs, start):
+    """A dense network whose frequencies span 20:1."""
+    random = np.random.default_rng([SEED, pairs])
+    axes, frequencies = (
+        np.linalg.qr(random.normal(size=(pairs, pairs)))[0],
+        np.geomspace(1, 20, pairs),
+    )
+    name, state = f"dense {pairs}, 20:1, {start}", random.normal(size=pairs)
+    if start == "indefinite":
+        H = axes * frequencies * random.choice([-1, 1], pairs) @ axes.T
+        return hamvlsi.schrodinger((H + H.T) / 2, q=state, name=name)
+    S = axes * frequencies**2 @ axes.T
+    starts = {"random q": {"q": state}, "random p": {"p": state}, "slowest mode": {"q": axes[:, 0]}}
+    return hamvlsi.hamiltonian((S + S.T) / 2, -1, **starts[start], name=name)
+
+
+def figures(facts):
+    keys = ("trajectory_error", "energy_drift", "time_scale_error")
+    return [f"{facts[key]:.3%}" for key in keys] + [", ".join(facts["failures"]) or "passed"]
+
+
+def accuracy(_) -> Iterator[list[str]]:
+    yield ["network", "trajectory error", "energy drift", "time-scale error", "verdict", "nJ"]
+    starts = ("random q", "random p", "slowest mode", "indefinite")
+    seeded = [chain(16), *(spread(pairs, start) for pairs in (5, 16) for start in starts)]
+    for network in [*map(example, EXAMPLES), *seeded]:
+        facts = hamvlsi.verify(network).to_json()
+        yield [network.name, *figures(facts), f"{facts['energy_joules'] * 1e9:.0f}"]
+
+
+def drawn(folder) -> Iterator[list[str]]:
+    yield ["network, as drawn", *(f"error / drift, capacitance x {k}" for k in (0.75, 1, 1.25))]
+    for network in [*map(example, EXAMPLES), chain(16), spread(16, "random q")]:
+        layout = hamvlsi.layout(network, folder)
+        runs = (verify_layout(layout, None, scale).to_json() for scale in (0.75, 1, 1.25))
+        yield [network.name, *(" / ".join(figures(facts)[:2]) for facts in runs)]
+
+
+def tile(_) -> Iterator[list[str]]:
+    yield [
+        "chain, through the pads",
+        "trajectory error",
+        "energy drift",
+        "time-scale error",
+        "verdict",
+    ]
+    network = replace(example("chain"), chip=hamvlsi.Chip(target="tinytapeout"))
+    for title, post_layout in {"the circuit": False, "as drawn": True}.items():
+        yield [title, *figures(hamvlsi.verify(network, post_layout=post_layout).to_json())]
+
+
+def seconds(command, folder, repeats=3, **environment):
+    """The best of a few runs of a whole process."""
+    best = np.inf
+    for _ in range(repeats):
+        started = time.perf_counter()
+        subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True)
+        best = min(best, time.perf_counter() - started)
+    return best
+
+
+def verify_command(network, folder):
+    command = Path(sys.executable).with_name("hamvlsi")
+    return [command, "verify", save(network, folder), "-o", ".", "--json"]
+
+
+def speed(folder) -> Iterator[list[str]]:
+    yield ["network", "`verify`", "plain ngspice, stock library", "ratio"]
+    for network in (chain(4), chain(16), spread(16, "random q")):
+        command, bench = verify_command(network, folder), hamvlsi.netlist(network).testbench_file
+        seconds(command, folder, repeats=1)  # warms the cache
+        ours = seconds(command, folder)
+        (folder / "models.spice").write_text(f"* hamvlsi\n{stock_models()}")
+        theirs = seconds(["ngspice", "-b", "-r", "out.raw", bench], folder, repeats=2)
+        yield [network.name, f"{ours:.1f} s", f"{theirs:.1f} s", f"{theirs / ours:.1f}x"]
+
+
+def real_structure(stiffness, mass) -> Iterator[list[str]]:
+    yield [
+        "structure",
+        "trajectory error",
+        "energy drift",
+        "time-scale error",
+        "verdict",
+        "modes held",
+        "time",
+    ]
+    matrix = read_matrix(MATRICES / f"{stiffness}.mtx")
+    masses = read_matrix(MATRICES / f"{mass}.mtx") if mass else 1
+    start = np.random.default_rng(SEED).uniform(-1, 1, matrix.shape[0])
+    started = time.perf_counter()
+    facts = hamvlsi.verify(hamvlsi.mechanical(matrix, masses, q=start)).to_json()
+    held = f"{sum(mode['held'] for mode in facts['modes'])} of {len(facts['modes'])}"
+    yield [stiffness, *figures(facts), held, f"{time.perf_counter() - started:.0f} s"]
+
+
+TABLES = {
+    "accuracy": accuracy,
+    "drawn": drawn,
+    "tile": tile,
+    "speed": speed,
+    "structure": lambda _: real_structure("bcsstk01", None),
+    "frame": lambda _: real_structure("bcsstk05", "bcsstm05"),
+}
+
+
+def main():
+    for name in sys.argv[1:] or TABLES:
+        with tempfile.TemporaryDirectory() as scratch:
+            for number, row in enumerate(TABLES[name](Path(scratch))):
+                print(
+                    f"| {' | '.join(row)} |" + f"\n{'|---' * len(row)}|" * (not number), flush=True
+                )
+        print()
+
+
+if __name__ == "__main__":
+    main()
