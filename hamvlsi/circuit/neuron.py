@@ -95,7 +95,7 @@ class Neuron:
             parts += [
                 part(
                     f"integrator_{s}",
-                    capacitor(25_000, 30_000, 2),
+                    capacitor(27_500, 27_300, 2),
                     f"out_{s} {self._plate}_{other}",
                 ),
                 part(f"trim_resistor_{s}", resistor(self.trim_nm), f"out_{s} late_{s} vss"),

@@ -26,7 +26,7 @@ def draw_tile(top: Cell, facing: Sequence[Facing], names: Mapping[str, str]) -> 
         raise InputError(
             f"The network does not fit Tiny Tapeout's {tile.TILES} tile: folded to its width of "
             f"{tile.WIDTH_NM / 1000:g} um, it is {-spare_nm / 1000:g} um taller than its "
-            f"{tile.HEIGHT_NM / 1000:g} um ({-spare_nm / tile.HEIGHT_NM:.0%} too much). The tile "
+            f"{tile.HEIGHT_NM / 1000:g} um ({-spare_nm / tile.HEIGHT_NM:.1%} too much). The tile "
             "holds about 4 pairs in a chain: `hamvlsi reduce` can make one, or keep a few modes."
         )
     dx, dy = SIDE_NM, floor_nm + snap(spare_nm / 2)

@@ -40,8 +40,8 @@ def lef(name: str, chip: Chip) -> str:
         'DIVIDERCHAR "/" ;',
         f"MACRO {name}",
         "  CLASS BLOCK ;",
-        f"  FOREIGN {name} 0 0 ;",
-        "  ORIGIN 0 0 ;",
+        f"  FOREIGN {name} 0.000 0.000 ;",
+        "  ORIGIN 0.000 0.000 ;",
         f"  SIZE {chip.width_nm / 1000:.3f} BY {chip.height_nm / 1000:.3f} ;",
     ]
     for port, box in chip.pins.items():

@@ -106,7 +106,9 @@ def verify_layout(
     extraction = extract(drawn.gds, drawn.top_cell, drawn.circuit.design.netlist)
     delay_seconds = max(extraction.delays_seconds.values())
     resistance = delay_seconds > MAX_IDEAL_WIRE_SECONDS
-    circuit = replace(drawn.circuit, extracted=extraction.netlist(capacitance_scale, resistance))
+    circuit = replace(
+        drawn.circuit, extracted=extraction.netlist(capacitance_scale, resistance=resistance)
+    )
     result = verify_circuit(circuit, out)
     checks = (Check("drc_violations", len(drawn.violations), 0),)
     ideal = "of the supply, bias and control lines"

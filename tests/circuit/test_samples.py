@@ -1,4 +1,4 @@
-"""netlists/ and layouts/ hold what the compiler writes today. `make samples` runs this to renew them."""
+"""netlists/ and layouts/ hold what the compiler writes today. `make samples` renews them."""
 
 import re
 import shutil
