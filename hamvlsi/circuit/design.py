@@ -127,13 +127,16 @@ class Design:
 
     @cached_property
     def netlist(self) -> str:
-        title = f"* Written by hamvlsi: the circuit {self.name}, on SKY130. Sizes are in um.\n\n"
+        title = f"* Written by hamvlsi: the circuit {self.name}, on SKY130. Sizes are in um.\n"
+        order, turned = self.placement.order, self.placement.turned
+        slots = " ".join(f"{pair}{'*' * turned[pair]}" for pair in order)
+        title += f"* The pair in each slot (* is turned): {slots}\n\n"
         return title + subcircuits(self.top.renamed(self.pins), self.name)
 
     @cached_property
     def hash(self) -> str:
         """Names the chip: its devices, their connections and their places. Not its start."""
-        return digest(self.netlist, repr(self.placement))
+        return digest(self.netlist)
 
 
 def design_chip(name: str, ideal: Ideal, placement: Placement, addressed: bool) -> Design:

@@ -6,14 +6,14 @@ import numpy as np
 
 from hamvlsi.dynamics.modes import Modes, modes
 from hamvlsi.dynamics.motion import Motion, window
-from hamvlsi.dynamics.scaling import Scaling, scale
+from hamvlsi.dynamics.scaling import STILL, Scaling, scale
 from hamvlsi.dynamics.zero_modes import Reduction, remove_zero_modes
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
 from hamvlsi.models.settings import Limits
 from hamvlsi.models.system import Floats, System
 
-MAX_PERIODS = 1_000
+MIN_PERIODS, MAX_PERIODS = 0.25, 1_000  # in less, the motion is too small to judge
 SAMPLES_A_PERIOD = 32  # finds a peak within 0.5%
 
 
@@ -33,16 +33,22 @@ class Ideal:
     def top_frequency(self) -> float:
         return float(self.modes.frequencies[-1])
 
+    @property
+    def still(self) -> bool:
+        """It starts at rest. Otherwise every group of states moves, however little."""
+        start = self.motion([0.0])[0]
+        return bool((np.abs(start - self.motion.centre) <= STILL * np.abs(start)).all())
+
 
 def ideal_of(network: Network) -> Ideal:
     reduction = remove_zero_modes(network.system, network.require_start())
     assert reduction.start is not None
     found, duration = modes(reduction.system), window(network)
     periods = duration * found.frequencies[-1] / (2 * np.pi)
-    if periods > MAX_PERIODS:
+    if not MIN_PERIODS <= periods <= MAX_PERIODS:
         raise InputError(
             f"A duration of {duration:g} is {periods:.3g} periods of the fastest mode; a circuit "
-            f"is built for at most {MAX_PERIODS:,}. Check its unit, or shorten it."
+            f"is built for {MIN_PERIODS} to {MAX_PERIODS:,}. Check its unit, or change it."
         )
     motion = Motion(reduction.system, reduction.start)
     states = motion(np.linspace(0, duration, int(SAMPLES_A_PERIOD * max(periods, 10)) + 1))
@@ -54,5 +60,16 @@ def ideal_of(network: Network) -> Ideal:
         reduction=reduction,
         start=reduction.start,
         modes=found,
-        scaling=scale(reduction.system, states, motion.centre, network.chip.range),
+        scaling=scale(reduction.system, states, motion.centre, _own_ranges(network, reduction)),
     )
+
+
+def _own_ranges(network: Network, reduction: Reduction) -> dict[str, float]:
+    """Ranges of the reduced states that cover the stated ones: a spring stretches by both ends."""
+    stated = network.chip.range or {}
+    if not (stated and reduction.removed):
+        return stated
+    gains = reduction.system.by_group(
+        np.abs(np.linalg.pinv(reduction.state_map.matrix)).sum(axis=1)
+    )
+    return {name: size * np.max(gains.get(name, 1)) for name, size in stated.items()}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
+from scipy.sparse.csgraph import connected_components
 
 from hamvlsi.errors import InputError
 from hamvlsi.models.system import Floats, System
@@ -12,6 +13,7 @@ from hamvlsi.models.system import Floats, System
 DRIVE = 0.55  # the share of its sigmoid's range that the largest state reaches
 MAX_DRIVE = 0.8  # beyond this the sigmoid is too flat for a neuron to follow
 FAR_EQUILIBRIUM = 4.0  # in swings of the motion: further out, it would take most of the range
+STILL = 1e-9  # of a state: a smaller motion is round-off
 BALANCING_SWEEPS = 200
 
 
@@ -39,18 +41,33 @@ def scale(
     """Fit `motion` (times by states), whose equilibrium is `rest`, or the stated `ranges`.
 
     The states' proportions come from the weights alone, so the weights as built do not depend on
-    the start. Only the one common factor does.
+    the start. Only one factor does, for each part of the network that no weight joins to the rest.
     """
     proportions = _balance(system.weights)
+    parts = connected_components(system.weights, directed=False)[1]
     origin = np.zeros(system.size)
+
+    def largest(sizes: Floats) -> Floats:
+        """For each state, the largest of its part's `sizes`, in units of their proportions."""
+        found = np.zeros(parts.max() + 1)
+        np.maximum.at(found, parts, sizes / proportions)
+        return found[parts]
+
     if ranges:
-        scaling = Scaling(proportions * _stated_peak(system, proportions, ranges) / DRIVE, origin)
+        scaling = Scaling(proportions * largest(_stated(system, ranges)) / DRIVE, origin)
         _require_within(system, scaling, motion)
         return scaling
-    peak, swing = (np.abs((motion - about) / proportions).max() for about in (origin, rest))
-    if 1e-9 * peak < swing < peak / FAR_EQUILIBRIUM:
-        return Scaling(proportions * swing / DRIVE, rest)
-    return Scaling(proportions * (peak or 1.0) / DRIVE, origin)
+    stirred = largest(np.abs(motion[0]) + np.abs(system.inputs)) > 0  # the rest shows round-off
+    peak, swing = (largest(stirred * np.abs(motion - at).max(axis=0)) for at in (origin, rest))
+    moving = swing > STILL * peak
+    centred = (moving & (swing < peak / FAR_EQUILIBRIUM)).any()
+    factors = np.where(moving, swing, 0) if centred else peak
+    # A part that stays at its centre is made no coarser than the others, to add no error to them.
+    sizes = [each.max() or 1.0 for each in system.by_group(proportions * factors).values()]
+    idle = 1 / largest(proportions**2 / np.repeat(sizes, system.pairs))
+    return Scaling(
+        proportions * np.where(factors, factors, idle) / DRIVE, rest if centred else origin
+    )
 
 
 def _balance(weights: csr_array) -> Floats:
@@ -70,11 +87,11 @@ def _balance(weights: csr_array) -> Floats:
     return np.exp2(np.round(log_scales - np.median(log_scales[: size // 2]) + 1e-6))
 
 
-def _stated_peak(system: System, proportions: Floats, ranges: Mapping[str, float]) -> float:
-    groups = system.by_group(proportions)
-    if unknown := set(ranges) - set(groups):
-        raise InputError(f"[chip] range names {min(unknown)!r}; the states are {', '.join(groups)}")
-    return max(largest / groups[name].min() for name, largest in ranges.items())
+def _stated(system: System, ranges: Mapping[str, float]) -> Floats:
+    if unknown := set(ranges) - set(system.groups):
+        states = ", ".join(system.groups)
+        raise InputError(f"[chip] range names {min(unknown)!r}; the states are {states}")
+    return np.repeat([ranges.get(group, 0.0) for group in system.groups], system.pairs)
 
 
 def _require_within(system: System, scaling: Scaling, motion: Floats) -> None:
@@ -83,6 +100,7 @@ def _require_within(system: System, scaling: Scaling, motion: Floats) -> None:
         worst = int(reach.argmax())
         full_scale = scaling.full_scale[worst]
         raise InputError(
-            f"{system.labels[worst]} reaches {reach[worst] * full_scale:.4g}, and a chip with this "
-            f"[chip] range holds {MAX_DRIVE * full_scale:.4g}: widen the range or start smaller"
+            f"The circuit's {system.labels[worst]} reaches {reach[worst] * full_scale:.4g}, and "
+            f"with this [chip] range it holds {MAX_DRIVE * full_scale:.4g}: widen the range or "
+            "start smaller"
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 from hamvlsi.flow.analyze import Analysis, analyze
 from hamvlsi.flow.layout import Layout, layout_circuit
-from hamvlsi.flow.netlist import netlist
+from hamvlsi.flow.netlist import netlist, our_path
 from hamvlsi.flow.route import Routed, route
 from hamvlsi.flow.simulate import Simulation, simulate
 from hamvlsi.flow.verify import Verification, require_verifiable, verify_circuit, verify_layout
@@ -52,6 +52,7 @@ class Build:
             "verify": self.verification.to_json(),
         }
         return {
+            "written_by": "hamvlsi",
             "frequencies": stages["analyze"]["frequencies"],
             **stages["route"] | stages["layout"] | stages["verify"],
             **stages,
@@ -66,10 +67,10 @@ def build(
 ) -> Build:
     """Also writes the whole result as NAME_build.json. `progress` is told of each stage."""
     require_verifiable(network)
-    report = network.output(Path(out), f"{network.identifier}_build.json")
-    report.unlink(missing_ok=True)  # an old pass must not outlive a run that breaks off
     progress("Sizing the circuit")
     circuit = netlist(network, out)
+    report = our_path(network, Path(out), f"{circuit.design.name}_build.json")
+    report.unlink(missing_ok=True)  # an old pass must not outlive a run that breaks off
     analysis, simulation = analyze(network, out), simulate(network, out)
     routed = route(replace(network, system=circuit.design.system, start=None), out)
     progress("Running it in ngspice")

@@ -1,5 +1,6 @@
 """From a network to a sized circuit and its testbench."""
 
+import re
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +10,12 @@ import numpy as np
 
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.circuit.design import Design, design_chip
-from hamvlsi.circuit.testbench import Testbench, probes, testbench
+from hamvlsi.circuit.testbench import Testbench, circuit_file, probes, testbench
 from hamvlsi.dynamics.ideal import Ideal, ideal_of
 from hamvlsi.dynamics.scaling import DRIVE
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
+from hamvlsi.pdk.devices import PREFIX
 from hamvlsi.pdk.models import models_for
 from hamvlsi.routing import place
 from hamvlsi.spice import ngspice
@@ -21,7 +23,13 @@ from hamvlsi.storage import write_text
 
 MAX_PAIRS = 1_000
 MAX_SYNAPSES = 20_000
-SIGNATURE = "hamvlsi"  # in the first lines of each file that is ours to replace
+SIGNATURE = b"hamvlsi"  # near the start of each file that is ours to replace
+RESERVED_NAMES = rf"models|gnd|{PREFIX}.*"
+DERIVED = (
+    *("{}.gds", "gds/{}.gds", "{}.lef", "lef/{}.lef", "{}.v", "{}.png", "{}_build.json"),
+    *("{}_verify.png", "{}_extracted.spice", "{}_extracted_testbench.spice"),
+    "{}_extracted_verify.png",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,8 +150,8 @@ class Circuit:
 def netlist(network: Network, out: Path | str | None = None) -> Circuit:
     """Size the circuit. With `out`, write it there with its testbench and its models."""
     require_size(network, "a circuit", MAX_PAIRS, MAX_SYNAPSES)
-    if f"{network.identifier.lower()}.spice" == MODELS_FILE:
-        raise InputError(f"The name {network.name!r} would collide with {MODELS_FILE}. Change it.")
+    if re.fullmatch(RESERVED_NAMES, network.identifier, re.IGNORECASE):
+        raise InputError(f"The name {network.name!r} would collide with one of SPICE's. Change it.")
     ideal = ideal_of(network)
     placement = place(ideal.reduction.system, network.chip)
     design = design_chip(network.identifier, ideal, placement, network.chip.target == "tinytapeout")
@@ -163,13 +171,27 @@ def require_size(network: Network, what: str, pairs: int, synapses: int) -> None
 
 
 def write_circuit(circuit: Circuit, folder: Path, views: dict[str, str] | None = None) -> None:
-    """Its files, and any `views` of it. None takes the place of a file that is not ours."""
-    named = (circuit.files | (views or {})).items()
-    paths = {circuit.network.output(folder, name): text for name, text in named}
-    for path in paths:
-        if path.exists() and SIGNATURE.encode() not in path.read_bytes()[:200]:
-            raise InputError(
-                f"{path} was not written by hamvlsi. Move it, or choose another folder."
-            )
+    """Its files, and any `views` of it. What described an earlier chip of this name is removed."""
+    design = circuit.design
+    # Other circuits in the folder read the same models.
+    models = {MODELS_FILE: models_for(design.top.devices(), every_bin=True)}
+    texts = circuit.files | models | (views or {})
+    paths = {our_path(circuit.network, folder, name): text for name, text in texts.items()}
+    earlier = folder / circuit_file(design)
+    if earlier.exists() and earlier.read_bytes() != design.netlist.encode():
+        for path in filter(_is_ours, (folder / each.format(design.name) for each in DERIVED)):
+            path.unlink(missing_ok=True)
     for path, text in paths.items():
         write_text(path, text)
+
+
+def our_path(network: Network, folder: Path, name: str) -> Path:
+    """A path that is free, or holds a file that hamvlsi wrote."""
+    path = network.output(folder, name)
+    if not _is_ours(path):
+        raise InputError(f"{path} was not written by hamvlsi. Move it, or choose another folder.")
+    return path
+
+
+def _is_ours(path: Path) -> bool:
+    return not path.exists() or SIGNATURE in path.read_bytes()[:200]

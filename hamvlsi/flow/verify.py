@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hamvlsi.errors import InputError
-from hamvlsi.flow.netlist import Circuit, netlist, require_size, write_circuit
+from hamvlsi.flow.netlist import Circuit, netlist, our_path, require_size, write_circuit
 from hamvlsi.models.network import Network
 from hamvlsi.spice import ngspice
 from hamvlsi.verification.small_signal import linear_model, small_signal_deck
@@ -59,7 +59,7 @@ class Verification:
         }
         if transient is None:
             return result
-        final = self.circuit.network.system.by_group(transient.comparison.circuit[-1])
+        final = self.circuit.network.system.by_group(transient.comparison.final)
         identified = vars(transient.identified).items()
         return result | {
             "final_state": {group: values.tolist() for group, values in final.items()},
@@ -121,7 +121,7 @@ def verify_layout(
 def verify_circuit(circuit: Circuit, out: Path | str | None = None) -> Verification:
     if out is None:
         return Verification(circuit, run_checks(circuit, circuit.files))
-    plot = circuit.network.output(Path(out), f"{circuit.stem}_verify.png")
+    plot = our_path(circuit.network, Path(out), f"{circuit.stem}_verify.png")
     write_circuit(circuit, Path(out))
     plot.unlink(missing_ok=True)  # an old picture must not outlive a run that fails
     with ThreadPoolExecutor(1) as pool:

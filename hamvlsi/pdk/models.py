@@ -21,7 +21,7 @@ from hamvlsi.pdk.library import stock_library
 
 NOTICE = """\
 * SKY130 device models. Copyright The SkyWater PDK Authors, Apache License 2.0.
-* Cut down by hamvlsi to the devices and bins of one circuit, without the body and drain
+* Cut down by hamvlsi to the devices that it uses, without the body and drain
 * resistances, and with the poly resistor's voltage coefficients as a Taylor series. For the stock
 * library, put this one line in place of the whole file:
 *   .lib PATH/sky130.lib.spice {corner}
@@ -42,7 +42,8 @@ def stock_models(corner: str = "tt") -> str:
     return f'.lib "{stock_library()}" {corner}\n'
 
 
-def models_for(devices: Iterable[Device], corner: str = "tt") -> str:
+def models_for(devices: Iterable[Device], corner: str = "tt", every_bin: bool = False) -> str:
+    """With `every_bin`, it loads a little slower, and serves these devices at any size."""
     settings, subcircuits = _read(stock_library(), corner)
     parts = [NOTICE.format(corner=corner), settings]
     by_model: dict[str, set[Device]] = {}
@@ -53,17 +54,17 @@ def models_for(devices: Iterable[Device], corner: str = "tt") -> str:
         text = subcircuits[model]
         transistors = [each for each in by_model.get(model, ()) if isinstance(each, Transistor)]
         if transistors:
-            parts.append(_hoist_bins(text, transistors))
+            parts.append(_hoist_bins(text, transistors, every_bin))
         else:
             parts.append(POLY_BODY.sub(POLY_BODY_SERIES, text))
         wanted += sorted(set(re.findall(rf"(?m)^x.*?({PREFIX}\w+)", text)) - set(wanted))
     return "".join(parts)
 
 
-def _hoist_bins(subcircuit: str, transistors: list[Transistor]) -> str:
+def _hoist_bins(subcircuit: str, transistors: list[Transistor], every_bin: bool) -> str:
     head, *cards = re.split(r"(?m)^(?=\.model )", subcircuit[: subcircuit.rindex(".ends")])
     sizes_nm = {(each.width_nm, each.length_nm) for each in transistors}
-    used = "".join(card for card in cards if _covers_any(card, sizes_nm))
+    used = "".join(card for card in cards if every_bin or _covers_any(card, sizes_nm))
     used = used.replace("rbodymod = 1", "rbodymod = 0").replace("{swx_nrds}", "1")
     # A card can no longer see its instance's sheet resistance, so the count of squares carries it.
     head = head.replace("nrd = {nrd} nrs = {nrs}", "nrd = 0 nrs = {nrs*swx_nrds}")

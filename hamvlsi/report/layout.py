@@ -42,7 +42,7 @@ def draw_layout(path: Path, name: str, chip: Chip) -> None:
     ]
     canvas.legend(handles=keys, loc="lower center", ncols=len(keys), frameon=False, columnspacing=1)
     with replacing(path) as scratch:
-        canvas.savefig(scratch, pil_kwargs={"compress_level": 3})
+        canvas.savefig(scratch, pil_kwargs={"compress_level": 3}, metadata={"Software": "hamvlsi"})
 
 
 def _boxes(figure: Figure, layer: Layer, known: dict[Figure, NDArray]) -> NDArray:

@@ -52,4 +52,6 @@ def draw_verification(path: Path, network: Network, verdict: Verdict) -> None:
     outcome = "passed" if verdict.passed else f"FAILED on {', '.join(verdict.failures)}"
     figure.suptitle(f"{network.identifier} in ngspice, typical corner: {outcome}")
     with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=110, pil_kwargs={"compress_level": 2})
+        figure.savefig(
+            scratch, dpi=110, metadata={"Software": "hamvlsi"}, pil_kwargs={"compress_level": 2}
+        )

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hamvlsi.dynamics import Motion, hamiltonian_energy, mode_energies
-from hamvlsi.models.system import Floats, System
+from hamvlsi.dynamics import hamiltonian_energy, mode_energies
+from hamvlsi.dynamics.ideal import Ideal
+from hamvlsi.dynamics.scaling import DRIVE
+from hamvlsi.models.system import Floats
 
-STILL = 1e-9  # of its range: a group that moves less is judged against the range
 SCAN = 0.15  # how far from the designed time scale the fit looks
 SAMPLES_A_PERIOD = 16  # that the fit uses
 
@@ -19,46 +20,38 @@ class Comparison:
     times: Floats
     circuit: Floats
     ideal: Floats
+    final: Floats  # the circuit's state at the window's very end
     time_scale: float  # fitted over designed
     errors: dict[str, float]  # by group of states
 
 
-def compare(
-    system: System,
-    motion: Motion,
-    times: Floats,
-    states: Floats,
-    ranges: Floats,
-    duration: float,
-    top_frequency: float,
-) -> Comparison:
+def compare(ideal: Ideal, times: Floats, states: Floats) -> Comparison:
     """`times` are the circuit's, as designed. The one fitted number stretches them."""
-    sizes = _group_sizes(system, motion(times[times <= duration]), ranges)
-    stride = max(1, int(2 * np.pi / top_frequency / SAMPLES_A_PERIOD / times[1]))
-    stride = min(stride, max(1, len(times) // 100))
-    some = slice(0, np.searchsorted(times, duration), stride)
-    speed = _fit_speed(system, motion, times[some], states[some], sizes, top_frequency)
-    inside = times * speed <= duration
-    ideal_times, circuit = times[inside] * speed, states[inside]
-    ideal = motion(ideal_times)
-    misses = system.by_group((circuit - ideal) / _group_sizes(system, ideal, ranges))
+    stride = int(2 * np.pi / ideal.top_frequency / SAMPLES_A_PERIOD / times[1])
+    some = slice(0, np.searchsorted(times, ideal.duration), max(1, min(stride, len(times) // 100)))
+    speed = 1.0 if ideal.still else _fit_speed(ideal, times[some], states[some])
+    times = times * speed
+    inside = times <= ideal.duration
+    wanted = ideal.motion(times[inside])
+    misses = ideal.system.by_group((states[inside] - wanted) / _group_sizes(ideal, wanted))
     errors = {name: _rms(miss) for name, miss in misses.items()}
-    return Comparison(ideal_times, circuit, ideal, 1 / speed, errors)
+    final = np.array([np.interp(ideal.duration, times, column) for column in states.T])
+    return Comparison(times[inside], states[inside], wanted, final, 1 / speed, errors)
 
 
-def energy_history(system: System, comparison: Comparison, rest: Floats, ranges: Floats) -> Floats:
+def energy_history(ideal: Ideal, comparison: Comparison) -> Floats:
     """H, and the sum of the modes' absolute energies (two rows), over the motion's energy.
 
     Where H is indefinite, like losses from modes of unlike sign cancel in it, but not in the sum.
     """
-    whole = np.abs(mode_energies(system, comparison.ideal[0])).sum()
-    if np.abs((comparison.ideal - rest) / ranges).max() < STILL:
-        whole = np.abs(mode_energies(system, rest + np.diag(ranges))).sum(axis=1).mean()
-    circuit, ideal = (
+    system = ideal.system
+    starts = ideal.motion.centre + np.diag(_ranges(ideal)) if ideal.still else comparison.ideal[:1]
+    whole = np.abs(mode_energies(system, starts)).sum(axis=1).mean()
+    circuit, wanted = (
         np.array([hamiltonian_energy(system, run), np.abs(mode_energies(system, run)).sum(axis=1)])
         for run in (comparison.circuit, comparison.ideal)
     )
-    return (circuit - ideal) / whole
+    return (circuit - wanted) / whole
 
 
 def energy_change(times: Floats, history: Floats) -> float:
@@ -67,29 +60,28 @@ def energy_change(times: Floats, history: Floats) -> float:
     return float(slopes[np.abs(slopes).argmax()])
 
 
-def _group_sizes(system: System, ideal: Floats, ranges: Floats) -> Floats:
-    """For each state, the RMS of its group's motion about the mean."""
-    motions, spans = (system.by_group(each).values() for each in (ideal - ideal.mean(0), ranges))
-    sizes = [
-        _rms(motion) if _rms(motion) > STILL * _rms(span) else _rms(span)
-        for motion, span in zip(motions, spans, strict=True)
-    ]
-    return np.repeat(sizes, system.pairs)
+def _ranges(ideal: Ideal) -> Floats:
+    """Of the user's states."""
+    return np.abs(ideal.reduction.state_map.matrix * ideal.scaling.full_scale * DRIVE).max(axis=1)
 
 
-def _fit_speed(
-    system: System, motion: Motion, times: Floats, states: Floats, sizes: Floats, frequency: float
-) -> float:
+def _group_sizes(ideal: Ideal, motion: Floats) -> Floats:
+    """For each state, the RMS of its group's motion about the mean or, at rest, of its range."""
+    sizes = _ranges(ideal) if ideal.still else motion - motion.mean(axis=0)
+    return np.repeat([*map(_rms, ideal.system.by_group(sizes).values())], ideal.system.pairs)
+
+
+def _fit_speed(ideal: Ideal, times: Floats, states: Floats) -> float:
     """The least-squares speed: a scan finer than the fastest mode's lobes, then Gauss-Newton."""
-    if np.ptp(motion(times) / sizes, axis=0).max() < 100 * STILL:
-        return 1.0
+    system, motion, frequency = ideal.system, ideal.motion, ideal.top_frequency
+    sizes = _group_sizes(ideal, motion(times))
     lobes = int(np.clip(SCAN * frequency * times[-1], 1, 50))
     speeds = 1 + np.linspace(-1, 1, 2 * lobes + 1) * min(SCAN, lobes / (frequency * times[-1]))
     speed = min(speeds, key=lambda speed: _rms((states - motion(times * speed)) / sizes))
     for _ in range(8):
-        ideal = motion(times * speed)
-        slope = (ideal @ system.weights.T + system.inputs) * times[:, None] / sizes
-        speed += np.sum(slope * (states - ideal) / sizes) / np.sum(slope**2)
+        wanted = motion(times * speed)
+        slope = (wanted @ system.weights.T + system.inputs) * times[:, None] / sizes
+        speed += np.sum(slope * (states - wanted) / sizes) / np.sum(slope**2)
         speed = np.clip(speed, 1 - SCAN, 1 + SCAN)
     return float(speed)
 

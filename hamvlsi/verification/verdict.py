@@ -96,20 +96,15 @@ def judge(
         Check("small_signal_misfit", linear.misfit, MAX_MISFIT),
     ]
     defect = symplectic_defect(rates, full_scale, np.eye(len(rates)))
-    omissions = _not_checked(ideal, design, modes)
+    omissions = _not_checked(ideal, design, modes, transient)
     return Verdict(tuple(checks), tuple(modes), weights, defect, transient, omissions)
 
 
 def _measure_transient(ideal: Ideal, design: Design, waveforms: Waveforms) -> Transient:
-    state_map, scaling = ideal.reduction.state_map, design.scaling
-    ranges = np.abs(state_map.matrix * scaling.full_scale * DRIVE).max(axis=1)
-    times = waveforms.seconds / design.seconds_per_unit
-    states = state_map.apply(waveforms.states)
-    comparison = compare(
-        ideal.system, ideal.motion, times, states, ranges, ideal.duration, ideal.top_frequency
-    )
+    scaling, times = design.scaling, waveforms.seconds / design.seconds_per_unit
+    comparison = compare(ideal, times, ideal.reduction.state_map.apply(waveforms.states))
     window = slice(len(comparison.times))
-    energy = energy_history(ideal.system, comparison, ideal.motion.centre, ranges)
+    energy = energy_history(ideal, comparison)
     power_watts = float(waveforms.supply_watts[window].mean())
     own_states = waveforms.states[window]
     return Transient(
@@ -139,13 +134,18 @@ def _exercised(ideal: Ideal) -> list[bool]:
     """The modes that hold some of the energy and go through a whole period in the window."""
     energies = np.abs(dynamics.mode_energies(ideal.reduction.system, ideal.start))
     whole_period = ideal.modes.frequencies * ideal.duration >= 2 * np.pi
-    away = (ideal.start - dynamics.equilibrium(ideal.reduction.system)) / ideal.scaling.full_scale
-    moving = np.abs(away).max() > EXERCISED
-    return ((energies > EXERCISED * energies.sum()) & whole_period & moving).tolist()
+    return ((energies > EXERCISED * energies.sum()) & whole_period & (not ideal.still)).tolist()
 
 
-def _not_checked(ideal: Ideal, design: Design, modes: list[ModeCheck]) -> tuple[str, ...]:
+def _not_checked(
+    ideal: Ideal, design: Design, modes: list[ModeCheck], transient: Transient | None
+) -> tuple[str, ...]:
     omissions = list(NOT_CHECKED)
+    if transient and transient.drive < 0.9 * DRIVE:
+        omissions.append(
+            f"the chip's range: this start reaches only {transient.drive / DRIVE:.1%} of it, and a "
+            "larger one distorts more"
+        )
     if idle := [str(mode.index) for mode in modes if not mode.exercised]:
         omissions.append(
             f"large signals in mode{'s' * (len(idle) > 1)} {', '.join(idle)}: too weak or too slow "

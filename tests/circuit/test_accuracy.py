@@ -126,3 +126,22 @@ def test_halving_the_step_keeps_the_verdict():
     assert fine.circuit.bench.step_seconds == pytest.approx(coarse.circuit.bench.step_seconds / 2)
     for figure in ("trajectory_error", "energy_drift", "time_scale_error"):
         assert fine.to_json()[figure] == pytest.approx(coarse.to_json()[figure], abs=6e-4)
+
+
+@pytest.mark.parametrize("start", [[1, 1], [1, 0]])
+def test_parts_in_very_different_units_are_each_scaled(start):
+    facts = assert_on_target(hamvlsi.verify(hamvlsi.mechanical([1, 1e-24], [1, 2e-24], q=start)))
+    ideal = np.array(start) * np.cos(np.array([1, 0.5**0.5]) * 20 * np.pi)
+    assert facts["final_state"]["q"] == pytest.approx(ideal, abs=3e-3)
+
+
+def test_the_final_state_is_at_the_windows_very_end():
+    facts = hamvlsi.verify(hamvlsi.hamiltonian([[1]], -1, q=[1], duration=61.3)).to_json()
+    assert facts["final_state"]["q"] == pytest.approx([np.cos(61.3)], abs=1e-3)
+
+
+def test_a_motion_that_is_lost_in_a_wide_range_fails():
+    chip = hamvlsi.Chip(range={"q": 0.1})
+    verdict = hamvlsi.verify(hamvlsi.mechanical(500, 1e-26, q=[1e-11], chip=chip)).verdict
+    assert "trajectory_error" in verdict.failures
+    assert any("reaches only" in each for each in verdict.not_checked)

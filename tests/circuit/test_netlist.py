@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bench import example
+from bench import example, plain_ngspice
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -131,6 +131,40 @@ def test_a_users_own_spice_file_is_not_overwritten(tmp_path, name):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["* mine\n"]
 
 
+@pytest.mark.parametrize("name", ["oscillator.gds", "oscillator.png"])
+def test_a_users_own_layout_is_not_overwritten(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(hamvlsi.InputError, match="was not written by hamvlsi"):
+        hamvlsi.layout(example("oscillator"), tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_new_chip_removes_the_old_ones_layout_and_verdict(tmp_path):
+    def kept():
+        return {path.name for path in tmp_path.iterdir()} & stale
+
+    stale = {"oscillator.gds", "oscillator.png", "oscillator_build.json", "oscillator_verify.png"}
+    hamvlsi.build(example("oscillator"), tmp_path)
+    hamvlsi.netlist(example("oscillator"), tmp_path)
+    assert kept() == stale
+    hamvlsi.netlist(replace(example("two_pair"), name="oscillator"), tmp_path)
+    assert not kept()
+
+
+def test_two_networks_can_share_a_folder(tmp_path):
+    first = hamvlsi.netlist(hamvlsi.hamiltonian([[1, 0.01], [0.01, 2]], -1, q=[1, 0]), tmp_path)
+    hamvlsi.netlist(example("oscillator"), tmp_path)
+    assert plain_ngspice(tmp_path, first.testbench_file)["time"][-1] >= first.bench.stop_seconds
+
+
+def test_a_stated_range_is_of_the_users_states_though_a_zero_mode_is_removed():
+    chip = hamvlsi.Chip(range={"q": 0.3})
+    circuit = hamvlsi.netlist(hamvlsi.mechanical([[1, -1], [-1, 1]], 1, q=[0.3, -0.3], chip=chip))
+    assert np.abs(circuit.design.scaling.to_sigmoid(circuit.ideal.start)).max() == pytest.approx(
+        0.55
+    )
+
+
 def test_a_name_stays_text():
     network = replace(example("oscillator"), name="a\n.control\nshell rm x\n.endc ../b")
     files = hamvlsi.netlist(network).files
@@ -141,6 +175,8 @@ def test_a_name_stays_text():
     ("change", "words"),
     [
         ({"name": "Models"}, "collide"),
+        ({"name": "gnd"}, "collide"),
+        ({"duration": 1e-6}, "periods of the fastest mode"),
         ({"duration": 1e9}, "periods of the fastest mode"),
         ({"start": None}, "no initial state"),
         ({"chip": hamvlsi.Chip(range={"x": 1})}, "range names 'x'"),
