@@ -20,6 +20,7 @@ REPLICA = replace(PAIR_FINGER, count=REPLICA_WEIGHT * PAIR_FINGERS_PER_WEIGHT)
 REPLICA_GATE_AREA_NM2 = REPLICA.count * REPLICA.width_nm * REPLICA.length_nm
 TRIM_RANGE_NM = (1_000, 37_500)
 SWITCH = Transistor(PFET_LOW_THRESHOLD, 2_000, 350)  # on while its gate is low
+SMALL_SWITCH = replace(SWITCH, width_nm=500)  # where no steady current flows: it kicks less
 SIDES = (("p", "m"), ("m", "p"))
 PORTS = tuple(f"{stem}_{side}" for stem in ("sum", "u", "out", "load") for side in "pm")
 
@@ -109,7 +110,7 @@ class Neuron:
         wide = replace(SWITCH, count=2 * max(1, round(self.fan_in)))
         return [
             *(part(f"load_switch_{s}", SWITCH, f"u_{s} {loaded} load_{s} vdd") for s in "pm"),
-            part("mid_switch", replace(SWITCH, width_nm=500), f"mid_p {loaded} mid_m vdd"),
+            part("mid_switch", SMALL_SWITCH, f"mid_p {loaded} mid_m vdd"),
             part("sum_switch", wide, "sum_p run sum_m vdd"),
             *(self._hold(wide) if self.holds else self._dummies(wide)),
         ]
@@ -135,10 +136,8 @@ class Neuron:
         for s in "pm":
             parts += [
                 part(f"run_switch_{s}", switch, f"plate_{s} reset sum_{s} vdd"),
-                part(f"charge_switch_{s}", SWITCH, f"plate_{s} loaded sum_{s} vdd"),
-                part(
-                    f"ballast_switch_{s}", replace(SWITCH, width_nm=500), f"sum_{s} run ballast vdd"
-                ),
+                part(f"charge_switch_{s}", SMALL_SWITCH, f"plate_{s} loaded sum_{s} vdd"),
+                part(f"ballast_switch_{s}", SMALL_SWITCH, f"sum_{s} run ballast vdd"),
                 part(f"sense_{s}", sensor, f"vdd sum_{s} sense_source vss"),
             ]
         return parts

@@ -1,5 +1,6 @@
 """A circuit as data: cells made of devices and of other cells."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -29,6 +30,21 @@ class Cell:
 
         parts = (Part(each.name, each.of, rename(each.nets)) for each in self.parts)
         return Cell(self.kind, rename(self.ports), tuple(parts))
+
+    def inner_names(self, prefix: str) -> dict["Cell", str]:
+        """PREFIX_KIND_NUMBER for each distinct cell inside, each after those that it holds."""
+        names: dict[Cell, str] = {}
+        seen: Counter[str] = Counter()
+
+        def visit(cell: Cell) -> None:
+            for inner in (each.of for each in cell.parts):
+                if isinstance(inner, Cell) and inner not in names:
+                    visit(inner)
+                    names[inner] = f"{prefix}_{inner.kind}_{seen[inner.kind]}"
+                    seen[inner.kind] += 1
+
+        visit(self)
+        return names
 
     def devices(self) -> Iterator[Device]:
         for part in self.parts:

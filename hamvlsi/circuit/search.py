@@ -11,10 +11,10 @@ from hamvlsi.models.system import Floats
 from hamvlsi.pdk.devices import GRID_NM, MIN_WIDTH_NM, Transistor
 
 MOST_TRIES = 7  # of the pair, and then of the tail
-PAIR_LENGTHS_NM = (800, 3_200)
+PAIR_LENGTHS_NM = (600, 3_200)
 PAIR_STEPS_NM = GRID_NM * np.arange(-40, 41)
 BEND_COST = 0.5  # against radians of delay: slow modes magnify a bend, and hardly feel a delay
-GOOD_PAIR = 5e-6  # in that cost, times the weight
+GOOD_PAIR = 3e-6  # in that cost, times the weight
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,13 @@ class SizedSynapse:
 def search_synapse(
     goal: float, constant: bool, cells: Characteristics
 ) -> Generator[Synapse, Response, SizedSynapse]:
-    """The pair moves the weight a little and the tail hardly moves the pair, so it goes first."""
-    nominal, tail = goal, tail_for(goal)
-    pair = pair_for(goal) if constant else (yield from _search_pair(goal, cells))
+    """The tail roughly, then the pair, which moves the weight a little, then the tail exactly."""
+    pair, nominal = pair_for(goal), goal
+    for _ in range(2):  # the first guess at the tail is some percent off, which would bend the pair
+        nominal *= goal * cells.unit.siemens / (yield Synapse(pair, tail_for(nominal))).siemens
+    tail = tail_for(nominal)
+    if not constant:
+        pair = yield from _search_pair(Synapse(pair, tail), goal, cells)
     tried: dict[Synapse, SizedSynapse] = {}
     while (synapse := Synapse(pair, tail)) not in tried and len(tried) < MOST_TRIES:
         response = yield synapse
@@ -41,19 +45,21 @@ def search_synapse(
     return min(tried.values(), key=lambda each: abs(each.weight - goal))
 
 
-def _search_pair(goal: float, cells: Characteristics) -> Generator[Synapse, Response, Transistor]:
+def _search_pair(
+    first: Synapse, goal: float, cells: Characteristics
+) -> Generator[Synapse, Response, Transistor]:
     """Width and length pull bend and delay apart, so both can be matched to the replica's.
 
     The slopes change from bin to bin, so each try corrects them (Broyden's method).
     """
-    pair, slopes = pair_for(goal), np.array(cells.pair_slopes)
+    pair, slopes = first.pair, np.array(cells.pair_slopes)
     costs: dict[Transistor, float] = {}
     step = expected = None
     while pair not in costs and len(costs) < MOST_TRIES:
-        response = yield Synapse(pair, tail_for(goal))
-        # Scale out the tail's own error, which the search for the tail will remove.
-        excess = np.log(response.siemens / cells.unit.siemens / goal)
+        response = yield Synapse(pair, first.tail)
         found = np.array([response.bend, np.log(response.delay_seconds)])
+        # The tail will lose what the weight is now too large by, which is as if the pair widened.
+        excess = np.log(response.siemens / cells.unit.siemens / goal)
         found += excess * np.array(cells.pair_slopes)[:, 0]
         costs[pair] = float(_cost(found, cells))
         if goal * costs[pair] < GOOD_PAIR:

@@ -11,6 +11,7 @@ from hamvlsi.models.system import Floats
 from hamvlsi.pdk.devices import SUPPLY_VOLTS
 
 SETUP_SECONDS = 2e-6
+QUIET_SECONDS = 50e-6  # before a release: the weak bias lines recover from the address's edges
 STROBE_SECONDS = 6e-6  # a neuron's output slews through its whole range in three
 
 
@@ -68,5 +69,5 @@ def _by_address(script: Stimulus, design: Design, outputs: Floats, run_seconds: 
         load(0, rst_n=0, every=SUPPLY_VOLTS, **address(0))
         for state in np.flatnonzero(outputs).tolist():
             load(outputs[state], every=0, **address(state))
-        script.drive(SETUP_SECONDS, every=0, **address(shown))
+        script.drive(QUIET_SECONDS, every=0, **address(shown))
         script.release(run_seconds, rst_n=SUPPLY_VOLTS)

@@ -9,8 +9,8 @@ from hamvlsi.circuit.bias import LINES, UNIT_FINGERS
 from hamvlsi.circuit.schematic import Cell, part
 from hamvlsi.pdk.devices import MAX_LENGTH_NM, MIN_WIDTH_NM, NFET, Transistor, on_grid
 
-PAIR_FINGER = Transistor(NFET, 1_600, 2_200)  # short: the transit time goes as length squared
-PAIR_FINGERS_PER_WEIGHT = 5
+PAIR_FINGER = Transistor(NFET, 1_600, 1_500)  # short, so that a small weight can still match it
+PAIR_FINGERS_PER_WEIGHT = 7
 CASCODE_LENGTH_NM = 300
 WHOLE_LINES = 2  # these lines take whole fingers; one of the others takes the trimmed rest
 MIN_WEIGHT = 1.3 * LINES[-1].weight  # within the trim of the last line's one finger

@@ -1,5 +1,6 @@
 """The `hamvlsi` command."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -34,6 +35,14 @@ def _about() -> None:
 
 for _name in COMMANDS:
     app.command()(command(getattr(import_module(f"{__name__}.{_name}"), _name)))
+
+
+def run() -> int:
+    """The process. Its libraries are so many objects that collecting them outlasts a small job."""
+    gc.set_threshold(500_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,6 +1,4 @@
-import gc
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import astuple
 from typing import TYPE_CHECKING
 
@@ -19,29 +17,17 @@ _TITLES = {
 }
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Numba's modules are so many objects that going through them outlasts a small search."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 def route(request: Request) -> Outcome:
     """The best placement, and its routing cost beside the classical orders'.
 
     NETWORK may also be an edge list, GraphML or a bare matrix file.
     """
-    with _collector_paused():
-        from hamvlsi.flow.route import route
-        from hamvlsi.routing.pattern import as_pattern
+    from hamvlsi.flow.route import route
+    from hamvlsi.routing.pattern import as_pattern
 
-        pattern = as_pattern(request.path)
-        settings = request.chip(pattern.network.chip).model_dump()
-        routed = route(pattern, request.folder(pattern.network), **settings)
+    pattern = as_pattern(request.path)
+    settings = request.chip(pattern.network.chip).model_dump()
+    routed = route(pattern, request.folder(pattern.network), **settings)
     return Outcome(routed, _summary(routed))
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import gdstk
 
-from hamvlsi.circuit.schematic import Cell
 from hamvlsi.drawing.chip import Chip
 from hamvlsi.drawing.figure import Figure
 from hamvlsi.storage import replacing
@@ -17,7 +16,7 @@ TIMESTAMP = datetime(2000, 1, 1)
 
 def write_gds(path: Path, top_name: str, chip: Chip) -> None:
     """Cells take the names of their subcircuits; the rest are TOP_KIND_figure_NUMBER."""
-    subcircuits = _subcircuit_names(chip.top, top_name)
+    subcircuits = chip.top.inner_names(top_name)
     names = {figure: subcircuits.get(cell) for figure, cell in chip.cells.items()}
     names[chip.figure] = top_name
     library = gdstk.Library(LIBRARY, unit=1e-6, precision=1e-9)
@@ -50,19 +49,3 @@ def write_gds(path: Path, top_name: str, chip: Chip) -> None:
     convert(chip.figure)
     with replacing(path) as scratch:
         library.write_gds(scratch, timestamp=TIMESTAMP)
-
-
-def _subcircuit_names(top: Cell, name: str) -> dict[Cell, str]:
-    """The netlist's name for each inner cell, so that tools can compare them one by one."""
-    names: dict[Cell, str] = {}
-    seen: Counter[str] = Counter()
-
-    def visit(cell: Cell) -> None:
-        for inner in (part.of for part in cell.parts):
-            if isinstance(inner, Cell) and inner not in names:
-                visit(inner)
-                names[inner] = f"{name}_{inner.kind}_{seen[inner.kind]}"
-                seen[inner.kind] += 1
-
-    visit(top)
-    return names

@@ -8,7 +8,7 @@ import numpy as np
 from hamvlsi.circuit.bias import BIAS_AMPS
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.periphery import address_bits
-from hamvlsi.circuit.stimulus import SETUP_SECONDS, STROBE_SECONDS
+from hamvlsi.circuit.stimulus import QUIET_SECONDS, SETUP_SECONDS, STROBE_SECONDS
 from hamvlsi.circuit.testbench import Testbench
 from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.dynamics.scaling import MAX_DRIVE
@@ -49,8 +49,8 @@ time scale and its volts per unit by some tens of percent: load a known state, a
 2. Load zero everywhere: set the load pins as for a share of 0, raise `ui_in[6]`, and strobe.
 3. Lower `ui_in[6]`. For each state that does not start at zero, set its address and its load
    volts, and strobe.
-4. Set the address of the state to watch, and raise `rst_n`. The motion starts at that edge, and
-   the window that was verified is {window_ms:.4g} ms.
+4. Set the address of the state to watch, wait {quiet_us:g} us, and raise `rst_n`. The motion starts
+   at that edge, and the window that was verified is {window_ms:.4g} ms.
 5. For each other state, lower `rst_n` and repeat from step 2.
 
 To strobe, let the pins stand for {setup_us:g} us, raise `ui_in[7]` for {strobe_us:g} us or more,
@@ -136,6 +136,7 @@ def _bench_sheet(design: Design, ideal: Ideal, bench: Testbench) -> str:
         hertz=", ".join(f"{each:.5g}" for each in hertz),
         pins=_table(("pin", "purpose"), _purposes(design).items()),
         window_ms=ideal.duration * design.seconds_per_unit * 1e3,
+        quiet_us=QUIET_SECONDS * 1e6,
         setup_us=SETUP_SECONDS * 1e6,
         strobe_us=STROBE_SECONDS * 1e6,
         own_states=OWN_STATES * bool(ideal.reduction.removed),
