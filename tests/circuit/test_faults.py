@@ -128,7 +128,7 @@ def test_a_chip_that_runs_slow():
 
 
 def test_an_offset_in_a_mode_too_slow_for_the_window():
-    verdict = planted(separate(1, 1e-4), add("Ioffset sum_p1_p sum_p1_m 60p"))
+    verdict = planted(separate(1, 2.5e-5), add("Ioffset sum_p1_p sum_p1_m 45p"))
     assert verdict.failures == ["offset"]
     assert check(verdict, "offset").detail == "q[1]"
 

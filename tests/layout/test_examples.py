@@ -97,7 +97,7 @@ def test_the_command_writes_every_view_and_the_same_bytes_again(tmp_path, capsys
     assert (facts["drc_violations"], facts["lvs_match"]) == (0, True)
     assert facts["design_hash"] == circuit.design.hash
     flow.draw(circuit, tmp_path / "two")
-    one = {key: tmp_path / "one" / facts[key] for key in (*flow.VIEWS, "netlist")}
+    one = {key: tmp_path / "one" / facts[key] for key in (*flow.SUFFIXES, "netlist")}
     for path in one.values():
         assert path.read_bytes() == (tmp_path / "two" / path.name).read_bytes()
 
