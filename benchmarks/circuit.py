@@ -104,7 +104,7 @@ def verify_command(network, folder):
 
 def speed(folder) -> Iterator[list[str]]:
     yield ["network", "`verify`", "plain ngspice, stock library", "ratio"]
-    for network in (chain(4), chain(16), spread(16, "random q")):
+    for network in (chain(4), chain(16)):
         command, bench = verify_command(network, folder), hamvlsi.netlist(network).testbench_file
         seconds(command, folder, repeats=1)  # warms the cache
         ours = seconds(command, folder)

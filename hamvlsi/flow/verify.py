@@ -13,7 +13,7 @@ from hamvlsi.errors import InputError
 from hamvlsi.flow.netlist import Circuit, netlist, our_path, require_size, write_circuit
 from hamvlsi.models.network import Network
 from hamvlsi.spice import ngspice
-from hamvlsi.verification.small_signal import linear_model, small_signal_deck
+from hamvlsi.verification.small_signal import measure_linear
 from hamvlsi.verification.verdict import Check, Verdict, judge
 from hamvlsi.verification.waveforms import Waveforms, read_waveforms
 
@@ -146,12 +146,10 @@ def run_checks(circuit: Circuit, files: dict[str, str]) -> Verdict:
         )
     limit_seconds = 120 + LIMIT_SECONDS_A_DEVICE_STEP * devices * max(steps, 3_000)
     with ThreadPoolExecutor(1) as pool:
-        deck = small_signal_deck(design, circuit.netlist_file)
-        sweep = pool.submit(ngspice.run, deck, files, limit_seconds)
+        linear = pool.submit(measure_linear, design, circuit.netlist_file, files, limit_seconds)
         transient = ngspice.run(files[circuit.testbench_file], files, limit_seconds, THREADS)
         waveforms = _waveforms(transient, circuit)
-        linear = linear_model(sweep.result(), design)
-    return judge(circuit.ideal, design, waveforms, linear)
+    return judge(circuit.ideal, design, waveforms, linear.result())
 
 
 def _waveforms(run: ngspice.Run, circuit: Circuit) -> Waveforms | Check:

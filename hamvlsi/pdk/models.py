@@ -6,8 +6,9 @@ for two changes that save time and move a waveform by about 1e-4 of its size:
 
 - Transistors lose the resistances in their body and their drain, and so four internal nodes.
   Those are tens of ohms, under currents of nanoamperes. The source's stays: it moves a mirror.
-- The poly resistor's dependence on voltage becomes its Taylor series. ngspice interprets that
-  expression and its derivatives at every step, which took two fifths of a run.
+- The poly resistor's dependence on voltage becomes a straight line, exact at 0 and 1.5 V above the
+  substrate. ngspice interprets that expression and its derivatives at every step, which took two
+  fifths of a run.
 """
 
 import functools
@@ -22,18 +23,17 @@ from hamvlsi.pdk.library import stock_library
 NOTICE = """\
 * SKY130 device models. Copyright The SkyWater PDK Authors, Apache License 2.0.
 * Cut down by hamvlsi to the devices that it uses, without the body and drain
-* resistances, and with the poly resistor's voltage coefficients as a Taylor series. For the stock
+* resistances, and with the poly resistor's voltage coefficient as a straight line. For the stock
 * library, put this one line in place of the whole file:
 *   .lib PATH/sky130.lib.spice {corner}
 """
 POLY_BODY = re.compile(r"(?m)^rbody t1 t2 resbody .*\n\+.*\n")
-POLY_BODY_SERIES = """\
+POLY_BODY_LINE = """\
 .param at0 = {tanh(sub3*sub5)}
-.param by_substrate = {rbody*2*sub3*sub2*(1-at0*at0)/(sub1+sub2*at0)}
-.param by_substrate2 = {-by_substrate*2*sub3*at0}
-.param by_field2 = {rbody*bp2*bq2*bq2*Efac*Efac/2}
+.param at1 = {tanh(sub3*(sub5-3))}
+.param by_substrate = {rbody*sub2*(at0-at1)/(sub1+sub2*at0)/1.5}
 rbody t1 t2 resbody
-+ r = {rbody+v(sub,r1)*(by_substrate+by_substrate2*v(sub,r1))+by_field2*v(t1,t2)*v(t1,t2)}
++ r = {rbody+by_substrate*v(sub,r1)}
 """
 BIN_EDGE_NM = 1  # ngspice accepts a size this far outside a bin
 
@@ -56,7 +56,7 @@ def models_for(devices: Iterable[Device], corner: str = "tt", every_bin: bool = 
         if transistors:
             parts.append(_hoist_bins(text, transistors, every_bin))
         else:
-            parts.append(POLY_BODY.sub(POLY_BODY_SERIES, text))
+            parts.append(POLY_BODY.sub(POLY_BODY_LINE, text))
         wanted += sorted(set(re.findall(rf"(?m)^x.*?({PREFIX}\w+)", text)) - set(wanted))
     return "".join(parts)
 

@@ -19,6 +19,8 @@ INIT = """\
 set ngbehavior=hsa
 set ng_nomodcheck
 """
+# Threads that spin for long while they wait all but stop when the cores are busy.
+BRIEF_SPIN = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "20000"}
 # Failing all else, ngspice runs a 10 us transient and calls wherever it got to the operating point.
 LAST_RESORT = "Transient op started"
 COMPLAINT = re.compile(r"(?im)^.*(?:error|too small|singular|could not|unknown|aborted).*$")
@@ -64,8 +66,7 @@ def run(deck: str, included: Mapping[str, str], limit_seconds: float, threads: i
             process = subprocess.run(
                 [executable(), "-b", "-r", "out.raw", "deck.cir"],
                 cwd=scratch,
-                # Threads that spin while they wait all but stop when the cores are busy.
-                env=os.environ | {"OMP_WAIT_POLICY": "passive"},
+                env=os.environ | BRIEF_SPIN,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,

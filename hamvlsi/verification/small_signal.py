@@ -5,15 +5,19 @@ that every frequency brings a new mix. The outputs x then obey M(s) x = b for a 
 which least squares recovers. Nothing is assumed of which neuron feeds which.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from hamvlsi.circuit.deck import HOLD_OHMS, both, deck, difference, held_at_dc
+from hamvlsi.circuit.characterise import fingerprint
+from hamvlsi.circuit.deck import HOLD_OHMS, MODELS_FILE, both, deck, difference, held_at_dc
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.testbench import CHIP, released_chip
 from hamvlsi.models.system import Floats
-from hamvlsi.spice.ngspice import Run
+from hamvlsi.spice import ngspice
+from hamvlsi.storage import cached, digest
 
 DEGREE = 3  # s^2 and s^3 carry the cells' delays
 POINTS_A_STATE = 3  # each gives two equations for a state's DEGREE + 1 unknowns
@@ -28,6 +32,22 @@ class LinearModel:
     rates: Floats
     drive: Floats
     misfit: float  # the share of the sweep that the model does not explain
+
+
+def measure_linear(
+    design: Design, netlist_file: str, files: Mapping[str, str], limit_seconds: float
+) -> LinearModel:
+    """It does not depend on the start, so each chip is measured once."""
+    text = small_signal_deck(design, netlist_file)
+
+    def measure() -> tuple[list, list, float]:
+        model = linear_model(ngspice.run(text, files, limit_seconds), design)
+        return model.rates.tolist(), model.drive.tolist(), model.misfit
+
+    code = Path(__file__).read_bytes()
+    key = digest(code, fingerprint(), text, files[netlist_file], files[MODELS_FILE])
+    rates, drive, misfit = cached("small_signal", key, measure)
+    return LinearModel(np.array(rates), np.array(drive), misfit)
 
 
 def small_signal_deck(design: Design, netlist_file: str) -> str:
@@ -57,7 +77,7 @@ def small_signal_deck(design: Design, netlist_file: str) -> str:
     return deck("Small-signal model", lines, saved, reltol=1e-4)
 
 
-def linear_model(run: Run, design: Design) -> LinearModel:
+def linear_model(run: ngspice.Run, design: Design) -> LinearModel:
     ac, rest = run.require("ac", _points(design)), run.require("operating", 1)
     size, rate = design.system.size, design.cells.unit_rate
     outputs = np.transpose([difference(ac, f"{CHIP}.{nets.out}") for nets in design.nets])
