@@ -1,46 +1,132 @@
 """The one form that every model lowers to. Later stages see only this."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
 
 MAX_PAIRS = 2_000_000  # that can be loaded
 MAX_DENSE_PAIRS = 1_500  # wherever the work needs full matrices
 
 
+class Function(NamedTuple):
+    value: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats]
+
+
+FUNCTIONS = {
+    "identity": Function(np.positive, np.ones_like),
+    "tanh": Function(np.tanh, lambda x: 1 - np.tanh(x) ** 2),
+    "atanh": Function(np.arctanh, lambda x: 1 / (1 - x**2)),
+    "exp": Function(np.exp, np.exp),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Non-linear terms of one form: a row for each term, and a column for each of its factors.
+
+    Row k adds weights[k] * prod_j functions[j](gains[k, j] * state[sources[k, j]]) to the rate of
+    the state targets[k].
+    """
+
+    functions: tuple[str, ...]  # of FUNCTIONS
+    targets: Ints
+    weights: Floats
+    sources: Ints
+    gains: Floats
+
+    def factors(self, states: Floats, part: str = "value") -> list[Floats]:
+        """Each column's value, or its slope. The last axis of `states` runs over the states."""
+        return [
+            getattr(FUNCTIONS[name], part)(gains * states[..., sources])
+            for name, sources, gains in zip(
+                self.functions, self.sources.T, self.gains.T, strict=True
+            )
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Energy:
+    """A non-linear system's H, which its flow conserves, or its potential, which never rises."""
+
+    name: str
+    conserved: bool
+    value: Callable[[Floats], Floats]  # over the last axis, which runs over the states
+
+
 @dataclass(frozen=True, eq=False)
 class System:
-    """d(state)/dt = weights @ state + inputs, in the user's units.
+    """d(state)/dt = weights @ state + inputs + its terms, in the user's units.
 
     Each state is one neuron's output, each stored weight one synapse (row: target, column:
-    source). The states come in groups of one size: q[0], ..., q[n-1], then p[0], ..., p[n-1].
+    source). The states come in groups, such as q[0], ..., q[n-1], then p[0], ..., p[n-1].
     """
 
     weights: csr_array
     inputs: Floats
     groups: tuple[str, ...] = ("q", "p")
     potentials: tuple[str, ...] = ("u", "w")  # what each group's sigmoid is applied to
+    terms: tuple[Terms, ...] = ()
+    counts: tuple[int, ...] = ()  # of each group's states, where they are not all alike
+    energy: Energy | None = None  # a linear system's follows from its weights
+    exponentials: tuple[str, ...] = ()  # the user's names, if the states are logarithms of theirs
+
+    @property
+    def linear(self) -> bool:
+        return not self.terms
 
     @property
     def size(self) -> int:
         return len(self.inputs)
 
     @property
+    def sizes(self) -> tuple[int, ...]:
+        """Of the groups."""
+        return self.counts or (self.size // len(self.groups),) * len(self.groups)
+
+    @property
     def pairs(self) -> int:
-        return self.size // len(self.groups)
+        """Or nodes: the size of the first group."""
+        return self.sizes[0]
 
     @property
     def synapses(self) -> int:
-        return int(self.weights.count_nonzero())
+        return int(self.weights.count_nonzero()) + sum(len(each.weights) for each in self.terms)
 
     @property
     def labels(self) -> list[str]:
-        return [f"{group}[{index}]" for group in self.groups for index in range(self.pairs)]
+        return self.labels_of(self.groups)
+
+    def labels_of(self, names: tuple[str, ...]) -> list[str]:
+        """With these names for the groups."""
+        sized = zip(names, self.sizes, strict=True)
+        return [f"{name}[{index}]" for name, size in sized for index in range(size)]
 
     def by_group(self, values: Floats) -> dict[str, Floats]:
         """Split the last axis, which runs over the states."""
-        return dict(zip(self.groups, np.split(values, len(self.groups), axis=-1), strict=True))
+        parts = np.split(values, np.cumsum(self.sizes[:-1]), axis=-1)
+        return dict(zip(self.groups, parts, strict=True))
+
+    def rates(self, states: Floats) -> Floats:
+        """d(state)/dt, for one state or a row for each."""
+        rates = (self.weights @ states.T).T + self.inputs
+        for terms in self.terms:
+            values = terms.weights * np.prod(terms.factors(states), axis=0)
+            np.add.at(rates.T, terms.targets, values.T)
+        return rates
+
+    def jacobian(self, state: Floats) -> Floats:
+        slopes = self.weights.toarray()
+        for terms in self.terms:
+            values = terms.factors(state)
+            for j, slope in enumerate(terms.factors(state, "slope")):
+                factors = np.prod([*values[:j], slope * terms.gains[:, j], *values[j + 1 :]], 0)
+                np.add.at(slopes, (terms.targets, terms.sources[:, j]), terms.weights * factors)
+        return slopes
