@@ -5,7 +5,9 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +26,11 @@ BRIEF_SPIN = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "20000"}
 # Failing all else, ngspice runs a 10 us transient and calls wherever it got to the operating point.
 LAST_RESORT = "Transient op started"
 COMPLAINT = re.compile(r"(?im)^.*(?:error|too small|singular|could not|unknown|aborted).*$")
+
+# The batch of jobs that this thread works for. A cluster's worker may serve several at once.
+BATCH = ContextVar("batch", default="")
+_running: dict[subprocess.Popen[str], str] = {}
+_stopped: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -62,26 +69,47 @@ def run(deck: str, included: Mapping[str, str], limit_seconds: float, threads: i
         init = f"{INIT}set num_threads={threads}\n"
         for name, text in {**included, INIT_FILE: init, "deck.cir": deck}.items():
             Path(scratch, name).write_text(text, encoding="utf-8")
-        try:
-            process = subprocess.run(
-                [executable(), "-b", "-r", "out.raw", "deck.cir"],
-                cwd=scratch,
-                env=os.environ | BRIEF_SPIN,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                encoding="latin-1",
-                timeout=limit_seconds,
-            )
-        except subprocess.TimeoutExpired:
-            raise ToolError(f"ngspice was stopped after {limit_seconds:.0f} s") from None
+        with _started(scratch) as process:
+            try:
+                output = process.communicate(timeout=limit_seconds)[0]
+            except subprocess.TimeoutExpired:
+                raise ToolError(f"ngspice was stopped after {limit_seconds:.0f} s") from None
         if process.returncode < 0:
             raise ToolError(f"ngspice was killed by signal {-process.returncode}")
-        if LAST_RESORT in process.stdout:
+        if LAST_RESORT in output:
             return Run({}, "it found no operating point")
         raw = Path(scratch, "out.raw")
-        complaints = dict.fromkeys(line.strip() for line in COMPLAINT.findall(process.stdout))
+        complaints = dict.fromkeys(line.strip() for line in COMPLAINT.findall(output))
         return Run(
             read_raw(raw.read_bytes()) if raw.exists() else {},
             " ".join(list(complaints)[:4]) or f"it exited with status {process.returncode}",
         )
+
+
+def stop(batch: str) -> None:
+    """End the runs of this batch, and any that it starts later."""
+    _stopped.add(batch)
+    for process, its_batch in _running.copy().items():
+        if its_batch == batch:
+            process.kill()
+
+
+@contextmanager
+def _started(folder: str) -> Iterator[subprocess.Popen[str]]:
+    with subprocess.Popen(
+        [executable(), "-b", "-r", "out.raw", "deck.cir"],
+        cwd=folder,
+        env=os.environ | BRIEF_SPIN,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="latin-1",
+    ) as process:
+        try:
+            _running[process] = BATCH.get()
+            if BATCH.get() in _stopped:
+                process.kill()
+            yield process
+        finally:
+            process.kill()
+            _running.pop(process, None)

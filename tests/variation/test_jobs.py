@@ -1,0 +1,88 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+import uuid
+
+import psutil
+import pytest
+
+from hamvlsi.errors import InputError, ToolError
+from hamvlsi.variation.jobs import run_jobs
+
+ENDLESS = """
+import sys
+from functools import partial
+from hamvlsi.spice import ngspice
+from hamvlsi.variation.jobs import run_jobs
+deck = "* endless\\nV1 a 0 sin(0 1 1k)\\nR1 a 0 1\\n.tran 1n 100 99.9999 1n\\n.end\\n"
+run_jobs(partial(ngspice.run, included={}, limit_seconds=60), [deck] * 6, None, *sys.argv[1:])
+"""
+
+
+def test_an_interrupted_batch_resumes_with_what_was_finished():
+    keys, calls = [uuid.uuid4().hex for _ in range(6)], []
+
+    def square(number):
+        calls.append(number)
+        return number**2
+
+    def interrupt(done, total):
+        if done == 4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_jobs(square, range(6), keys, progress=interrupt)
+    calls.clear()
+    assert run_jobs(square, range(6), keys) == [0, 1, 4, 9, 16, 25]
+    assert len(calls) == 2
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_ctrl_c_leaves_no_ngspice(remote, request):
+    address = [request.getfixturevalue("cluster").scheduler_address] if remote else []
+    command = [sys.executable, "-c", ENDLESS, *address]
+    listening = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=listening) as client:
+        deadline = time.monotonic() + 60
+        while not simulators():
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        os.kill(client.pid, signal.SIGINT)  # to it alone: a terminal would tell ngspice too
+        assert b"KeyboardInterrupt" in client.communicate(timeout=30)[1]
+    time.sleep(1)
+    assert not simulators()
+
+
+def simulators():
+    children = psutil.Process().children(recursive=True)
+    return [each for each in children if each.as_dict(["name"])["name"] == "ngspice"]
+
+
+def test_a_job_s_error_comes_back_from_a_cluster(cluster):
+    assert run_jobs(abs, [-1, -2], scheduler=cluster.scheduler_address) == [1, 2]
+    with pytest.raises(ValueError, match="seven"):
+        run_jobs(int, ["1", "seven"], scheduler=cluster.scheduler_address)
+
+
+def test_a_worker_with_other_code_is_refused(cluster, monkeypatch):
+    monkeypatch.setattr("hamvlsi.variation.jobs.source_digest", lambda: "another")
+    with pytest.raises(ToolError, match="another version"):
+        run_jobs(abs, [1], scheduler=cluster.scheduler_address)
+
+
+def test_a_scheduler_that_is_gone_or_misspelt_is_named(monkeypatch):
+    from distributed import LocalCluster
+
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, host="127.0.0.1", scheduler_kwargs=quiet) as empty:
+        address = empty.scheduler_address
+        monkeypatch.setattr("hamvlsi.variation.jobs.WORKER_SECONDS", 0.2)
+        with pytest.raises(ToolError, match="no workers"):
+            run_jobs(abs, [1], scheduler=address)
+        with pytest.raises(InputError, match="not an address"):
+            run_jobs(abs, [1], scheduler=address.replace("tcp", "tpc"))
+    monkeypatch.setattr("hamvlsi.variation.jobs.CONNECT_SECONDS", 0.5)
+    with pytest.raises(ToolError, match="No Dask scheduler"):
+        run_jobs(abs, [1], scheduler=address)
