@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from hamvlsi.circuit.schematic import Cell, Part, part
-from hamvlsi.pdk.devices import NFET, PFET, PFET_LOW_THRESHOLD, Transistor, on_grid
+from hamvlsi.pdk.devices import BIAS_AMPS, NFET, PFET, PFET_LOW_THRESHOLD, Transistor, on_grid
 
-BIAS_AMPS = 500e-9
 UNIT_FINGERS = 8  # of the first line: the tail of a synapse of weight 1
 UNIT_AMPS = 100e-9
 

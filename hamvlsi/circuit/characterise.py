@@ -16,7 +16,8 @@ from hamvlsi.circuit.synapse import UNIT_SYNAPSE, Synapse
 from hamvlsi.dynamics.scaling import DRIVE
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk import devices, library, models
-from hamvlsi.pdk.devices import SUPPLY_VOLTS, on_grid
+from hamvlsi.pdk.corners import TYPICAL, Corner
+from hamvlsi.pdk.devices import on_grid
 from hamvlsi.pdk.models import models_for
 from hamvlsi.spice import ngspice
 from hamvlsi.spice.raw import Vectors
@@ -86,6 +87,7 @@ class Response:
 
 @dataclass(frozen=True)
 class Characteristics:
+    corner: Corner
     sigmoid: Sigmoid
     sum_volts: float  # the summing lines' common mode
     buffer_gain: float  # from an output to the pads
@@ -108,14 +110,17 @@ def fingerprint() -> str:
     return digest(CODE, str(DRIVE), library.fingerprint(), ngspice.fingerprint())
 
 
-def characterise() -> Characteristics:
-    stored = cached("cells", fingerprint(), lambda: asdict(_measure()))
+def characterise(corner: Corner = TYPICAL) -> Characteristics:
+    stored = cached("cells", digest(fingerprint(), repr(corner)), lambda: asdict(_measure(corner)))
     nested = {"sigmoid": Sigmoid(**stored["sigmoid"]), "unit": Response(**stored["unit"])}
-    return Characteristics(**stored | nested)
+    return Characteristics(**stored | nested | {"corner": corner})
 
 
 def measure_synapses(
-    synapses: Sequence[tuple[Synapse, bool]], sigmoid: Sigmoid, sum_volts: float
+    synapses: Sequence[tuple[Synapse, bool]],
+    sigmoid: Sigmoid,
+    sum_volts: float,
+    corner: Corner = TYPICAL,
 ) -> list[Response]:
     """Each synapse fed by a neuron or, where its flag is set, wired as a constant input."""
     parts, lines, saved = [], [], []
@@ -125,7 +130,9 @@ def measure_synapses(
         lines += [f"Vy{k}{side} xtest.y{k}_{side} 0 {sum_volts}" for side in "pm"]
         saved += [f"i(vy{k}{side})" for side in "pm"]
     step = DRIVE * sigmoid.potential_volts / 4
-    run = _drive_neuron(parts, [*lines, _ac_at(TEST_HERTZ)], saved, (step, 4.5 * step, step))
+    run = _drive_neuron(
+        corner, parts, [*lines, _ac_at(TEST_HERTZ)], saved, (step, 4.5 * step, step)
+    )
     sweep, ac = run.require("dc", 4), run.require("ac", 1)
     out_volts = difference(sweep, "xtest.out")
     squares = (out_volts / sigmoid.full_scale_volts) ** 2
@@ -141,14 +148,14 @@ def measure_synapses(
     return responses
 
 
-def _measure() -> Characteristics:
+def _measure(corner: Corner) -> Characteristics:
     longer_trim = replace(REFERENCE, trim_nm=2 * REFERENCE.trim_nm)
     extra = REPLICA_GATE_AREA_NM2 // UNIT_SYNAPSE.gate_area_nm2 // 4
-    sigmoid = _measure_sigmoid()
-    rest, gain, _ = _measure_oscillator(REFERENCE, 0, 0)
+    sigmoid = _measure_sigmoid(corner)
+    rest, gain, _ = _measure_oscillator(corner, REFERENCE, 0, 0)
     sum_volts = float(common_mode(rest, "xtest.sum0")[0])
     delay, with_trim, with_gates = (
-        _measure_oscillator(*variant, DELAY_OUTPUT * sigmoid.potential_volts)[2]
+        _measure_oscillator(corner, *variant, DELAY_OUTPUT * sigmoid.potential_volts)[2]
         for variant in ((REFERENCE, 0), (longer_trim, 0), (REFERENCE, extra))
     )
     pair = UNIT_SYNAPSE.pair
@@ -158,16 +165,17 @@ def _measure() -> Characteristics:
         replace(pair, length_nm=on_grid(STRETCH * pair.length_nm)),
     )
     synapses = [(replace(UNIT_SYNAPSE, pair=each), False) for each in pairs]
-    unit, *stretched = measure_synapses(synapses, sigmoid, sum_volts)
+    unit, *stretched = measure_synapses(synapses, sigmoid, sum_volts, corner)
     changes = [
         [each.bend - unit.bend, np.log(each.delay_seconds / unit.delay_seconds)]
         for each in stretched
     ]
     small_signal_siemens = unit.siemens / (1 + unit.bend * TYPICAL_OUTPUT**2)
     return Characteristics(
+        corner=corner,
         sigmoid=sigmoid,
         sum_volts=sum_volts,
-        buffer_gain=_measure_buffer(sigmoid),
+        buffer_gain=_measure_buffer(corner, sigmoid),
         unit=unit,
         pair_slopes=(np.transpose(changes) / np.log(STRETCH)).tolist(),
         farads=small_signal_siemens / gain / (2 * np.pi * TEST_HERTZ),
@@ -177,8 +185,8 @@ def _measure() -> Characteristics:
     )
 
 
-def _measure_sigmoid() -> Sigmoid:
-    sweep = _drive_neuron([], [], both("xtest.load"), (0, 0.4, 0.002)).require("dc", 200)
+def _measure_sigmoid(corner: Corner) -> Sigmoid:
+    sweep = _drive_neuron(corner, [], [], both("xtest.load"), (0, 0.4, 0.002)).require("dc", 200)
     keep = np.append(np.flatnonzero(difference(sweep, "xtest.load") < 0.2), -1)
     return Sigmoid(
         difference(sweep, "xtest.load")[keep].tolist(),
@@ -187,15 +195,17 @@ def _measure_sigmoid() -> Sigmoid:
     )
 
 
-def _measure_buffer(sigmoid: Sigmoid) -> float:
+def _measure_buffer(corner: Corner, sigmoid: Sigmoid) -> float:
     parts = [buffer().wired("buffer", **differential(bus="out"))]
     volts = TYPICAL_OUTPUT * sigmoid.potential_volts
-    sweep = _drive_neuron(parts, [], both("xtest.pad"), (volts, volts, volts)).require("dc", 1)
+    sweep = _drive_neuron(corner, parts, [], both("xtest.pad"), (volts, volts, volts)).require(
+        "dc", 1
+    )
     return float((difference(sweep, "xtest.pad") / difference(sweep, "xtest.out"))[0])
 
 
 def _measure_oscillator(
-    neuron: Neuron, idle_synapses: int, u_volts: float
+    corner: Corner, neuron: Neuron, idle_synapses: int, u_volts: float
 ) -> tuple[Vectors, float, float]:
     """Two neurons in a ring: their state at rest, and one stage's gain and delay."""
     parts = []
@@ -212,33 +222,37 @@ def _measure_oscillator(
     for k in range(2):
         lines += held_at_dc(f"xtest.xn{k}", f"xtest.sum{k}", f"xtest.u{k}", u_volts)
     saved = [name for stem in ("u0", "u1", "sum0") for name in both(f"xtest.{stem}")]
-    run = _run(parts, [*lines, _ac_at(TEST_HERTZ)], saved)
+    run = _run(corner, parts, [*lines, _ac_at(TEST_HERTZ)], saved)
     ac = run.require("ac", 1)
     stage = 1j * (difference(ac, "xtest.u0") / difference(ac, "xtest.u1"))[0]
     return run.require("operating", 1), abs(stage), -np.angle(stage) / (2 * np.pi * TEST_HERTZ)
 
 
 def _drive_neuron(
-    parts: list[Part], lines: list[str], saved: list[str], sweep_volts: tuple[float, float, float]
+    corner: Corner,
+    parts: list[Part],
+    lines: list[str],
+    saved: list[str],
+    sweep_volts: tuple[float, float, float],
 ) -> ngspice.Run:
     """Sweep the load pins of a neuron in reset. The source floats: u finds its own common mode."""
     feed = UNIT_SYNAPSE.cell.wired("feed", in_p="level", in_m="level")
     controls = [
-        f"Vreset reset 0 {SUPPLY_VOLTS}",
+        f"Vreset reset 0 {corner.supply_volts}",
         "Vload xtest.load_p xtest.load_m 0 ac 1",
         ".dc Vload {:.6g} {:.6g} {:.6g}".format(*sweep_volts),
     ]
     saved = [*both("xtest.u"), *both("xtest.out"), *saved]
-    return _run([REFERENCE.cell.wired("neuron"), feed, *parts], controls + lines, saved)
+    return _run(corner, [REFERENCE.cell.wired("neuron"), feed, *parts], controls + lines, saved)
 
 
 def _ac_at(hertz: float) -> str:
     return f".ac lin 1 {hertz} {hertz}"
 
 
-def _run(parts: list[Part], lines: list[str], saved: list[str]) -> ngspice.Run:
+def _run(corner: Corner, parts: list[Part], lines: list[str], saved: list[str]) -> ngspice.Run:
     parts = [bias_cell().wired("bias"), release_cell().wired("release"), *parts]
     cell = Cell("test", ("bias", "reset", "vdd", "vss"), tuple(parts))
     lines = [subcircuits(cell, "test"), "Xtest bias reset vdd 0 test", *lines]
-    text = deck("Characterisation", lines, saved, reltol=1e-7)
-    return ngspice.run(text, {MODELS_FILE: models_for(cell.devices())}, LIMIT_SECONDS)
+    text = deck("Characterisation", lines, saved, reltol=1e-7, corner=corner)
+    return ngspice.run(text, {MODELS_FILE: models_for(cell.devices(), corner)}, LIMIT_SECONDS)

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 
-from hamvlsi.circuit.bias import BIAS_AMPS
 from hamvlsi.models.system import Floats
-from hamvlsi.pdk.devices import SUPPLY_VOLTS
+from hamvlsi.pdk.corners import TYPICAL, Corner
 from hamvlsi.spice.raw import Vectors
 
 MODELS_FILE = "models.spice"
 HOLD_OHMS = 1e3
 
 
-def deck(title: str, lines: Iterable[str], saved: Iterable[str], reltol: float) -> str:
+def deck(
+    title: str, lines: Iterable[str], saved: Iterable[str], reltol: float, corner: Corner = TYPICAL
+) -> str:
     return "\n".join(
         [
             f"* {title}",
@@ -21,8 +22,9 @@ def deck(title: str, lines: Iterable[str], saved: Iterable[str], reltol: float) 
             "* The trapezoidal rule keeps an oscillation's energy, where Gear's would damp it.",
             "* Only gmin stepping finds the operating point, so ngspice goes straight to it.",
             ".option method=trap noopiter",
-            f"Vdd vdd 0 {SUPPLY_VOLTS}",
-            f"Ibias vdd bias {BIAS_AMPS}",
+            *[f".temp {corner.celsius:g}"] * (corner.celsius != TYPICAL.celsius),
+            f"Vdd vdd 0 {corner.supply_volts:g}",
+            f"Ibias vdd bias {corner.bias_amps:g}",
             *lines,
             *(f".save {vector}" for vector in saved),
             ".end\n",

@@ -18,6 +18,7 @@ from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.dynamics.scaling import Scaling
 from hamvlsi.errors import InputError
 from hamvlsi.models.system import Floats, System
+from hamvlsi.pdk.corners import Corner
 from hamvlsi.pdk.tinytapeout import MODULE_PREFIX
 from hamvlsi.routing import Placement
 from hamvlsi.storage import digest
@@ -62,6 +63,18 @@ class Design:
     connections: tuple[Connection, ...]
     dropped: tuple[Term, ...]  # too small to build
     addressed: bool  # on a shuttle, whose few pads are shared among the neurons
+    slowness: float = 1.0  # `seconds_per_unit` over that of the typical corner
+
+    @property
+    def corner(self) -> Corner:
+        return self.cells.corner
+
+    def at(self, corner: Corner) -> "Design":
+        """The same chip in another corner: its sigmoid, its volts and its time scale change."""
+        cells = characterise(corner)
+        slower = self.cells.unit_rate / cells.unit_rate
+        seconds_per_unit, slowness = self.seconds_per_unit * slower, self.slowness * slower
+        return replace(self, cells=cells, seconds_per_unit=seconds_per_unit, slowness=slowness)
 
     @property
     def pins(self) -> dict[str, str]:

@@ -8,7 +8,6 @@ import numpy as np
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.periphery import address_bits
 from hamvlsi.models.system import Floats
-from hamvlsi.pdk.devices import SUPPLY_VOLTS
 
 SETUP_SECONDS = 2e-6
 QUIET_SECONDS = 50e-6  # before a release: the weak bias lines recover from the address's edges
@@ -47,27 +46,28 @@ def _all_at_once(script: Stimulus, design: Design, outputs: Floats, run_seconds:
         design.nets, *design.cells.sigmoid.load_pins(outputs), strict=True
     ):
         script.drive(0, **{f"{nets.load}_p": plus, f"{nets.load}_m": minus})
-    script.drive(SETUP_SECONDS, reset=SUPPLY_VOLTS)
+    script.drive(SETUP_SECONDS, reset=design.corner.supply_volts)
     script.release(run_seconds, reset=0)
 
 
 def _by_address(script: Stimulus, design: Design, outputs: Floats, run_seconds: float) -> None:
     """The pads show one state at a time, so the same start is run once for each."""
+    high = design.corner.supply_volts
 
     def address(state: int) -> dict[str, float]:
         bits = range(address_bits(len(outputs)))
-        return {f"address{bit}": SUPPLY_VOLTS * (state >> bit & 1) for bit in bits}
+        return {f"address{bit}": high * (state >> bit & 1) for bit in bits}
 
     def load(output: float, **choice: float) -> None:
         (plus,), (minus,) = design.cells.sigmoid.load_pins(np.array([output]))
         # At time zero the strobe is already high, or no neuron would have an operating point.
         script.drive(SETUP_SECONDS * bool(script.seconds), in_p=plus, in_m=minus, **choice)
-        script.drive(STROBE_SECONDS, strobe=SUPPLY_VOLTS)
+        script.drive(STROBE_SECONDS, strobe=high)
         script.drive(SETUP_SECONDS, strobe=0)
 
     for shown in range(len(outputs)):
-        load(0, rst_n=0, every=SUPPLY_VOLTS, **address(0))
+        load(0, rst_n=0, every=high, **address(0))
         for state in np.flatnonzero(outputs).tolist():
             load(outputs[state], every=0, **address(state))
         script.drive(QUIET_SECONDS, every=0, **address(shown))
-        script.release(run_seconds, rst_n=SUPPLY_VOLTS)
+        script.release(run_seconds, rst_n=high)

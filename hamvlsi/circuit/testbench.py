@@ -11,6 +11,7 @@ from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.stimulus import stimulus
 from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.models.settings import Limits
+from hamvlsi.pdk.corners import TYPICAL
 from hamvlsi.pdk.tinytapeout import PAD_FARADS, PAD_OHMS
 
 CHIP = "xchip"
@@ -33,6 +34,7 @@ class Probe:
 @dataclass(frozen=True)
 class Testbench:
     text: str
+    supply_volts: float
     step_seconds: float
     run_seconds: float  # from each release
     captures: tuple[tuple[Probe, float], ...]  # for each state: where, and from when, it is judged
@@ -83,8 +85,11 @@ def testbench(design: Design, netlist_file: str, ideal: Ideal) -> Testbench:
         stems.append(PAD)
         states = [_at_pads(probe, design.cells.buffer_gain) for probe in states]
     saved = [SUPPLY_CURRENT, *(" ".join(both(stem)) for stem in stems)]
-    text = deck(f"Written by hamvlsi: the testbench of {design.name}.", lines, saved, reltol=1e-4)
-    return Testbench(text, step, run_seconds, tuple(zip(states, cycle(script.releases))))
+    where = f", in the corner {design.corner.name}" * (design.corner != TYPICAL)
+    title = f"Written by hamvlsi: the testbench of {design.name}{where}."
+    text = deck(title, lines, saved, reltol=1e-4, corner=design.corner)
+    captures = tuple(zip(states, cycle(script.releases)))
+    return Testbench(text, design.corner.supply_volts, step, run_seconds, captures)
 
 
 def _chip(design: Design, netlist_file: str, sources: dict[str, str]) -> list[str]:

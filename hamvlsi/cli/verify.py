@@ -16,6 +16,9 @@ MOST_MODES = 12  # beyond these, only the modes that fail get a row
 
 def verify(
     request: Request,
+    corner: Annotated[
+        str, typer.Option(help="Process and conditions, such as ss or ss,hh,85C,1.62V,450nA.")
+    ] = "tt",
     post_layout: Annotated[
         bool,
         typer.Option("--post-layout", help="Draw the chip, and run what is extracted from it."),
@@ -30,7 +33,9 @@ def verify(
     network = request.network()
     folder = request.folder(network)
     progress(f"Sizing {network.identifier} and running it in ngspice")
-    result = verify(network, folder, post_layout=post_layout, capacitance_scale=capacitance_scale)
+    result = verify(
+        network, folder, corner=corner, post_layout=post_layout, capacitance_scale=capacitance_scale
+    )
     return Outcome(result, _summary(result, folder), result.passed)
 
 
@@ -63,6 +68,12 @@ def describe_verdict(result: "Verification", folder: Path) -> Iterator[Any]:
         f"The circuit holds {held} of {len(verdict.modes)} modes. "
         f"Its symplectic defect is {verdict.symplectic_defect:.2g}."
     )
+    design = result.circuit.design
+    if transient and design.corner.name != "tt":
+        yield (
+            f"In the corner {design.corner.name} its time scale is {result.time_scale_error:+.1%} "
+            "from the designed one."
+        )
     if transient:
         yield (
             f"It draws {transient.power_watts * 1e6:.3g} uW, or "

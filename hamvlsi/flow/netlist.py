@@ -1,7 +1,7 @@
 """From a network to a sized circuit and its testbench."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,14 @@ from hamvlsi.dynamics.ideal import Ideal, ideal_of
 from hamvlsi.dynamics.scaling import DRIVE
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
+from hamvlsi.pdk.corners import TYPICAL, Corner
 from hamvlsi.pdk.devices import PREFIX
 from hamvlsi.pdk.models import models_for
 from hamvlsi.routing import place
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import write_text
 
+CORNER_LIMITS = {"trajectory_error": 0.03, "energy_drift": 0.03}  # unless the user set them
 MAX_PAIRS = 1_000
 MAX_SYNAPSES = 20_000
 SIGNATURE = b"hamvlsi"  # near the start of each file that is ours to replace
@@ -38,6 +40,16 @@ class Circuit:
     ideal: Ideal
     design: Design
     extracted: str | None = None  # the netlist as drawn, which then stands in for the design's
+
+    def at(self, corner: Corner) -> "Circuit":
+        """The same netlist, with the testbench, the models and the limits of another corner."""
+        if corner == self.design.corner:
+            return self
+        assert self.design.corner == TYPICAL
+        stated = self.network.limits.model_fields_set
+        wider = {key: limit for key, limit in CORNER_LIMITS.items() if key not in stated}
+        ideal = replace(self.ideal, limits=self.ideal.limits.model_copy(update=wider))
+        return replace(self, ideal=ideal, design=self.design.at(corner))
 
     @property
     def stem(self) -> str:
@@ -61,7 +73,7 @@ class Circuit:
         return {
             self.netlist_file: self.extracted or self.design.netlist,
             self.testbench_file: self.bench.text,
-            MODELS_FILE: models_for(self.design.top.devices()),
+            MODELS_FILE: models_for(self.design.top.devices(), self.design.corner),
             ngspice.INIT_FILE: ngspice.INIT,
         }
 
@@ -128,7 +140,9 @@ class Circuit:
             "netlist": self.netlist_file,
             "testbench": self.testbench_file,
             "start_seconds": self.bench.start_seconds,
-            "seconds_per_unit": design.seconds_per_unit,
+            "seconds_per_unit": design.seconds_per_unit / design.slowness,
+            "corner": asdict(design.corner)
+            | {"name": design.corner.name, "seconds_per_unit": design.seconds_per_unit},
             "duration": self.ideal.duration,
             "probes": {label: asdict(probe) for label, probe in probes(design).items()},
             "captures": {
@@ -174,7 +188,7 @@ def write_circuit(circuit: Circuit, folder: Path, views: dict[str, str] | None =
     """Its files, and any `views` of it. What described an earlier chip of this name is removed."""
     design = circuit.design
     # Other circuits in the folder read the same models.
-    models = {MODELS_FILE: models_for(design.top.devices(), every_bin=True)}
+    models = {MODELS_FILE: models_for(design.top.devices(), design.corner, every_bin=True)}
     texts = circuit.files | models | (views or {})
     paths = {our_path(circuit.network, folder, name): text for name, text in texts.items()}
     earlier = folder / circuit_file(design)

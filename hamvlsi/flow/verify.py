@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from hamvlsi.errors import InputError
 from hamvlsi.flow.netlist import Circuit, netlist, our_path, require_size, write_circuit
 from hamvlsi.models.network import Network
+from hamvlsi.pdk.corners import TYPICAL, Corner, as_corner
 from hamvlsi.spice import ngspice
 from hamvlsi.verification.small_signal import measure_linear
 from hamvlsi.verification.verdict import Check, Verdict, judge
@@ -38,6 +39,12 @@ class Verification:
     def passed(self) -> bool:
         return self.verdict.passed
 
+    @property
+    def time_scale_error(self) -> float | None:
+        """The time scale that fits best, over the one designed for the typical corner, less 1."""
+        transient, slowness = self.verdict.transient, self.circuit.design.slowness
+        return transient.comparison.time_scale * slowness - 1 if transient else None
+
     def to_json(self) -> dict[str, Any]:
         verdict, transient = self.verdict, self.verdict.transient
         figures = {check.name: float(check.value) for check in verdict.checks}
@@ -45,7 +52,8 @@ class Verification:
             "passed": verdict.passed,
             "failures": verdict.failures,
             "post_layout": self.circuit.extracted is not None,
-            **{key: figures.get(key) for key in ("trajectory_error", "time_scale_error")},
+            "trajectory_error": figures.get("trajectory_error"),
+            "time_scale_error": self.time_scale_error,
             "energy_drift": figures.get("energy_drift"),
             "final_state": None,
             "checks": [asdict(check) | {"passed": check.passed} for check in verdict.checks],
@@ -74,24 +82,26 @@ def verify(
     network: Network,
     out: Path | str | None = None,
     *,
+    corner: Corner | str = TYPICAL,
     post_layout: bool = False,
     capacitance_scale: float = 1.0,
 ) -> Verification:
     """Size the circuit, run it and judge it. With `out`, write its files and a plot there.
 
     With `post_layout`, draw it first and run what is extracted from the drawing, with the wiring's
-    capacitance times `capacitance_scale`.
+    capacitance times `capacitance_scale`. A `corner`, such as "ss,85C", does not change the chip.
     """
+    corner = as_corner(corner)
     require_verifiable(network)
     if not post_layout:
         if capacitance_scale != 1:
             raise InputError("Only a post-layout run has wiring capacitance to scale.")
-        return verify_circuit(netlist(network), out)
+        return verify_circuit(netlist(network).at(corner), out)
     from hamvlsi.flow.layout import layout_circuit
 
     with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
         drawn = layout_circuit(netlist(network), out or scratch)
-        return verify_layout(drawn, out, capacitance_scale)
+        return verify_layout(drawn, out, capacitance_scale, corner)
 
 
 def require_verifiable(network: Network) -> None:
@@ -99,7 +109,10 @@ def require_verifiable(network: Network) -> None:
 
 
 def verify_layout(
-    drawn: "Layout", out: Path | str | None = None, capacitance_scale: float = 1.0
+    drawn: "Layout",
+    out: Path | str | None = None,
+    capacitance_scale: float = 1.0,
+    corner: Corner = TYPICAL,
 ) -> Verification:
     from hamvlsi.checks import extract
 
@@ -109,7 +122,7 @@ def verify_layout(
     circuit = replace(
         drawn.circuit, extracted=extraction.netlist(capacitance_scale, resistance=resistance)
     )
-    result = verify_circuit(circuit, out)
+    result = verify_circuit(circuit.at(corner), out)
     checks = (Check("drc_violations", len(drawn.violations), 0),)
     ideal = "of the supply, bias and control lines"
     if not resistance:
@@ -129,7 +142,7 @@ def verify_circuit(circuit: Circuit, out: Path | str | None = None) -> Verificat
         verdict = run_checks(circuit, circuit.files)
     if verdict.transient is None:
         return Verification(circuit, verdict)
-    drawing.result().draw_verification(plot, circuit.network, verdict)
+    drawing.result().draw_verification(plot, circuit.network, verdict, circuit.design.corner.name)
     return Verification(circuit, verdict, plot.name)
 
 

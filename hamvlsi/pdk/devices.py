@@ -5,6 +5,7 @@ from typing import ClassVar
 
 GRID_NM = 5
 SUPPLY_VOLTS = 1.8
+BIAS_AMPS = 500e-9
 PREFIX = "sky130_fd_pr__"
 
 NFET = "nfet_01v8"

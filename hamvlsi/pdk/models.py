@@ -9,6 +9,10 @@ for two changes that save time and move a waveform by about 1e-4 of its size:
 - The poly resistor's dependence on voltage becomes a straight line, exact at 0 and 1.5 V above the
   substrate. ngspice interprets that expression and its derivatives at every step, which took two
   fifths of a run.
+
+One change is a correction. The foundry gives the poly resistor -0.15% a kelvin on a model card,
+which ngspice 39 ignores where the resistance is an expression. Here the coefficients stand on the
+resistor itself. They count from 27 C, so at that temperature nothing changes.
 """
 
 import functools
@@ -17,24 +21,27 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hamvlsi.errors import ToolError
+from hamvlsi.pdk.corners import TYPICAL, Corner
 from hamvlsi.pdk.devices import PREFIX, Device, Transistor
 from hamvlsi.pdk.library import stock_library
 
 NOTICE = """\
 * SKY130 device models. Copyright The SkyWater PDK Authors, Apache License 2.0.
 * Cut down by hamvlsi to the devices that it uses, without the body and drain
-* resistances, and with the poly resistor's voltage coefficient as a straight line. For the stock
-* library, put this one line in place of the whole file:
-*   .lib PATH/sky130.lib.spice {corner}
+* resistances, and with the poly resistor's voltage coefficient as a straight line and its
+* temperature coefficients on the resistor itself. The corner is {name}. For the stock
+* library, put one line such as this in place of the whole file:
+*   .lib PATH/sky130.lib.spice {section}
 """
 POLY_BODY = re.compile(r"(?m)^rbody t1 t2 resbody .*\n\+.*\n")
 POLY_BODY_LINE = """\
 .param at0 = {tanh(sub3*sub5)}
 .param at1 = {tanh(sub3*(sub5-3))}
 .param by_substrate = {rbody*sub2*(at0-at1)/(sub1+sub2*at0)/1.5}
-rbody t1 t2 resbody
-+ r = {rbody+by_substrate*v(sub,r1)}
-"""
+rbody t1 t2
++ r = {rbody+by_substrate*v(sub,r1)}"""
+POLY_COEFFICIENTS = re.compile(r"(?m)^\.model resbody r( tc1 = .*?) tnom")
+LEVELS = {"h": "high", "l": "low"}
 BIN_EDGE_NM = 1  # ngspice accepts a size this far outside a bin
 
 
@@ -42,10 +49,11 @@ def stock_models(corner: str = "tt") -> str:
     return f'.lib "{stock_library()}" {corner}\n'
 
 
-def models_for(devices: Iterable[Device], corner: str = "tt", every_bin: bool = False) -> str:
+def models_for(devices: Iterable[Device], corner: Corner = TYPICAL, every_bin: bool = False) -> str:
     """With `every_bin`, it loads a little slower, and serves these devices at any size."""
-    settings, subcircuits = _read(stock_library(), corner)
-    parts = [NOTICE.format(corner=corner), settings]
+    settings, subcircuits = _read(stock_library(), corner.transistors, corner.passives)
+    process = Corner(corner.transistors, corner.passives).name
+    parts = [NOTICE.format(name=process, section=process.split(",")[0]), settings]
     by_model: dict[str, set[Device]] = {}
     for device in devices:
         by_model.setdefault(device.model, set()).add(device)
@@ -55,8 +63,10 @@ def models_for(devices: Iterable[Device], corner: str = "tt", every_bin: bool = 
         transistors = [each for each in by_model.get(model, ()) if isinstance(each, Transistor)]
         if transistors:
             parts.append(_hoist_bins(text, transistors, every_bin))
+        elif coefficients := POLY_COEFFICIENTS.search(text):
+            parts.append(POLY_BODY.sub(f"{POLY_BODY_LINE}{coefficients[1]}\n", text))
         else:
-            parts.append(POLY_BODY.sub(POLY_BODY_LINE, text))
+            parts.append(text)
         wanted += sorted(set(re.findall(rf"(?m)^x.*?({PREFIX}\w+)", text)) - set(wanted))
     return "".join(parts)
 
@@ -81,12 +91,18 @@ def _covers_any(card: str, sizes_nm: set[tuple[int, int]]) -> bool:
 
 
 @functools.cache
-def _read(library: Path, corner: str) -> tuple[str, dict[str, str]]:
+def _read(library: Path, corner: str, passives: str | None) -> tuple[str, dict[str, str]]:
     """A corner's options and parameters, and its subcircuits by name."""
     section = re.search(rf"(?ms)^\.lib {re.escape(corner)}\s(.*?)^\.endl", _text(library))
     if section is None:
         raise ToolError(f"{library} has no corner named {corner!r}")
-    text = re.sub(r"(?m)^\.include (\S+)", lambda line: _text(library.parent / line[1]), section[1])
+    text = section[1]
+    # The library has no section that moves both the transistors and the passives.
+    for kind, level in zip(("res", "cap"), passives or "", strict=False):
+        text, found = re.subn(f"parameters_{kind}_nom", f"parameters_{kind}_{LEVELS[level]}", text)
+        if not found:
+            raise ToolError(f"{library} has no corner named {passives!r}")
+    text = re.sub(r"(?m)^\.include (\S+)", lambda line: _text(library.parent / line[1]), text)
     pieces = re.split(r"(?s)(\.subckt .*?\n\.ends[^\n]*\n)", text)
     settings = re.findall(r"(?m)^\.(?:param|option).*\n(?:\+.*\n)*", "".join(pieces[::2]))
     return "".join(settings), {block.split(None, 2)[1]: block for block in pieces[1::2]}

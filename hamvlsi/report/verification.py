@@ -15,7 +15,7 @@ MOST_POINTS = 4_000
 IDEAL: dict[str, Any] = {"color": "black", "linewidth": 0.6, "linestyle": (0, (4, 3))}
 
 
-def draw_verification(path: Path, network: Network, verdict: Verdict) -> None:
+def draw_verification(path: Path, network: Network, verdict: Verdict, corner: str) -> None:
     assert verdict.transient is not None
     system, comparison = network.system, verdict.transient.comparison
     some = slice(None, None, 4 * (1 + len(comparison.times) // (4 * MOST_POINTS)))
@@ -50,7 +50,7 @@ def draw_verification(path: Path, network: Network, verdict: Verdict) -> None:
     labels = [*(f"circuit, pair {pair}" for pair in shown), "ideal"]
     figure.legend(lines, labels, loc="lower center", ncols=len(labels), frameon=False)
     outcome = "passed" if verdict.passed else f"FAILED on {', '.join(verdict.failures)}"
-    figure.suptitle(f"{network.identifier} in ngspice, typical corner: {outcome}")
+    figure.suptitle(f"{network.identifier} in ngspice, corner {corner}: {outcome}")
     with replacing(path) as scratch:
         figure.savefig(
             scratch, dpi=110, metadata={"Software": "hamvlsi"}, pil_kwargs={"compress_level": 2}

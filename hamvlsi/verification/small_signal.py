@@ -74,7 +74,7 @@ def small_signal_deck(design: Design, netlist_file: str) -> str:
         ".option keepopinfo",
         f".ac lin {points} {step_hertz / 50:.9g} {points * step_hertz:.9g}",
     ]
-    return deck("Small-signal model", lines, saved, reltol=1e-4)
+    return deck("Small-signal model", lines, saved, reltol=1e-4, corner=design.corner)
 
 
 def linear_model(run: ngspice.Run, design: Design) -> LinearModel:

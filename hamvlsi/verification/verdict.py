@@ -10,6 +10,7 @@ from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.dynamics.scaling import DRIVE, MAX_DRIVE
 from hamvlsi.models.settings import Limits
 from hamvlsi.models.system import Floats
+from hamvlsi.pdk.corners import TYPICAL, Corner
 from hamvlsi.verification.figures import Comparison, compare, energy_change, energy_history
 from hamvlsi.verification.identify import Identified, identify, symplectic_defect
 from hamvlsi.verification.modes import ModeCheck, check_modes
@@ -19,8 +20,8 @@ from hamvlsi.verification.waveforms import Waveforms
 EXERCISED = 1e-3  # the least share of the energy at which a mode's errors show in the transient
 MAX_MISFIT = 1e-3
 NO_WIRING = "the wiring's capacitance and resistance: `verify --post-layout` adds the capacitance"
+OTHER_CORNERS = "other corners of process, temperature, supply and bias"
 NOT_CHECKED = (
-    "corners, temperature and supply: this is the typical process at 27 C, 1.8 V and exact bias",
     "device mismatch and noise",
     NO_WIRING,
     "power-up: the run starts from the settled reset state",
@@ -84,7 +85,7 @@ def judge(
         transient, checks = None, [waveforms]
     else:
         transient = _measure_transient(ideal, design, waveforms)
-        checks = _transient_checks(transient, limits)
+        checks = _transient_checks(transient, limits, design.corner)
     exercised = [each and transient is not None for each in _exercised(ideal)]
     modes = check_modes(ideal.modes, weights, exercised, ideal.reduction.removed, limits)
     faults = [f"mode {mode.index} ({', '.join(mode.faults)})" for mode in modes if mode.faults]
@@ -118,7 +119,9 @@ def _measure_transient(ideal: Ideal, design: Design, waveforms: Waveforms) -> Tr
     )
 
 
-def _transient_checks(transient: Transient, limits: Limits) -> list[Check]:
+def _transient_checks(transient: Transient, limits: Limits, corner: Corner) -> list[Check]:
+    # A corner may run at any speed, but the run only covers the window at the characterised one.
+    time_scale = "time_scale_error" if corner == TYPICAL else "time_scale_misfit"
     errors, change = transient.comparison.errors, transient.energy_change
     worst = list(errors)[np.argmax(list(errors.values()))]
     return [
@@ -126,7 +129,7 @@ def _transient_checks(transient: Transient, limits: Limits) -> list[Check]:
         Check(
             "energy_drift", abs(change), limits.energy_drift, "a gain" if change > 0 else "a loss"
         ),
-        Check("time_scale_error", transient.comparison.time_scale - 1, limits.time_scale_error),
+        Check(time_scale, transient.comparison.time_scale - 1, limits.time_scale_error),
     ]
 
 
@@ -140,7 +143,13 @@ def _exercised(ideal: Ideal) -> list[bool]:
 def _not_checked(
     ideal: Ideal, design: Design, modes: list[ModeCheck], transient: Transient | None
 ) -> tuple[str, ...]:
-    omissions = list(NOT_CHECKED)
+    corner = design.corner
+    omissions = [
+        f"{OTHER_CORNERS}: this is {corner.transistors} with {corner.passives or 'nominal'} "
+        f"passives, at {corner.celsius:g} C, {corner.supply_volts:g} V and "
+        f"{corner.bias_amps * 1e9:g} nA",
+        *NOT_CHECKED,
+    ]
     if transient and transient.drive < 0.9 * DRIVE:
         omissions.append(
             f"the chip's range: this start reaches only {transient.drive / DRIVE:.1%} of it, and a "

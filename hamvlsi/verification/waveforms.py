@@ -6,7 +6,6 @@ import numpy as np
 
 from hamvlsi.circuit.testbench import SUPPLY_CURRENT, Testbench
 from hamvlsi.models.system import Floats
-from hamvlsi.pdk.devices import SUPPLY_VOLTS
 from hamvlsi.spice.raw import Vectors
 
 
@@ -32,4 +31,4 @@ def read_waveforms(transient: Vectors, bench: Testbench) -> Waveforms:
         for probe, start_seconds in bench.captures
     ]
     supply_amps = -sample(transient[SUPPLY_CURRENT], bench.start_seconds)
-    return Waveforms(seconds, np.transpose(states), SUPPLY_VOLTS * supply_amps)
+    return Waveforms(seconds, np.transpose(states), bench.supply_volts * supply_amps)
