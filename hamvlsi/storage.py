@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import math
 import os
+import re
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+
+# Near the start of each file that is ours to replace. A CSV has no room for more than its headings.
+SIGNATURE = re.compile(rb"hamvlsi|\At,\w+\[0\],")
+SIGNED_BYTES = 200
 
 
 @contextmanager
@@ -28,6 +34,33 @@ def write_text(path: Path, text: str) -> Path:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
     return path
+
+
+def write_json(path: Path, document: dict[str, Any], indent: int | None = None) -> Path:
+    signed = {"written_by": "hamvlsi"} | plain(document)
+    return write_text(path, json.dumps(signed, indent=indent, allow_nan=False) + "\n")
+
+
+def plain(value: Any) -> Any:
+    """Strict JSON has no arrays, paths, NaN or infinity."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Path) else value
+
+
+def is_ours(path: Path) -> bool:
+    """Whether the path is free, or holds a file that hamvlsi wrote."""
+    try:
+        with path.open("rb") as file:
+            return bool(SIGNATURE.search(file.read(SIGNED_BYTES)))
+    except FileNotFoundError:
+        return True
 
 
 def digest(*parts: str | bytes) -> str:

@@ -6,15 +6,17 @@ it needs inside its body, so that `--help` stays quick.
 
 import inspect
 import json
-import math
+import logging
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from hamvlsi.progress import LOG
 
 if TYPE_CHECKING:
     from hamvlsi.models import Chip, Network
@@ -79,21 +81,29 @@ def progress(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        progress(record.getMessage())
+
+
+@contextmanager
+def _showing_progress() -> Iterator[None]:
+    """Standard output is kept for the result."""
+    handler, level = _ToStandardError(), LOG.level
+    LOG.addHandler(handler)
+    LOG.setLevel(logging.INFO)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        LOG.removeHandler(handler)
+        LOG.setLevel(level)
+
+
 def print_json(document: dict[str, Any]) -> None:
-    print(json.dumps(_plain(document), allow_nan=False))
+    from hamvlsi.storage import plain
 
-
-def _plain(value: Any) -> Any:
-    """Strict JSON has no arrays, paths, NaN or infinity."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return str(value) if isinstance(value, Path) else value
+    print(json.dumps(plain(document), allow_nan=False))
 
 
 def _print_summary(summary: Iterable[Any]) -> None:
@@ -111,7 +121,7 @@ def command(function: Callable[..., Outcome]) -> Callable[..., None]:
 
     def run(**arguments: Any) -> None:
         request = Request(**{name: arguments.pop(name) for name in shared})
-        with redirect_stdout(sys.stderr):
+        with _showing_progress():
             outcome = function(request, **arguments)
         if request.as_json:
             print_json(outcome.result.to_json())

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from hamvlsi.routing import Cost, Placement, Wiring
 from hamvlsi.routing.cost import cut_widths, wire_ends
@@ -61,8 +61,10 @@ def draw_channels(
     if wires > MOST_WIRES:
         key += f" A sample of {MOST_WIRES:,} of the {wires:,} wires is drawn."
     pen.text((MARGIN, image.height - MARGIN), key, INK, _font(28))
+    signature = PngImagePlugin.PngInfo()
+    signature.add_text("Software", "hamvlsi")
     with replacing(path) as scratch:
-        image.reduce(2).save(scratch, compress_level=1)
+        image.reduce(2).save(scratch, compress_level=1, pnginfo=signature)
 
 
 def _draw_wires(pen: ImageDraw.ImageDraw, wiring: Wiring, placement: Placement, top: int) -> None:

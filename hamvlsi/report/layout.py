@@ -12,7 +12,7 @@ from hamvlsi.drawing.chip import Chip
 from hamvlsi.drawing.figure import Figure
 from hamvlsi.drawing.views import COLOURS
 from hamvlsi.pdk.layers import NAMES, Layer
-from hamvlsi.storage import replacing
+from hamvlsi.report.picture import save_picture
 
 PIXELS = 1800  # along the longer side
 DPI = 100
@@ -41,8 +41,7 @@ def draw_layout(path: Path, name: str, chip: Chip) -> None:
         for layer, (colour, opacity) in COLOURS.items()
     ]
     canvas.legend(handles=keys, loc="lower center", ncols=len(keys), frameon=False, columnspacing=1)
-    with replacing(path) as scratch:
-        canvas.savefig(scratch, pil_kwargs={"compress_level": 3}, metadata={"Software": "hamvlsi"})
+    save_picture(canvas, path, DPI)
 
 
 def _boxes(figure: Figure, layer: Layer, known: dict[Figure, NDArray]) -> NDArray:

@@ -1,0 +1,53 @@
+"""How far long work has got. It is logged at level INFO, which the command shows."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+LOG = logging.getLogger("hamvlsi")
+EVERY_SECONDS = 10.0  # so shorter work says nothing
+LEAST_SHARE = 0.02  # that an estimate is made from
+
+
+@contextmanager
+def watching(title: str, share_done: Callable[[], float]) -> Iterator[None]:
+    """While the block runs, report `share_done()`, from 0 to 1, and the time that is left."""
+    started, finished = time.monotonic(), threading.Event()
+
+    def report() -> None:
+        while not finished.wait(max(EVERY_SECONDS, (time.monotonic() - started) / 10)):
+            LOG.info("%s: %s", title, estimate(time.monotonic() - started, share_done()))
+
+    watcher = threading.Thread(target=report, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
+
+
+def counting(title: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+    """`items`, such as a pool's results, with a report of how many have come."""
+    done = 0
+    with watching(title, lambda: done / total):
+        for item in items:
+            yield item
+            done += 1
+
+
+def estimate(seconds: float, share: float) -> str:
+    if not LEAST_SHARE <= share < 1:
+        return f"{in_words(seconds)} so far"
+    return (
+        f"{share:.0%} after {in_words(seconds)}, about {in_words(seconds / share - seconds)} left"
+    )
+
+
+def in_words(seconds: float) -> str:
+    return f"{max(seconds, 1):.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
