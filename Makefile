@@ -20,7 +20,7 @@ samples: setup
 	$(BIN)/python tests/circuit/test_samples.py
 
 benchmarks: setup
-	for name in circuit routing layout; do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(BIN)/python benchmarks/run.py $(ONLY)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,12 +1,8 @@
-"""The circuit's accuracy, and the speed of `verify`. Prints the tables of docs/figures.md.
-
-Usage: circuit.py [accuracy] [drawn] [tile] [speed] [structure] [frame]. By default, all of them.
-"""
+"""The circuit's accuracy, and the speed of `verify`."""
 
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -58,6 +54,11 @@ def figures(facts):
 
 
 def accuracy(_) -> Iterator[list[str]]:
+    """Accuracy
+
+    `verify` in the typical corner, without mismatch. The dense networks have random modes whose
+    frequencies span 20:1. The energy is drawn from the supply over the window.
+    """
     yield ["network", "trajectory error", "energy drift", "time-scale error", "verdict", "nJ"]
     starts = ("random q", "random p", "slowest mode", "indefinite")
     seeded = [chain(16), *(spread(pairs, start) for pairs in (5, 16) for start in starts)]
@@ -67,6 +68,10 @@ def accuracy(_) -> Iterator[list[str]]:
 
 
 def drawn(folder) -> Iterator[list[str]]:
+    """Accuracy as drawn
+
+    `verify --post-layout`, with the extracted capacitance scaled, since it is an estimate.
+    """
     yield ["network, as drawn", *(f"error / drift, capacitance x {k}" for k in (0.75, 1, 1.25))]
     for network in [*map(example, EXAMPLES), chain(16), spread(16, "random q")]:
         layout = hamvlsi.layout(network, folder)
@@ -75,6 +80,10 @@ def drawn(folder) -> Iterator[list[str]]:
 
 
 def tile(_) -> Iterator[list[str]]:
+    """Accuracy on a Tiny Tapeout tile
+
+    The chain of four masses, loaded and read through the tile's pads.
+    """
     yield [
         "chain, through the pads",
         "trajectory error",
@@ -103,6 +112,11 @@ def verify_command(network, folder):
 
 
 def speed(folder) -> Iterator[list[str]]:
+    """The speed of `verify`
+
+    The whole command with a warm cache (best of three), against `ngspice -b` on the same testbench
+    with the foundry's stock library (best of two).
+    """
     yield ["network", "`verify`", "plain ngspice, stock library", "ratio"]
     for network in (chain(4), chain(16)):
         command, bench = verify_command(network, folder), hamvlsi.netlist(network).testbench_file
@@ -132,25 +146,21 @@ def real_structure(stiffness, mass) -> Iterator[list[str]]:
     yield [stiffness, *figures(facts), held, f"{time.perf_counter() - started:.0f} s"]
 
 
-TABLES = {
-    "accuracy": accuracy,
-    "drawn": drawn,
-    "tile": tile,
-    "speed": speed,
-    "structure": lambda _: real_structure("bcsstk01", None),
-    "frame": lambda _: real_structure("bcsstk05", "bcsstm05"),
-}
+def structure(_) -> Iterator[list[str]]:
+    """A real structure: bcsstk01
+
+    48 pairs, with unit masses and a random start, through `hamvlsi.verify`.
+    """
+    return real_structure("bcsstk01", None)
 
 
-def main():
-    for name in sys.argv[1:] or TABLES:
-        with tempfile.TemporaryDirectory() as scratch:
-            for number, row in enumerate(TABLES[name](Path(scratch))):
-                print(
-                    f"| {' | '.join(row)} |" + f"\n{'|---' * len(row)}|" * (not number), flush=True
-                )
-        print()
+def frame(_) -> Iterator[list[str]]:
+    """A real structure: bcsstk05
+
+    153 pairs, with the masses of bcsstm05 and a random start, through `hamvlsi.verify`.
+    """
+    return real_structure("bcsstk05", "bcsstm05")
 
 
-if __name__ == "__main__":
-    main()
+TABLES = {table.__name__: table for table in (accuracy, drawn, tile, speed, structure, frame)}
+SLOW = ("drawn", "frame")

@@ -1,16 +1,15 @@
-"""Placement: its crossings beside other methods', and its time. Prints Markdown tables.
+"""Placement: its crossings beside other methods', and its time.
 
 Every time is of a real search: Numba's compilation is cached, and the cache of results is empty.
 """
 
-import argparse
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
@@ -28,25 +27,35 @@ from hamvlsi.routing import Placement, Wiring
 from hamvlsi.routing.pattern import as_pattern
 
 MATRICES = Path(__file__).resolve().parents[2] / "shared/data/matrices"
+ANNEALER_SECONDS = 60.0
 Rows = Iterator[list[Any]]  # the headings, and then the rows
 
 
-def matrices(options: argparse.Namespace) -> Rows:
-    """Against the table in the matrices' README: five classical orders, then two annealers."""
+def matrices(_: Path) -> Rows:
+    """Crossings on Harwell-Boeing matrices
+
+    "Best classical" is the least of the given order, reverse Cuthill-McKee, spectral, barycentre
+    and Graphviz dot. It and the annealer's column were measured with other programs, and come with
+    the matrices. The search was tuned on these, and none of its results is proved optimal.
+    """
     yield ["matrix", "pairs", "best classical", "annealed, with turns", "hamvlsi", "over classical"]
     ratios = []
-    for line in (options.matrices / "README.md").read_text().splitlines():
+    for line in (MATRICES / "README.md").read_text().splitlines():
         name, *cells = (cell.strip() for cell in line.strip("|").split("|"))
-        if cells and (path := options.matrices / f"{name}.mtx").is_file():
+        if cells and (path := MATRICES / f"{name}.mtx").is_file():
             pairs, *classical, _, annealed = map(int, cells)
-            found = route(path, effort=options.effort, seed=options.seed).cost.crossings
+            found = route(path).cost.crossings
             ratios.append(found / min(classical))
             yield [name, pairs, min(classical), annealed, found, ratios[-1]]
     yield ["geometric mean", "", "", "", "", geometric_mean(ratios)]
 
 
-def times(options: argparse.Namespace) -> Rows:
-    """The whole command, picture included: the median of five runs."""
+def times(_: Path) -> Rows:
+    """The speed of `route`
+
+    The whole command, picture included: the median of five runs. Numba's compilation is cached,
+    and the cache of answers is empty. Most of a small network's second goes to importing libraries.
+    """
     yield ["network", "pairs", "seconds", "processor seconds"]
     for name, graph in {
         "random, proved": nx.gnp_random_graph(10, 0.5, seed=0),
@@ -59,8 +68,12 @@ def times(options: argparse.Namespace) -> Rows:
         yield [name, len(graph), *(round(median(run[k] for run in runs), 1) for k in (1, 2))]
 
 
-def large(options: argparse.Namespace) -> Rows:
-    """Numbered at random. For a mesh, SciPy's spectral order is given as a check on ours."""
+def large(_: Path) -> Rows:
+    """Routing 100,000 pairs
+
+    One run of the whole command each, numbered at random. For a mesh, SciPy's spectral order is
+    given as a check on ours.
+    """
     yield ["network", "crossings", "over spectral", "over SciPy's", "seconds", "processor", "MB"]
     for name, build in {
         "mesh, 400 x 250": lambda: nx.grid_2d_graph(400, 250),
@@ -77,8 +90,12 @@ def large(options: argparse.Namespace) -> Rows:
         yield [name, found, found / spectral, check, round(seconds), round(processor), megabytes]
 
 
-def unseen(options: argparse.Namespace) -> Rows:
-    """Kinds of graph that the search was not tuned on. The annealer starts from spectral order."""
+def unseen(_: Path) -> Rows:
+    """Crossings on graphs that the search was not tuned on
+
+    The plain annealer moves and turns pairs, starts from spectral order, and has a minute of
+    processor time. "Best classical" is the least of the four orders that `route` prints.
+    """
     yield ["graph", "pairs", "best classical", "plain annealer", "hamvlsi", "over the annealer"]
     blocks = np.full((4, 4), 0.01) + 0.2 * np.eye(4)
     for name, graph in {
@@ -92,10 +109,10 @@ def unseen(options: argparse.Namespace) -> Rows:
         "triangulation": _triangulation(1000),
     }.items():
         matrix = _scrambled(graph)
-        routed = route(matrix, effort=options.effort, seed=options.seed)
+        routed = route(matrix)
         classical = [cost.crossings for key, cost in routed.baselines.items() if key != "no_turns"]
         wiring = Wiring.of(as_pattern(matrix).network.system)
-        plain = plain_annealer(wiring, Placement.of(_spectral(matrix)), options.seconds)
+        plain = plain_annealer(wiring, Placement.of(_spectral(matrix)), ANNEALER_SECONDS)
         found = routed.cost.crossings
         yield [name, len(graph), min(classical), plain, found, found / plain]
 
@@ -135,29 +152,5 @@ def _command(matrix: csr_array) -> tuple[dict[str, Any], float, float, int]:
     return result, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024
 
 
-def _print(rows: Iterable[list[Any]]) -> None:
-    forms = {int: "{:,}", float: "{:.3g}"}
-    for index, row in enumerate(rows):
-        print("|", " | ".join(forms.get(type(cell), "{}").format(cell) for cell in row), "|")
-        print("|" + "---|" * len(row) + "\n" if index == 0 else "", end="", flush=True)
-
-
-def main() -> None:
-    tables = {table.__name__: table for table in (matrices, times, large, unseen)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=tables, default=list(tables))
-    parser.add_argument("--matrices", type=Path, default=MATRICES, help="with their README.md")
-    parser.add_argument("--effort", type=float, default=1.0, help="for matrices and unseen")
-    parser.add_argument("--seed", type=int, default=0, help="for matrices and unseen")
-    parser.add_argument("--seconds", type=float, default=60.0, help="for the plain annealer")
-    options = parser.parse_args()
-    for name in options.only:
-        print(f"\n### {name}\n{tables[name].__doc__}\n")
-        if name == "matrices" and not options.matrices.is_dir():
-            print(f"Skipped: there is no folder {options.matrices}.")
-        else:
-            _print(tables[name](options))
-
-
-if __name__ == "__main__":
-    main()
+TABLES = {table.__name__: table for table in (matrices, unseen, times, large)}
+SLOW = ("unseen", "large")

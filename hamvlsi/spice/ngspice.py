@@ -57,6 +57,15 @@ def executable() -> Path:
     return Path(found).resolve()
 
 
+def version() -> str:
+    banner = subprocess.run(
+        [executable(), "--version"], capture_output=True, encoding="latin-1", timeout=30
+    )
+    if not (found := re.search(r"ngspice-(\S+)", banner.stdout)):
+        raise ToolError(f"{executable()} does not run: {banner.stderr.strip()[:200]}")
+    return found[1]
+
+
 def fingerprint() -> str:
     """Changes when ngspice is replaced."""
     path = executable()
