@@ -29,6 +29,7 @@ TYPICAL_OUTPUT = 0.3  # of the range: a sine of amplitude 0.35 sees the gain tha
 DELAY_OUTPUT = 0.2  # likewise: a sine of amplitude 0.4 sees the delay that stands here
 STRETCH = 1.1
 MEASURED_BY = (
+    "activation",
     "bias",
     "characterise",
     "deck",
@@ -37,6 +38,7 @@ MEASURED_BY = (
     "periphery",
     "schematic",
     "search",
+    "shaping",
     "synapse",
 )
 CODE = digest(
@@ -126,6 +128,8 @@ def measure_synapses(
     parts, lines, saved = [], [], []
     for k, (synapse, constant) in enumerate(synapses):
         gates = {"in_p": "level", "in_m": "vss"} if constant else differential(**{"in": "u"})
+        for stem in synapse.inputs[:-1]:  # a multiplier's other factors stand at 1
+            gates |= {f"{stem}_p": "level", f"{stem}_m": "vss"}
         parts.append(synapse.cell.wired(f"y{k}", **gates, **differential(sum=f"y{k}")))
         lines += [f"Vy{k}{side} xtest.y{k}_{side} 0 {sum_volts}" for side in "pm"]
         saved += [f"i(vy{k}{side})" for side in "pm"]

@@ -1,19 +1,21 @@
 """The `Design`: every cell of one chip, sized and placed. The netlist and the layout read this."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from hamvlsi.circuit import periphery
+from hamvlsi.circuit.activation import Activation, gain_bias_cell, readout_cell
 from hamvlsi.circuit.bias import LINES, bias_cell, release_cell
 from hamvlsi.circuit.characterise import Characteristics, characterise
+from hamvlsi.circuit.connections import Connection, Readout, size_all
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.neuron import Neuron
 from hamvlsi.circuit.schematic import Cell, Part, differential
-from hamvlsi.circuit.search import SizedSynapse
-from hamvlsi.circuit.sizing import size_neuron, size_synapses
-from hamvlsi.circuit.synapse import MIN_WEIGHT
+from hamvlsi.circuit.terms import Term, lower
+from hamvlsi.dynamics.course import Course
 from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.dynamics.scaling import Scaling
 from hamvlsi.errors import InputError
@@ -22,23 +24,6 @@ from hamvlsi.pdk.corners import Corner
 from hamvlsi.pdk.tinytapeout import MODULE_PREFIX
 from hamvlsi.routing import Placement
 from hamvlsi.storage import digest
-
-MAX_WEIGHT = 2.0  # where weights all but cancel, the chip slows down before a synapse outgrows this
-
-
-@dataclass(frozen=True)
-class Term:
-    """One weight, of the sigmoids' outputs, in units of the unit synapse."""
-
-    target: int
-    source: int | None  # None for a constant input
-    weight: float
-
-
-@dataclass(frozen=True)
-class Connection:
-    term: Term
-    sized: SizedSynapse
 
 
 @dataclass(frozen=True)
@@ -60,6 +45,8 @@ class Design:
     cells: Characteristics
     seconds_per_unit: float
     neurons: tuple[Neuron, ...]  # by state
+    activations: tuple[tuple[int, Activation], ...]  # each with its state
+    readouts: tuple[Readout, ...]  # by state, where the user's own are exponentials
     connections: tuple[Connection, ...]
     dropped: tuple[Term, ...]  # too small to build
     addressed: bool  # on a shuttle, whose few pads are shared among the neurons
@@ -87,11 +74,34 @@ class Design:
 
     @cached_property
     def nets(self) -> list[Nets]:
-        return [
-            Nets(f"{out}{k}", f"{u}{k}", f"sum_{out}{k}", f"load_{out}{k}")
-            for out, u in zip(self.system.groups, self.system.potentials, strict=True)
-            for k in range(self.system.pairs)
+        """Of the neurons, by state."""
+        outs, us = (
+            _stems(self.system, names) for names in (self.system.groups, self.system.potentials)
+        )
+        return [Nets(out, u, f"sum_{out}", f"load_{out}") for out, u in zip(outs, us, strict=True)]
+
+    @cached_property
+    def nodes(self) -> list[Nets]:
+        """The neurons, the activations and the readouts. Only a neuron has unlike stems."""
+        stems, seen = [], Counter[int]()
+        for state, _ in self.activations:
+            stems.append(f"tanh{seen[state] or ''}_{self.nets[state].out}")
+            seen[state] += 1
+        stems += _stems(self.system, self.system.exponentials) if self.readouts else []
+        return self.nets + [Nets(stem, stem, stem, stem) for stem in stems]
+
+    @cached_property
+    def homes(self) -> list[int]:
+        """For each node, the pair whose slot it is in or beside. A weight's is where it acts."""
+        pairs, acts_on = self.system.pairs, dict[int, int]()
+        for each in reversed(self.connections):
+            if each.term.target < pairs:
+                acts_on |= dict.fromkeys(each.term.sources, each.term.target)
+        homes = [
+            state % pairs if self.system.paired or state < pairs else acts_on.get(state, 0)
+            for state in range(self.system.size)
         ]
+        return homes + [homes[state] for state, _ in self.activations] + homes[: len(self.readouts)]
 
     @cached_property
     def bias(self) -> Cell:
@@ -101,12 +111,20 @@ class Design:
 
     @cached_property
     def top(self) -> Cell:
-        """The bias, then each neuron with the synapses that feed it, in the order of the slots."""
+        """The bias, then each node with the synapses that feed it, in the order of the slots."""
         groups = [self._neuron_parts(state) for state in range(self.system.size)]
+        stems = (nets.u for nets in self.nodes[self.system.size :])
+        for (state, activation), stem in zip(self.activations, stems, strict=False):
+            wires = differential(**{"in": self.nets[state].u}, u=stem)
+            groups.append([activation.cell.wired(stem, **wires)])
+        for readout, stem in zip(self.readouts, stems, strict=True):
+            groups.append([readout_cell(readout.fan_in).wired(stem, **differential(sum=stem))])
         for connection in self.connections:
             groups[connection.term.target].append(self.wire(connection))
-        slots = np.tile(self.placement.slots, len(self.system.groups))
-        parts = [part for state in np.argsort(slots, kind="stable") for part in groups[state]]
+        slots = self.placement.slots[self.homes]
+        parts = [part for node in np.argsort(slots, kind="stable") for part in groups[node]]
+        if self.activations:
+            parts.insert(0, gain_bias_cell().wired("gain_bias"))
         release = release_cell(len(self.neurons)).wired("release")
         if self.addressed:
             ports = periphery.ports(self.system.size)
@@ -127,16 +145,21 @@ class Design:
 
     def wire(self, connection: Connection) -> Part:
         """A negative weight crosses the summing lines; a constant input rests on one side."""
-        term = connection.term
-        target = self.nets[term.target]
-        if term.source is None:
-            name, gates = f"{target.out}_input", {"in_p": "level", "in_m": "vss"}
-        else:
-            source = self.nets[term.source]
-            name, gates = f"{target.out}_from_{source.out}", differential(**{"in": source.u})
+        term, synapse = connection.term, connection.sized.synapse
+        target, sources = self.nodes[term.target], [self.nodes[each] for each in term.sources]
+        name, gates = f"{target.out}_input", {"in_p": "level", "in_m": "vss"}
+        if sources:
+            name = "_".join([target.out, "from", *(each.out for each in sources)])
+            gates = differential(
+                **dict(zip(synapse.inputs, (each.u for each in sources), strict=True))
+            )
+        if term.skew != 1:
+            name += f"_skew{abs(term.skew)}{'pm'[term.skew < 0]}"
+        if term.skew < 0:
+            gates = {"in_p": gates["in_m"], "in_m": gates["in_p"]}
         plus, minus = "pm" if term.weight > 0 else "mp"
         sums = {"sum_p": f"{target.sum}_{plus}", "sum_m": f"{target.sum}_{minus}"}
-        return connection.sized.synapse.cell.wired(name, **gates, **sums)
+        return synapse.cell.wired(name, **gates, **sums)
 
     @cached_property
     def netlist(self) -> str:
@@ -152,7 +175,7 @@ class Design:
         return digest(self.netlist)
 
 
-def design_chip(name: str, ideal: Ideal, placement: Placement, addressed: bool) -> Design:
+def design_chip(name: str, ideal: Ideal | Course, placement: Placement, addressed: bool) -> Design:
     """Time is scaled so that the fastest mode runs at the cells' own rate."""
     system, scaling = ideal.reduction.system, ideal.scaling
     if addressed and periphery.address_bits(system.size) > periphery.MOST_ADDRESS_BITS:
@@ -161,45 +184,22 @@ def design_chip(name: str, ideal: Ideal, placement: Placement, addressed: bool) 
             f"{2**periphery.MOST_ADDRESS_BITS}, and its tile holds about 8."
         )
     cells = characterise()
-    scaled = scaling.apply(system)
-    weights = scaled.weights.tocoo()
-    rate = max(ideal.top_frequency, np.abs(weights.data).max() / MAX_WEIGHT)
-    entries = [
-        *zip(weights.row.tolist(), weights.col.tolist(), weights.data, strict=True),
-        *((target, None, value) for target, value in enumerate(scaled.inputs) if value),
-    ]
-    # Nine digits are beyond any transistor, and let weights that differ by round-off share a cell.
-    terms = [
-        Term(target, source, float(f"{value / rate:.9g}")) for target, source, value in entries
-    ]
-    wanted = {
-        term: (abs(term.weight), term.source is None)
-        for term in terms
-        if abs(term.weight) >= MIN_WEIGHT
-    }
-    sized = size_synapses(set(wanted.values()), cells)
-    connections = tuple(Connection(term, sized[key]) for term, key in wanted.items())
+    sized = size_all(lower(system, scaling), system.size, ideal.rate, cells)
     return Design(
         name=MODULE_PREFIX + name.removeprefix(MODULE_PREFIX) if addressed else name,
         system=system,
         scaling=scaling,
         placement=placement,
         cells=cells,
-        seconds_per_unit=float(rate / cells.unit_rate),
-        neurons=_size_neurons(system.size, connections, cells),
-        connections=connections,
-        dropped=tuple(term for term in terms if term not in wanted),
+        seconds_per_unit=float(sized.rate / cells.unit_rate),
+        neurons=sized.neurons,
+        activations=sized.activations,
+        readouts=sized.readouts,
+        connections=sized.connections,
+        dropped=sized.dropped,
         addressed=addressed,
     )
 
 
-def _size_neurons(
-    count: int, connections: tuple[Connection, ...], cells: Characteristics
-) -> tuple[Neuron, ...]:
-    incoming: list[list[SizedSynapse]] = [[] for _ in range(count)]
-    outgoing: list[list[SizedSynapse]] = [[] for _ in range(count)]
-    for connection in connections:
-        incoming[connection.term.target].append(connection.sized)
-        if connection.term.source is not None:
-            outgoing[connection.term.source].append(connection.sized)
-    return tuple(size_neuron(*each, cells) for each in zip(incoming, outgoing, strict=True))
+def _stems(system: System, names: tuple[str, ...]) -> list[str]:
+    return [label.replace("[", "").rstrip("]") for label in system.labels_of(names)]

@@ -2,11 +2,12 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from hamvlsi.circuit.characterise import Characteristics, Response
-from hamvlsi.circuit.synapse import Synapse, pair_for, tail_for
+from hamvlsi.circuit.synapse import Synapse, Tail, pair_for, tail_for
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.devices import GRID_NM, MIN_WIDTH_NM, Transistor
 
@@ -24,24 +25,35 @@ class SizedSynapse:
     delay_seconds: float  # beyond the unit synapse's
 
 
+def restore_synapse(synapse: Any, weight: float, delay_seconds: float) -> SizedSynapse:
+    """From its fields, as the cache holds them."""
+    pair, (fingers, trimmed_nm), *form = synapse
+    sizes = Synapse(Transistor(*pair), Tail(tuple(fingers), trimmed_nm), *form)
+    return SizedSynapse(sizes, weight, delay_seconds)
+
+
 def search_synapse(
-    goal: float, constant: bool, cells: Characteristics
+    goal: float, factors: int, cells: Characteristics
 ) -> Generator[Synapse, Response, SizedSynapse]:
-    """The tail roughly, then the pair, which moves the weight a little, then the tail exactly."""
-    pair, nominal = pair_for(goal), goal
+    """The tail roughly, then the pair, which moves the weight a little, then the tail exactly.
+
+    With no factors, it is a constant input.
+    """
+    constant, nominal = not factors, goal
+    synapse = Synapse(pair_for(goal), tail_for(goal), max(factors, 1))
     for _ in range(2):  # the first guess at the tail is some percent off, which would bend the pair
-        nominal *= goal * cells.unit.siemens / (yield Synapse(pair, tail_for(nominal))).siemens
-    tail = tail_for(nominal)
+        nominal *= goal * cells.unit.siemens / (yield synapse).siemens
+        synapse = replace(synapse, tail=tail_for(nominal))
     if not constant:
-        pair = yield from _search_pair(Synapse(pair, tail), goal, cells)
+        synapse = replace(synapse, pair=(yield from _search_pair(synapse, goal, cells)))
     tried: dict[Synapse, SizedSynapse] = {}
-    while (synapse := Synapse(pair, tail)) not in tried and len(tried) < MOST_TRIES:
+    while synapse not in tried and len(tried) < MOST_TRIES:
         response = yield synapse
         weight = response.siemens / cells.unit.siemens
         delay_seconds = 0.0 if constant else response.delay_seconds - cells.unit.delay_seconds
         tried[synapse] = SizedSynapse(synapse, weight, delay_seconds)
         nominal *= goal / weight
-        tail = tail_for(nominal, like=tail)
+        synapse = replace(synapse, tail=tail_for(nominal, like=synapse.tail))
     return min(tried.values(), key=lambda each: abs(each.weight - goal))
 
 
@@ -56,7 +68,7 @@ def _search_pair(
     costs: dict[Transistor, float] = {}
     step = expected = None
     while pair not in costs and len(costs) < MOST_TRIES:
-        response = yield Synapse(pair, first.tail)
+        response = yield replace(first, pair=pair)
         found = np.array([response.bend, np.log(response.delay_seconds)])
         # The tail will lose what the weight is now too large by, which is as if the pair widened.
         excess = np.log(response.siemens / cells.unit.siemens / goal)

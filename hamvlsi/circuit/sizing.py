@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
-from typing import Any
 
 from hamvlsi.circuit.characterise import (
     REFERENCE,
@@ -14,19 +13,15 @@ from hamvlsi.circuit.characterise import (
     measure_synapses,
 )
 from hamvlsi.circuit.neuron import REPLICA_GATE_AREA_NM2, TRIM_RANGE_NM, Neuron
-from hamvlsi.circuit.search import SizedSynapse, search_synapse
-from hamvlsi.circuit.synapse import (
-    UNIT_SYNAPSE,
-    Synapse,
-    Tail,
-)
-from hamvlsi.pdk.devices import Transistor, on_grid
+from hamvlsi.circuit.search import SizedSynapse, restore_synapse, search_synapse
+from hamvlsi.circuit.synapse import UNIT_SYNAPSE
+from hamvlsi.pdk.devices import on_grid
 from hamvlsi.storage import cached, digest
 
 SYNAPSES_A_RUN = 100
 FAN_IN_A_DRIVE = 6.0  # more load on one amplifier's source makes the common mode ring
 
-Wanted = tuple[float, bool]  # a weight's size, and whether it is a constant input
+Wanted = tuple[float, int]  # a weight's size, and the count of its factors
 
 
 def size_synapses(wanted: set[Wanted], cells: Characteristics) -> dict[Wanted, SizedSynapse]:
@@ -37,19 +32,20 @@ def size_synapses(wanted: set[Wanted], cells: Characteristics) -> dict[Wanted, S
     def size_batch(batch: list[Wanted]) -> list[SizedSynapse]:
         key = digest(setting, repr(batch))
         stored = cached("synapses", key, lambda: [astuple(each) for each in _size(batch, cells)])
-        return [_restore(*each) for each in stored]
+        return [restore_synapse(*each) for each in stored]
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         sized = [each for batch in pool.map(size_batch, batches) for each in batch]
     return dict(zip(ordered, sized, strict=True))
 
 
-def size_neuron(
-    incoming: Sequence[SizedSynapse], outgoing: Sequence[SizedSynapse], cells: Characteristics
-) -> Neuron:
-    """The neuron whose trim cancels its own delay and that of the synapses which feed it."""
+def size_neuron(incoming: Sequence[SizedSynapse], fed_nm2: int, cells: Characteristics) -> Neuron:
+    """The neuron whose trim cancels its own delay and that of the synapses which feed it.
+
+    `fed_nm2` is the area of the gates that it feeds.
+    """
     fan_in = round(sum(each.weight for each in incoming), 1)
-    gate_area_nm2 = REPLICA_GATE_AREA_NM2 + sum(each.synapse.gate_area_nm2 for each in outgoing)
+    gate_area_nm2 = REPLICA_GATE_AREA_NM2 + fed_nm2
     drive = max(round(gate_area_nm2 / REPLICA_GATE_AREA_NM2), math.ceil(fan_in / FAN_IN_A_DRIVE))
     extra_nm2 = gate_area_nm2 / drive - REPLICA_GATE_AREA_NM2 - UNIT_SYNAPSE.gate_area_nm2
     delay_seconds = cells.delay_seconds + cells.delay_per_gate_nm2 * extra_nm2
@@ -65,11 +61,11 @@ def size_neuron(
 
 def _size(wanted: list[Wanted], cells: Characteristics) -> list[SizedSynapse]:
     """All the searches advance together, one ngspice run a step."""
-    searches = [search_synapse(weight, constant, cells) for weight, constant in wanted]
+    searches = [search_synapse(weight, factors, cells) for weight, factors in wanted]
     trying = {k: next(search) for k, search in enumerate(searches)}
     found = {}
     while trying:
-        batch = [(synapse, wanted[k][1]) for k, synapse in trying.items()]
+        batch = [(synapse, not wanted[k][1]) for k, synapse in trying.items()]
         responses = measure_synapses(batch, cells.sigmoid, cells.sum_volts)
         for k, response in zip(list(trying), responses, strict=True):
             try:
@@ -78,9 +74,3 @@ def _size(wanted: list[Wanted], cells: Characteristics) -> list[SizedSynapse]:
                 found[k] = end.value
                 del trying[k]
     return [found[k] for k in range(len(wanted))]
-
-
-def _restore(synapse: Any, weight: float, delay_seconds: float) -> SizedSynapse:
-    pair, (fingers, trimmed_nm) = synapse
-    sizes = Synapse(Transistor(*pair), Tail(tuple(fingers), trimmed_nm))
-    return SizedSynapse(sizes, weight, delay_seconds)

@@ -3,15 +3,16 @@
 The tail sets the weight. The pair is scaled with it, since its current density sets the shape of f.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hamvlsi.circuit.bias import LINES, UNIT_FINGERS
-from hamvlsi.circuit.schematic import Cell, part
-from hamvlsi.pdk.devices import MAX_LENGTH_NM, MIN_WIDTH_NM, NFET, Transistor, on_grid
+from hamvlsi.circuit.schematic import Cell, Part, part
+from hamvlsi.pdk.devices import MAX_LENGTH_NM, MIN_WIDTH_NM, NFET, PFET, Transistor, on_grid
 
 PAIR_FINGER = Transistor(NFET, 1_600, 1_500)  # short, so that a small weight can still match it
 PAIR_FINGERS_PER_WEIGHT = 7
 CASCODE_LENGTH_NM = 300
+MIRROR_NM = (500, 6_000)  # a multiplier's: larger ones match better, and lag more
 WHOLE_LINES = 2  # these lines take whole fingers; one of the others takes the trimmed rest
 MIN_WEIGHT = 1.3 * LINES[-1].weight  # within the trim of the last line's one finger
 
@@ -26,10 +27,18 @@ class Tail:
 class Synapse:
     pair: Transistor
     tail: Tail
+    factors: int = 1  # with more, it is a multiplier
+    skew: int = 1  # the pair's plus side is this many times its minus side
 
     @property
     def gate_area_nm2(self) -> int:
-        return self.pair.count * self.pair.width_nm * self.pair.length_nm
+        """On each line of an input, on average."""
+        return self.pair.count * self.pair.width_nm * self.pair.length_nm * (self.skew + 1) // 2
+
+    @property
+    def inputs(self) -> list[str]:
+        """The stems of its input ports, in the order in which the tail's current meets them."""
+        return [*(f"by{k}" for k in range(self.factors - 1)), "in"]
 
     @property
     def cell(self) -> Cell:
@@ -42,13 +51,45 @@ class Synapse:
                 length_nm = self.tail.trimmed_nm if index >= WHOLE_LINES else None
                 parts.append(line.sink(f"tail_{line.net}", "source", count, length_nm))
                 nets.append(line.net)
+        drains = [*(f"product{k}" for k in range(self.factors - 1)), "drain"]
         for side, other in ("pm", "mp"):
+            pair = replace(self.pair, count=self.pair.count * (self.skew if side == "p" else 1))
             parts += [
-                part(f"pair_{side}", self.pair, f"drain_{side} in_{side} source vss"),
+                part(
+                    f"pair_{side}", pair, f"{drains[0]}_{side} {self.inputs[0]}_{side} source vss"
+                ),
                 part(f"cascode_{side}", cascode, f"sum_{other} vdd drain_{side} vss"),
             ]
-        ports = ("in_p", "in_m", "sum_p", "sum_m", *nets, "vdd", "vss")
-        return Cell("synapse", ports, tuple(parts))
+        for k, gates in enumerate(self.inputs[1:]):
+            parts += self._multiply(drains[k], gates, drains[k + 1], cascodes)
+        inputs = (f"{stem}_{side}" for stem in self.inputs for side in "pm")
+        ports = (*inputs, "sum_p", "sum_m", *nets, "vdd", "vss")
+        return Cell("synapse" if self.factors == 1 else "multiplier", ports, tuple(parts))
+
+    def _multiply(self, currents: str, gates: str, drains: str, count: int) -> list[Part]:
+        """Each current is mirrored into the tail of a pair of its own, and their drains cross.
+
+        The mirrors fold Gilbert's stack, so every input has the common mode that a neuron gives.
+        """
+        up, down = (Transistor(kind, *MIRROR_NM, count) for kind in (PFET, NFET))
+        parts = []
+        for s, other in ("pm", "mp"):
+            given, folded, source = (f"{currents}{stem}_{s}" for stem in ("", "_fold", "_source"))
+            parts += [
+                part(f"{currents}_up_in_{s}", up, f"{given} {given} vdd vdd"),
+                part(f"{currents}_up_out_{s}", up, f"{folded} {given} vdd vdd"),
+                part(f"{currents}_down_in_{s}", down, f"{folded} {folded} vss vss"),
+                part(f"{currents}_down_out_{s}", down, f"{source} {folded} vss vss"),
+                part(f"{gates}_along_{s}", self.pair, f"{drains}_{s} {gates}_p {source} vss"),
+                part(f"{gates}_across_{s}", self.pair, f"{drains}_{other} {gates}_m {source} vss"),
+            ]
+        return parts
+
+
+def skewed_pair_for(weight: float, skew: int) -> Transistor:
+    """The minus side of a skewed pair, whose fingers together have a plain pair's density."""
+    fingers = 2 * weight * PAIR_FINGERS_PER_WEIGHT / (skew + 1)
+    return pair_for(fingers / PAIR_FINGERS_PER_WEIGHT)
 
 
 def pair_for(weight: float) -> Transistor:

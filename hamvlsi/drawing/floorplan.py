@@ -22,13 +22,26 @@ Facing = tuple[str, str | None]  # the parts at the outer ends of a slot: above,
 
 
 def facing_neurons(design: Design) -> list[Facing]:
-    """The placement, as the names of the top cell's parts."""
-    pairs, placement = design.system.pairs, design.placement
-    names: list[str] = []
+    """The placement, as the names of the top cell's parts.
+
+    A slot holds a pair, or a node's activation and its neuron. What else belongs to it follows.
+    """
+    size, placement = design.system.size, design.placement
+    residents: list[list[int]] = [[] for _ in placement.order]
+    for node, home in enumerate(design.homes):
+        residents[home].append(node)
+    line: list[int] = []
+    waiting: list[int] = []
     for pair in placement.order:
-        names += [nets.out for nets in design.nets[pair::pairs]][:: 1 - 2 * placement.turned[pair]]
-    below = [*names[1::2], None]
-    return list(zip(names[::2], below, strict=False))
+        nodes = residents[pair]
+        outputs = [node for node in nodes if node >= size]
+        own = nodes[:2] if design.system.paired else [*outputs[:1], pair]
+        waiting += [node for node in nodes if node not in own or len(own) == 1]
+        line += own[:: 1 - 2 * placement.turned[pair]] if len(own) == 2 else []
+        while len(waiting) >= 2:
+            line, waiting = line + waiting[:2], waiting[2:]
+    names = [design.nodes[node].out for node in line + waiting]
+    return list(zip(names[::2], [*names[1::2], None], strict=False))
 
 
 class Floorplan:
@@ -41,18 +54,13 @@ class Floorplan:
         self._ports = frozenset(top.ports)
         parts = {part.name: _as_cell(part) for part in top.parts}
         columns = {name: [parts.pop(name)] for names in facing for name in names if name}
-        claims = [
-            (net, name)
-            for name, [(cell, nets)] in columns.items()
-            for port, net in zip(cell.ports, nets, strict=True)
-            if port.startswith(hints.OWN_PORTS)
-        ]
+        claims = [(net, name) for name, [head] in columns.items() for net in _own_nets(*head)]
         claimed = Counter(net for net, _ in claims)
         owners = {net: name for net, name in claims if claimed[net] == 1}
         self.own_nets = frozenset(owners)
         self._services = _diodes(top, [port for port in top.ports if port not in owners])
         for cell, nets in parts.values():
-            found = {owners[net] for net in nets if net in owners}
+            found = {owners[net] for net in _own_nets(cell, nets) if net in owners}
             (columns[found.pop()] if len(found) == 1 else self._services).append((cell, nets))
         # One width for all, so that their shelves are planned alike.
         heads = {column[0][0] for column in columns.values()}
@@ -107,6 +115,11 @@ class Floorplan:
 
     def _slot(self, upper: Sequence[Member], lower: Sequence[Member]) -> Slot:
         return plan_slot(upper, lower, self._uses, self._ports)
+
+
+def _own_nets(cell: Cell, nets: Sequence[str]) -> list[str]:
+    wired = zip(cell.ports, nets, strict=True)
+    return [net for port, net in wired if port.startswith(hints.OWN_PORTS)]
 
 
 def _diodes(top: Cell, ports: Sequence[str]) -> list[tuple[Cell, tuple[str, ...]]]:

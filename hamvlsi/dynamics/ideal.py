@@ -34,6 +34,11 @@ class Ideal:
         return float(self.modes.frequencies[-1])
 
     @property
+    def rate(self) -> float:
+        """The rate that the cells' own stands for."""
+        return self.top_frequency
+
+    @property
     def still(self) -> bool:
         """It starts at rest. Otherwise every group of states moves, however little."""
         start = self.motion([0.0])[0]

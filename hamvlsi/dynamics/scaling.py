@@ -1,7 +1,7 @@
 """Fitting a linear motion into the sigmoid's range, which the flow's linearity allows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -23,16 +23,22 @@ class Scaling:
 
     full_scale: Floats
     centre: Floats
+    drive: Floats | float = DRIVE  # the share of the full scale that the chip is built to use
+
+    @property
+    def range(self) -> Floats:
+        return self.full_scale * self.drive
 
     def to_sigmoid(self, states: Floats) -> Floats:
         return (states - self.centre) / self.full_scale
 
     def apply(self, system: System) -> System:
-        """The same flow, of the sigmoids' outputs."""
+        """The linear part of the same flow, of the sigmoids' outputs."""
         weights = diags_array(1 / self.full_scale) @ system.weights @ diags_array(self.full_scale)
-        # The centre is the origin, or the equilibrium, where the inputs cancel.
-        inputs = np.zeros(system.size) if self.centre.any() else system.inputs / self.full_scale
-        return System(csr_array(weights), inputs, system.groups, system.potentials)
+        inputs = (system.inputs + system.weights @ self.centre) / self.full_scale
+        if system.linear and self.centre.any():  # its equilibrium: only round-off is left
+            inputs = np.zeros(system.size)
+        return replace(system, weights=csr_array(weights), inputs=inputs, terms=(), energy=None)
 
 
 def scale(
@@ -55,7 +61,7 @@ def scale(
 
     if ranges:
         scaling = Scaling(proportions * largest(_stated(system, ranges)) / DRIVE, origin)
-        _require_within(system, scaling, motion)
+        require_within(system, scaling, motion)
         return scaling
     stirred = largest(np.abs(motion[0]) + np.abs(system.inputs)) > 0  # the rest shows round-off
     peak, swing = (largest(stirred * np.abs(motion - at).max(axis=0)) for at in (origin, rest))
@@ -94,7 +100,7 @@ def _stated(system: System, ranges: Mapping[str, float]) -> Floats:
     return np.repeat([ranges.get(group, 0.0) for group in system.groups], system.pairs)
 
 
-def _require_within(system: System, scaling: Scaling, motion: Floats) -> None:
+def require_within(system: System, scaling: Scaling, motion: Floats) -> None:
     reach = np.abs(scaling.to_sigmoid(motion)).max(axis=0)
     if reach.max() > MAX_DRIVE:
         worst = int(reach.argmax())

@@ -84,11 +84,11 @@ class Circuit:
         labels = system.labels
         return [
             {"target": labels[term.target], "source": None, "weight": system.inputs[term.target]}
-            if term.source is None
+            if not term.sources
             else {
                 "target": labels[term.target],
-                "source": labels[term.source],
-                "weight": system.weights[term.target, term.source],
+                "source": labels[term.sources[0]],
+                "weight": system.weights[term.target, term.sources[0]],
             }
             for term in self.design.dropped
         ]
@@ -101,8 +101,7 @@ class Circuit:
             return []
         weights = design.scaling.apply(design.system).weights.toarray()
         for term in design.dropped:
-            if term.source is not None:
-                weights[term.target, term.source] = 0
+            weights[term.target, list(term.sources)] = 0
         return (np.sort(np.linalg.eigvals(weights).imag)[len(ideal) :] / ideal - 1).tolist()
 
     @property

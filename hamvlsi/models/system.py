@@ -83,6 +83,11 @@ class System:
         return not self.terms
 
     @property
+    def paired(self) -> bool:
+        """Its two groups are conjugate."""
+        return self.groups == ("q", "p")
+
+    @property
     def size(self) -> int:
         return len(self.inputs)
 

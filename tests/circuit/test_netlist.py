@@ -80,7 +80,7 @@ def test_the_hash_follows_the_weights_and_the_placement():
 
 def test_synapses_are_sized_to_their_weights_over_five_decades():
     weights = np.exp(np.random.default_rng(5).uniform(np.log(MIN_WEIGHT), np.log(2), 24)).tolist()
-    wanted = {(weight, bool(k % 2)) for k, weight in enumerate([*weights, MIN_WEIGHT, 0.125, 1.0])}
+    wanted = {(weight, k % 2) for k, weight in enumerate([*weights, MIN_WEIGHT, 0.125, 1.0])}
     for (weight, _), sized in size_synapses(wanted, characterise()).items():
         assert abs(sized.weight - weight) < min(1e-5, 1e-3 * weight)
 

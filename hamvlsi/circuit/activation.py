@@ -1,0 +1,121 @@
+"""Cells that end in resistors: the activation, which makes tanh(gain x state), and the readout.
+
+A pair's current is proportional to a neuron's state, so across a resistor it gives a potential that
+is too. Any synapse on that potential then draws its tanh.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+from hamvlsi.circuit.bias import LINES, load, sink
+from hamvlsi.circuit.schematic import Cell, Part, part
+from hamvlsi.circuit.synapse import CASCODE_LENGTH_NM, PAIR_FINGER, PAIR_FINGERS_PER_WEIGHT
+from hamvlsi.pdk.devices import NFET, PFET, Transistor, on_grid, resistor
+
+STAGE_GAIN = 8  # a later stage saturates this far out on the next sigmoid, which is flat there
+MIN_GAIN, MAX_GAIN = 0.05, STAGE_GAIN**4
+SEGMENTS = 2  # of resistor, on each side
+SEGMENT_NM = 32_000  # gives a gain near 1 for each unit of tail
+TAIL_FINGER = Transistor(NFET, 500, 5_000)
+TAIL_FINGERS_A_UNIT = 5
+WEIGHT_A_UNIT = 2
+
+
+@dataclass(frozen=True)
+class Activation:
+    units: int  # of tail in the first stage
+    segment_nm: int  # of its resistors, which trim the gain
+    later_stages: int
+
+    @property
+    def gate_area_nm2(self) -> int:
+        pair = _pair(self.units)
+        return pair.count * pair.width_nm * pair.length_nm
+
+    @property
+    def cell(self) -> Cell:
+        sizes = [(self.units, self.segment_nm)] + [(STAGE_GAIN, SEGMENT_NM)] * self.later_stages
+        stems = ["in", *(f"mid{k}" for k in range(self.later_stages)), "u"]
+        parts = _sense("u", f"source{len(sizes)}")
+        for k, (units, segment_nm) in enumerate(sizes):
+            tail = replace(TAIL_FINGER, count=TAIL_FINGERS_A_UNIT * units)
+            cascode = Transistor(NFET, 1_000, CASCODE_LENGTH_NM, math.ceil(units / 2))
+            supply = _short_load(WEIGHT_A_UNIT * units)
+            parts += [part(f"tail{k}", tail, f"source{k} gain vss vss")]
+            parts += _resistors(stems[k + 1], segment_nm)
+            for s, other in ("pm", "mp"):
+                drain, line = f"drain{k}_{s}", f"{stems[k + 1]}_{other}"
+                parts += [
+                    part(f"pair{k}_{s}", _pair(units), f"{drain} {stems[k]}_{s} source{k} vss"),
+                    part(f"cascode{k}_{s}", cascode, f"{line} vdd {drain} vss"),
+                    part(f"load{k}_{other}", supply, f"{line} source{k + 1} vdd vdd"),
+                ]
+        ports = ("in_p", "in_m", "u_p", "u_m", "gain", "bias", "vdd", "vss")
+        return Cell("activation", ports, tuple(parts))
+
+
+def activation_for(gain: float) -> Activation:
+    """A first guess. `gain` is the potential that a state at full scale would give."""
+    later = max(0, math.ceil(math.log(gain, STAGE_GAIN)) - 1)
+    first = gain / STAGE_GAIN**later
+    return Activation(math.ceil(first), on_grid(SEGMENT_NM * first / math.ceil(first)), later)
+
+
+def gain_bias_cell() -> Cell:
+    """The line `gain` sets a current of (thermal voltage) / (resistance).
+
+    A sigmoid's width goes as the thermal voltage, so an activation's gain then holds at any
+    temperature, sheet resistance and bias.
+    """
+    finger, mirror = Transistor(NFET, 3_200, 3_000), Transistor(PFET, 500, 10_000, 2)
+    parts = (
+        part("narrow", replace(finger, count=6), "base base vss vss"),
+        part("wide", replace(finger, count=36), "feed base lifted vss"),
+        part("resistor_a", resistor(SEGMENT_NM), "lifted middle vss"),
+        part("resistor_b", resistor(SEGMENT_NM), "middle vss vss"),
+        part("mirror_in", mirror, "feed feed vdd vdd"),
+        part("mirror_back", mirror, "base feed vdd vdd"),
+        part("mirror_out", replace(mirror, count=8), "gain feed vdd vdd"),
+        part("diode", replace(TAIL_FINGER, count=16), "gain gain vss vss"),
+        LINES[0].sink("starter", "feed", 1),  # without it, no current at all is stable too
+    )
+    return Cell("gain_bias", ("gain", "bias", "vdd", "vss"), parts)
+
+
+def readout_cell(fan_in: float) -> Cell:
+    """Its summing lines show, as a voltage, the sum of the synapses that pull on them."""
+    loads = (part(f"load_{s}", load(fan_in), f"sum_{s} source vdd vdd") for s in "pm")
+    parts = (*_resistors("sum", SEGMENT_NM), *_sense("sum", "source"), *loads)
+    return Cell("readout", ("sum_p", "sum_m", "bias", "vdd", "vss"), parts)
+
+
+def _pair(units: int) -> Transistor:
+    return replace(PAIR_FINGER, count=PAIR_FINGERS_PER_WEIGHT * WEIGHT_A_UNIT * units)
+
+
+def _short_load(weight: int) -> Transistor:
+    """As `load`, in less area: beside the resistors, its conductance hardly counts."""
+    count, whole = math.ceil(weight / 4), load(1)
+    return replace(whole, length_nm=on_grid(whole.length_nm * count / weight), count=count)
+
+
+def _resistors(stem: str, segment_nm: int) -> list[Part]:
+    parts = []
+    for s in "pm":
+        nets = [
+            f"{stem}_{s}",
+            *(f"{stem}_tap{k}_{s}" for k in range(1, SEGMENTS)),
+            f"{stem}_centre",
+        ]
+        parts += [
+            part(f"{stem}_resistor{k}_{s}", resistor(segment_nm), f"{nets[k]} {nets[k + 1]} vss")
+            for k in range(SEGMENTS)
+        ]
+    return parts
+
+
+def _sense(stem: str, source: str) -> list[Part]:
+    """A pair whose source follows the higher line, as the sources of the synapses on it do."""
+    sensor = Transistor(NFET, 2_000, 1_000, 4)
+    sensors = (part(f"sense_{s}", sensor, f"vdd {stem}_{s} {source} vss") for s in "pm")
+    return [sink("sense_tail", source, 6), *sensors]

@@ -1,0 +1,101 @@
+"""Every synapse of a chip, sized, and the neurons that suit them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from hamvlsi.circuit.activation import Activation
+from hamvlsi.circuit.characterise import Characteristics
+from hamvlsi.circuit.neuron import Neuron
+from hamvlsi.circuit.search import SizedSynapse
+from hamvlsi.circuit.shaping import shape, size_activation
+from hamvlsi.circuit.sizing import size_neuron, size_synapses
+from hamvlsi.circuit.synapse import MIN_WEIGHT
+from hamvlsi.circuit.terms import Curve, Lowered, Term, rounded
+
+MAX_WEIGHT = 2.0  # where weights all but cancel, the chip slows down before a synapse outgrows this
+
+
+@dataclass(frozen=True)
+class Connection:
+    term: Term
+    sized: SizedSynapse
+
+
+@dataclass(frozen=True)
+class Readout:
+    """exp(state) = offset + unit x (its synapses' sum, in units of weight)."""
+
+    fan_in: float
+    unit: float
+    offset: float
+
+
+@dataclass(frozen=True)
+class Sized:
+    rate: float  # what a weight of 1 stands for, in the user's unit of time
+    neurons: tuple[Neuron, ...]  # by state
+    activations: tuple[tuple[int, Activation], ...]  # each with its state
+    readouts: tuple[Readout, ...]  # by state, or none
+    connections: tuple[Connection, ...]
+    dropped: tuple[Term, ...]  # too small to build
+
+
+def size_all(lowered: Lowered, states: int, least_rate: float, cells: Characteristics) -> Sized:
+    sizes = [abs(weight) for (_, sources), weight in lowered.weights.items() if sources]
+    sizes += [_steepness(curve) for *_, curve in lowered.curves]
+    rate = max(least_rate, max(sizes, default=0) / MAX_WEIGHT)
+    weights = defaultdict(float, {key: weight / rate for key, weight in lowered.weights.items()})
+    skewed: list[Connection] = []
+
+    def add_curve(target: int, source: int, curve: Curve) -> float:
+        """Returns the constant that is still wanting."""
+        shaped = shape(curve, cells)
+        weights[target, (source,)] += shaped.linear
+        for skew, weight, sized in shaped.skewed:
+            skewed.append(Connection(Term(target, (source,), weight, skew), sized))
+        return shaped.constant
+
+    for target, source, curve in lowered.curves:
+        constant = add_curve(target, source, curve.over(rate))
+        weights[target, ()] += constant
+    first_readout, readouts = states + len(lowered.activations), []
+    for state, curve in enumerate(lowered.readouts):
+        unit = _steepness(curve)
+        readouts.append((unit, unit * add_curve(first_readout + state, state, curve.over(unit))))
+
+    terms = [Term(*key, rounded(weight)) for key, weight in weights.items() if weight]
+    wanted = {
+        term: (abs(term.weight), len(term.sources))
+        for term in terms
+        if abs(term.weight) >= MIN_WEIGHT
+    }
+    sized = size_synapses(set(wanted.values()), cells)
+    connections = (*(Connection(term, sized[key]) for term, key in wanted.items()), *skewed)
+    activations = tuple((state, size_activation(k, cells)) for state, k in lowered.activations)
+
+    incoming: dict[int, list[SizedSynapse]] = defaultdict(list)
+    fed_nm2: dict[int, int] = defaultdict(int)
+    for each in connections:
+        incoming[each.term.target].append(each.sized)
+        for position, source in enumerate(each.term.sources):
+            fed_nm2[source] += each.sized.synapse.gate_area_nm2 * (2 if position else 1)
+    for state, activation in activations:
+        fed_nm2[state] += activation.gate_area_nm2
+    return Sized(
+        rate=rate,
+        neurons=tuple(size_neuron(incoming[k], fed_nm2[k], cells) for k in range(states)),
+        activations=activations,
+        readouts=tuple(
+            Readout(round(sum(each.weight for each in incoming[node]), 1), *scales)
+            for node, scales in enumerate(readouts, first_readout)
+        ),
+        connections=connections,
+        dropped=tuple(term for term in terms if term not in wanted),
+    )
+
+
+def _steepness(curve: Curve) -> float:
+    """The slope of its chord, as a measure of the weights that it needs."""
+    return float(np.ptp(curve(np.array([-curve.reach, curve.reach]))) / 2 / curve.reach)
