@@ -122,7 +122,7 @@ def speed(folder) -> Iterator[list[str]]:
         command, bench = verify_command(network, folder), hamvlsi.netlist(network).testbench_file
         seconds(command, folder, repeats=1)  # warms the cache
         ours = seconds(command, folder)
-        (folder / "models.spice").write_text(f"* hamvlsi\n{stock_models()}")
+        (folder / "models.spice").write_text(f"* Written by hamvlsi\n{stock_models()}")
         theirs = seconds(["ngspice", "-b", "-r", "out.raw", bench], folder, repeats=2)
         yield [network.name, f"{ours:.1f} s", f"{theirs:.1f} s", f"{theirs / ours:.1f}x"]
 

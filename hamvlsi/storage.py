@@ -14,7 +14,12 @@ from typing import Any
 import platformdirs
 
 # Near the start of each file that is ours to replace. A CSV has no room for more than its headings.
-SIGNATURE = re.compile(rb"hamvlsi|\At,\w+\[0\],")
+SIGNATURE = re.compile(
+    rb"(?:Written|Extracted|Cut down) by hamvlsi"
+    rb'|"written_by": "hamvlsi"'
+    rb"|(?:Software\0|\x02\x06)hamvlsi"  # a PNG's author, and the name of a GDS library
+    rb"|\At,\w+\[0\],"
+)
 SIGNED_BYTES = 200
 
 
@@ -59,7 +64,7 @@ def is_ours(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             return bool(SIGNATURE.search(file.read(SIGNED_BYTES)))
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return True
 
 

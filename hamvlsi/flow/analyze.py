@@ -1,6 +1,5 @@
 """What a network's motion is like, without running it."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from hamvlsi import dynamics
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats
-from hamvlsi.storage import write_text
+from hamvlsi.storage import write_json
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,5 +83,5 @@ def analyze(network: Network, out: Path | str | None = None) -> Analysis:
     )
     if out is not None:
         path = network.output(Path(out), f"{network.identifier}_analysis.json")
-        write_text(path, json.dumps(analysis.to_json(), indent=2) + "\n")
+        write_json(path, analysis.to_json(), indent=2)
     return analysis

@@ -8,7 +8,7 @@ from typing import Any
 
 from hamvlsi.flow.analyze import Analysis, analyze
 from hamvlsi.flow.layout import Layout, layout_circuit
-from hamvlsi.flow.netlist import netlist, our_path
+from hamvlsi.flow.netlist import netlist
 from hamvlsi.flow.route import Routed, route
 from hamvlsi.flow.simulate import Simulation, simulate
 from hamvlsi.flow.verify import Verification, require_verifiable, verify_circuit, verify_layout
@@ -69,7 +69,7 @@ def build(
     require_verifiable(network)
     progress("Sizing the circuit")
     circuit = netlist(network, out)
-    report = our_path(network, Path(out), f"{circuit.design.name}_build.json")
+    report = network.output(Path(out), f"{circuit.design.name}_build.json")
     report.unlink(missing_ok=True)  # an old pass must not outlive a run that breaks off
     analysis, simulation = analyze(network, out), simulate(network, out)
     routed = route(replace(network, system=circuit.design.system, start=None), out)

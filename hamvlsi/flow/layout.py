@@ -13,7 +13,7 @@ from hamvlsi.drawing.floorplan import facing_neurons
 from hamvlsi.drawing.gds import write_gds
 from hamvlsi.drawing.measure import Measures, measure
 from hamvlsi.drawing.tile import draw_tile
-from hamvlsi.flow.netlist import Circuit, netlist, our_path, write_circuit
+from hamvlsi.flow.netlist import Circuit, netlist, write_circuit
 from hamvlsi.models.network import Network
 from hamvlsi.report import tinytapeout
 from hamvlsi.report.layout import draw_layout
@@ -97,7 +97,7 @@ def draw(circuit: Circuit, folder: Path) -> tuple[Chip, Path, Measures]:
         chip = draw_chip(design.top, facing_neurons(design))
         texts = {"verilog": views.verilog(design.name, design.top.ports)}
     texts |= {"lef": views.lef(design.name, chip), "layer_properties": views.layer_properties()}
-    gds, picture = (our_path(circuit.network, folder, files[key]) for key in ("gds", "picture"))
+    gds, picture = (circuit.network.output(folder, files[key]) for key in ("gds", "picture"))
     write_circuit(circuit, folder, {files[key]: text for key, text in texts.items()})
     write_gds(gds, design.name, chip)
     draw_layout(picture, design.name, chip)

@@ -18,19 +18,19 @@ from hamvlsi.models.network import Network
 from hamvlsi.pdk.corners import TYPICAL, Corner
 from hamvlsi.pdk.devices import PREFIX
 from hamvlsi.pdk.models import models_for
+from hamvlsi.report.symbol import xschem_symbol
 from hamvlsi.routing import place
 from hamvlsi.spice import ngspice
-from hamvlsi.storage import write_text
+from hamvlsi.storage import is_ours, write_text
 
 CORNER_LIMITS = {"trajectory_error": 0.03, "energy_drift": 0.03}  # unless the user set them
 MAX_PAIRS = 1_000
 MAX_SYNAPSES = 20_000
-SIGNATURE = b"hamvlsi"  # near the start of each file that is ours to replace
 RESERVED_NAMES = rf"models|gnd|{PREFIX}.*"
 DERIVED = (
     *("{}.gds", "gds/{}.gds", "{}.lef", "lef/{}.lef", "{}.v", "{}.png", "{}_build.json"),
     *("{}_verify.png", "{}_extracted.spice", "{}_extracted_testbench.spice"),
-    "{}_extracted_verify.png",
+    *("{}_extracted_verify.png", "{}_verify.csv", "{}_extracted_verify.csv", "{}_datasheet.html"),
 )
 
 
@@ -188,23 +188,12 @@ def write_circuit(circuit: Circuit, folder: Path, views: dict[str, str] | None =
     design = circuit.design
     # Other circuits in the folder read the same models.
     models = {MODELS_FILE: models_for(design.top.devices(), design.corner, every_bin=True)}
-    texts = circuit.files | models | (views or {})
-    paths = {our_path(circuit.network, folder, name): text for name, text in texts.items()}
+    symbol = {f"{design.name}.sym": xschem_symbol(design.name, list(design.pins.values()))}
+    texts = circuit.files | models | symbol | (views or {})
+    paths = {circuit.network.output(folder, name): text for name, text in texts.items()}
     earlier = folder / circuit_file(design)
     if earlier.exists() and earlier.read_bytes() != design.netlist.encode():
-        for path in filter(_is_ours, (folder / each.format(design.name) for each in DERIVED)):
+        for path in filter(is_ours, (folder / each.format(design.name) for each in DERIVED)):
             path.unlink(missing_ok=True)
     for path, text in paths.items():
         write_text(path, text)
-
-
-def our_path(network: Network, folder: Path, name: str) -> Path:
-    """A path that is free, or holds a file that hamvlsi wrote."""
-    path = network.output(folder, name)
-    if not _is_ours(path):
-        raise InputError(f"{path} was not written by hamvlsi. Move it, or choose another folder.")
-    return path
-
-
-def _is_ours(path: Path) -> bool:
-    return not path.exists() or SIGNATURE in path.read_bytes()[:200]

@@ -7,7 +7,6 @@ T the identity. The `settings` (order, effort, objective, seed) override the net
 
 import csv
 import io
-import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -22,7 +21,7 @@ from hamvlsi.routing import Cost, Placement, Wiring, score
 from hamvlsi.routing.cost import crossbar
 from hamvlsi.routing.pattern import as_pattern
 from hamvlsi.routing.placer import classical_costs, find, find_unturned
-from hamvlsi.storage import write_text
+from hamvlsi.storage import write_json, write_text
 
 
 @dataclass(frozen=True)
@@ -129,7 +128,7 @@ def route(source: Any, out: Path | str | None = None, **settings: Any) -> Routed
     panels = before, Panel("As placed", placement, routed.cost)
     draw_channels(picture, wiring, panels, network.system.groups, pattern.labels)
     routed = replace(routed, picture=picture)
-    write_text(report, json.dumps(routed.to_json()) + "\n")
+    write_json(report, routed.to_json())
     return routed
 
 

@@ -12,7 +12,7 @@ from hamvlsi.dynamics.scaling import Scaling, scale
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats
-from hamvlsi.storage import replacing
+from hamvlsi.report.waveforms import write_waveforms
 
 SAMPLES_PER_PERIOD = 100  # of the fastest mode
 MIN_SAMPLES = 1001
@@ -97,20 +97,14 @@ def _write(simulation: Simulation, folder: Path) -> dict[str, str]:
     paths = {key: network.output(folder, name) for key, name in files.items()}
 
     headings = [*_labels(system.groups + system.potentials, system.pairs), "H"]
-    _write_csv(paths["csv"], times, headings, np.c_[states, potentials, simulation.energy])
+    write_waveforms(paths["csv"], times, headings, np.c_[states, potentials, simulation.energy])
     if network.original:
         original = network.original.apply(states)
         headings = _labels(system.groups, original.shape[1] // len(system.groups))
-        _write_csv(paths["original_csv"], times, headings, original)
+        write_waveforms(paths["original_csv"], times, headings, original)
     draw_trajectory(paths["plot"], network, times, states, potentials)
     return files
 
 
 def _labels(names: tuple[str, ...], count: int) -> list[str]:
     return [f"{name}[{index}]" for name in names for index in range(count)]
-
-
-def _write_csv(path: Path, times: Floats, headings: list[str], columns: Floats) -> None:
-    with replacing(path) as scratch:
-        header = ",".join(["t", *headings])
-        np.savetxt(scratch, np.c_[times, columns], "%.15g", ",", header=header, comments="")

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hamvlsi.errors import InputError
-from hamvlsi.flow.netlist import Circuit, netlist, our_path, require_size, write_circuit
+from hamvlsi.flow.netlist import Circuit, netlist, require_size, write_circuit
 from hamvlsi.models.network import Network
 from hamvlsi.pdk.corners import TYPICAL, Corner, as_corner
+from hamvlsi.report.waveforms import write_comparison
 from hamvlsi.spice import ngspice
 from hamvlsi.verification.small_signal import measure_linear
 from hamvlsi.verification.verdict import Check, Verdict, judge
@@ -64,6 +65,7 @@ class Verification:
             },
             "not_checked": list(verdict.not_checked),
             "plot": self.plot,
+            "csv": self.plot and self.plot.removesuffix("png") + "csv",
         }
         if transient is None:
             return result
@@ -134,15 +136,20 @@ def verify_layout(
 def verify_circuit(circuit: Circuit, out: Path | str | None = None) -> Verification:
     if out is None:
         return Verification(circuit, run_checks(circuit, circuit.files))
-    plot = our_path(circuit.network, Path(out), f"{circuit.stem}_verify.png")
+    plot, table = (
+        circuit.network.output(Path(out), f"{circuit.stem}_verify.{kind}")
+        for kind in ("png", "csv")
+    )
     write_circuit(circuit, Path(out))
-    plot.unlink(missing_ok=True)  # an old picture must not outlive a run that fails
+    for old in (plot, table):  # must not outlive a run that fails
+        old.unlink(missing_ok=True)
     with ThreadPoolExecutor(1) as pool:
         drawing = pool.submit(import_module, "hamvlsi.report.verification")  # while ngspice runs
         verdict = run_checks(circuit, circuit.files)
     if verdict.transient is None:
         return Verification(circuit, verdict)
     drawing.result().draw_verification(plot, circuit.network, verdict, circuit.design.corner.name)
+    write_comparison(table, circuit.network.system.labels, verdict.transient.comparison)
     return Verification(circuit, verdict, plot.name)
 
 

@@ -9,6 +9,7 @@ from hamvlsi.errors import InputError
 from hamvlsi.models.settings import Chip, Limits
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats, System
+from hamvlsi.storage import is_ours
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +43,12 @@ class Network:
         return self.start
 
     def output(self, folder: Path, file_name: str) -> Path:
-        """A path to write to, which is none of the files that the network was read from."""
+        """A path to write to: it is free, or holds a file that hamvlsi wrote and has not read."""
         path = folder / file_name
         if path.exists() and any(s.exists() and path.samefile(s) for s in self.sources):
             raise InputError(f"{path} is an input of this network. Choose another folder with -o.")
+        if not is_ours(path):
+            raise InputError(
+                f"{path} was not written by hamvlsi. Move it, or choose another folder."
+            )
         return path

@@ -53,7 +53,9 @@ def save(network: Network, folder: Path) -> Path:
             "offset": network.original.offset.tolist(),
         }
     sections = (f"\n[{title}]\n{_entries(table)}" for title, table in tables.items() if table)
-    files[f"{network.identifier}.toml"] = _entries(document) + "".join(sections)
+    files[f"{network.identifier}.toml"] = "".join(
+        ["# Written by hamvlsi.\n", _entries(document), *sections]
+    )
 
     paths = [network.output(folder, name) for name in files]
     paths[-1].unlink(missing_ok=True)  # an old file must never be read with new matrices
@@ -78,7 +80,7 @@ def _matrix_market(matrix: csr_array) -> str:
     entries = matrix.tocoo()
     lines = zip(entries.row + 1, entries.col + 1, entries.data.tolist(), strict=True)
     return (
-        "%%MatrixMarket matrix coordinate real general\n"
+        "%%MatrixMarket matrix coordinate real general\n% Written by hamvlsi.\n"
         f"{matrix.shape[0]} {matrix.shape[1]} {entries.nnz}\n"
         + "".join(f"{row} {column} {value!r}\n" for row, column, value in lines)
     )

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats
-from hamvlsi.storage import replacing
+from hamvlsi.report.picture import save_picture
 
 MOST_PAIRS = 6  # more lines than this cannot be told apart
 
@@ -39,5 +39,4 @@ def draw_trajectory(
     if len(shown) < system.pairs:
         title += f" of the {len(shown)} pairs that move most, out of {system.pairs}"
     figure.suptitle(title)
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=110)
+    save_picture(figure, path)

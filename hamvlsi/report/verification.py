@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hamvlsi.models.network import Network
-from hamvlsi.storage import replacing
+from hamvlsi.report.picture import save_picture
 from hamvlsi.verification.verdict import Verdict
 
 MOST_PAIRS = 4  # more lines than this cannot be told apart
@@ -51,7 +51,4 @@ def draw_verification(path: Path, network: Network, verdict: Verdict, corner: st
     figure.legend(lines, labels, loc="lower center", ncols=len(labels), frameon=False)
     outcome = "passed" if verdict.passed else f"FAILED on {', '.join(verdict.failures)}"
     figure.suptitle(f"{network.identifier} in ngspice, corner {corner}: {outcome}")
-    with replacing(path) as scratch:
-        figure.savefig(
-            scratch, dpi=110, metadata={"Software": "hamvlsi"}, pil_kwargs={"compress_level": 2}
-        )
+    save_picture(figure, path)

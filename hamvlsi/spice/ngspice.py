@@ -6,13 +6,14 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
 from hamvlsi.errors import ToolError
-from hamvlsi.spice.raw import Vectors, read_raw
+from hamvlsi.progress import watching
+from hamvlsi.spice.raw import Vectors, latest_seconds, read_raw
 
 # ngspice reads this from its working folder, in place of the user's own.
 INIT_FILE = ".spiceinit"
@@ -26,6 +27,8 @@ BRIEF_SPIN = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "20000"}
 # Failing all else, ngspice runs a 10 us transient and calls wherever it got to the operating point.
 LAST_RESORT = "Transient op started"
 COMPLAINT = re.compile(r"(?im)^.*(?:error|too small|singular|could not|unknown|aborted).*$")
+TRANSIENT_STOP = re.compile(r"(?m)^\.tran \S+ ([-+.\de]+)\s")
+LEAST_FREE_BYTES = 100_000
 
 # The batch of jobs that this thread works for. A cluster's worker may serve several at once.
 BATCH = ContextVar("batch", default="")
@@ -78,16 +81,18 @@ def run(deck: str, included: Mapping[str, str], limit_seconds: float, threads: i
         init = f"{INIT}set num_threads={threads}\n"
         for name, text in {**included, INIT_FILE: init, "deck.cir": deck}.items():
             Path(scratch, name).write_text(text, encoding="utf-8")
-        with _started(scratch) as process:
+        raw = Path(scratch, "out.raw")
+        with _started(scratch) as process, _watched(deck, raw):
             try:
                 output = process.communicate(timeout=limit_seconds)[0]
             except subprocess.TimeoutExpired:
                 raise ToolError(f"ngspice was stopped after {limit_seconds:.0f} s") from None
+        if shutil.disk_usage(scratch).free < LEAST_FREE_BYTES:  # ngspice would only stop early
+            raise ToolError(f"The disk of {Path(scratch).parent} is full. Clear it, or set TMPDIR.")
         if process.returncode < 0:
             raise ToolError(f"ngspice was killed by signal {-process.returncode}")
         if LAST_RESORT in output:
             return Run({}, "it found no operating point")
-        raw = Path(scratch, "out.raw")
         complaints = dict.fromkeys(line.strip() for line in COMPLAINT.findall(output))
         return Run(
             read_raw(raw.read_bytes()) if raw.exists() else {},
@@ -101,6 +106,13 @@ def stop(batch: str) -> None:
     for process, its_batch in _running.copy().items():
         if its_batch == batch:
             process.kill()
+
+
+def _watched(deck: str, raw: Path) -> AbstractContextManager[None]:
+    """A transient reports how far it is, unless it is one job among many."""
+    if BATCH.get() or not (stop_seconds := TRANSIENT_STOP.search(deck)):
+        return nullcontext()
+    return watching("ngspice", lambda: latest_seconds(raw) / float(stop_seconds[1]))
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """ngspice's binary raw file: for each analysis a text header, then rows of doubles."""
 
+import os
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 Vectors = dict[str, NDArray[Any]]  # by ngspice's names: "time", "v(node)", "i(source)"
 
 END_OF_HEADER = b"Binary:\n"
+MOST_HEADER_BYTES = 1_000_000
 
 
 def read_raw(content: bytes) -> dict[str, Vectors]:
@@ -30,3 +33,17 @@ def read_raw(content: bytes) -> dict[str, Vectors]:
         analyses[name] = dict(zip(names, table.reshape(rows, len(names)).T, strict=True))
         position += table.nbytes
     return analyses
+
+
+def latest_seconds(path: Path) -> float:
+    """The time of the last whole row of a transient that is still being written."""
+    if not path.exists():
+        return 0.0
+    with path.open("rb") as file:
+        header, ended, _ = file.read(MOST_HEADER_BYTES).partition(END_OF_HEADER)
+        if not ended or not (variables := re.search(rb"No. Variables: *(\d+)", header)):
+            return 0.0
+        first, row_bytes = len(header + ended), 8 * int(variables[1])
+        rows = (file.seek(0, os.SEEK_END) - first) // row_bytes
+        file.seek(first + max(rows - 1, 0) * row_bytes)
+        return float(np.frombuffer(file.read(8))[0]) if rows else 0.0
