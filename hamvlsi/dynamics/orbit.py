@@ -1,43 +1,202 @@
-"""The ideal motion of a non-linear network, by integration."""
+"""The ideal motion of a non-linear network, by integration, and the window that it is judged in."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.integrate import solve_ivp
 
+from hamvlsi.dynamics.fates import RUNAWAY
+from hamvlsi.dynamics.field import Field
+from hamvlsi.dynamics.motion import WINDOW_PERIODS
+from hamvlsi.dynamics.roots import newton, sizes
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats
 
 BEYOND = 1.2  # in durations: a fitted time scale asks for times past the end
+TOLERANCE = 1e-11
+SETTLED = 0.01  # of the largest excursion from the final state
+AT_REST = 1e-7  # of the excursion: the movement over the later half of the run
+ROUND_OFF = 1e-9  # of a state
+MAX_STEPS = 300_000
+MAX_VALUES = 30_000_000  # steps times states
+CYCLES = 24  # after which a swing that no longer shrinks is taken to go on for ever
+
+_INTEGRATING = threading.Lock()  # before SciPy 1.17, LSODA holds one problem at a time
 
 
 @dataclass(frozen=True, eq=False)
 class Orbit:
+    field: Field
     start: Floats
     duration: float
-    fastest_rate: float
+    rest: Floats | None  # the equilibrium that it settles on, within the window or after it
+    settled_at: float | None  # from when each group stays within 1% of its excursion from `rest`
+    centre: Floats | None  # the equilibrium that a conservative motion goes round
+    steps: Floats  # the integrator's times within the window: close where the motion is quick
     solution: Callable[[Floats], Floats]
 
     def __call__(self, times: ArrayLike) -> Floats:
         """The states, a row for each time."""
         return self.solution(np.asarray(times, dtype=float)).T
 
+    @cached_property
+    def fastest_rate(self) -> float:
+        """The largest size of an eigenvalue of the Jacobian, along the run."""
+        return _fastest(self.field, self(self.steps))
+
 
 def orbit_of(network: Network) -> Orbit:
-    system, start, duration = network.system, network.require_start(), network.duration
-    if duration is None:
-        raise InputError("A non-linear network needs a duration.")
-    run = solve_ivp(
-        lambda _, state: system.rates(state),
-        (0, BEYOND * duration),
-        start,
-        "DOP853",
-        dense_output=True,
-        rtol=1e-11,
-        atol=1e-13,
-    )
-    fastest = max(np.abs(np.linalg.eigvals(system.jacobian(each))).max() for each in run.y.T)
-    return Orbit(start, duration, fastest, run.sol)
+    """Its window is the network's duration, else ten periods, else the time it takes to settle."""
+    from scipy.integrate import OdeSolution
+
+    system, start = network.system, network.require_start()
+    field, rest, settled_at, centre = Field(system), None, None, None
+    with _INTEGRATING, np.errstate(all="ignore"):
+        run = _Run(field, start)
+        if system.energy and system.energy.conserved:
+            centre, natural = _circle(run, network.duration)
+        elif (period := _run_out(run)) is None:
+            rest = _equilibrium_near(field, run.states[-1])
+            settled_at = _settling_time(run, rest)
+            natural = settled_at or -np.log(SETTLED) / _slowest(field, rest)
+        else:
+            natural = WINDOW_PERIODS * period
+        duration = float(network.duration or natural)
+        run.extend(until=BEYOND * duration)
+    steps = np.array([*(time for time in run.times if time < duration), duration])
+    solution = OdeSolution(run.times, run.pieces, alt_segment=True)
+    return Orbit(field, start, duration, rest, settled_at, centre, steps, solution)
+
+
+class _Run:
+    """An integration that can be taken further."""
+
+    def __init__(self, field: Field, start: Floats) -> None:
+        from scipy.integrate import LSODA
+
+        self.field, self.times, self.states = field, [0.0], [start]
+        self.pieces: list[Callable[[ArrayLike], Floats]] = []
+        self.moment = 1 / (np.abs(field.jacobians(start) * field.units).T / field.units).max(
+            initial=1e-100
+        )
+        smallness = np.clip(np.abs(start / field.units).max() or 1, 1e-12, 1)
+        self._railed = field.arguments_of("atanh")
+        self._limits = np.where(self._railed, 1, RUNAWAY * sizes(field, start))
+        self._solver = LSODA(
+            lambda _, state: field.rates(state),
+            0.0,
+            start,
+            np.inf,
+            first_step=1e-6 * self.moment,
+            rtol=TOLERANCE,
+            atol=TOLERANCE * smallness * field.units / 10,
+            jac=lambda _, state: field.jacobians(state),
+        )
+
+    def extend(self, steps: int = MAX_STEPS, until: float = np.inf) -> None:
+        most = min(MAX_STEPS, MAX_VALUES // self.field.size)
+        for _ in range(steps):
+            if self.times[-1] >= until:
+                return
+            if len(self.times) >= most:
+                raise InputError(
+                    f"After {most:,} steps the run has only reached t = {self.times[-1]:.4g}. "
+                    "Check the unit of the duration, or shorten it."
+                )
+            fault = self._solver.step()
+            self._require_within_limits(self._solver.y, failed=fault is not None)
+            self.times.append(self._solver.t)
+            self.states.append(self._solver.y.copy())
+            self.pieces.append(self._solver.dense_output())
+
+    def _require_within_limits(self, state: Floats, failed: bool) -> None:
+        reach = np.abs(state) / self._limits
+        if reach.max() < 1 - ROUND_OFF and not failed:
+            return
+        system, worst = self.field.system, np.nan_to_num(reach, nan=np.inf).argmax()
+        label, time = system.labels_of(system.names)[worst], self._solver.t
+        if self._railed[worst]:
+            raise InputError(
+                f"The motion runs away: {label} reaches {np.sign(state[worst]):g}, the end of its "
+                f"sigmoid, at t = {time:.4g}. Start nearer an equilibrium, or stiffen S and T."
+            )
+        faults = "".join(f" {c.name} fails: {c.because}." for c in system.conditions if not c.holds)
+        raise InputError(
+            f"The motion runs away: {label} passes {state[worst]:.3g} by t = {time:.4g}, because "
+            f"its decay does not outweigh what drives it.{faults}"
+        )
+
+
+def _circle(run: _Run, duration: float | None) -> tuple[Floats, float]:
+    """The centre of a conservative motion, and ten periods of its fastest mode there."""
+    run.extend(1_000, until=300 * run.moment)
+    states = np.array(run.states)
+    centre = _equilibrium_near(run.field, np.average(states[1:], 0, np.diff(run.times)))
+    if duration:
+        return centre, duration
+    frequency = np.linalg.eigvals(run.field.jacobians(centre)).imag.max()
+    if frequency < 0.1 * (fastest := _fastest(run.field, states)):  # it circles a saddle
+        frequency = fastest
+    return centre, WINDOW_PERIODS * 2 * np.pi / (frequency or 1 / run.moment)
+
+
+def _run_out(run: _Run) -> float | None:
+    """Go on until the motion rests. If it keeps swinging instead, its mean period."""
+    while True:
+        run.extend(max(50, len(run.times) // 4), until=4 * run.times[-1] + 20 * run.moment)
+        times, states = np.array(run.times), np.array(run.states)
+        later = times >= times[times <= times[-1] / 2][-1]
+        swings, excursions = np.ptp(states[later], axis=0), np.ptp(states, axis=0)
+        least = AT_REST * (excursions / run.field.units).max() * run.field.units
+        if (swings <= least + ROUND_OFF * np.abs(states[-1])).all():
+            return None
+        if run.field.system.energy:  # a potential rules out a cycle
+            continue
+        times, wave = times[later], states[later, (swings / run.field.units).argmax()]
+        wave = wave - (wave.max() + wave.min()) / 2
+        rises = np.flatnonzero((wave[:-1] < 0) & (wave[1:] >= 0))
+        if len(rises) > CYCLES / 2:
+            first, second = (np.ptp(half) for half in np.array_split(wave, 2))
+            if second > 0.98 * first or len(rises) > 5 * CYCLES:
+                crossings = times[rises] - wave[rises] * (np.diff(times) / np.diff(wave))[rises]
+                return float(np.diff(crossings).mean())
+
+
+def _settling_time(run: _Run, rest: Floats) -> float:
+    system = run.field.system
+
+    def distances(states: Floats) -> Floats:
+        return np.array([p.max(axis=-1) for p in system.by_group(np.abs(states - rest)).values()]).T
+
+    along = distances(np.array(run.states))
+    floors = [
+        10 * ROUND_OFF * part.max() for part in system.by_group(sizes(run.field, rest)).values()
+    ]
+    allowed = SETTLED * along.max(axis=0) + np.where(along.max(axis=0) < floors, floors, 0)
+    outside = np.flatnonzero((along[:-1] > allowed).any(axis=1))
+    if not len(outside):
+        return 0.0
+    last = outside[-1]
+    times = np.linspace(run.times[last], run.times[last + 1], 101)
+    inside = (distances(run.pieces[last](times).T) <= allowed).all(axis=1)
+    return float(times[inside.argmax()])
+
+
+def _equilibrium_near(field: Field, state: Floats) -> Floats:
+    points, found = newton(field, state[:, None])
+    return points[:, 0] if found[0] else state
+
+
+def _slowest(field: Field, state: Floats) -> float:
+    rates = np.abs(np.linalg.eigvals(field.jacobians(state)))
+    return float(rates[rates > ROUND_OFF * rates.max()].min(initial=np.inf)) if rates.any() else 1.0
+
+
+def _fastest(field: Field, states: Floats) -> float:
+    count = min(len(states), int(np.clip(3e7 / field.size**3, 3, 2_000)))
+    chosen = states[np.linspace(0, len(states) - 1, count).astype(int)]
+    return float(np.abs(np.linalg.eigvals(field.jacobians(chosen.T))).max())

@@ -11,8 +11,13 @@ import numpy as np
 from scipy.sparse import issparse
 
 from hamvlsi.errors import InputError
+from hamvlsi.models.bam import bam
 from hamvlsi.models.hamiltonian import hamiltonian
+from hamvlsi.models.hebbian import anti_hebbian, hebbian, higher_order, shunting
+from hamvlsi.models.hopfield import hopfield
 from hamvlsi.models.keys import require_known
+from hamvlsi.models.logistic_learning import logistic_learning
+from hamvlsi.models.lotka_volterra import lotka_volterra
 from hamvlsi.models.mechanical import mechanical
 from hamvlsi.models.network import Network
 from hamvlsi.models.schrodinger import schrodinger
@@ -28,8 +33,15 @@ MODELS: dict[str, Callable[..., Network]] = {
     "hamiltonian": hamiltonian,
     "mechanical": mechanical,
     "schrodinger": schrodinger,
+    "lotka-volterra": lotka_volterra,
+    "hopfield": hopfield,
+    "bam": bam,
+    "hebbian": hebbian,
+    "anti-hebbian": anti_hebbian,
+    "higher-order": higher_order,
+    "shunting": shunting,
+    "logistic-learning": logistic_learning,
 }
-_UNSUPPORTED_MODELS = ("lotka-volterra", "hopfield", "hebbian")
 _SHARED_KEYS = ("format", "name", "model", "initial", "run", "chip", "limits", "original")
 
 
@@ -54,7 +66,8 @@ def _network(document: dict[str, Any], path: Path) -> Network:
         )
     build = _model(document.get("model"))
     parameters = inspect.signature(build).parameters.values()
-    keys = {p.name: p.default for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD}
+    spelt = {p.name.rstrip("_"): p for p in parameters}  # lambda is a word of Python's
+    keys = {key: p.default for key, p in spelt.items() if p.kind is p.POSITIONAL_OR_KEYWORD}
     states = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
     if stray := [key for key in document if key in (*states, "duration")]:
         table = "initial" if stray[0] in states else "run"
@@ -80,6 +93,7 @@ def _network(document: dict[str, Any], path: Path) -> Network:
                         "relative to the network file, or numbers without quotes."
                     )
     options = {key: document[key] for key in ("name", "chip", "limits") if key in document}
+    values = {spelt[key].name: value for key, value in values.items()}
     network = build(**values, **run, **({"name": path.stem} | options))
     state_map = _state_map(original, network.system.size) if original else None
     return replace(network, original=state_map, sources=tuple(sources))
@@ -89,8 +103,6 @@ def _model(name: Any) -> Callable[..., Network]:
     choices = ", ".join(MODELS)
     if not isinstance(name, str):
         raise InputError(f"The file must name its model: set 'model' to one of {choices}.")
-    if name in _UNSUPPORTED_MODELS:
-        raise InputError(f"This release cannot build the {name} model. It builds: {choices}.")
     require_known([name], MODELS, "model")
     return MODELS[name]
 

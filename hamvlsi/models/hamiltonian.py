@@ -1,12 +1,18 @@
-"""De Wilde's network, his equations (9) and (10)."""
+"""De Wilde's network, his equations (9) and (10), and the same with self terms."""
 
+from dataclasses import replace
 from typing import Unpack
+
+import numpy as np
 
 from hamvlsi.errors import InputError
 from hamvlsi.models.keys import require_known
 from hamvlsi.models.network import Network
 from hamvlsi.models.quadratic import Options, as_network, conform_with_start, quadratic_system
+from hamvlsi.models.system import Energy, Floats, System, Terms
 from hamvlsi.models.values import Value
+
+_SIGN_OF_U = {"none": 0, "restoring": -1, "opposing": 1}
 
 
 def hamiltonian(
@@ -20,12 +26,34 @@ def hamiltonian(
     p: Value = None,
     **options: Unpack[Options],
 ) -> Network:
-    """q' = -T p + I and p' = -S q + J, with S and T symmetric, from the start q, p."""
-    require_known([self_terms], ("none", "restoring", "opposing"), "value of self_terms")
-    if self_terms != "none":
-        raise InputError(
-            f"self_terms = '{self_terms}' makes the network non-linear, which this release "
-            "cannot build. Only 'none' is supported."
-        )
+    """q' = -T p + I and p' = -S q + J, with S and T symmetric, from the start q, p.
+
+    Self terms add atanh(p) to q', and to p' either -atanh(q), "restoring", or +atanh(q).
+    """
+    require_known([self_terms], _SIGN_OF_U, "value of self_terms")
     (S, T), (I, J), start = conform_with_start({"S": S, "T": T}, {"I": I, "J": J}, q=q, p=p)
-    return as_network("hamiltonian", quadratic_system(S, T, I, J), start, options)
+    system = quadratic_system(S, T, I, J)
+    if sign := _SIGN_OF_U[self_terms]:
+        system = _with_self_terms(system, sign)
+        if start is not None and abs(start[worst := np.abs(start).argmax()]) >= 1:
+            raise InputError(
+                f"{system.labels[worst]} is {start[worst]:g}. With self terms a state is the "
+                "output of a tanh, so it lies between -1 and 1."
+            )
+    return as_network("hamiltonian", system, start, options)
+
+
+def _with_self_terms(linear: System, sign_of_u: int) -> System:
+    states = np.arange(linear.size)
+    partners = np.roll(states, linear.pairs)
+    weights = np.repeat([1.0, sign_of_u], linear.pairs)
+    terms = Terms(("atanh",), states, weights, partners[:, None], np.ones((linear.size, 1)))
+    signs = np.repeat([-1.0, 1.0], linear.pairs)  # dH/dq = -p' and dH/dp = q'
+
+    def energy(x: Floats) -> Floats:
+        rates = linear.rates(x.reshape(-1, linear.size)).reshape(x.shape)
+        quadratic = x * (rates + linear.inputs)[..., partners] / 2
+        integrals = x * np.arctanh(x) + np.log1p(-(x**2)) / 2
+        return (quadratic + weights[partners] * integrals) @ signs
+
+    return replace(linear, terms=(terms,), energy=Energy("H", True, energy))

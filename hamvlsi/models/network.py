@@ -23,6 +23,7 @@ class Network:
     limits: Limits = field(default_factory=Limits)
     original: StateMap | None = None  # leads back to the network that this one was reduced from
     sources: tuple[Path, ...] = ()  # the files it was read from
+    patterns: Floats | None = None  # that a memory stores: a row of signs for each, by node
 
     @property
     def identifier(self) -> str:
@@ -36,7 +37,7 @@ class Network:
 
     def require_start(self) -> Floats:
         if self.start is None:
-            names = " or ".join(self.system.groups)
+            names = " or ".join(self.system.names)
             raise InputError(
                 f"The network has no initial state. Give {names}: in a file, under [initial]."
             )

@@ -26,11 +26,15 @@ class Options(TypedDict, total=False):
 
 
 def conform_with_start(
-    matrices: dict[str, Value], vectors: dict[str, Value], **states: Value
+    matrices: dict[str, Value],
+    vectors: dict[str, Value],
+    each: str = "pair",
+    symmetric: bool = True,
+    **states: Value,
 ) -> tuple[list[csr_array], list[Floats], Floats | None]:
     """`conform`, and the start: none if no state is given, else zero where one is left out."""
     filled = {name: 0 if value is None else value for name, value in states.items()}
-    squares, lists = conform(matrices, vectors | filled)
+    squares, lists = conform(matrices, vectors | filled, each, symmetric)
     given = any(value is not None for value in states.values())
     return squares, lists[: len(vectors)], np.concatenate(lists[len(vectors) :]) if given else None
 
@@ -53,6 +57,9 @@ def as_network(model: str, system: System, start: Floats | None, options: Option
         if not 0 < (duration := float(duration)) < math.inf:
             raise InputError(f"duration is {duration}. Expected a finite time above zero.")
     chip = as_table(Chip, options.get("chip"))
-    require_known(chip.range or {}, system.groups, "state in [chip] range")
+    require_known(
+        chip.range or {}, dict.fromkeys(system.names + system.groups), "state in [chip] range"
+    )
     limits = as_table(Limits, options.get("limits"))
+    limits = limits if system.linear else limits.for_non_linear()
     return Network(name, model, system, start, duration, chip, limits)

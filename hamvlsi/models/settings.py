@@ -1,6 +1,6 @@
 """The `[chip]` and `[limits]` tables."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -30,6 +30,13 @@ class Limits(Table):
     trajectory_error: Positive = 0.02
     energy_drift: Positive = 0.01
     time_scale_error: Positive = 0.02
+    final_state: Positive = 0.02
     frequency_error: Positive = 0.03
     min_q: Positive = 100.0
     offset: Positive = 0.1
+
+    def for_non_linear(self) -> "Limits":
+        """With a non-linear model's defaults, which still count as not stated."""
+        wider: dict[str, Any] = {"trajectory_error": 0.03, "energy_drift": 0.02}
+        stated = self.model_dump(exclude_unset=True)
+        return self.model_construct(set(stated), **(wider | stated))

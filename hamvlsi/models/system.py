@@ -59,6 +59,15 @@ class Energy:
     name: str
     conserved: bool
     value: Callable[[Floats], Floats]  # over the last axis, which runs over the states
+    mobility: Callable[[Floats], Floats] | None = None  # the diagonal of P in -P grad(potential)
+
+
+class Condition(NamedTuple):
+    """One of those under which a model has a potential, and why this network meets it or not."""
+
+    name: str
+    holds: bool
+    because: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +86,8 @@ class System:
     counts: tuple[int, ...] = ()  # of each group's states, where they are not all alike
     energy: Energy | None = None  # a linear system's follows from its weights
     exponentials: tuple[str, ...] = ()  # the user's names, if the states are logarithms of theirs
+    layers: int = 1  # how many groups, from the first, have states that each take a slot
+    conditions: tuple[Condition, ...] = ()
 
     @property
     def linear(self) -> bool:
@@ -98,8 +109,17 @@ class System:
 
     @property
     def pairs(self) -> int:
-        """Or nodes: the size of the first group."""
-        return self.sizes[0]
+        """Or nodes, which are the first states: one for each slot of a placement."""
+        return sum(self.sizes[: self.layers])
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the groups, as the user knows them."""
+        return self.exponentials or self.groups
+
+    def shown(self, states: Floats) -> Floats:
+        """The user's own values of these states."""
+        return np.exp(states) if self.exponentials else states
 
     @property
     def synapses(self) -> int:

@@ -18,14 +18,17 @@ MAX_MAGNITUDE = 1e100  # so that no energy overflows
 
 
 def conform(
-    matrices: dict[str, Value], vectors: dict[str, Value]
+    matrices: dict[str, Value],
+    vectors: dict[str, Value],
+    each: str = "pair",
+    symmetric: bool = True,
 ) -> tuple[list[csr_array], list[Floats]]:
-    """Symmetric matrices and vectors of one size, which a lone number takes from the others."""
+    """Square matrices and vectors of one size, which a lone number takes from the others."""
     arrays = {name: as_array(name, value) for name, value in (matrices | vectors).items()}
     for name, array in arrays.items():
         if name in vectors and array.ndim == 2:
             if 1 not in array.shape:
-                raise InputError(f"{name} is {_shape(array)}. Expected one value for each pair.")
+                raise InputError(f"{name} is {_shape(array)}. Expected one value for each {each}.")
             arrays[name] = array.toarray().ravel()
         elif array.ndim == 2 and array.shape[0] != array.shape[1]:
             raise InputError(f"{name} is {_shape(array)}. Expected a square matrix.")
@@ -35,12 +38,12 @@ def conform(
         if size != pairs:
             raise InputError(
                 f"{name} is {_shape(arrays[name])}, but {first} is {_shape(arrays[first])}. "
-                "Give both for the same number of pairs."
+                f"Give both for the same number of {each}s."
             )
     if pairs > MAX_PAIRS:
-        raise InputError(f"{first} has {pairs:,} pairs, beyond the limit of {MAX_PAIRS:,}.")
+        raise InputError(f"{first} has {pairs:,} {each}s, beyond the limit of {MAX_PAIRS:,}.")
     return (
-        [_symmetric(name, arrays[name], pairs) for name in matrices],
+        [_square(name, arrays[name], pairs, symmetric) for name in matrices],
         [np.full(pairs, arrays[name]) for name in vectors],
     )
 
@@ -77,6 +80,29 @@ def as_array(name: str, value: Value) -> Any:
     return entries.toarray().reshape(value.shape)
 
 
+def as_vector(name: str, value: Value, size: int, each: str) -> Floats:
+    """`size` values, or one that stands for them all."""
+    array = as_array(name, value)
+    if array.ndim and array.shape not in ((size,), (size, 1), (1, size)):
+        raise InputError(f"{name} is {_shape(array)}. Expected {size}: one value for each {each}.")
+    return array.toarray().ravel() if array.ndim == 2 else np.full(size, array)
+
+
+def as_rows(name: str, value: Value, most: int) -> Floats:
+    """A dense table, with at most `most` rows or columns. A flat list is one row."""
+    array = as_array(name, value)
+    if max(array.shape, default=1) > most or np.prod(array.shape, dtype=float) > 4 * MAX_PAIRS:
+        raise InputError(f"{name} is {_shape(array)}, beyond the limit of {most:,} each way.")
+    return np.atleast_2d(array.toarray() if array.ndim == 2 else array)
+
+
+def require_positive(**vectors: Floats) -> None:
+    for name, values in vectors.items():
+        if values[index := values.argmin()] < 1 / MAX_MAGNITUDE:
+            place = f"[{index}]" if np.ptp(values) else ""
+            raise InputError(f"{name}{place} is {values[index]:g}. It must be above zero.")
+
+
 def _require_numbers(name: str, value: Value) -> None:
     """Name the culprit in nested lists, where NumPy would only fail, or take true for 1."""
     if isinstance(value, bool | str | dict | None):
@@ -106,20 +132,29 @@ def _shape(array: Any) -> str:
     return " x ".join(map(str, array.shape)) if array.ndim == 2 else f"a list of {len(array)}"
 
 
-def _symmetric(name: str, array: Any, pairs: int) -> csr_array:
+def _square(name: str, array: Any, pairs: int, symmetric: bool) -> csr_array:
     if array.ndim < 2:
         return diags_array(np.full(pairs, array), format="csr")
-    gap = (array - array.T).tocoo()
-    if not gap.nnz:
+    if not symmetric or not (array != array.T).nnz:
         return array
-    # Against the entry's own row and column, so that a stiff part cannot hide a soft part's error.
-    scale = np.sqrt((abs(array) + abs(array.T)).max(axis=1).toarray().ravel())
-    excess = np.abs(gap.data) / (scale[gap.row] * scale[gap.col])
-    if excess.max() > ASYMMETRY_ROUND_OFF:
-        row, column = gap.row[excess.argmax()], gap.col[excess.argmax()]
+    if fault := asymmetry(name, array):
         raise InputError(
-            f"{name} is not symmetric: {name}[{row}, {column}] is {array[row, column]:.12g} but "
-            f"{name}[{column}, {row}] is {array[column, row]:.12g}. A Hamiltonian needs them "
-            f"equal. Correct the entry, or give ({name} + {name}')/2 if that is what you mean."
+            f"{name} is not symmetric: {fault}. A Hamiltonian needs them equal. Correct the "
+            f"entry, or give ({name} + {name}')/2 if that is what you mean."
         )
     return (array + array.T) / 2
+
+
+def asymmetry(name: str, matrix: csr_array) -> str | None:
+    """The mirror entries that differ most, if that is by more than round-off."""
+    gap = (matrix - matrix.T).tocoo()
+    # Against the entry's own row and column, so that a stiff part cannot hide a soft part's error.
+    scale = np.sqrt((abs(matrix) + abs(matrix.T)).max(axis=1).toarray().ravel())
+    excess = np.abs(gap.data) / (scale[gap.row] * scale[gap.col])
+    if excess.max(initial=0) <= ASYMMETRY_ROUND_OFF:
+        return None
+    row, column = gap.row[excess.argmax()], gap.col[excess.argmax()]
+    return (
+        f"{name}[{row}, {column}] is {matrix[row, column]:.12g} but "
+        f"{name}[{column}, {row}] is {matrix[column, row]:.12g}"
+    )

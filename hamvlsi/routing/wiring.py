@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hamvlsi.models.system import System
+from hamvlsi.models.system import Floats, System
 from hamvlsi.routing.placement import Ints
 
 if TYPE_CHECKING:
@@ -33,9 +33,8 @@ class Wiring:
 
     @classmethod
     def of(cls, system: System) -> Self:
-        targets, sources = system.weights.nonzero()
-        unpaired = len(system.groups) == 1
-        return cls.between(system.pairs, sources, targets + unpaired * system.pairs)
+        targets, sources, _ = _synapses(system)
+        return cls.between(system.pairs, sources, targets + (not system.paired) * system.pairs)
 
     def is_mirrored(self) -> bool:
         """Are the wires the same with every pair turned? Those of any Hamiltonian are."""
@@ -43,27 +42,47 @@ class Wiring:
         return np.array_equal(mirror.ends, self.ends)
 
 
+def _synapses(system: System) -> tuple[Ints, Ints, Floats]:
+    """The targets, sources and weights that need a wire: one for each factor of a term.
+
+    A learning weight sits at its synapse, and a non-linear node's leak stays within its slot.
+    """
+    linear = system.weights.tocoo()
+    parts = [(linear.row, linear.col, linear.data, "identity")]
+    for terms in system.terms:
+        columns = zip(terms.sources.T, terms.functions, strict=True)
+        parts += [(terms.targets, sources, terms.weights, name) for sources, name in columns]
+    placed = system.size if system.paired else system.pairs
+    wired = []
+    for targets, sources, weights, function in parts:
+        own = (targets == sources) & (function == "identity" and not system.linear)
+        kept = (targets < placed) & (sources < placed) & (weights != 0) & ~own
+        wired.append((targets[kept], sources[kept], weights[kept]))
+    targets, sources, weights = map(np.concatenate, zip(*wired, strict=True))
+    return targets, sources, weights
+
+
 def bipartite_graph(system: System) -> "nx.Graph":
     """A node for each neuron, named as its state, and an edge for each wire.
 
     Nodes carry `pair` and `bipartite` (0 for q, 1 for p). An edge carries `weights`, which maps
-    each end to the weight of the synapse that drives it from the other end. In a model without
-    pairs, the second side is the nodes' summing inputs, named as the states with " in" added.
+    each end to the weight of the synapses that drive it from the other end, summed. In a model
+    without pairs, the second side is the nodes' summing inputs, named with " in" added.
     """
     import networkx as nx
 
-    names = system.labels
-    if len(system.groups) == 1:
-        names += [f"{name} in" for name in names]
+    names = inputs = system.labels
+    if not system.paired:
+        inputs = [f"{name} in" for name in names[: system.pairs]]
+        names = names[: system.pairs] + inputs
     graph = nx.Graph()
     for terminal, name in enumerate(names):
         side, pair = divmod(terminal, system.pairs)
         graph.add_node(name, pair=pair, bipartite=side)
-    inputs = names[-system.size :]
-    synapses = system.weights.tocoo()
-    for target, source, weight in zip(synapses.row, synapses.col, synapses.data, strict=True):
+    for target, source, weight in zip(*_synapses(system), strict=True):
         ends = inputs[target], names[source]
-        if weight and ends[0] != ends[1]:
+        if ends[0] != ends[1]:
             graph.add_edge(*ends)
-            graph.edges[ends].setdefault("weights", {})[ends[0]] = float(weight)
+            weights = graph.edges[ends].setdefault("weights", {})
+            weights[ends[0]] = weights.get(ends[0], 0) + float(weight)
     return graph

@@ -55,7 +55,8 @@ def drawn(design, folder):
 
 def test_every_example_and_random_networks_are_clean_under_both_decks(tmp_path):
     """They share one file for the decks, which then check the cells they have in common once."""
-    circuits = [example(path.stem) for path in sorted(EXAMPLES.glob("*.toml"))]
+    paths = sorted(EXAMPLES.glob("*.toml"))
+    circuits = [example(path.stem) for path in paths if load(path).system.linear]
     together, y = Figure("top"), 0
     for circuit in [*circuits, *(netlist(random_network(seed)) for seed in (1, 2))]:
         design = circuit.design

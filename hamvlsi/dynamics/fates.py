@@ -1,0 +1,95 @@
+"""Where many starts end up. The runs go side by side, each with its own step. A start is a column.
+
+They are only accurate enough to tell one outcome from another. `orbit` is the exact run.
+"""
+
+import numpy as np
+
+from hamvlsi.dynamics.field import Field
+from hamvlsi.dynamics.roots import inverses, sizes, times
+from hamvlsi.models.system import Floats
+
+TOLERANCE = 2e-5  # of a step
+SETTLED = 1e-3  # the movement over an epoch
+EPOCH = 4.0  # in the slowest leak's time constants
+EPOCHS = 30
+STIFF = 300.0  # a ratio of leaks beyond which implicit steps are the cheaper
+MAX_STEPS = 3_000  # of one call
+RUNAWAY = 1e9  # in a state's units
+
+
+@np.errstate(all="ignore")
+def advance(field: Field, starts: Floats, span: float, errors: Floats | None = None) -> Floats:
+    """The states after this time, or NaN for those that ran away. `errors` are the weights'."""
+    leaks = field.leaks[field.leaks > 0]
+    method = _implicit if len(leaks) and leaks.max() > STIFF * leaks.min() else _explicit
+    limits = np.where(field.arguments_of("atanh"), 1, RUNAWAY * field.units)[:, None]
+    ends = np.full_like(starts, np.nan)
+    live: np.ndarray = np.arange(starts.shape[1])
+    here, rates = starts, field.rates(starts, errors)
+    left: np.ndarray = np.full(len(live), span)
+    steps = np.minimum(left, 0.05 / (np.abs(rates) / sizes(field, here)).max(axis=0))
+    for _ in range(MAX_STEPS):
+        there, new_rates, error = method(field, here, rates, steps, errors)
+        excess = np.nan_to_num((np.abs(error) / sizes(field, here)).max(axis=0), nan=1) / TOLERANCE
+        good = excess <= 1
+        here, rates = np.where(good, there, here), np.where(good, new_rates, rates)
+        left = left - good * steps
+        steps = np.minimum(left, steps * np.clip(0.85 * excess ** (-1 / 3), 0.2, 4))
+        inside = (np.abs(here) < limits).all(axis=0)
+        if not (going := inside & (left > 0)).all():
+            ends[:, live[inside & ~going]] = here[:, inside & ~going]
+            live, left, steps, here, rates = (
+                a[..., going] for a in (live, left, steps, here, rates)
+            )
+            errors = None if errors is None else errors[:, going]
+            if not len(live):
+                break
+    return ends
+
+
+def settle(
+    field: Field, starts: Floats, errors: Floats | None = None, epochs: int = EPOCHS
+) -> tuple[Floats, np.ndarray]:
+    """Where each run has got to, and whether it has come to rest there."""
+    leaks = field.leaks[field.leaks > 0]
+    span = EPOCH / (leaks.min() if len(leaks) else np.abs(field.weights).max())
+    ends, settled = starts.copy(), np.zeros(starts.shape[1], bool)
+    live = np.flatnonzero(np.isfinite(starts).all(axis=0))
+    for _ in range(epochs):
+        if not len(live):
+            break
+        before = ends[:, live]
+        ends[:, live] = after = advance(
+            field, before, span, None if errors is None else errors[:, live]
+        )
+        moved = (np.abs(after - before) / sizes(field, after)).max(axis=0)
+        settled[live] = moved < SETTLED
+        live = live[moved >= SETTLED]
+    return ends, settled
+
+
+def _explicit(
+    field: Field, here: Floats, rates: Floats, steps: Floats, errors: Floats | None
+) -> tuple[Floats, Floats, Floats]:
+    """Bogacki and Shampine's step: the new states, their rates, and the step's error."""
+    second = field.rates(here + steps / 2 * rates, errors)
+    third = field.rates(here + steps * 0.75 * second, errors)
+    there = here + steps / 9 * (2 * rates + 3 * second + 4 * third)
+    last = field.rates(there, errors)
+    return there, last, steps / 72 * (6 * second + 8 * third - 5 * rates - 9 * last)
+
+
+def _implicit(
+    field: Field, here: Floats, rates: Floats, steps: Floats, errors: Floats | None
+) -> tuple[Floats, Floats, Floats]:
+    """The same by Shampine and Reichelt's Rosenbrock step."""
+    damping = steps[:, None, None] / (2 + np.sqrt(2)) * field.jacobians(here)
+    inverse = inverses(np.eye(field.size) - damping)
+    first = times(inverse, rates)
+    middle = field.rates(here + steps / 2 * first, errors)
+    second = times(inverse, middle - first) + first
+    there = here + steps * second
+    last = field.rates(there, errors)
+    third = times(inverse, last - (6 + np.sqrt(2)) * (second - middle) - 2 * (first - rates))
+    return there, last, steps / 6 * (first - 2 * second + third)

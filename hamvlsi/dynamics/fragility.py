@@ -1,0 +1,77 @@
+"""Whether a run's outcome survives a chip's errors."""
+
+import numpy as np
+
+from hamvlsi.dynamics.fates import advance, settle
+from hamvlsi.dynamics.field import Field
+from hamvlsi.dynamics.orbit import Orbit, orbit_of
+from hamvlsi.dynamics.roots import growing_modes, newton, sizes
+from hamvlsi.models.network import Network
+from hamvlsi.models.system import Floats
+
+TRIALS = 64
+MAX_ERRORS = 2_000_000  # terms times trials
+ELSEWHERE = 0.02  # of a state's size
+SAMPLES = 60  # of a conservative run, for its mean
+
+
+def fragility(network: Network, error: float, orbit: Orbit | None = None) -> str | None:
+    """Why errors of this relative size change the outcome, or None if no trial shows that they do.
+
+    In each trial every weight is off by that share of itself, and every state of the start by
+    that share of its group's largest value in the run, with random signs.
+    """
+    orbit = orbit or orbit_of(network)
+    field, system = orbit.field, network.system
+    if orbit.rest is not None and growing_modes(field, orbit.rest)[0]:
+        return (
+            "The start lies on the edge between basins: the ideal run ends on an unstable "
+            "equilibrium, and the least error decides where a chip goes from there."
+        )
+    count = int(np.clip(MAX_ERRORS // len(field.weights), 4, TRIALS)) // 2
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (field.size + len(field.weights), count))
+    shifts, errors = np.split(error * np.c_[signs, -signs], [field.size])
+    states = orbit(orbit.steps)
+    if system.exponentials:  # a logarithm has no natural zero
+        states = states - states.mean(axis=0)
+    reach = [part.max() for part in system.by_group(np.abs(states)).values()]
+    starts = orbit.start[:, None] + shifts * np.repeat(reach, system.sizes)[:, None]
+    if orbit.centre is None:
+        changed, outcome = _ends_elsewhere(field, orbit.rest, starts, errors), "ends elsewhere"
+    else:
+        changed = _circles_elsewhere(orbit, starts, errors)
+        outcome = "runs away or circles another equilibrium"
+    if not changed.any():
+        return None
+    return (
+        f"The start is near the edge of its basin: with errors of {100 * error:g}% in the start "
+        f"and the weights, the motion {outcome} in {changed.sum()} of {len(changed)} trials."
+    )
+
+
+def _ends_elsewhere(
+    field: Field, rest: Floats | None, starts: Floats, errors: Floats
+) -> np.ndarray:
+    ends, settled = settle(field, starts, errors, epochs=8 if rest is None else 30)
+    if rest is None:
+        return settled | np.isnan(ends[0])
+    # The errors move every equilibrium a little. Without them, each returns to its own place.
+    return _apart(field, newton(field, settle(field, ends)[0])[0], rest[:, None])
+
+
+def _circles_elsewhere(orbit: Orbit, starts: Floats, errors: Floats) -> np.ndarray:
+    """The first run is the exact one, so that all are judged by the same kind of mean."""
+    states = np.c_[orbit.start, starts]
+    errors, total = np.c_[np.zeros(len(errors)), errors], np.zeros_like(states)
+    span = min(orbit.duration, 2 * SAMPLES / (orbit.fastest_rate or 1))
+    for _ in range(SAMPLES):
+        states = advance(orbit.field, states, span / SAMPLES, errors)
+        total += states
+    centres = newton(orbit.field, total / SAMPLES)[0]
+    return _apart(orbit.field, centres[:, 1:], centres[:, :1])
+
+
+def _apart(field: Field, points: Floats, reference: Floats) -> np.ndarray:
+    return np.logical_not(
+        np.all(np.abs(points - reference) <= ELSEWHERE * sizes(field, reference), 0)
+    )

@@ -1,0 +1,62 @@
+"""Newton's method for equilibria, from many guesses at once. A point is a column."""
+
+import numpy as np
+
+from hamvlsi.dynamics.field import Field
+from hamvlsi.models.system import Floats
+
+CONVERGED = 1e-11  # a step this small, beside the state and its unit
+SAME = 1e-6  # two equilibria this near are one
+MARGINAL = 1e-7  # of the largest rate: a smaller growth rate has no sign
+
+
+def inverses(matrices: Floats) -> Floats:
+    try:
+        return np.asarray(np.linalg.inv(matrices), float)
+    except np.linalg.LinAlgError:
+        return np.linalg.pinv(np.nan_to_num(matrices, posinf=0, neginf=0))
+
+
+def times(matrices: Floats, points: Floats) -> Floats:
+    """Each point's own matrix times that point."""
+    return (matrices @ points.T[:, :, None])[:, :, 0].T
+
+
+def sizes(field: Field, points: Floats) -> Floats:
+    """What a change of each state is measured against."""
+    return (np.abs(points).T + field.units).T
+
+
+@np.errstate(all="ignore")
+def newton(field: Field, guesses: Floats, steps: int = 60) -> tuple[Floats, np.ndarray]:
+    """Where each guess leads, and whether that is an equilibrium."""
+    points, found = guesses.copy(), np.zeros(guesses.shape[1], bool)
+    live = np.arange(len(found))
+    railed, steep = field.arguments_of("atanh"), field.arguments_of("exp")
+    for _ in range(steps):
+        here = points[:, live]
+        rates, slopes = field.rates(here), field.jacobians(here)
+        step = -times(inverses(slopes), rates)
+        step[steep] = step[steep].clip(-2, 2)
+        step[railed] = step[railed].clip(-0.9 * (1 + here[railed]), 0.9 * (1 - here[railed]))
+        points[:, live] += step
+        scale = CONVERGED * sizes(field, here)
+        still = (np.abs(step) <= scale).all(axis=0)
+        room = np.where(railed[:, None], CONVERGED, scale)
+        balanced = np.abs(rates) <= 10 * times(np.abs(slopes), room)
+        inside = (np.abs(here[railed]) < 1 - 1e3 * CONVERGED).all(axis=0)
+        found[live] = still & balanced.all(axis=0) & inside
+        live = live[~still & np.isfinite(step).all(axis=0)]
+        if not len(live):
+            break
+    return points, found
+
+
+def growing_modes(field: Field, points: Floats) -> tuple[np.ndarray, np.ndarray]:
+    """At each point, how many small motions grow, and how many neither grow nor decay."""
+    rates = np.linalg.eigvals(field.jacobians(points))
+    # Against each mode's own rate and the slowest leak, so that a stiff node hides no slow one.
+    slowest = np.abs(field.leaks[field.leaks != 0]).min(initial=np.inf)
+    level = np.minimum(slowest, np.abs(rates).max(axis=-1, keepdims=True))
+    least = MARGINAL * np.maximum(np.abs(rates), level)
+    return (rates.real > least).sum(axis=-1), (np.abs(rates.real) <= least).sum(axis=-1)

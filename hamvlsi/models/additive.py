@@ -1,0 +1,51 @@
+"""Nodes joined by fixed weights: mu u' = -u + T tanh(gain u) + I."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hamvlsi.errors import InputError
+from hamvlsi.models.nodes import RISING_OUTPUTS, Nodes, Sigmoid
+from hamvlsi.models.system import MAX_DENSE_PAIRS, Condition, Energy, Floats, System
+from hamvlsi.models.values import Value, as_rows, asymmetry, require_positive
+
+MEMORY_GAIN = 4.0  # of stored patterns, whose weights have eigenvalues near 1: at 1 they would fade
+
+
+def additive_system(T: csr_array, I: Floats, mu: Floats, gain: Floats, **fields: Any) -> System:
+    """With these other fields of `System`."""
+    require_positive(gain=gain)
+    nodes = Nodes(1 / mu, np.ones_like(mu), I, Sigmoid(gain))
+    fault = asymmetry("T", T)
+    T = T if fault else csr_array((T + T.T) / 2)
+    equations, synapses = nodes.equations(), T.tocoo()
+    nodes.drive(equations, synapses.row, synapses.data, nodes.output.of(synapses.col))
+    symmetry = Condition("symmetric weights", not fault, fault or "each equals its mirror image")
+    if fault:
+        return equations.system(conditions=(symmetry,), **fields)
+
+    def energy(u: Floats) -> Floats:
+        outputs = nodes.output(u).reshape(-1, len(nodes))
+        shared = np.sum(outputs @ T * outputs, axis=1).reshape(u.shape[:-1])
+        return nodes.potential(u) - shared / 2
+
+    bounded = Condition("E bounded below", True, "every output lies between -1 and 1")
+    return equations.system(
+        energy=Energy("E", False, energy, nodes.mobility),
+        conditions=(symmetry, RISING_OUTPUTS, bounded),
+        **fields,
+    )
+
+
+def as_patterns(name: str, value: Value) -> Floats:
+    """A row of 1 and -1 for each pattern. Where there is no -1, 0 stands for it."""
+    rows = as_rows(name, value, MAX_DENSE_PAIRS)
+    off = -1 if (rows == -1).any() else 0
+    if len(wrong := np.argwhere((rows != 1) & (rows != off))):
+        row, column = wrong[0]
+        raise InputError(
+            f"{name}[{row}][{column}] is {rows[row, column]:g}. "
+            "Write every pattern with 1 and -1, or every one with 1 and 0."
+        )
+    return np.where(rows == 1, 1.0, -1.0)

@@ -1,0 +1,72 @@
+"""Kosko's bidirectional associative memory: an additive network of two layers."""
+
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+from scipy.sparse import block_array, csr_array
+
+from hamvlsi.errors import InputError
+from hamvlsi.models.additive import MEMORY_GAIN, additive_system, as_patterns
+from hamvlsi.models.network import Network
+from hamvlsi.models.quadratic import Options, as_network
+from hamvlsi.models.system import Floats
+from hamvlsi.models.values import Value, as_array, as_vector, require_positive
+
+
+def bam(
+    M: Value = None,
+    I: Value = 0,
+    J: Value = 0,
+    mu_x: Value = 1,
+    mu_y: Value = 1,
+    gain: Value = None,
+    x_patterns: Value = None,
+    y_patterns: Value = None,
+    *,
+    x: Value = None,
+    y: Value = None,
+    **options: Unpack[Options],
+) -> Network:
+    """mu_x x' = -x + M tanh(gain y) + I and mu_y y' = -y + M' tanh(gain x) + J.
+
+    In place of M, give pairs to store: row k of `x_patterns` with row k of `y_patterns`. The gain
+    is then 4 by default, else 1.
+    """
+    if not (M is None) == (x_patterns is not None) == (y_patterns is not None):
+        raise InputError("The bam model needs either 'M', or both 'x_patterns' and 'y_patterns'.")
+    stored = None
+    if M is None:
+        left, right = as_patterns("x_patterns", x_patterns), as_patterns("y_patterns", y_patterns)
+        if len(left) != len(right):
+            raise InputError(
+                f"x_patterns has {len(left)} rows, but y_patterns has {len(right)}. "
+                "Give each pair one row in both."
+            )
+        M, stored = left.T @ right / np.sqrt(left.shape[1] * right.shape[1]), np.c_[left, right]
+    if gain is None:
+        gain = 1 if stored is None else MEMORY_GAIN
+    M = as_array("M", M)
+    if M.ndim < 2:  # one layer has a single node, and only the other keys can say which
+        lone_y = any(np.size(each) > 1 for each in (x, I, mu_x))
+        M = csr_array(M.reshape((-1, 1) if lone_y else (1, -1)))
+
+    def both_layers(**values: Value) -> Floats:
+        sized = zip(values.items(), M.shape, ("row of M", "column of M"), strict=True)
+        return np.concatenate(
+            [as_vector(key, 0 if v is None else v, size, each) for (key, v), size, each in sized]
+        )
+
+    mu = both_layers(mu_x=mu_x, mu_y=mu_y)
+    require_positive(mu_x=mu[: M.shape[0]], mu_y=mu[M.shape[0] :])
+    system = additive_system(
+        block_array([[None, M], [M.T, None]], format="csr"),
+        both_layers(I=I, J=J),
+        mu,
+        as_vector("gain", gain, len(mu), "node of both layers"),
+        groups=("x", "y"),
+        counts=M.shape,
+        layers=2,
+    )
+    start = None if x is None and y is None else both_layers(x=x, y=y)
+    return replace(as_network("bam", system, start, options), patterns=stored)

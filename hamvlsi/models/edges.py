@@ -1,0 +1,75 @@
+"""The edges of a learning network, and the values that stand at them."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import issparse
+
+from hamvlsi.errors import InputError
+from hamvlsi.models.system import MAX_PAIRS, Floats, Ints
+from hamvlsi.models.values import Value, as_array, as_rows, as_vector
+
+NO_NODE = -1  # fills the row of a pair, among triples
+
+
+def as_edges(value: Value, most_nodes: int = 2) -> Ints:
+    """A row of node indices for each edge, in the user's order."""
+    if hasattr(value, "adjacency") or issparse(value) or Path(str(value)[-9:]).suffix == ".mtx":
+        adjacency = abs(as_array("edges", value))
+        value = sorted(
+            (i, j) for i, j in np.transpose((adjacency + adjacency.T).nonzero()) if i <= j
+        )
+    if not isinstance(value, list | tuple):
+        value = as_rows("edges", value, MAX_PAIRS).tolist()
+    if not len(value):
+        raise InputError("edges is empty. Give pairs of nodes, such as [[0, 1], [1, 2]].")
+    ends, seen = np.full((len(value), most_nodes), NO_NODE), {}  # type: ignore[var-annotated]
+    for index, edge in enumerate(value):
+        nodes = list(edge) if isinstance(edge, list | tuple | np.ndarray) else []
+        if not 2 <= len(nodes) <= most_nodes or not all(map(_is_index, nodes)):
+            expected = "two or three nodes" if most_nodes > 2 else "a pair of nodes"
+            hint = ' Triples need model = "higher-order".' * (most_nodes < len(nodes) == 3)
+            raise InputError(
+                f"edges[{index}] is {edge!r}. Expected {expected}, counted from 0 and below "
+                f"{MAX_PAIRS:,}, such as [0, 1].{hint}"
+            )
+        if len(set(nodes)) < len(nodes) > 2:
+            raise InputError(f"edges[{index}] is {edge!r}. A triple needs three different nodes.")
+        if (first := seen.setdefault(frozenset(nodes), index)) != index:
+            raise InputError(
+                f"edges[{first}] and edges[{index}] join the same nodes. Give each edge once: "
+                "it acts on all of its ends."
+            )
+        ends[index, : len(nodes)] = nodes
+    return ends[:, (ends != NO_NODE).any(axis=0)]
+
+
+def _is_index(node: Value) -> bool:
+    number = isinstance(node, int | float | np.number) and not isinstance(node, bool)
+    return number and 0 <= node < MAX_PAIRS and node == int(node)
+
+
+def at_nodes(ends: Ints, **values: Value) -> list[Floats]:
+    """Vectors of one length: that of the first list, or else as many nodes as the edges name."""
+    arrays = {key: as_array(key, 0 if value is None else value) for key, value in values.items()}
+    lists = ((key, max(array.shape)) for key, array in arrays.items() if array.ndim)
+    first, count = next(lists, ("edges", ends.max() + 1))
+    if ends.max() >= count:
+        raise InputError(
+            f"edges[{ends.max(axis=1).argmax()}] names node {ends.max()}, but {first} has values "
+            f"for nodes 0 to {count - 1}. Nodes count from 0."
+        )
+    return [as_vector(key, array, count, f"node, as in {first}") for key, array in arrays.items()]
+
+
+def at_edges(name: str, value: Value, ends: Ints, nodes: int) -> Floats:
+    """A row for each edge: one value, or for the edge [i, j] those of c_ij and of c_ji."""
+    array = as_array(name, 0 if value is None else value)
+    if array.ndim == 2 and array.shape in ((len(ends), 2), (1, 2)):
+        return np.broadcast_to(array.toarray(), (len(ends), 2))
+    if array.shape == (nodes, nodes) and ends.shape[1] == 2:
+        return np.column_stack([array[i, j] for i, j in (ends.T, ends.T[::-1])])
+    if array.shape == (2 * len(ends),):
+        return array.reshape(-1, 2)
+    each = "edge; for two directions, give a pair an edge, or one pair for all as [[2, 4]]"
+    return as_vector(name, array, len(ends), each)[:, None]

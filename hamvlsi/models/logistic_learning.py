@@ -1,0 +1,42 @@
+"""The additive network with De Wilde's learning rule, his equations (1) and (3)."""
+
+from typing import Unpack
+
+import numpy as np
+
+from hamvlsi.models.edges import as_edges, at_nodes
+from hamvlsi.models.keys import require_known
+from hamvlsi.models.learning import Links, learning_system
+from hamvlsi.models.network import Network
+from hamvlsi.models.nodes import Nodes, Sigmoid
+from hamvlsi.models.quadratic import Options, as_network
+from hamvlsi.models.values import Value, as_vector, require_positive
+
+
+def logistic_learning(
+    edges: Value,
+    I: Value = 0,
+    mu: Value = 1,
+    tau: Value = 1,
+    gain: Value = 1,
+    output: str = "logistic",
+    *,
+    u: Value = None,
+    T: Value = None,
+    **options: Unpack[Options],
+) -> Network:
+    """mu u_i' = -u_i + sum of T_ij f_j + I and tau T_ij' = -T_ij + S_i S_j.
+
+    S is 1 / (1 + exp(-gain u)). The output f is S too, or tanh(gain u), which has no potential.
+    """
+    require_known([output], ("logistic", "tanh"), "output")
+    ends, started = as_edges(edges), u is not None or T is not None
+    I, u, mu, gain = at_nodes(ends, I=I, u=u, mu=mu, gain=gain)
+    tau = as_vector("tau", tau, len(ends), "edge")
+    T = as_vector("T", 0 if T is None else T, len(ends), "edge")
+    require_positive(mu=mu, tau=tau, gain=gain)
+    logistic = Sigmoid.logistic(gain)
+    sent, learns_from = (logistic, None) if output == "logistic" else (Sigmoid(gain), logistic)
+    nodes = Nodes(1 / mu, np.ones_like(mu), I, sent)
+    system = learning_system(nodes, Links(ends, 1 / tau, 1 / tau, T, 1), ("u", "T"), learns_from)
+    return as_network("logistic-learning", system, np.r_[u, T] if started else None, options)

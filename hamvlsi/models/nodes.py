@@ -1,0 +1,98 @@
+"""Leaky nodes with sigmoid outputs: what the additive and the learning models are made of.
+
+docs/models.md derives their potential.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hamvlsi.models.equations import Equations, Factor, state
+from hamvlsi.models.system import Condition, Floats, Ints
+
+_FLAT = 20.0  # beyond this, tanh is 1 to round-off
+_QUADRATURE_POINTS = 96
+
+
+@dataclass(frozen=True, eq=False)
+class Sigmoid:
+    """offset + scale * tanh(gains * x), at each node."""
+
+    gains: Floats
+    scale: float = 1.0
+    offset: float = 0.0
+
+    @classmethod
+    def logistic(cls, gains: Floats) -> "Sigmoid":
+        return cls(gains / 2, 0.5, 0.5)
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.offset + self.scale * np.tanh(self.gains * x)
+
+    def slope(self, x: Floats) -> Floats:
+        decay = np.exp(-2 * np.abs(self.gains * x))
+        return self.scale * self.gains * 4 * decay / (1 + decay) ** 2
+
+    def moment(self, x: Floats) -> Floats:
+        """The integral of z times the slope, from 0 to x."""
+        z = np.abs(self.gains * x)
+        decay = np.exp(-2 * z)
+        return (
+            -self.scale
+            / self.gains
+            * (2 * z * decay / (1 + decay) + np.log1p(np.expm1(-2 * z) / 2))
+        )
+
+    def of(self, nodes: Ints) -> Factor:
+        return Factor("tanh", nodes, self.gains[nodes], self.scale, self.offset)
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """x' = speed (-leak x + input), or with a ceiling, speed (-leak x + (ceiling - x) input).
+
+    The input is `inputs` and all that `drive` adds. The nodes are a system's first states.
+    """
+
+    speed: Floats
+    leak: Floats
+    inputs: Floats
+    output: Sigmoid
+    ceiling: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def equations(self, further_states: int = 0) -> Equations:
+        equations, nodes = Equations(len(self) + further_states), np.arange(len(self))
+        equations.add(nodes, -self.speed * self.leak, state(nodes))
+        self.drive(equations, nodes, self.inputs)
+        return equations
+
+    def drive(self, equations: Equations, nodes: Ints, weights: Floats, *factors: Factor) -> None:
+        if self.ceiling is not None:
+            factors = Factor("identity", nodes, scale=-1, offset=self.ceiling[nodes]), *factors
+        equations.add(nodes, self.speed[nodes] * weights, *factors)
+
+    def potential(self, x: Floats) -> Floats:
+        """The nodes' own share of it, which is zero at x = 0."""
+        rise = self.output(x) - self.output.offset
+        leaked = self.output.moment(x) if self.ceiling is None else self._shunted(x, self.ceiling)
+        return np.sum(self.leak * leaked - self.inputs * rise, axis=-1)
+
+    def mobility(self, x: Floats) -> Floats:
+        room = 1 if self.ceiling is None else self.ceiling - x
+        return self.speed * room / self.output.slope(x)
+
+    def _shunted(self, x: Floats, ceiling: Floats) -> Floats:
+        """The integral of slope * z / (ceiling - z), over s = -log(1 - z / ceiling): no pole."""
+        flat = _FLAT / self.output.gains
+        ends = -np.log1p(-np.clip(x, -flat, flat) / ceiling)
+        total = np.zeros_like(ends)
+        for point, weight in zip(*np.polynomial.legendre.leggauss(_QUADRATURE_POINTS), strict=True):
+            z = -ceiling * np.expm1(-ends * (point + 1) / 2)
+            total += weight * z * self.output.slope(z)
+        return total * ends / 2
+
+
+RISING_OUTPUTS = Condition("P positive definite", True, "every time constant and gain is positive")
