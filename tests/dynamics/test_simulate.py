@@ -71,7 +71,8 @@ def test_what_cannot_be_simulated_is_refused(network, samples, words):
 
 def test_analyze_finds_total_momentum(tmp_path):
     result = analyze(example("co2"), tmp_path).to_json()
-    assert result == json.loads((tmp_path / "co2_analysis.json").read_text())
+    saved = json.loads((tmp_path / "co2_analysis.json").read_text())
+    assert saved == {"written_by": "hamvlsi"} | result
     assert result["hamiltonian"]
     assert result["bounded"]
     assert result["kinds"] == ["zero", "oscillating", "oscillating"]

@@ -114,7 +114,10 @@ def test_the_command_gives_the_placement_that_other_stages_use(run, tmp_path):
     assert status == 0
     assert (result["order"], result["turned"]) == ([*placement.order], [*placement.turned])
     assert cost(network.system, result["order"], result["turned"]).items() <= result.items()
-    assert json.loads((tmp_path / "out/net_route.json").read_text()) == result
+    assert (
+        json.loads((tmp_path / "out/net_route.json").read_text())
+        == {"written_by": "hamvlsi"} | result
+    )
     given = json.loads(run(path, "--json", "--order", "given")[1])
     assert given["order"] == list(range(14))
     assert given["crossings"] == result["baselines"]["given"]["crossings"] > result["crossings"]
