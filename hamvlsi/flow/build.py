@@ -1,46 +1,74 @@
 """Every stage that a tape-out needs, in one folder."""
 
-import json
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hamvlsi.flow.analyze import Analysis, analyze
 from hamvlsi.flow.layout import Layout, layout_circuit
-from hamvlsi.flow.netlist import netlist
+from hamvlsi.flow.netlist import REPORTS, Circuit, netlist
+from hamvlsi.flow.provenance import Provenance, hashes, settings_of, versions
+from hamvlsi.flow.result import Result
 from hamvlsi.flow.route import Routed, route
 from hamvlsi.flow.simulate import Simulation, simulate
+from hamvlsi.flow.stages import Stages
 from hamvlsi.flow.verify import Verification, require_verifiable, verify_circuit, verify_layout
 from hamvlsi.models.network import Network
-from hamvlsi.storage import write_text
+from hamvlsi.progress import LOG
+from hamvlsi.report.datasheet import datasheet
+from hamvlsi.spice import ngspice
+from hamvlsi.storage import claiming, recording, write_json, write_text
+
+
+class Finding(NamedTuple):
+    stage: str
+    title: str
+    passed: bool
+    detail: str
 
 
 @dataclass(frozen=True, eq=False)
-class Build:
+class Build(Result):
     analysis: Analysis
     simulation: Simulation
     routed: Routed
     verification: Verification
     layout: Layout
     post_layout: Verification | None  # None if the layout does not match the netlist
+    provenance: Provenance
+    datasheet: Path
+    reused: tuple[str, ...]  # the stages whose earlier results still held
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The verdict of each stage."""
+        results = (self.verification, self.layout, self.post_layout)
+        designs = [result.circuit.design for result in results if result]
+        named = sorted({design.hash for design in designs})
+        same_chip = len(named) == 1 and designs[0].placement == self.routed.placement
+        drawn = self.layout
+        physical = (
+            f"{len(drawn.violations):,} DRC violations, "
+            f"and LVS {'matches' if drawn.lvs.match else 'does not match'}"
+        )
+        return [
+            Finding("verify", "The circuit", *_verdict(self.verification)),
+            Finding("layout", "The layout", drawn.passed, physical),
+            Finding("post_layout", "The circuit as drawn", *_verdict(self.post_layout)),
+            Finding("design_hash", "One chip throughout", same_chip, " and ".join(named)),
+        ]
 
     @property
     def failures(self) -> list[str]:
-        results = (self.verification, self.layout, self.post_layout)
-        designs = [result.circuit.design for result in results if result]
-        same_chip = len({design.hash for design in designs}) == 1
-        stages = {
-            "verify": self.verification.passed,
-            "layout": self.layout.passed,
-            "post_layout": self.post_layout is not None and self.post_layout.passed,
-            "design_hash": same_chip and designs[0].placement == self.routed.placement,
-        }
-        return [stage for stage, passed in stages.items() if not passed]
+        return [finding.stage for finding in self.findings if not finding.passed]
 
     @property
     def passed(self) -> bool:
         return not self.failures
+
+    @property
+    def not_checked(self) -> list[str]:
+        return list((self.post_layout or self.verification).verdict.not_checked)
 
     def to_json(self) -> dict[str, Any]:
         """The keys of `route`, `layout` and `verify`, and then each stage under its own name."""
@@ -53,32 +81,86 @@ class Build:
         }
         return {
             "written_by": "hamvlsi",
-            "frequencies": stages["analyze"]["frequencies"],
+            "frequencies": stages["analyze"].get("frequencies"),
             **stages["route"] | stages["layout"] | stages["verify"],
             **stages,
             "post_layout": self.post_layout and self.post_layout.to_json(),
             "passed": self.passed,
             "failures": self.failures,
+            "not_checked": self.not_checked,
+            "datasheet": self.datasheet.name,
+            "provenance": asdict(self.provenance),
+            "reused": list(self.reused),
         }
 
 
-def build(
-    network: Network, out: Path | str, progress: Callable[[str], None] = lambda _: None
-) -> Build:
-    """Also writes the whole result as NAME_build.json. `progress` is told of each stage."""
+def build(network: Network, out: Path | str) -> Build:
+    """Also writes NAME_datasheet.html and NAME_build.json. A stage that still holds is not redone."""
+    folder = Path(out)
     require_verifiable(network)
-    progress("Sizing the circuit")
-    circuit = netlist(network, out)
-    report = network.output(Path(out), f"{circuit.design.name}_build.json")
-    report.unlink(missing_ok=True)  # an old pass must not outlive a run that breaks off
-    analysis, simulation = analyze(network, out), simulate(network, out)
-    routed = route(replace(network, system=circuit.design.system, start=None), out)
-    progress("Running it in ngspice")
-    verification = verify_circuit(circuit, out)
-    progress("Drawing and checking the layout")
-    drawn = layout_circuit(circuit, out)
-    progress("Running what was drawn")
-    post_layout = verify_layout(drawn, out) if drawn.lvs.match else None
-    result = Build(analysis, simulation, routed, verification, drawn, post_layout)
-    write_text(report, json.dumps(result.to_json()) + "\n")
+    with claiming(folder):
+        report, sheet = (network.output(folder, each.format(network.identifier)) for each in REPORTS)
+        for old in (report, sheet):  # a pass must not outlive a run that breaks off
+            old.unlink(missing_ok=True)
+        result = _run_stages(network, folder, sheet)
+        write_text(sheet, datasheet(result))
+        write_json(report, result.to_json())
     return result
+
+
+def _run_stages(network: Network, folder: Path, sheet: Path) -> Build:
+    tools, sources = versions(), hashes(network.sources)
+    LOG.info("Sizing the circuit")
+    with recording(folder) as shared:
+        circuit = netlist(network, folder)
+    design = circuit.design
+    stages = Stages(folder, network.identifier, [tools, ngspice.fingerprint()], _parts(circuit), shared)
+    run, chip = stages.run, [design.netlist, design.addressed and network]
+    wired = replace(network, system=design.system, start=None)
+    wiring = [network.name, network.chip, design.system]
+
+    analysis = run("analyze", "Analysing the network", network, lambda: analyze(network, folder))
+    simulation = run("simulate", "Finding its motion", network, lambda: simulate(network, folder))
+    routed = run("route", "Comparing placements", wiring, lambda: route(wired, folder))
+    verification = run(
+        "verify", "Running it in ngspice", [chip, network], lambda: verify_circuit(circuit, folder)
+    )
+    drawn = run(
+        "layout", "Drawing and checking the layout", chip, lambda: layout_circuit(circuit, folder)
+    )
+    made = hashes([folder / circuit.netlist_file, drawn.gds])
+    post_layout = None
+    if drawn.lvs.match:
+        post_layout = run(
+            "post_layout", "Running what was drawn", [made, network], lambda: verify_layout(drawn, folder)
+        )
+    provenance = Provenance(tools, settings_of(network), sources | made)
+    results = analysis, simulation, routed, verification, drawn, post_layout
+    return Build(*results, provenance, sheet, tuple(stages.reused))
+
+
+def _parts(circuit: Circuit) -> dict[str, Any]:
+    """What the results of the stages refer to."""
+    design = circuit.design
+    return {
+        "circuit": circuit,
+        "network": circuit.network,
+        "system": circuit.network.system,
+        "ideal": circuit.ideal,
+        "design": design,
+    }
+
+
+def _verdict(result: Verification | None) -> tuple[bool, str]:
+    """The checks that failed or, if none did, the one that is nearest its limit."""
+    if result is None:
+        return False, "not run, since the layout does not match the netlist"
+    checks = result.verdict.checks
+    nearest = max((each for each in checks if each.limit), key=lambda c: abs(c.value) / c.limit)
+    shown = [each for each in checks if not each.passed] or [nearest]
+    words = "; ".join(
+        f"{each.name.replace('_', ' ')} "
+        + (f"{each.value:.3%}, limit {each.limit:.3g}" if not each.limit is None else "")
+        for each in shown
+    )
+    return result.passed, words

@@ -1,0 +1,70 @@
+"""A first network file: one of the examples that ship with the package."""
+
+import json
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hamvlsi.errors import InputError
+from hamvlsi.flow.result import Result
+from hamvlsi.models.keys import require_known
+from hamvlsi.models.settings import Chip, Limits
+from hamvlsi.storage import write_text
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+FIRST_CHOICES = {"hamiltonian": "two_pair", "mechanical": "co2"}  # where a model has several
+
+
+@dataclass(frozen=True)
+class Started(Result):
+    files: tuple[Path, ...]  # the network file first
+    model: str
+
+    def to_json(self) -> dict[str, Any]:
+        network, *matrices = (str(path.absolute()) for path in self.files)
+        return {"network": network, "matrices": matrices, "model": self.model}
+
+
+def examples() -> dict[str, Path]:
+    """Each by its name, and one of each model by the model's name."""
+    named = {path.stem: path for path in sorted(EXAMPLES.glob("*.toml"))}
+    models = {_read(path)["model"]: path for path in reversed(named.values())}
+    return models | {model: named[name] for model, name in FIRST_CHOICES.items()} | named
+
+
+def new(model: str, path: Path | str | None = None) -> Started:
+    """Write a commented file of a model, or an example. `path` is the file or its folder."""
+    known = examples()
+    require_known([model], sorted(known), "model or example")
+    path = Path(path or ".")
+    if path.suffix != ".toml":
+        path /= f"{model}.toml"
+    document, text = _read(known[model]), known[model].read_text(encoding="utf-8")
+    text = re.sub(r"(?m)^name = .*\n", "", text)  # the file's own name then stands
+    files = {path: text + _options(document)}
+    for value in document.values():
+        if isinstance(value, str) and (EXAMPLES / value).is_file():
+            files[path.with_name(value)] = (EXAMPLES / value).read_text(encoding="utf-8")
+    for each in files:
+        if each.exists():
+            raise InputError(f"{each} is there already. Choose another name with -o.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for each, content in files.items():
+        write_text(each, content)
+    return Started(tuple(files), document["model"])
+
+
+def _read(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text(encoding="utf-8"))
+
+
+def _options(document: dict[str, Any]) -> str:
+    """The optional tables that the example leaves out, with their defaults, as comments."""
+    lines = []
+    for title, table in {"chip": Chip(), "limits": Limits()}.items():
+        if title not in document:
+            lines += ["", f"# {table.__doc__}", f"# [{title}]"]
+            lines += [f"# {key} = {json.dumps(value)}" for key, value in table if value is not None]
+    return "\n".join([*lines, ""])

@@ -1,0 +1,144 @@
+"""A cell's schematic, drawn from the very `Cell` that the netlist and the layout are made of.
+
+Devices that carry current from the supply to ground stand in columns, and wires join them. A gate
+is joined by its net's name, and so are switches, capacitors and inner cells, in rows below.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import networkx as nx
+from markupsafe import Markup
+
+from hamvlsi.circuit.schematic import Cell, Part
+from hamvlsi.pdk.devices import NFET, Capacitor, Resistor, Transistor
+from hamvlsi.report.datasheet.chart import path, text
+
+RAILS = ("vdd", "vss")
+COLUMN, LEVEL, LANE = 170, 96, 13  # pixels. Nets of one level run in lanes of their own.
+MARGIN, HALF = 92, 17
+MOST_COLUMNS = 6
+SYMBOLS = {
+    Transistor: "v6h-13m0 -4v30m0 -4h13v6m-18 -28v22m0 -11h-8",
+    Resistor: "v2l6 2.5l-12 5l12 5l-12 5l12 5l-12 5l6 2.5v2",
+    Capacitor: "v14m-10 0h20m-20 6h20m-10 0v14",
+    Cell: "h-24v34h48v-34z",
+}
+BUBBLE = f"m-21 {HALF}a3 3 0 1 0 0 0.1"
+
+
+@dataclass(frozen=True)
+class Placed:
+    part: Part
+    x: float
+    y: float
+    top: float  # where its upper terminal's wire ends
+    bottom: float
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Devices that share a path for current. A stage without nets is one part, joined by names."""
+
+    placed: list[Placed]
+    wires: dict[str, tuple[float, float, float]]  # by net: its height, its left end and its right
+
+    @property
+    def width(self) -> float:
+        return max(each.x for each in self.placed) + COLUMN
+
+    @property
+    def height(self) -> float:
+        return max(each.bottom for each in self.placed) + 50
+
+
+def schematic(cell: Cell) -> Markup:
+    parts, x, y, row_height, width = [], 0.0, 24.0, 0.0, 0.0
+    for stage in stages(cell):
+        lower = stage.height < row_height and not stage.wires
+        if x and (lower or x + stage.width > MOST_COLUMNS * COLUMN):
+            x, y, row_height = 0, y + row_height, 0
+        parts += [f'<g transform="translate({MARGIN + x} {y})">', *_draw(stage), "</g>"]
+        x, row_height = x + stage.width, max(row_height, stage.height)
+        width = max(width, x + 30)
+    return Markup(
+        f'<svg class="schematic" role="img" aria-label="The schematic of the {cell.kind}" '
+        f'viewBox="0 0 {width} {y + row_height - 20}" width="{width}">{"".join(parts)}</svg>'
+    )
+
+
+def stages(cell: Cell) -> list[Stage]:
+    groups = nx.Graph()
+    for part in filter(_conducts, cell.parts):
+        groups.add_edges_from((part, net) for net in ends(part) if net not in RAILS)
+    found = []
+    for group in nx.connected_components(groups):
+        members = [part for part in cell.parts if part in group]
+        currents = nx.DiGraph(map(ends, members))
+        if len(members) > 1 and nx.is_directed_acyclic_graph(currents):
+            found.append(_columns(members, currents))
+    wired = {each.part for stage in found for each in stage.placed}
+    loose = (part for part in cell.parts if part not in wired)
+    return found + [Stage([Placed(part, 0, 30, 6, 54)], {}) for part in loose]
+
+
+def ends(part: Part) -> tuple[str, str]:
+    """The nets at the top of its symbol and at the bottom."""
+    if not isinstance(part.of, Transistor):
+        return part.nets[0], part.nets[1]
+    drain, _, source, _ = part.nets
+    return (drain, source) if part.of.kind == NFET else (source, drain)
+
+
+def _conducts(part: Part) -> bool:
+    """Steady current."""
+    passive = isinstance(part.of, Cell | Capacitor) or "trim" in part.name
+    return not (passive or "switch" in part.name or len(set(ends(part))) == 1)
+
+
+def _columns(members: list[Part], currents: nx.DiGraph) -> Stage:
+    generations = list(nx.topological_generations(currents))
+    heights, lowest = {}, 0
+    for nets in generations:
+        heights |= {net: lowest + LANE * lane for lane, net in enumerate(nets)}
+        lowest += LANE * (len(nets) - 1) + LEVEL * 3 // 4
+    heights["vss"] = max(heights.values())
+    placed, columns = [], count()
+    open_ends: list[tuple[str, int]] = []  # a column goes on from the net at which it ended
+    for part in sorted(members, key=lambda part: [heights[net] for net in ends(part)]):
+        top, bottom = ends(part)
+        if above := next((each for each in open_ends if each[0] == top), None):
+            open_ends.remove(above)
+        column = above[1] if above else next(columns)
+        open_ends.append((bottom, column))
+        y = heights[next(nets for nets in generations if top in nets)[-1]] + LEVEL * 3 // 8
+        placed.append(Placed(part, column * COLUMN, y, heights[top], heights[bottom]))
+    taps = {net: [each.x for each in placed if net in ends(each.part)] for net in currents}
+    return Stage(placed, {net: (heights[net], min(xs), max(xs)) for net, xs in taps.items()})
+
+
+def _draw(stage: Stage) -> Iterator[str]:
+    for net, (y, left, right) in stage.wires.items():
+        rail = 10 * (net in RAILS)
+        yield path(f"M{left - rail} {y}H{right + rail}", "rail" if rail else "wire")
+        yield text(net, left - 5 - rail, y + 4, "end net")
+    for each in stage.placed:
+        part, x, y, device = each.part, each.x, each.y, each.part.of
+        symbol = f"M{x} {y - HALF}{SYMBOLS[type(device)]}"
+        if isinstance(device, Transistor):
+            symbol += f"M{x} {y - HALF}{BUBBLE}" * (device.kind != NFET)
+            yield text(part.nets[1], x - 29, y + 4, "end net")
+        yield path(symbol, "device", f"{part.name}: {device.kind}, on {' '.join(part.nets)}")
+        if isinstance(device, Cell):
+            yield text(part.name, x, y + HALF + 14, "middle name")
+            continue
+        yield path(f"M{x} {each.top}V{y - HALF}M{x} {y + HALF}V{each.bottom}", "wire")
+        size = f"{device.width_nm / 1000:g}/{device.length_nm / 1000:g}"
+        size += f" \N{MULTIPLICATION SIGN}{device.count}" * (device.count > 1)
+        yield text(part.name, x + 13, y - 9, "start name") + text(size, x + 13, y + 18, "start")
+        for net, at, shift in zip(ends(part), (each.top, each.bottom), (-4, 11), strict=True):
+            if not stage.wires:
+                yield text(net, x, at + shift, "middle net")
+            elif stage.wires[net][1] < stage.wires[net][2]:
+                yield path(f"M{x} {at}h0", "joint")

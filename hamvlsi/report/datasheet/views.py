@@ -1,0 +1,126 @@
+"""The charts of a motion and of its modes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from markupsafe import Markup
+
+from hamvlsi.models.system import Floats, System
+from hamvlsi.report.datasheet.chart import SQUARE, Axis, Series, chart, trace
+
+if TYPE_CHECKING:
+    from hamvlsi.flow.verify import Verification
+
+MOST_PAIRS = 3
+MOST_PHASE_POINTS = 2_500
+TIME = Axis("time")
+
+Runs = dict[str, Floats]  # by style; a row is a time and a column a state
+
+
+def featured(system: System, runs: Runs) -> list[tuple[int, ...]]:
+    """The states of a few pairs: the one with the largest error, and those that move most."""
+    paired = len(set(system.sizes)) == 1
+    states = np.arange(system.size)
+    groups = np.array([*system.by_group(states).values()][: None if paired else 1])
+    ideal = runs["ideal"]
+    order = [*np.argsort(-np.ptp(ideal, axis=0)[groups[0]], kind="stable")]
+    if "circuit" in runs:
+        order.insert(0, _errors(system, runs)[groups].max(axis=0).argmax())
+    pairs = sorted([*dict.fromkeys(order)][:MOST_PAIRS])
+    others = states[groups.size :]  # such as learning weights, which belong to no one node
+    liveliest = np.sort(others[np.argsort(-np.ptp(ideal, axis=0)[others])[:MOST_PAIRS]])
+    return [*(tuple(groups[:, pair]) for pair in pairs), *((state,) for state in liveliest)]
+
+
+def waveforms(system: System, times: Floats, runs: Runs) -> list[Markup]:
+    labels = system.labels_of(system.names)
+    return [
+        chart(labels[k], TIME, Axis(), *(trace(times, run[:, k], s) for s, run in runs.items()))
+        for states in featured(system, runs)
+        for k in states
+    ]
+
+
+def portraits(system: System, runs: Runs) -> list[Markup]:
+    """Each pair's states against each other or, where there are no pairs, one node's and the next."""
+    labels, planes = system.labels_of(system.names), featured(system, runs)
+    if len(planes[0]) == 1:
+        planes = [(*one, *other) for one, other in zip(planes, planes[1:], strict=False)]
+    stride = min(4, 1 + len(runs["ideal"]) // MOST_PHASE_POINTS)
+    some = slice(0, stride * MOST_PHASE_POINTS, stride)
+    cut = ", at first" * (len(runs["ideal"]) > some.stop)
+    return [
+        chart(
+            f"{labels[y]} against {labels[x]}{cut}",
+            Axis(labels[x]),
+            Axis(labels[y]),
+            *(Series(run[some, x], run[some, y], style) for style, run in runs.items()),
+            size=SQUARE,
+        )
+        for x, y, *_ in planes[:MOST_PAIRS]
+    ]
+
+
+def errors(system: System, times: Floats, runs: Runs) -> list[Markup]:
+    """Every state is in these two, however many there are."""
+    shares = 100 * _errors(system, runs)
+    labels = system.labels_of(system.names)
+    names = [f"{label}: {share:.3g}%" for label, share in zip(labels, shares, strict=True)]
+    history = 100 * np.sqrt(np.mean(_misses(system, runs) ** 2, axis=1))
+    percent = Axis("% of its group's motion", spans=[0])
+    return [
+        chart("RMS error of all the states", TIME, percent, trace(times, history)),
+        chart(
+            "RMS error of each state",
+            Axis(f"state: {', then '.join(system.names)}", "count"),
+            percent,
+            Series(np.arange(system.size), shares, mark="bars", names=names),
+        ),
+    ]
+
+
+def energy(results: dict[str, "Verification"]) -> list[Markup]:
+    """By style. A conserved H is shown as its change, and a potential as it is."""
+    runs = {style: each.verdict.transient for style, each in results.items()}
+    known = next(iter(results.values())).circuit.network.system.energy
+    conserved = known is None or known.conserved
+    lines = [
+        trace(run.comparison.times, run.energy * (100 if conserved else 1), style)
+        for style, run in runs.items()
+        if run and run.energy is not None
+    ]
+    title, axis = "Change of H", Axis("% of the motion's energy", spans=[0])
+    if known and not conserved:
+        title, axis = f"{known.name}, which must not rise", Axis()
+    return [chart(title, TIME, axis, *lines)] if lines else []
+
+
+def modes(result: "Verification") -> list[Markup]:
+    found, limits = result.verdict.modes, result.circuit.ideal.limits
+
+    def dots(values: Sequence[float]) -> list[Series]:
+        indices, names = [m.index for m in found], [f"mode {m.index}" for m in found]
+        failed = np.array([bool(mode.faults) for mode in found])
+        return [
+            Series(indices, np.where(shown, values, np.nan), style, "dots", names)
+            for style, shown in {"circuit": ~failed, "failed": failed}.items()
+        ]
+
+    allowed, index = 100 * limits.frequency_error, Axis("mode", "count")
+    shifts = dots([100 * mode.frequency_error for mode in found])
+    return [
+        chart("Frequency error", index, Axis("%", limits=[-allowed, allowed]), *shifts),
+        chart("Q", index, Axis("", "log", [limits.min_q]), *dots([mode.q for mode in found])),
+    ]
+
+
+def _misses(system: System, runs: Runs) -> Floats:
+    groups = system.by_group(runs["ideal"]).values()
+    sizes = [np.sqrt(np.var(group, axis=0).mean()) or np.nan for group in groups]
+    return (runs["circuit"] - runs["ideal"]) / np.repeat(sizes, system.sizes)
+
+
+def _errors(system: System, runs: Runs) -> Floats:
+    return np.sqrt(np.mean(_misses(system, runs) ** 2, axis=0))
