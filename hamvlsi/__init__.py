@@ -32,6 +32,8 @@ _HOMES = {
     "flow.verify": ("verify",),
     "flow.layout": ("layout",),
     "flow.build": ("build",),
+    "flow.new": ("new",),
+    "flow.doctor": ("doctor",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

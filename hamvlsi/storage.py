@@ -1,5 +1,7 @@
 """Files that are whole or absent, and the cache that is made of them."""
 
+import fcntl
+import filecmp
 import hashlib
 import json
 import math
@@ -8,10 +10,13 @@ import re
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import platformdirs
+
+from hamvlsi.progress import LOG
 
 # Near the start of each file that is ours to replace. A CSV has no room for more than its headings.
 SIGNATURE = re.compile(
@@ -22,6 +27,9 @@ SIGNATURE = re.compile(
 )
 SIGNED_BYTES = 200
 
+_written: ContextVar[set[Path] | None] = ContextVar("written", default=None)
+_claimed: ContextVar[frozenset[Path]] = ContextVar("claimed", default=frozenset())
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -30,9 +38,50 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         yield scratch
-        scratch.replace(path)
+        if not (path.is_file() and filecmp.cmp(scratch, path, shallow=False)):
+            scratch.replace(path)
+    except OSError as error:  # the user knows nothing of the scratch file
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
         scratch.unlink(missing_ok=True)
+    if (written := _written.get()) is not None:
+        written.add(path)
+
+
+@contextmanager
+def recording(folder: Path) -> Iterator[set[Path]]:
+    """After the block, the set holds the files that this thread wrote in it under `folder`."""
+    written: set[Path] = set()
+    token = _written.set(written)
+    try:
+        yield written
+    finally:
+        _written.reset(token)
+        written -= {
+            path for path in written if not path.absolute().is_relative_to(folder.absolute())
+        }
+
+
+@contextmanager
+def claiming(folder: Path) -> Iterator[None]:
+    """One run at a time writes in an output folder. Another waits, and a dead one lets go."""
+    folder = folder.resolve()
+    if folder in _claimed.get():
+        yield
+        return
+    lock = cache_folder() / "locks" / digest(bytes(folder))
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    with lock.open("w") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            LOG.info("Waiting for another hamvlsi to finish in %s", folder)
+            fcntl.flock(file, fcntl.LOCK_EX)
+        token = _claimed.set(_claimed.get() | {folder})
+        try:
+            yield
+        finally:
+            _claimed.reset(token)
 
 
 def write_text(path: Path, text: str) -> Path:
@@ -73,6 +122,11 @@ def digest(*parts: str | bytes) -> str:
     for part in parts:
         hasher.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
     return hasher.hexdigest()[:16]
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def cache_folder() -> Path:

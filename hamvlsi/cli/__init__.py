@@ -12,6 +12,7 @@ from hamvlsi.errors import HamvlsiError, InputError
 
 # Each is a module of this package that holds a function of the same name.
 COMMANDS: list[str] = [
+    "new",
     "analyze",
     "simulate",
     "route",
@@ -20,6 +21,7 @@ COMMANDS: list[str] = [
     "verify",
     "layout",
     "build",
+    "doctor",
 ]
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -1,39 +1,41 @@
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hamvlsi.cli.common import Outcome, Request, progress
+from hamvlsi.cli.common import Outcome, Request, table
 from hamvlsi.cli.layout import describe_layout
 from hamvlsi.cli.netlist import describe_circuit
-from hamvlsi.cli.verify import describe_omissions, describe_verdict
+from hamvlsi.cli.verify import describe_verdict
 
 if TYPE_CHECKING:
     from hamvlsi.flow.build import Build
 
 
 def build(request: Request) -> Outcome:
-    """Every stage that a tape-out needs, in one folder."""
+    """Every stage that a tape-out needs, and a datasheet, in one folder."""
     from hamvlsi.flow.build import build
 
     network = request.network()
-    folder = request.folder(network)
-    result = build(network, folder, progress)
-    return Outcome(result, _summary(result, folder), result.passed)
+    result = build(network, request.folder(network))
+    return Outcome(result, _summary(result), result.passed)
 
 
-def _summary(result: "Build", folder: Path) -> Iterator[Any]:
-    routed = result.routed
+def _summary(result: "Build") -> Iterator[Any]:
+    """A stage that failed is told in full. The datasheet has the rest."""
+    folder = result.datasheet.parent
     yield from describe_circuit(result.verification.circuit, folder)
-    yield (
-        f"Crossings: {routed.cost.crossings:,}, against {routed.baselines['given'].crossings:,} "
-        "in the given order."
+    for each in filter(None, (result.verification, result.post_layout)):
+        if not each.passed:
+            yield from describe_verdict(each, folder)
+            break
+    if not result.layout.passed:
+        yield from describe_layout(result.layout)
+    rows = (
+        (each.title, "ok" if each.passed else "FAILED", each.detail) for each in result.findings
     )
-    yield "\nThe circuit"
-    yield from describe_verdict(result.verification, folder)
-    yield "\nThe layout"
-    yield from describe_layout(result.layout)
-    if result.post_layout:
-        yield "\nThe circuit as drawn"
-        yield from describe_verdict(result.post_layout, folder)
-    yield from describe_omissions(result.post_layout or result.verification)
+    yield table(("", "", ""), rows)
+    yield "Not checked:"
+    yield from (f"  - {each}" for each in result.not_checked)
+    if result.reused:
+        yield f"Unchanged since the last build: {', '.join(result.reused)}"
+    yield f"Wrote {result.layout.gds} and the datasheet {result.datasheet}"
     yield "PASSED" if result.passed else f"FAILED: {', '.join(result.failures)}"

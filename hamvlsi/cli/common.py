@@ -1,7 +1,7 @@
 """What every command shares: its arguments, its output and its exit status.
 
 A command is a function `name(request: Request, **its_own_options) -> Outcome` that imports what
-it needs inside its body, so that `--help` stays quick.
+it needs inside its body, so that `--help` stays quick. One that reads no network has no request.
 """
 
 import inspect
@@ -9,7 +9,7 @@ import json
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -20,6 +20,8 @@ from hamvlsi.progress import LOG
 
 if TYPE_CHECKING:
     from hamvlsi.models import Chip, Network
+
+_claims = ExitStack()  # on output folders, until the command ends
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,12 @@ class Request:
         return replace(network, chip=self.chip(network.chip))
 
     def folder(self, network: "Network") -> Path:
-        return self.out or Path("out", network.identifier)
+        """The output folder, in which no other run may now write."""
+        from hamvlsi.storage import claiming
+
+        folder = self.out or Path("out", network.identifier)
+        _claims.enter_context(claiming(folder))
+        return folder
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,7 @@ class Outcome:
     result: Any  # has to_json()
     summary: Iterable[Any]  # lines and tables for a person; a generator is not run under --json
     passed: bool = True
+    failure_status: int = 1
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Any:
@@ -71,7 +79,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Any:
     from rich.table import Column, Table
 
     columns = (Column(heading, overflow="fold") for heading in headings)
-    drawn = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    drawn = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_header=any(headings))
     for row in rows:
         drawn.add_row(*(f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in row))
     return drawn
@@ -117,19 +125,22 @@ def _print_summary(summary: Iterable[Any]) -> None:
 def command(function: Callable[..., Outcome]) -> Callable[..., None]:
     """The function as Typer wants it: with the request's fields beside its own options."""
     shared = inspect.signature(Request).parameters
-    _, *own = inspect.signature(function, eval_str=True).parameters.values()
+    own = dict(inspect.signature(function, eval_str=True).parameters)
+    fields = dict(shared) if own.pop("request", None) else {"as_json": shared["as_json"]}
 
     def run(**arguments: Any) -> None:
-        request = Request(**{name: arguments.pop(name) for name in shared})
-        with _showing_progress():
-            outcome = function(request, **arguments)
-        if request.as_json:
-            print_json(outcome.result.to_json())
-        else:
-            _print_summary(outcome.summary)
-        raise typer.Exit(0 if outcome.passed else 1)
+        given = {name: arguments.pop(name) for name in fields}
+        request = [Request(**given)] if "path" in given else []
+        with _claims:
+            with _showing_progress():
+                outcome = function(*request, **arguments)
+            if given["as_json"]:
+                print_json(outcome.result.to_json())
+            else:
+                _print_summary(outcome.summary)
+        raise typer.Exit(0 if outcome.passed else outcome.failure_status)
 
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | fields).values()]
     run.__name__, run.__doc__ = function.__name__, function.__doc__
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

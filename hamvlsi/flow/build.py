@@ -18,6 +18,7 @@ from hamvlsi.progress import LOG
 from hamvlsi.report.datasheet import datasheet
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import claiming, recording, write_json, write_text
+from hamvlsi.verification.verdict import Check
 
 
 class Finding(NamedTuple):
@@ -95,11 +96,13 @@ class Build(Result):
 
 
 def build(network: Network, out: Path | str) -> Build:
-    """Also writes NAME_datasheet.html and NAME_build.json. A stage that still holds is not redone."""
+    """Also writes NAME_datasheet.html and NAME_build.json. Only what has changed is redone."""
     folder = Path(out)
     require_verifiable(network)
     with claiming(folder):
-        report, sheet = (network.output(folder, each.format(network.identifier)) for each in REPORTS)
+        report, sheet = (
+            network.output(folder, each.format(network.identifier)) for each in REPORTS
+        )
         for old in (report, sheet):  # a pass must not outlive a run that breaks off
             old.unlink(missing_ok=True)
         result = _run_stages(network, folder, sheet)
@@ -114,7 +117,9 @@ def _run_stages(network: Network, folder: Path, sheet: Path) -> Build:
     with recording(folder) as shared:
         circuit = netlist(network, folder)
     design = circuit.design
-    stages = Stages(folder, network.identifier, [tools, ngspice.fingerprint()], _parts(circuit), shared)
+    stages = Stages(
+        folder, network.identifier, [tools, ngspice.fingerprint()], _parts(circuit), shared
+    )
     run, chip = stages.run, [design.netlist, design.addressed and network]
     wired = replace(network, system=design.system, start=None)
     wiring = [network.name, network.chip, design.system]
@@ -132,7 +137,10 @@ def _run_stages(network: Network, folder: Path, sheet: Path) -> Build:
     post_layout = None
     if drawn.lvs.match:
         post_layout = run(
-            "post_layout", "Running what was drawn", [made, network], lambda: verify_layout(drawn, folder)
+            "post_layout",
+            "Running what was drawn",
+            [made, network],
+            lambda: verify_layout(drawn, folder),
         )
     provenance = Provenance(tools, settings_of(network), sources | made)
     results = analysis, simulation, routed, verification, drawn, post_layout
@@ -158,9 +166,11 @@ def _verdict(result: Verification | None) -> tuple[bool, str]:
     checks = result.verdict.checks
     nearest = max((each for each in checks if each.limit), key=lambda c: abs(c.value) / c.limit)
     shown = [each for each in checks if not each.passed] or [nearest]
-    words = "; ".join(
-        f"{each.name.replace('_', ' ')} "
-        + (f"{each.value:.3%}, limit {each.limit:.3g}" if not each.limit is None else "")
-        for each in shown
-    )
-    return result.passed, words
+    return result.passed, "; ".join(map(_in_words, shown))
+
+
+def _in_words(check: Check) -> str:
+    name = check.name.replace("_", " ")
+    if isinstance(check.value, int):
+        return f"{name}: {check.value} at fault"
+    return f"{name} {100 * check.value:.3g}%, against a limit of {100 * check.limit:.3g}%"

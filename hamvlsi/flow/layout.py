@@ -14,6 +14,7 @@ from hamvlsi.drawing.gds import write_gds
 from hamvlsi.drawing.measure import Measures, measure
 from hamvlsi.drawing.tile import draw_tile
 from hamvlsi.flow.netlist import Circuit, netlist, write_circuit
+from hamvlsi.flow.result import Result
 from hamvlsi.models.network import Network
 from hamvlsi.report import tinytapeout
 from hamvlsi.report.layout import draw_layout
@@ -22,7 +23,7 @@ SUFFIXES = {"gds": "gds", "lef": "lef", "verilog": "v", "layer_properties": "lyp
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Layout(Result):
     circuit: Circuit
     chip: Chip
     folder: Path

@@ -14,6 +14,7 @@ from hamvlsi.circuit.testbench import Testbench, circuit_file, probes, testbench
 from hamvlsi.dynamics.ideal import Ideal, ideal_of
 from hamvlsi.dynamics.scaling import DRIVE
 from hamvlsi.errors import InputError
+from hamvlsi.flow.result import Result
 from hamvlsi.models.network import Network
 from hamvlsi.pdk.corners import TYPICAL, Corner
 from hamvlsi.pdk.devices import PREFIX
@@ -27,15 +28,16 @@ CORNER_LIMITS = {"trajectory_error": 0.03, "energy_drift": 0.03}  # unless the u
 MAX_PAIRS = 1_000
 MAX_SYNAPSES = 20_000
 RESERVED_NAMES = rf"models|gnd|{PREFIX}.*"
+REPORTS = ("{}_build.json", "{}_datasheet.html")
 DERIVED = (
-    *("{}.gds", "gds/{}.gds", "{}.lef", "lef/{}.lef", "{}.v", "{}.png", "{}_build.json"),
-    *("{}_verify.png", "{}_extracted.spice", "{}_extracted_testbench.spice"),
-    *("{}_extracted_verify.png", "{}_verify.csv", "{}_extracted_verify.csv", "{}_datasheet.html"),
+    *("{}.gds", "gds/{}.gds", "{}.lef", "lef/{}.lef", "{}.v", "{}.png"),
+    *("{}_extracted.spice", "{}_extracted_testbench.spice"),
+    *("{}_verify.png", "{}_extracted_verify.png", "{}_verify.csv", "{}_extracted_verify.csv"),
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Circuit:
+class Circuit(Result):
     network: Network
     ideal: Ideal
     design: Design
@@ -193,7 +195,9 @@ def write_circuit(circuit: Circuit, folder: Path, views: dict[str, str] | None =
     paths = {circuit.network.output(folder, name): text for name, text in texts.items()}
     earlier = folder / circuit_file(design)
     if earlier.exists() and earlier.read_bytes() != design.netlist.encode():
-        for path in filter(is_ours, (folder / each.format(design.name) for each in DERIVED)):
+        stale = [each.format(design.name) for each in DERIVED]
+        stale += [each.format(circuit.network.identifier) for each in REPORTS]
+        for path in filter(is_ours, (folder / name for name in stale)):
             path.unlink(missing_ok=True)
     for path, text in paths.items():
         write_text(path, text)

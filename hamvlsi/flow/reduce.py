@@ -8,6 +8,7 @@ import numpy as np
 
 from hamvlsi import dynamics, routing
 from hamvlsi.errors import InputError
+from hamvlsi.flow.result import Result
 from hamvlsi.models.keys import require_known
 from hamvlsi.models.network import Network
 from hamvlsi.models.writer import save
@@ -29,7 +30,7 @@ class Size:
 
 
 @dataclass(frozen=True, eq=False)
-class Reduced:
+class Reduced(Result):
     network: Network  # its `original` leads back to the states before any reduction
     form: str
     before: Size

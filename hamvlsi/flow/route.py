@@ -15,6 +15,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from hamvlsi.errors import InputError
+from hamvlsi.flow.result import Result
 from hamvlsi.models.keys import as_table
 from hamvlsi.models.settings import Chip
 from hamvlsi.routing import Cost, Placement, Wiring, score
@@ -25,7 +26,7 @@ from hamvlsi.storage import write_json, write_text
 
 
 @dataclass(frozen=True)
-class Routed:
+class Routed(Result):
     name: str
     wires: int
     placement: Placement
@@ -62,7 +63,7 @@ class Routed:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Result):
     results: dict[str, Routed]
 
     @property

@@ -79,7 +79,7 @@ class Stages:
 
 
 def _contents(value: Any) -> Iterator[str | bytes]:
-    """All that a value holds. A function counts by its name: what it closes over is held beside it."""
+    """All that a value holds. A function counts by its name: its parameters are held beside it."""
     yield type(value).__name__
     if isinstance(value, np.ndarray):
         yield from (f"{value.dtype} {value.shape}", value.tobytes())

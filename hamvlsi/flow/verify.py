@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from hamvlsi.errors import InputError
 from hamvlsi.flow.netlist import Circuit, netlist, require_size, write_circuit
+from hamvlsi.flow.result import Result
 from hamvlsi.models.network import Network
 from hamvlsi.pdk.corners import TYPICAL, Corner, as_corner
 from hamvlsi.report.waveforms import write_comparison
@@ -31,7 +32,7 @@ LIMIT_SECONDS_A_DEVICE_STEP = 1e-4  # some thirty times what a run takes
 
 
 @dataclass(frozen=True, eq=False)
-class Verification:
+class Verification(Result):
     circuit: Circuit
     verdict: Verdict
     plot: str | None = None  # its name in the output folder

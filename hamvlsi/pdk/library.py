@@ -29,6 +29,12 @@ def stock_library() -> Path:
     return _locate(os.environ.get("PDK_ROOT"), cache_folder())
 
 
+def is_here() -> bool:
+    """Whether the models are on this machine already."""
+    own = Path(os.environ.get("PDK_ROOT", ""), MODELS_IN_PDK, LIBRARY)
+    return own.is_file() or (_fetched_folder(cache_folder()) / CHECKSUM).is_file()
+
+
 def fingerprint() -> str:
     """Changes whenever any of the foundry's model files does."""
     return _digest_models(stock_library().parent)

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 
 from hamvlsi.circuit.schematic import Cell
+from hamvlsi.pdk.corners import Corner
 from hamvlsi.report.datasheet import views
 from hamvlsi.report.datasheet.schematic import schematic
+from hamvlsi.report.tinytapeout import PURPOSES
 
 if TYPE_CHECKING:
     from hamvlsi.flow.build import Build
@@ -37,6 +39,8 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.globals |= {"views": views, "schematic": schematic, "cells_of": _cells_of}
+    templates.globals["purpose"] = _purpose
+    templates.tests["starting"] = str.startswith
     templates.filters |= {"percent": _percent, "si": _si, "number": _number, "png": _png}
     return templates
 
@@ -44,6 +48,15 @@ def _templates() -> jinja2.Environment:
 def _cells_of(top: Cell) -> dict[str, Cell]:
     """The first cell of each kind, by the name of its subcircuit, less the chip's."""
     return {name[1:]: cell for cell, name in top.inner_names("").items() if name.endswith("_0")}
+
+
+def _purpose(port: str, corner: Corner) -> str:
+    purposes = PURPOSES | {
+        "vdd": f"supply: {corner.supply_volts:g} V",
+        "vss": "ground",
+        "reset": "high loads the start, and the motion begins when it falls",
+    }
+    return purposes.get(port, port.replace("address", "address bit "))
 
 
 def _percent(share: float | None) -> str:

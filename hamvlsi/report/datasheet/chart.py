@@ -33,9 +33,7 @@ class Axis:
     spans: Sequence[float] = ()  # further values that the axis must reach
 
 
-def chart(
-    title: str, x: Axis, y: Axis, *series: Series, size: tuple[int, int] = WIDE
-) -> Markup:
+def chart(title: str, x: Axis, y: Axis, *series: Series, size: tuple[int, int] = WIDE) -> Markup:
     width, height = size
     right, floor = width - RIGHT, height - BOTTOM
     to_x, x_ticks = _scale(x, [each.x for each in series], LEFT, right)
@@ -79,7 +77,7 @@ def path(steps: str, style: str, name: str = "") -> str:
 
 
 def _marks(series: Series, xs: Floats, ys: Floats, floor: float) -> Iterator[str]:
-    shown = np.flatnonzero(np.isfinite(xs) & np.isfinite(ys))
+    shown = np.flatnonzero(np.isfinite(xs) & np.isfinite(ys)).tolist()
     if series.mark == "line" and len(shown):
         yield path("M" + " ".join(f"{xs[k]:.1f},{ys[k]:.1f}" for k in shown), series.style)
         return

@@ -99,7 +99,8 @@ def _conducts(part: Part) -> bool:
 
 def _columns(members: list[Part], currents: nx.DiGraph) -> Stage:
     generations = list(nx.topological_generations(currents))
-    heights, lowest = {}, 0
+    heights: dict[str, int] = {}
+    lowest = 0
     for nets in generations:
         heights |= {net: lowest + LANE * lane for lane, net in enumerate(nets)}
         lowest += LANE * (len(nets) - 1) + LEVEL * 3 // 4

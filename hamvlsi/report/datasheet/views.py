@@ -1,6 +1,7 @@
 """The charts of a motion and of its modes."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,9 +22,9 @@ Runs = dict[str, Floats]  # by style; a row is a time and a column a state
 
 def featured(system: System, runs: Runs) -> list[tuple[int, ...]]:
     """The states of a few pairs: the one with the largest error, and those that move most."""
-    paired = len(set(system.sizes)) == 1
+    paired = system.sizes == (system.pairs,) * 2 and system.groups != ("x", "c")
     states = np.arange(system.size)
-    groups = np.array([*system.by_group(states).values()][: None if paired else 1])
+    groups = (states if paired else states[: system.pairs]).reshape(-1, system.pairs)
     ideal = runs["ideal"]
     order = [*np.argsort(-np.ptp(ideal, axis=0)[groups[0]], kind="stable")]
     if "circuit" in runs:
@@ -44,10 +45,10 @@ def waveforms(system: System, times: Floats, runs: Runs) -> list[Markup]:
 
 
 def portraits(system: System, runs: Runs) -> list[Markup]:
-    """Each pair's states against each other or, where there are no pairs, one node's and the next."""
+    """Each pair's states against each other or, without pairs, one node's and the next."""
     labels, planes = system.labels_of(system.names), featured(system, runs)
     if len(planes[0]) == 1:
-        planes = [(*one, *other) for one, other in zip(planes, planes[1:], strict=False)]
+        planes = [(*one, *other) for one, other in pairwise(planes)]
     stride = min(4, 1 + len(runs["ideal"]) // MOST_PHASE_POINTS)
     some = slice(0, stride * MOST_PHASE_POINTS, stride)
     cut = ", at first" * (len(runs["ideal"]) > some.stop)
