@@ -8,7 +8,8 @@ from hamvlsi.circuit.schematic import Cell, Part
 from hamvlsi.drawing import hints, plates
 from hamvlsi.drawing.figure import Box, Figure, Instance
 from hamvlsi.drawing.levels import paired, twin
-from hamvlsi.drawing.plan import RING_NM, Plan, groups_of, least_half_nm, plan_shelves
+from hamvlsi.drawing.packing import least_half_nm, plan_shelves
+from hamvlsi.drawing.plan import RING_NM, Plan, groups_of
 from hamvlsi.drawing.shelf import FIRST_TRACK_Y_NM, Reach, Shelf, Track, draw_shelf, draw_track
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk import layers
@@ -29,7 +30,7 @@ class DrawnCell:
     ports: dict[str, Track]  # each is free to be lengthened either way
     spine: dict[str, int]  # where ports cross the lower edge, on met2
     trunks_nm: int  # other met2 may pass further than this from the axis
-    plated: bool  # it uses met3 and met4
+    plated_nm: int  # how far from its top it uses met3 and met4, which may overhang the next cell
 
 
 def natural_half_nm(cell: Cell) -> int:
@@ -50,7 +51,7 @@ def draw_cell(cell: Cell, half_nm: int) -> DrawnCell:
     inner_nm = _plates_inner_nm(cell, parts)
     half_nm = max(half_nm, plates.least_half_nm(capacitors, inner_nm))
     while True:  # every trunk must pass over every rail
-        plans = plan_shelves(others, hints.SHELVES.get(cell.kind, ()), half_nm)
+        plans = plan_shelves(cell.kind, others, half_nm)
         lanes, local = _trunks(cell, parts, plans)
         trunks_nm = max([SPINE_X_NM, *(abs(x) for xs in lanes.values() for x in xs)])
         if half_nm >= (needed_nm := trunks_nm + rules.WELL_SPACE_NM + RING_NM):
@@ -68,8 +69,9 @@ def draw_cell(cell: Cell, half_nm: int) -> DrawnCell:
     shelved = {net for plan in plans for net in plan.nets}
     loose = [port for port in cell.ports if port in trunks and port not in shelved]
     floor_nm = FIRST_TRACK_Y_NM + len(loose) * rules.TRACK_PITCH_NM if loose else 0
-    plates_nm = bare_nm + sum(map(plates.row_height_nm, rows))
-    bottoms, height_nm = _stack(plans, shelves, floor_nm, plates_nm)
+    plated_nm = bare_nm + sum(map(plates.row_height_nm, rows)) if rows else 0
+    overhang_nm = plates.row_height_nm(rows[-1]) - plates.bars_height_nm(rows[-1]) if rows else 0
+    bottoms, height_nm = _stack(plans, shelves, floor_nm, plated_nm - overhang_nm)
     tracks = []
     for shelf, bottom in zip(shelves, bottoms, strict=True):
         if len(shelves) == 1 and not bottom:
@@ -106,7 +108,7 @@ def draw_cell(cell: Cell, half_nm: int) -> DrawnCell:
     in_the_way = (abs(x) for (_, x), ys in stops.items() if min(ys) <= highest)
     half_nm = max([half_nm, *(plan.half_nm for plan in plans)])
     trunks_nm = max([trunks_nm, *in_the_way])
-    return DrawnCell(figure, half_nm, height_nm, ports, spine, trunks_nm, bool(rows))
+    return DrawnCell(figure, half_nm, height_nm, ports, spine, trunks_nm, plated_nm)
 
 
 def flatten(cell: Cell) -> Iterator[Part]:

@@ -7,6 +7,7 @@ junctions and gates take the charge that would break a small gate alone.
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median_low
 from typing import Literal, NamedTuple
 
 from hamvlsi.circuit.schematic import Cell
@@ -21,11 +22,12 @@ from hamvlsi.drawing.buses import (
     plan_links,
 )
 from hamvlsi.drawing.figure import Box, Figure, middle
-from hamvlsi.drawing.floorplan import Facing, Floorplan
+from hamvlsi.drawing.floorplan import Facing, Floorplan, folded
 from hamvlsi.drawing.slot import Slot, draw_slot, plated_depth_nm
-from hamvlsi.errors import InputError
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk import layers
+
+BARE_HEIGHT_NM = 100_000  # of a chip with no neuron
 
 Edges = Mapping[str, Literal["top", "bottom"]]
 
@@ -55,22 +57,29 @@ class Band(NamedTuple):
         return places
 
 
-def draw_chip(
-    top: Cell, facing: Sequence[Facing], width_nm: int | None = None, edges: Edges | None = None
-) -> Chip:
-    """`facing` names the neurons of each slot. With no limit on the width, it is about square.
+def draw_chip(top: Cell, facing: Sequence[Facing]) -> Chip:
+    """A macro that is about square. `facing` names the neurons of each slot."""
+    floorplan = Floorplan(top, facing)
+    slots = floorplan.slots(floorplan.least_half_nm)
+    height_nm = median_low([slot.height_nm for slot in slots] or [BARE_HEIGHT_NM])
+    return draw_bands(top, floorplan, folded([*floorplan.service_slots(height_nm), *slots]), {})
 
-    A port of one neuron has a pad beside it. The supplies are stripes up the left side, and the
+
+def draw_bands(
+    top: Cell, floorplan: Floorplan, folding: Sequence[Sequence[Slot]], edges: Edges
+) -> Chip:
+    """A port of one neuron has a pad beside it. The supplies are stripes up the left side, and the
     other ports run beside them to the edge that `edges` names, or else to the nearer one.
     """
-    floorplan = Floorplan(top, facing)
-    pads = floorplan.own_nets.intersection(top.ports).difference(edges or ())
+    pads = floorplan.own_nets.intersection(top.ports).difference(edges)
     sides = [port for port in top.ports if port not in pads]
-    bands, inner_nm, links = _fold(floorplan, sides, width_nm)
+    inner_nm = max(sum(slot.width_nm for slot in slots) for slots in folding)
+    bands = [_band(slots, inner_nm, index % 2 == 1) for index, slots in enumerate(folding)]
+    links = plan_links([band.places for band in bands], sides, inner_nm, sum(map(len, folding)))
     drawing = _Drawing(inner_nm, links, pads)
     for band in bands:
         drawing.add_band(band)
-    drawing.add_links(sides, edges or {})
+    drawing.add_links(sides, edges)
     figure, pins = drawing.figure, {port: drawing.pins[port] for port in top.ports}
     for port, box in pins.items():
         figure.pin(layers.MET4, port, box)
@@ -84,29 +93,12 @@ def draw_chip(
     return Chip(top, figure, *size_nm, pins, cells)
 
 
-def _fold(
-    floorplan: Floorplan, ports: Sequence[str], width_nm: int | None
-) -> tuple[list[Band], int, Links]:
-    """The first folding that is narrow enough: its bands, their width, and their links."""
-    widths_nm = []
-    for folding in floorplan.foldings(width_nm):
-        inner_nm = max(sum(slot.width_nm for slot in slots) for slots in folding)
-        bands = []
-        for index, slots in enumerate(folding):
-            used, axes = 0, []
-            for slot in slots:
-                axes.append(inner_nm - used - slot.right_nm if index % 2 else used + slot.left_nm)
-                used += slot.width_nm
-            bands.append(Band(slots, axes))
-        links = plan_links([band.places for band in bands], ports, inner_nm, sum(map(len, folding)))
-        widths_nm.append(links.left_nm + inner_nm + links.right_nm)
-        if width_nm is None or widths_nm[-1] <= width_nm:
-            return bands, inner_nm, links
-    least_um, limit_um = min(widths_nm) / 1000, (width_nm or 0) / 1000
-    raise InputError(
-        f"The layout is at least {least_um:g} um wide, however it is folded: "
-        f"{least_um - limit_um:g} um over the limit of {limit_um:g} um."
-    )
+def _band(slots: Sequence[Slot], inner_nm: int, leftwards: bool) -> Band:
+    used, axes = 0, []
+    for slot in slots:
+        axes.append(inner_nm - used - slot.right_nm if leftwards else used + slot.left_nm)
+        used += slot.width_nm
+    return Band(slots, axes)
 
 
 class _Drawing:

@@ -53,7 +53,7 @@ class Block:
 
     @property
     def junction_nm(self) -> int:
-        return max(DIFFUSION_NM, rules.GATE_PITCH_NM - self.device.length_nm)
+        return _junction_nm(self.device)
 
     @property
     def pitch_nm(self) -> int:
@@ -61,7 +61,7 @@ class Block:
 
     @property
     def width_nm(self) -> int:
-        return len(self.columns) * self.pitch_nm + self.junction_nm
+        return span_nm(self.device, len(self.columns))
 
     @property
     def top(self) -> int:
@@ -128,6 +128,14 @@ class Block:
         rows = [0, *(column.rows for column in self.columns), 0]
         first = self.left + middle(0, self.junction_nm)
         return [(first + k * self.pitch_nm, max(rows[k : k + 2])) for k in range(len(rows) - 1)]
+
+
+def span_nm(device: Device, columns: int) -> int:
+    return columns * device.length_nm + (columns + 1) * _junction_nm(device)
+
+
+def _junction_nm(device: Device) -> int:
+    return max(DIFFUSION_NM, rules.GATE_PITCH_NM - device.length_nm)
 
 
 def row_pitch_nm(device: Device) -> int:

@@ -1,21 +1,22 @@
 """Which cell goes in which slot, and how the line of slots is folded into bands."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
+from statistics import fmean
 
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.schematic import Cell, Part
 from hamvlsi.drawing import hints
 from hamvlsi.drawing.cell import DrawnCell, draw_cell, flatten, natural_half_nm
-from hamvlsi.drawing.figure import snap
 from hamvlsi.drawing.fingers import Junction
-from hamvlsi.drawing.slot import Member, Slot, plan_slot
+from hamvlsi.drawing.slot import Member, Slot, depth_nm, plan_slot
 from hamvlsi.pdk.devices import MIN_LENGTH_NM, MIN_WIDTH_NM, NFET, Transistor
+from hamvlsi.pdk.drawing import WELL_SPACE_NM
 
-SERVICE_HALF_NM = 22_000  # of a column with no neuron: two of the longest fingers, side by side
-SERVICE_SHARE = 0.85  # of a limited width: the rest is for the links, and for cells that overrun
+SERVICE_HALVES_NM = (12_000, 15_000, 18_500, 22_000, 32_500)  # to try, for a column with no neuron
 ASPECT = 1.5  # the width over the height that folding aims at
 
 Facing = tuple[str, str | None]  # the parts at the outer ends of a slot: above, below
@@ -62,41 +63,30 @@ class Floorplan:
         for cell, nets in parts.values():
             found = {owners[net] for net in _own_nets(cell, nets) if net in owners}
             (columns[found.pop()] if len(found) == 1 else self._services).append((cell, nets))
+        self._columns = [(columns[above], columns.get(below or "", [])) for above, below in facing]
         # One width for all, so that their shelves are planned alike.
         heads = {column[0][0] for column in columns.values()}
-        half_nm = min(map(natural_half_nm, heads), default=SERVICE_HALF_NM)
-        drawn = {name: self._column(column, half_nm) for name, column in columns.items()}
-        self.slots = [
-            self._slot(drawn[above], drawn.get(below or "", [])) for above, below in facing
+        self.least_half_nm = max(map(natural_half_nm, heads), default=0)
+
+    def slots(self, half_nm: int) -> list[Slot]:
+        return [
+            self._slot(self._column(upper, half_nm), self._column(lower, half_nm))
+            for upper, lower in self._columns
         ]
 
-    def foldings(self, width_nm: int | None) -> Iterator[list[list[Slot]]]:
-        """Bands of slots to try in turn: about square, or else ever narrower."""
-        height_nm = max((slot.height_nm for slot in self.slots), default=100_000)
-        line = [*self._service_slots(height_nm), *self.slots]
-        if width_nm is None:
-            length_nm = sum(slot.width_nm for slot in line)
-            yield _folded(line, max(1, round(math.sqrt(length_nm / height_nm / ASPECT))))
-            return
-        for bands in range(1, len(line) + 1):
-            yield _folded(line, bands)
-            if self.slots and self._services:  # the services in a low band of their own
-                yield [*_folded(self.slots, bands), self._service_band(width_nm)]
+    def service_slots(self, height_nm: int) -> list[Slot]:
+        """The narrowest that are no higher than this."""
 
-    def _service_band(self, width_nm: int) -> list[Slot]:
-        room_nm = int(SERVICE_SHARE * width_nm)
-        columns = min(len(self._services), max(1, room_nm // (2 * SERVICE_HALF_NM)))
-        half_nm = snap(room_nm / columns / 2)
-        stacks: list[list[Member]] = [[] for _ in range(columns)]
-        members = self._column(self._services, half_nm, keep_first=False)
-        for member in sorted(members, key=lambda each: (-each.drawn.plated, -each.drawn.height_nm)):
-            min(stacks, key=_height_nm).append(member)
-        return [self._slot(stack, []) for stack in stacks]
+        def cost(slots: list[Slot]) -> tuple[int, int]:
+            tallest_nm = max([height_nm, *(slot.height_nm for slot in slots)])
+            return tallest_nm, sum(slot.width_nm for slot in slots)
 
-    def _service_slots(self, height_nm: int) -> list[Slot]:
+        return min((self._stacked(half_nm, height_nm) for half_nm in SERVICE_HALVES_NM), key=cost)
+
+    def _stacked(self, half_nm: int, height_nm: int) -> list[Slot]:
         stacks: list[list[Member]] = []
-        for member in self._column(self._services, SERVICE_HALF_NM, keep_first=False):
-            if not stacks or _height_nm([*stacks[-1], member]) > height_nm:
+        for member in self._column(self._services, half_nm, keep_first=False):
+            if not stacks or depth_nm([*stacks[-1], member]) + WELL_SPACE_NM > height_nm:
                 stacks.append([])
             stacks[-1].append(member)
         return [self._slot(stack, []) for stack in stacks]
@@ -111,7 +101,7 @@ class Floorplan:
             wired = dict(zip(cell.ports, nets, strict=True))
             members.append(Member(drawn, {port: wired[port] for port in drawn.ports}))
         head = members[: int(keep_first)]  # then those with capacitors, out of the channel's way
-        return head + sorted(members[len(head) :], key=lambda member: not member.drawn.plated)
+        return head + sorted(members[len(head) :], key=lambda member: not member.drawn.plated_nm)
 
     def _slot(self, upper: Sequence[Member], lower: Sequence[Member]) -> Slot:
         return plan_slot(upper, lower, self._uses, self._ports)
@@ -144,10 +134,21 @@ def _as_cell(part: Part) -> tuple[Cell, tuple[str, ...]]:
     return Cell("device", nets, (part,)), nets
 
 
-def _height_nm(members: Sequence[Member]) -> int:
-    return sum(member.drawn.height_nm for member in members)
+def folded(line: Sequence[Slot]) -> list[list[Slot]]:
+    """Bands of equal length, as many as make the chip a little wider than it is high."""
+    length_nm = sum(slot.width_nm for slot in line)
+    height_nm = fmean(slot.height_nm for slot in line)
+    count = max(1, round(math.sqrt(length_nm / height_nm / ASPECT)))
 
+    def filled(width_nm: int) -> list[list[Slot]]:
+        bands: list[list[Slot]] = []
+        room_nm = 0
+        for slot in line:
+            if slot.width_nm > room_nm:
+                bands.append([])
+                room_nm = width_nm
+            bands[-1].append(slot)
+            room_nm -= slot.width_nm
+        return bands
 
-def _folded(line: Sequence[Slot], bands: int) -> list[list[Slot]]:
-    each = math.ceil(len(line) / bands)
-    return [list(line[start : start + each]) for start in range(0, len(line), each)]
+    return filled(bisect_left(range(length_nm), True, key=lambda each: len(filled(each)) <= count))

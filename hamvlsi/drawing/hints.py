@@ -4,24 +4,31 @@ GROUND, POWER = SUPPLIES = ("vss", "vdd")
 SWINGING = ("run", "reset", "loaded")  # from rail to rail
 SCREENED = (GROUND, *SWINGING, POWER)  # the order in which these run side by side
 
-# For each kind of cell: its shelves from the top down, and their parts from the axis out.
-SHELVES: dict[str, tuple[tuple[str, ...], ...]] = {
-    "neuron": (
-        # All that carries `out` comes first, so its geometry is the same in every neuron.
+Rows = dict[str, tuple[tuple[str, ...], ...]]  # by kind of cell: parts, from the axis out
+
+# The shelves at the top of a cell, which hold nothing else.
+SHELVES: Rows = {
+    "neuron": (  # all that carries `out`, so that its geometry is the same in every neuron
         ("resistor",),
         ("follower", "cascode"),
         ("trim_resistor",),
         ("replica",),
         ("booster", "feed"),
         ("replica_tail", "out_sink"),
-        ("slow", "fast", "second"),
-        ("sense", "ballast", "*_tail"),
-        ("u_load",),
-        ("sum_load",),
-        ("*_switch", "mid_load"),
     ),
+}
+
+# Parts that stay side by side, on shelves that others may share.
+TOGETHER: Rows = {
+    "neuron": (("slow", "fast", "second"), ("sense",), ("*_switch",)),
     # The summing lines run down the axis, over the cascodes and clear of the inputs.
-    "synapse": (("cascode", "pair", "*"),),
+    "synapse": (("cascode", "pair*"),),
+    "multiplier": (
+        ("cascode", "in_along", "in_across"),
+        *((f"by{k}_along", f"by{k}_across") for k in range(1, 4)),
+        *((f"product{k}_{way}_*",) for k in range(4) for way in ("down", "up")),
+    ),
+    "gain_bias": (("narrow", "wide"), ("mirror_*",)),
 }
 
 # Nets that cannot bear the way to the axis, and the part at whose terminal they change shelves.

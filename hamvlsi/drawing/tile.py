@@ -1,35 +1,81 @@
 """The chip inside a Tiny Tapeout tile, wired to the template's pins."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from hamvlsi.circuit.schematic import Cell
-from hamvlsi.drawing.chip import Chip, Edges, draw_chip
+from hamvlsi.drawing.chip import Chip, Edges, draw_bands
 from hamvlsi.drawing.figure import Box, Figure, snap
-from hamvlsi.drawing.floorplan import Facing
+from hamvlsi.drawing.floorplan import Facing, Floorplan
 from hamvlsi.errors import InputError
 from hamvlsi.pdk import layers
 from hamvlsi.pdk import tinytapeout as tile
 from hamvlsi.pdk.drawing import BUS_END_NM, BUS_NM, BUS_PITCH_NM
 
 SIDE_NM = 1_000  # keeps the chip's wells and wires clear of the neighbouring tiles'
+WIDENINGS = 3
+
+
+def spare_nm(top: Cell, facing: Sequence[Facing], names: Mapping[str, str]) -> int:
+    """The height that the tile has left. If the chip does not fit, less than nothing."""
+    room = _Room(top, names)
+    return max(map(room.spare_nm, room.cores(facing)))
+
+
+class _Room:
+    """What the tile leaves for the chip, inside the margins where its ports fan out."""
+
+    def __init__(self, top: Cell, names: Mapping[str, str]) -> None:
+        self.top = top
+        self.below = [port for port in top.ports if names[port] in tile.ANALOG_PINS]
+        self.above = [port for port in top.ports if names[port] in tile.DIGITAL_PINS]
+        self.floor_nm = tile.PIN_DEPTH_NM + BUS_PITCH_NM * len(self.below)
+        ceiling_nm = tile.PIN_DEPTH_NM + BUS_PITCH_NM * len(self.above)
+        self.width_nm = tile.WIDTH_NM - 2 * SIDE_NM
+        self.height_nm = tile.HEIGHT_NM - self.floor_nm - ceiling_nm
+
+    def spare_nm(self, core: Chip) -> int:
+        too_wide = core.width_nm > self.width_nm
+        return self.width_nm - core.width_nm if too_wide else self.height_nm - core.height_nm
+
+    def cores(self, facing: Sequence[Facing]) -> Iterator[Chip]:
+        """One band, since two are too high. Its slots grow ever wider, and so lower."""
+        edges: Edges = {
+            port: "top" if port in self.above else "bottom" for port in self.below + self.above
+        }
+        floorplan = Floorplan(self.top, facing)
+        services = floorplan.service_slots(self.height_nm)
+
+        def core(half_nm: int) -> Chip:
+            return draw_bands(self.top, floorplan, [services + floorplan.slots(half_nm)], edges)
+
+        yield (narrowest := core(floorplan.least_half_nm))
+        growth_nm = (self.width_nm - narrowest.width_nm) // (2 * len(facing))
+        for step in range(1, WIDENINGS + 1) if growth_nm > 0 else ():
+            yield core(floorplan.least_half_nm + snap(growth_nm * step / WIDENINGS))
+
+    def fit(self, facing: Sequence[Facing]) -> Chip:
+        tried = []
+        for core in self.cores(facing):
+            if self.spare_nm(core) >= 0:
+                return core
+            tried.append(core)
+        best = max(tried, key=lambda core: (core.width_nm <= self.width_nm, self.spare_nm(core)))
+        over_nm, wide = -self.spare_nm(best), best.width_nm > self.width_nm
+        how, limit_nm = ("wide", self.width_nm) if wide else ("tall", self.height_nm)
+        raise InputError(
+            f"The network does not fit Tiny Tapeout's {tile.TILES} tile. It takes "
+            f"{best.width_nm / 1000:.0f} x {best.height_nm / 1000:.0f} um, where there is room for "
+            f"{self.width_nm / 1000:.0f} x {self.height_nm / 1000:.0f}: {over_nm / 1000:.1f} um "
+            f"too {how} ({over_nm / limit_nm:.1%}). The tile holds 4 pairs in a chain: for a "
+            "linear network, `hamvlsi reduce` can make one, or keep a few modes."
+        )
 
 
 def draw_tile(top: Cell, facing: Sequence[Facing], names: Mapping[str, str]) -> Chip:
     """`names` has the tile's pin for each port. Each reaches it by a track of met3 in a margin."""
-    below = [port for port in top.ports if names[port] in tile.ANALOG_PINS]
-    above = [port for port in top.ports if names[port] in tile.DIGITAL_PINS]
-    edges: Edges = {port: "top" if port in above else "bottom" for port in below + above}
-    core = draw_chip(top, facing, tile.WIDTH_NM - 2 * SIDE_NM, edges)
-    floor_nm, ceiling_nm = (tile.PIN_DEPTH_NM + BUS_PITCH_NM * len(each) for each in (below, above))
-    spare_nm = tile.HEIGHT_NM - floor_nm - core.height_nm - ceiling_nm
-    if spare_nm < 0:
-        raise InputError(
-            f"The network does not fit Tiny Tapeout's {tile.TILES} tile: folded to its width of "
-            f"{tile.WIDTH_NM / 1000:g} um, it is {-spare_nm / 1000:g} um taller than its "
-            f"{tile.HEIGHT_NM / 1000:g} um ({-spare_nm / tile.HEIGHT_NM:.1%} too much). The tile "
-            "holds about 4 pairs in a chain: `hamvlsi reduce` can make one, or keep a few modes."
-        )
-    dx, dy = SIDE_NM, floor_nm + snap(spare_nm / 2)
+    room = _Room(top, names)
+    core, below, above = room.fit(facing), room.below, room.above
+    dx, dy = SIDE_NM, room.floor_nm + snap(room.spare_nm(core) / 2)
     figure, pins = _moved(core, dx, dy), _template()
     stubs = {port: box.moved(dx, dy) for port, box in core.pins.items()}
 

@@ -63,7 +63,7 @@ def test_a_uniform_chain_with_forces_fits_and_the_users_text_stays_text(tmp_path
 
 
 def test_a_network_that_does_not_fit_is_told_by_how_much(tmp_path):
-    with pytest.raises(hamvlsi.InputError, match=r"[\d.]+ um taller .*\d+% too much"):
+    with pytest.raises(hamvlsi.InputError, match=r"[\d.]+ um too wide \(\d+.\d%\)"):
         hamvlsi.layout(chain(6), tmp_path)
     assert not list(tmp_path.iterdir())
     with pytest.raises(hamvlsi.InputError, match="has 66 neurons"):

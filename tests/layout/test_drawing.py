@@ -35,8 +35,6 @@ def test_cells_within_cells_and_ports_on_small_gates_are_clean(tmp_path):
     parts = (made_up.BUFFER.wired("buffer", input="y"), made_up.DECODER.wired("decoder"))
     top = Cell("top", ("a", "b", "out", "bias", *made_up.SUPPLIES), parts)
     assert faults(top, [], tmp_path) == ()
-    chip = draw_chip(top, [], edges={"a": "top", "b": "bottom"})
-    assert (chip.pins["a"].top, chip.pins["b"].bottom) == (chip.height_nm, 0)
 
 
 def test_the_largest_neuron_is_clean(tmp_path):

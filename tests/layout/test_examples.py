@@ -22,7 +22,6 @@ from hamvlsi.drawing.figure import Figure, Instance
 from hamvlsi.drawing.floorplan import facing_neurons
 from hamvlsi.drawing.gds import write_gds
 from hamvlsi.drawing.measure import measure
-from hamvlsi.errors import InputError
 from hamvlsi.flow import layout as flow
 from hamvlsi.flow.netlist import netlist
 from hamvlsi.models import Chip, hamiltonian, load
@@ -144,13 +143,6 @@ def test_a_fault_exits_1_and_says_what(layer, box, words, tmp_path, monkeypatch,
     assert main(["layout", OSCILLATOR, "-o", str(tmp_path)]) == 1
     output = capsys.readouterr().out
     assert re.search(words, output) and "FAILED" in output
-
-
-def test_a_width_limit_folds_the_slots_or_says_how_far_off_it_is():
-    design = example("co2").design
-    assert draw_chip(design.top, facing_neurons(design), 160_000).width_nm <= 160_000
-    with pytest.raises(InputError, match=r"at least [\d.]+ um wide.* um over the limit of 50 um"):
-        draw_chip(design.top, facing_neurons(design), 50_000)
 
 
 def test_neurons_stand_where_the_placement_says():

@@ -1,0 +1,124 @@
+"""Which devices share a shelf: those that the hints join, and any that are lower together."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from itertools import combinations, count
+
+from hamvlsi.drawing import hints
+from hamvlsi.drawing.plan import (
+    DUMMY_NM,
+    RING_NM,
+    Group,
+    Plan,
+    plan_shelf,
+    resistor_end_nm,
+    sketch,
+    with_count,
+)
+from hamvlsi.pdk import drawing as rules
+from hamvlsi.pdk.devices import Resistor
+
+Row = tuple[Group, ...]  # from the axis out
+
+FRAME_NM = rules.DIFFUSION_Y_NM + RING_NM  # what a shelf adds to its devices or its tracks
+
+
+def plan_shelves(kind: str, groups: Sequence[Group], half_nm: int) -> list[Plan]:
+    """From the top down. Only a part of which one finger is too wide makes a shelf wider."""
+    rest = list(groups)
+
+    def take(hinted: Sequence[Sequence[str]]) -> Iterator[Row]:
+        for patterns in hinted:
+            row = {each: 0 for one in patterns for each in rest if fnmatchcase(each.stem, one)}
+            rest[:] = [each for each in rest if each not in row]
+            yield from _fitted(tuple(row), half_nm) if row else ()
+
+    fixed, free = list(take(hints.SHELVES.get(kind, ()))), list(take(hints.TOGETHER.get(kind, ())))
+    for group in sorted(rest, key=lambda each: (each.well, -len(each.parts))):
+        free += _fitted((group,), half_nm)
+    plans: list[Plan] = []
+    for row in _sided([*fixed, *sorted(_merged(free, half_nm), key=_swings)]):
+        above, reach_nm = plans[-1].groups[0] if plans else None, 0
+        # What a pair of resistors feeds stands under their ends, to keep that wire short.
+        fed = above and isinstance(above.device, Resistor) and len(above.parts) == 2
+        if above and fed and above.parts[0].nets[1] in row[0].parts[0].nets:
+            reach_nm = resistor_end_nm(above.device) + DUMMY_NM // 2
+        plans.append(plan_shelf(row, half_nm, reach_nm))
+    return plans
+
+
+def least_half_nm(group: Group) -> int:
+    return sketch((with_count(group, 1),), 0).half_nm
+
+
+def _swings(row: Row) -> bool:
+    """Such a shelf goes last, so that its lines pass nothing else on their way out."""
+    return any(net in hints.SWINGING for group in row for part in group.parts for net in part.nets)
+
+
+def _may_share(row: Row) -> bool:
+    return all(each.well == row[0].well and not isinstance(each.device, Resistor) for each in row)
+
+
+def _fitted(row: Row, half_nm: int) -> list[Row]:
+    """The row, or else its parts apart, each in the fewest pieces that fit the width."""
+    if len(row) > 1:
+        if _may_share(row) and sketch(row, half_nm).half_nm <= half_nm:
+            return [row]
+        return [piece for group in row for piece in _fitted((group,), half_nm)]
+    [group] = row
+    total, room_nm = group.device.count, max(half_nm, least_half_nm(group))
+    pieces = next(
+        pieces
+        for pieces in count(1)
+        if sketch((with_count(group, math.ceil(total / pieces)),), room_nm).half_nm <= room_nm
+    )
+    return [(with_count(group, (total + index) // pieces),) for index in range(pieces)]
+
+
+def _merged(rows: Sequence[Row], half_nm: int) -> list[Row]:
+    """Join the two rows that save the most height, until none save any."""
+    found = dict(enumerate(rows))
+    names = count(len(rows))
+    places = {name: name for name in found}
+
+    def joined(one: int, other: int) -> Row:
+        """Pairs keep to the axis."""
+        rows = found[one], found[other]
+        inner, outer = sorted(rows, key=lambda row: all(len(each.parts) == 1 for each in row))
+        return inner + outer
+
+    def height_nm(row: Row) -> int:
+        nets = {net for group in row for part in group.parts for net in part.nets[:3]}
+        tracks_nm = len(nets - {row[0].well[1]}) * rules.TRACK_PITCH_NM
+        return FRAME_NM + max(sketch(row, half_nm).height_nm, tracks_nm)
+
+    @cache
+    def saving_nm(one: int, other: int) -> int:
+        row = joined(one, other)
+        if not _may_share(row) or sketch(row, half_nm).half_nm > half_nm:
+            return 0
+        return height_nm(found[one]) + height_nm(found[other]) - height_nm(row)
+
+    while len(order := sorted(found, key=places.__getitem__)) > 1:
+        one, other = max(combinations(order, 2), key=lambda pair: saving_nm(*pair))
+        if saving_nm(one, other) <= 0:
+            break
+        name = next(names)
+        found[name], places[name] = joined(one, other), places[one]
+        del found[one], found[other]
+    return [found[name] for name in order]
+
+
+def _sided(rows: Sequence[Row]) -> Iterator[Row]:
+    """Of each pair, the one that shares more nets with the left side goes there."""
+    left: set[str] = set()
+    for row in rows:
+        sided = []
+        for group in row:
+            parts = sorted(group.parts, key=lambda part: -len(left.intersection(part.nets)))
+            left |= set(parts[0].nets) - set(parts[-1].nets)
+            sided.append(group._replace(parts=tuple(parts)))
+        yield tuple(sided)
