@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from hamvlsi.circuit.schematic import Cell, Part
 from hamvlsi.drawing import hints, plates
 from hamvlsi.drawing.figure import Box, Figure, Instance
+from hamvlsi.drawing.groups import groups_of
 from hamvlsi.drawing.levels import paired, twin
 from hamvlsi.drawing.packing import least_half_nm, plan_shelves
-from hamvlsi.drawing.plan import RING_NM, Plan, groups_of
+from hamvlsi.drawing.plan import RING_NM, Plan
 from hamvlsi.drawing.shelf import FIRST_TRACK_Y_NM, Reach, Shelf, Track, draw_shelf, draw_track
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk import layers
@@ -36,16 +37,16 @@ class DrawnCell:
 def natural_half_nm(cell: Cell) -> int:
     """Half the width that its widest part needs."""
     parts = list(flatten(cell))
-    groups = groups_of(parts)
+    groups = groups_of(parts, cell.ports)
     capacitors = [group for group in groups if isinstance(group.device, Capacitor)]
     others = (least_half_nm(group) for group in groups if group not in capacitors)
     return max([plates.least_half_nm(capacitors, _plates_inner_nm(cell, parts)), *others])
 
 
-def draw_cell(cell: Cell, half_nm: int) -> DrawnCell:
-    """Twice `half_nm` wide, or as much wider as it must be."""
+def draw_cell(cell: Cell, half_nm: int, overhang_nm: int = 0) -> DrawnCell:
+    """Twice `half_nm` wide, or as much wider as it must be. Its plates may pass its lower edge."""
     parts = list(flatten(cell))
-    groups = groups_of(parts)
+    groups = groups_of(parts, cell.ports)
     capacitors = [group for group in groups if isinstance(group.device, Capacitor)]
     others = [group for group in groups if not isinstance(group.device, Capacitor)]
     inner_nm = _plates_inner_nm(cell, parts)
@@ -70,7 +71,10 @@ def draw_cell(cell: Cell, half_nm: int) -> DrawnCell:
     loose = [port for port in cell.ports if port in trunks and port not in shelved]
     floor_nm = FIRST_TRACK_Y_NM + len(loose) * rules.TRACK_PITCH_NM if loose else 0
     plated_nm = bare_nm + sum(map(plates.row_height_nm, rows)) if rows else 0
-    overhang_nm = plates.row_height_nm(rows[-1]) - plates.bars_height_nm(rows[-1]) if rows else 0
+    if rows:
+        overhang_nm = min(
+            overhang_nm, plates.row_height_nm(rows[-1]) - plates.bars_height_nm(rows[-1])
+        )
     bottoms, height_nm = _stack(plans, shelves, floor_nm, plated_nm - overhang_nm)
     tracks = []
     for shelf, bottom in zip(shelves, bottoms, strict=True):

@@ -13,6 +13,7 @@ from hamvlsi.pdk.devices import DIFFUSION_NM, Device
 CONTACT_PITCH_NM = 700  # at nanoamperes, more contacts would only slow the checks
 LONG_GATE_NM = 1000  # has room for wider wires on itself and on its source
 WIDE_SOURCE_NM, WIDE_GATE_NM = 510, 330
+SIDESTEP_NM = 400
 
 
 class Junction(Device):
@@ -112,11 +113,17 @@ class Block:
             left, right = gates[0][0] - margin, gates[-1][1] + margin
             figure.add(layers.LVTN, left, rules.DIFFUSION_Y_NM - margin, right, self.top + margin)
 
+    @property
+    def _origin(self) -> int:
+        return self.left
+
     def _top(self, rows: int) -> int:
         return rules.DIFFUSION_Y_NM + rows * row_pitch_nm(self.device) - rules.DIFFUSION_SPACE_NM
 
     def _gates(self) -> list[tuple[int, int]]:
-        lefts = range(self.left + self.junction_nm, self.left + self.width_nm, self.pitch_nm)
+        lefts = (
+            self._origin + self.junction_nm + k * self.pitch_nm for k in range(len(self.columns))
+        )
         return [(left, left + self.device.length_nm) for left in lefts]
 
     def _gated(self) -> list[tuple[Column, tuple[int, int]]]:
@@ -126,8 +133,58 @@ class Block:
     def _junctions(self) -> list[tuple[int, int]]:
         """Where each column of sources or drains is, and its rows."""
         rows = [0, *(column.rows for column in self.columns), 0]
-        first = self.left + middle(0, self.junction_nm)
+        first = self._origin + middle(0, self.junction_nm)
         return [(first + k * self.pitch_nm, max(rows[k : k + 2])) for k in range(len(rows) - 1)]
+
+
+@dataclass(frozen=True)
+class Snake(Block):
+    """One column whose rows are links in series, from the source at the bottom to the drain.
+
+    Short wires join them at either side in turn. The source's wire steps out of the way of those,
+    and the drain's steps in, over the gate.
+    """
+
+    @property
+    def width_nm(self) -> int:
+        return span_nm(self.device, 1) + SIDESTEP_NM
+
+    def mirrored(self) -> "Snake":
+        return replace(self, source_first=not self.source_first)
+
+    def pins(self) -> list[Pin]:
+        drain, _, source, _ = self.columns[0].part.nets
+        half = rules.LI_NM // 2
+        ends = zip((drain, source), self._ends(), strict=True)
+        return [*(Pin(net, x, y - half, y + half) for net, (_, x, y) in ends), super().pins()[-1]]
+
+    def draw(self, figure: Figure) -> None:
+        super().draw(figure)
+        rows, each = self.columns[0].rows, self.device.count
+        for joint in range(rows // each + 1):
+            first, last = max(0, (joint - 1) * each), min(rows, (joint + 1) * each)
+            bottom = self._top(first + 1) - self.device.width_nm
+            figure.upright(layers.LI, self._joint_x(joint), bottom, self._top(last), rules.LI_NM)
+        for joint_x, x, y in self._ends():
+            figure.across(layers.LI, min(joint_x, x), max(joint_x, x), y, rules.LI_NM)
+
+    @property
+    def _origin(self) -> int:
+        return self.left + SIDESTEP_NM * self.source_first
+
+    def _joint_x(self, joint: int) -> int:
+        return self._junctions()[(joint + 1 + self.source_first) % 2][0]
+
+    def _ends(self) -> list[tuple[int, int, int]]:
+        """Of the drain and the source: the junction's x, its wire's, and the height of the step."""
+        links, half = self.columns[0].rows // self.device.count, rules.LI_NM // 2
+        drain, source = self._joint_x(links), self._joint_x(0)
+        inward = SIDESTEP_NM if drain < self._joint_x(links + 1) else -SIDESTEP_NM
+        outward = -SIDESTEP_NM if self.source_first else SIDESTEP_NM
+        return [
+            (drain, drain + inward, self.top - half),
+            (source, source + outward, rules.DIFFUSION_Y_NM + half),
+        ]
 
 
 def span_nm(device: Device, columns: int) -> int:
@@ -159,6 +216,10 @@ def draw_gate(figure: Figure, left: int, right: int, diffusion_top: int) -> None
 
 def single(part: Part, device: Device, columns: int) -> Block:
     return Block(device, tuple(Column(part, rows) for rows in _rows(device, columns)), True)
+
+
+def snake(whole: Part, device: Device, links: int) -> Block:
+    return Snake(device, (Column(whole, links * device.count),), False)
 
 
 def halves(left: Part, right: Part, device: Device, columns: int, join: bool) -> tuple[Block, ...]:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import takewhile
 from statistics import fmean
 
 from hamvlsi.circuit.design import Design
@@ -19,6 +20,7 @@ from hamvlsi.pdk.drawing import WELL_SPACE_NM
 SERVICE_HALVES_NM = (12_000, 15_000, 18_500, 22_000, 32_500)  # to try, for a column with no neuron
 ASPECT = 1.5  # the width over the height that folding aims at
 
+Wired = tuple[Cell, tuple[str, ...]]  # with the net at each port
 Facing = tuple[str, str | None]  # the parts at the outer ends of a slot: above, below
 
 
@@ -50,7 +52,7 @@ class Floorplan:
 
     def __init__(self, top: Cell, facing: Sequence[Facing]) -> None:
         self.cells: dict[DrawnCell, Cell] = {}
-        self._draw: Callable[[Cell, int], DrawnCell] = cache(draw_cell)
+        self._draw: Callable[[Cell, int, int], DrawnCell] = cache(draw_cell)
         self._uses = Counter(net for part in top.parts for net in part.nets)
         self._ports = frozenset(top.ports)
         parts = {part.name: _as_cell(part) for part in top.parts}
@@ -85,26 +87,34 @@ class Floorplan:
 
     def _stacked(self, half_nm: int, height_nm: int) -> list[Slot]:
         stacks: list[list[Member]] = []
-        for member in self._column(self._services, half_nm, keep_first=False):
+        members = (self._member(part, half_nm) for part in self._services)
+        # Those with capacitors come first, out of the channel's way.
+        for member in sorted(members, key=lambda each: not each.drawn.plated_nm):
             if not stacks or depth_nm([*stacks[-1], member]) + WELL_SPACE_NM > height_nm:
                 stacks.append([])
             stacks[-1].append(member)
         return [self._slot(stack, []) for stack in stacks]
 
-    def _column(
-        self, parts: Sequence[tuple[Cell, tuple[str, ...]]], half_nm: int, keep_first: bool = True
-    ) -> list[Member]:
-        members = []
-        for cell, nets in parts:
-            drawn = self._draw(cell, half_nm)
-            self.cells[drawn] = cell
-            wired = dict(zip(cell.ports, nets, strict=True))
-            members.append(Member(drawn, {port: wired[port] for port in drawn.ports}))
-        head = members[: int(keep_first)]  # then those with capacitors, out of the channel's way
-        return head + sorted(members[len(head) :], key=lambda member: not member.drawn.plated_nm)
+    def _column(self, parts: Sequence[Wired], half_nm: int) -> list[Member]:
+        """Its head stays outermost, and may overhang the cells that come next."""
+        rest = [self._member(part, half_nm) for part in parts[1:]]
+        rest.sort(key=lambda member: (not member.drawn.plated_nm, not _may_be_covered(member)))
+        overhang_nm = depth_nm(list(takewhile(_may_be_covered, rest)))
+        return [*(self._member(head, half_nm, overhang_nm) for head in parts[:1]), *rest]
+
+    def _member(self, part: Wired, half_nm: int, overhang_nm: int = 0) -> Member:
+        cell, nets = part
+        drawn = self._draw(cell, half_nm, overhang_nm)
+        self.cells[drawn] = cell
+        wired = dict(zip(cell.ports, nets, strict=True))
+        return Member(drawn, {port: wired[port] for port in drawn.ports})
 
     def _slot(self, upper: Sequence[Member], lower: Sequence[Member]) -> Slot:
         return plan_slot(upper, lower, self._uses, self._ports)
+
+
+def _may_be_covered(member: Member) -> bool:
+    return member.drawn.figure.kind in hints.UNDER_PLATES
 
 
 def _own_nets(cell: Cell, nets: Sequence[str]) -> list[str]:
@@ -112,7 +122,7 @@ def _own_nets(cell: Cell, nets: Sequence[str]) -> list[str]:
     return [net for port, net in wired if port.startswith(hints.OWN_PORTS)]
 
 
-def _diodes(top: Cell, ports: Sequence[str]) -> list[tuple[Cell, tuple[str, ...]]]:
+def _diodes(top: Cell, ports: Sequence[str]) -> list[Wired]:
     """A cell with a junction for each port that meets only gates, to drain its wire in etching."""
 
     def drained(port: str) -> bool:
@@ -127,7 +137,7 @@ def _diodes(top: Cell, ports: Sequence[str]) -> list[tuple[Cell, tuple[str, ...]
     return [(Cell("diodes", nets, parts), nets)] if bare else []
 
 
-def _as_cell(part: Part) -> tuple[Cell, tuple[str, ...]]:
+def _as_cell(part: Part) -> Wired:
     if isinstance(part.of, Cell):
         return part.of, part.nets
     nets = tuple(dict.fromkeys(part.nets))

@@ -1,5 +1,7 @@
 """What a designer knows of the cells, by name. A part or net that is not named here still draws."""
 
+from hamvlsi.circuit.bias import LINES
+
 GROUND, POWER = SUPPLIES = ("vss", "vdd")
 SWINGING = ("run", "reset", "loaded")  # from rail to rail
 SCREENED = (GROUND, *SWINGING, POWER)  # the order in which these run side by side
@@ -28,8 +30,11 @@ TOGETHER: Rows = {
         *((f"by{k}_along", f"by{k}_across") for k in range(1, 4)),
         *((f"product{k}_{way}_*",) for k in range(4) for way in ("down", "up")),
     ),
+    "bias": tuple((f"mirror_*_{line.net}_*", f"mirror_*_{line.net}") for line in LINES),
     "gain_bias": (("narrow", "wide"), ("mirror_*",)),
 }
+
+UNDER_PLATES = ("selector",)  # the cells that a neuron's capacitors may overhang
 
 # Nets that cannot bear the way to the axis, and the part at whose terminal they change shelves.
 LOCAL_NETS = {"neuron": {"f": "cascode", "drain": "cascode"}}

@@ -1,21 +1,19 @@
 """Which devices share a shelf: those that the hints join, and any that are lower together."""
 
-import math
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import combinations, count
 
 from hamvlsi.drawing import hints
+from hamvlsi.drawing.groups import Group
 from hamvlsi.drawing.plan import (
     DUMMY_NM,
     RING_NM,
-    Group,
     Plan,
     plan_shelf,
     resistor_end_nm,
     sketch,
-    with_count,
 )
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk.devices import Resistor
@@ -50,7 +48,7 @@ def plan_shelves(kind: str, groups: Sequence[Group], half_nm: int) -> list[Plan]
 
 
 def least_half_nm(group: Group) -> int:
-    return sketch((with_count(group, 1),), 0).half_nm
+    return sketch((group.piece(0, 1),), 0).half_nm
 
 
 def _swings(row: Row) -> bool:
@@ -69,13 +67,11 @@ def _fitted(row: Row, half_nm: int) -> list[Row]:
             return [row]
         return [piece for group in row for piece in _fitted((group,), half_nm)]
     [group] = row
-    total, room_nm = group.device.count, max(half_nm, least_half_nm(group))
-    pieces = next(
-        pieces
-        for pieces in count(1)
-        if sketch((with_count(group, math.ceil(total / pieces)),), room_nm).half_nm <= room_nm
+    room_nm = max(half_nm, least_half_nm(group))
+    ways: Iterator[list[Row]] = (
+        [(piece,) for piece in group.pieces(pieces)] for pieces in count(1)
     )
-    return [(with_count(group, (total + index) // pieces),) for index in range(pieces)]
+    return next(rows for rows in ways if sketch(rows[0], room_nm).half_nm <= room_nm)
 
 
 def _merged(rows: Sequence[Row], half_nm: int) -> list[Row]:

@@ -7,35 +7,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from hamvlsi.circuit.schematic import Part
 from hamvlsi.drawing.figure import snap
-from hamvlsi.drawing.fingers import Block, Pin, halves, row_pitch_nm, single, span_nm
-from hamvlsi.drawing.levels import paired
+from hamvlsi.drawing.fingers import SIDESTEP_NM, Block, Pin, halves, single, snake, span_nm
+from hamvlsi.drawing.groups import Group
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk.devices import Device, Resistor
 
 RING_NM = rules.TAP_INSET_NM + rules.TAP_NM
 TALLEST_NM = 2 * (rules.TAP_REACH_NM - rules.DIFFUSION_Y_NM)  # of an array between two taps
 DUMMY_NM = rules.DUMMY_SPACE_NM + rules.GATE_PAD_NM[0]
-SHORT_NM = 4_000  # a pair of shorter fingers carries a signal, which its drains' capacitance delays
-FINGERS_A_COLUMN = 8  # a flatter one would have more wire on its drains for each finger
-
-
-class Group(NamedTuple):
-    """One part, or a matched pair with the left one first."""
-
-    stem: str
-    device: Device
-    parts: tuple[Part, ...]
-
-    @property
-    def well(self) -> tuple[bool, str]:
-        """Whether it lies in an nwell, and the net of its body."""
-        return rules.IN_NWELL.get(self.device.kind, False), self.parts[0].nets[-1]
-
-    @property
-    def quick(self) -> bool:
-        return len(self.parts) == 2 and self.device.length_nm < SHORT_NM
+FINGERS_A_COLUMN = 8  # a flatter pair would have more wire on its drains for each finger
 
 
 class Spot(NamedTuple):
@@ -73,7 +54,7 @@ class Plan:
         body = self.groups[0].well[1]
         if self.blocks:
             return list(dict.fromkeys([body, *(pin.net for pin in self.pins)]))
-        _, device, parts = self.groups[0]
+        _, device, parts, _ = self.groups[0]
         return [body, *(net for part in parts * device.count for net in part.nets[:2])]
 
 
@@ -84,22 +65,6 @@ def side_inset_nm(in_nwell: bool) -> int:
 
 def resistor_end_nm(device: Device) -> int:
     return -snap(-device.length_nm / 2) + rules.SLOT_NM[0] + rules.LI_END_NM
-
-
-def groups_of(parts: Sequence[Part]) -> list[Group]:
-    """X_p and X_m are a matched pair if they are alike."""
-    named = {part.name: part for part in parts}
-    groups = []
-    for names in paired(named):
-        one, other = named[names[0]], named[names[-1]]
-        assert isinstance(one.of, Device) and isinstance(other.of, Device)
-        if one is other:
-            groups.append(Group(one.name, one.of, (one,)))
-        elif one.of == other.of and (len(one.nets) == 2 or one.nets[-1] == other.nets[-1]):
-            groups.append(Group(one.name[:-2], one.of, (one, other)))
-        else:
-            groups += [Group(one.name, one.of, (one,)), Group(other.name, other.of, (other,))]
-    return groups
 
 
 @lru_cache(maxsize=4096)
@@ -118,11 +83,12 @@ def sketch(groups: tuple[Group, ...], half_nm: int, reach_nm: int = 0) -> Sketch
             found = _arrange(groups, height_nm, reach_nm - found.half_nm)
         return found._replace(half_nm=found.half_nm + rules.BLOCK_SPACE_NM + edge_nm)
 
-    lowest = max(_least_rows(group) * row_pitch_nm(group.device) for group in groups)
+    lowest = max(_least_rows(group) * group.pitch_nm for group in groups)
     taller = {
-        rows * pitch
-        for pitch, count in ((row_pitch_nm(each.device), each.device.count) for each in groups)
-        for rows in range(lowest // pitch + 1, min(count, TALLEST_NM // pitch) + 1)
+        rows * each.pitch_nm
+        for each in groups
+        for rows in range(lowest // each.pitch_nm + 1, each.units + 1)
+        if rows * each.pitch_nm <= TALLEST_NM
     }
     heights = sorted({lowest, *taller})
     first = bisect_left(heights[:-1], True, key=lambda each: arranged(each).half_nm <= half_nm)
@@ -134,9 +100,11 @@ def plan_shelf(groups: tuple[Group, ...], half_nm: int, reach_nm: int) -> Plan:
     found = sketch(groups, half_nm, reach_nm)
     blocks: list[Block] = []
     dummies: tuple[tuple[int, int], ...] = ()
-    for (_, device, parts), side, inner_nm, columns in found.spots:
+    for (_, device, parts, links), side, inner_nm, columns in found.spots:
         new: tuple[Block, ...] = (single(parts[0], device, columns),)
-        if len(parts) == 2:
+        if links:
+            new = (snake(parts[0], device, len(links)),)
+        elif len(parts) == 2:
             new = halves(parts[0], parts[1], device, columns, join=not side)
             dummies = ((-found.dummy_x, new[0].top), (found.dummy_x, new[0].top))
         width = new[0].width_nm
@@ -149,16 +117,12 @@ def plan_shelf(groups: tuple[Group, ...], half_nm: int, reach_nm: int) -> Plan:
     return Plan(groups, max(half_nm, found.half_nm), tuple(blocks), dummies)
 
 
-def with_count(group: Group, count: int) -> Group:
-    return group._replace(device=replace(group.device, count=count))
-
-
 def _least_rows(group: Group) -> int:
     if not group.quick:
         return 1
     count = group.device.count
     rows = math.ceil(count / max(2, count // FINGERS_A_COLUMN))
-    return max(1, min(rows, TALLEST_NM // row_pitch_nm(group.device)))
+    return max(1, min(rows, TALLEST_NM // group.pitch_nm))
 
 
 def _arrange(groups: Sequence[Group], height_nm: int, hollow_nm: int) -> Sketch:
@@ -166,25 +130,41 @@ def _arrange(groups: Sequence[Group], height_nm: int, hollow_nm: int) -> Sketch:
     spots: list[Spot] = []
     space, dummy_x = rules.BLOCK_SPACE_NM, 0
     free = dict.fromkeys((-1, 1), hollow_nm + space // 2)  # the first free place on each side
+
+    def centre(group: Group, columns: int, width_nm: int) -> None:
+        spots.append(Spot(group, 0, 0, columns))
+        free[-1] = free[1] = space - snap(-width_nm / 2)
+
+    def beside(group: Group, side: int, columns: int, width_nm: int) -> None:
+        spots.append(Spot(group, side, free[side], columns))
+        free[side] += width_nm + space
+
     last_pair = max((k for k, group in enumerate(groups) if len(group.parts) == 2), default=None)
     for index, group in enumerate(groups):
-        _, device, parts = group
-        columns = math.ceil(device.count / (height_nm // row_pitch_nm(device)))
-        if group.quick and columns < device.count:
+        _, device, parts, links = group
+        columns = math.ceil(group.units / (height_nm // group.pitch_nm))
+        if group.quick and columns < group.units:
             columns += columns % 2  # two fingers to a drain, which halves its junction
-        if not spots and not hollow_nm and parts[0].nets[2] == parts[-1].nets[2]:
-            spots.append(Spot(group, 0, 0, columns))
-            free = dict.fromkeys(free, space - snap(-span_nm(device, len(parts) * columns) / 2))
+        central = not spots and not hollow_nm and parts[0].nets[2] == parts[-1].nets[2]
+        if links:
+            width_nm = span_nm(device, 1) + SIDESTEP_NM
+            for rank, piece in enumerate(group.pieces(columns)):
+                if central and columns % 2 and not rank:
+                    centre(piece, 1, width_nm)
+                else:
+                    beside(piece, min(free, key=free.__getitem__), 1, width_nm)
+        elif central:
+            centre(group, columns, span_nm(device, len(parts) * columns))
         elif len(parts) == 2:
-            spots.append(Spot(group, 1, max(free.values()), columns))
-            free = dict.fromkeys(free, spots[-1].inner_nm + span_nm(device, columns) + space)
+            free[1] = max(free.values())
+            beside(group, 1, columns, span_nm(device, columns))
+            free[-1] = free[1]
         else:
             for side, share, piece in _evened(group, columns, free):
-                spots.append(Spot(piece, side, free[side], share))
-                free[side] += span_nm(device, share) + space
+                beside(piece, side, share, span_nm(device, share))
         if index == last_pair:  # the outermost fingers get poly beside them, as the others have
             dummy_x = free[1] - space + DUMMY_NM - rules.GATE_PAD_NM[0] // 2
-            free = dict.fromkeys(free, free[1] + DUMMY_NM)
+            free[-1] = free[1] = free[1] + DUMMY_NM
     return Sketch(max(free.values()) - space, height_nm, tuple(spots), dummy_x)
 
 
@@ -196,5 +176,5 @@ def _evened(group: Group, columns: int, free: dict[int, int]) -> list[tuple[int,
     if share == columns:
         return [(near, columns, group)]
     fingers = math.ceil(count * share / columns)
-    pieces = with_count(group, fingers), with_count(group, count - fingers)
+    pieces = group.piece(0, fingers), group.piece(fingers, count)
     return [(near, share, pieces[0]), (-near, columns - share, pieces[1])]

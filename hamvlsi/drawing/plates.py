@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hamvlsi.drawing.figure import Box, Figure
-from hamvlsi.drawing.plan import Group
+from hamvlsi.drawing.groups import Group
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk import layers
 

@@ -48,24 +48,14 @@ class Slot:
         return depth_nm(self.upper) + depth_nm(self.lower) + rules.WELL_SPACE_NM
 
 
-def _depths(column: Column) -> Iterator[tuple[int, int]]:
-    """For each cell, how far from the outer end the column has come: its shelves and its plates."""
-    shelves = plates = 0
-    for drawn, _ in column:
-        if drawn.plated_nm:
-            shelves = max(plates, shelves + rules.WELL_SPACE_NM) if plates > shelves else shelves
-            plates = shelves + drawn.plated_nm
-        shelves += drawn.height_nm
-        yield shelves, plates
-
-
 def depth_nm(column: Column) -> int:
-    return max((shelves for shelves, _ in _depths(column)), default=0)
+    return sum(member.drawn.height_nm for member in column)
 
 
 def plated_depth_nm(column: Column) -> int:
     """How far in from its outer end a column uses met3 and met4, which the channel must avoid."""
-    return max((plates for _, plates in _depths(column)), default=0)
+    plated = (k for k, member in enumerate(column) if member.drawn.plated_nm)
+    return max((depth_nm(column[:k]) + column[k].drawn.plated_nm for k in plated), default=0)
 
 
 def plan_slot(upper: Column, lower: Column, uses: Counter[str], ports: Container[str]) -> Slot:
@@ -108,9 +98,9 @@ def draw_slot(
     """
     stops: dict[str, list[int]] = defaultdict(list)
     risers = dict(slot.risers)
-    for column, end, inward in ((slot.upper, top, -1), (slot.lower, bottom, 1)):
-        for index, (depth, _) in enumerate(_depths(column)):
-            (drawn, nets), edge = column[index], end + inward * depth
+    for column, edge, inward in ((slot.upper, top, -1), (slot.lower, bottom, 1)):
+        for index, (drawn, nets) in enumerate(column):
+            edge += inward * drawn.height_nm
             figure.instances.append(Instance(drawn.figure, x, edge, flipped=inward > 0))
             for port, net in nets.items():
                 track = drawn.ports[port]

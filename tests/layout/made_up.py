@@ -1,6 +1,7 @@
 """Cells that no compiler stage made, for the drawing to cope with."""
 
 import random
+from itertools import pairwise
 
 from hamvlsi.circuit.schematic import Cell, Part, part
 from hamvlsi.pdk import devices
@@ -59,7 +60,21 @@ def random_cell(rng: random.Random, kind: str) -> Cell:
         for side in rng.choice(["pm", "p"]):
             own = (stem + side * stem.endswith("_") for stem in wired)
             parts.append(Part(f"part{index}_{side}", device, (*own, *body)))
+    for index in range(rng.randint(1, 2)):
+        parts += _random_stack(rng, f"stack{index}", rng.sample(nets, 3))
     return Cell(kind, ports, tuple(parts))
+
+
+def _random_stack(rng, name, nets):
+    kind, body = rng.choice([(NFET, "vss"), (PFET, "vdd")])
+    sizes = rng.choice([420, 700, 1_500]), devices.on_grid(rng.uniform(2_000, 20_000))
+    link = Transistor(kind, *sizes, rng.choice([1, 1, 2, 3]))
+    drain, gate, source = nets
+    joints = [drain, *(f"{name}_joint{k}" for k in range(rng.choice([1, 2, 5, 14]))), source]
+    return [
+        Part(f"{name}_link{k}", link, (upper, gate, lower, body))
+        for k, (upper, lower) in enumerate(pairwise(joints))
+    ]
 
 
 def _random_device(rng):

@@ -1,0 +1,105 @@
+"""The devices that are drawn as one: a part, a matched pair, or a stack in series."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from hamvlsi.circuit.schematic import Part
+from hamvlsi.drawing.fingers import row_pitch_nm
+from hamvlsi.drawing.levels import paired
+from hamvlsi.pdk import drawing as rules
+from hamvlsi.pdk.devices import Device, Transistor
+
+SHORT_NM = 4_000  # a pair of shorter fingers carries a signal, which its drains' capacitance delays
+LEAST_LINK_NM = 2_000  # of a stack's gate, which two wires run over
+TALLEST_LINK_NM = 6_000  # a link of more fingers fills a column well by itself
+
+
+class Group(NamedTuple):
+    stem: str
+    device: Device
+    parts: tuple[Part, ...]  # one, or a pair with the left one first
+    links: tuple[Part, ...] = ()  # of a stack, from its drain; its one part stands for them all
+
+    @property
+    def well(self) -> tuple[bool, str]:
+        """Whether it lies in an nwell, and the net of its body."""
+        return rules.IN_NWELL.get(self.device.kind, False), self.parts[0].nets[-1]
+
+    @property
+    def quick(self) -> bool:
+        return len(self.parts) == 2 and self.device.length_nm < SHORT_NM
+
+    @property
+    def units(self) -> int:
+        """What can be shared out among columns: its links, or else its fingers."""
+        return len(self.links) or self.device.count
+
+    @property
+    def pitch_nm(self) -> int:
+        """The height of a unit."""
+        return row_pitch_nm(self.device) * (self.device.count if self.links else 1)
+
+    def piece(self, start: int, stop: int) -> "Group":
+        if self.links:
+            return _stack(self.stem, self.links[start:stop])
+        return self._replace(device=replace(self.device, count=stop - start))
+
+    def pieces(self, count: int) -> list["Group"]:
+        """As nearly equal as can be, and none larger than the first."""
+        ends = [-(-self.units * index // count) for index in range(count + 1)]
+        return list(map(self.piece, ends, ends[1:]))
+
+
+def groups_of(parts: Sequence[Part], ports: Iterable[str]) -> list[Group]:
+    """X_p and X_m are a matched pair if they are alike."""
+    groups = [_stack(links[0].name, links) for links in _in_series(parts, ports)]
+    stacked = {link.name for group in groups for link in group.links}
+    named = {part.name: part for part in parts if part.name not in stacked}
+    for names in paired(named):
+        one, other = named[names[0]], named[names[-1]]
+        assert isinstance(one.of, Device) and isinstance(other.of, Device)
+        if one is other:
+            groups.append(Group(one.name, one.of, (one,)))
+        elif one.of == other.of and (len(one.nets) == 2 or one.nets[-1] == other.nets[-1]):
+            groups.append(Group(one.name[:-2], one.of, (one, other)))
+        else:
+            groups += [Group(one.name, one.of, (one,)), Group(other.name, other.of, (other,))]
+    return groups
+
+
+def _stack(stem: str, links: tuple[Part, ...]) -> Group:
+    first = links[0]
+    assert isinstance(first.of, Device)
+    whole = replace(first, nets=(first.nets[0], *links[-1].nets[1:]))
+    return Group(stem, first.of, (whole,), links)
+
+
+def _in_series(parts: Sequence[Part], ports: Iterable[str]) -> Iterator[tuple[Part, ...]]:
+    """Like transistors under one gate, each with its source on the next one's drain alone."""
+    uses = Counter([*ports, *(net for part in parts for net in part.nets)])
+    by_drain = {part.nets[0]: part for part in parts if _may_link(part)}
+    below = {
+        part.name: under
+        for part in filter(_may_link, parts)
+        if uses[part.nets[2]] == 2
+        and (under := by_drain.get(part.nets[2]))
+        and (under.of, under.nets[1::2]) == (part.of, part.nets[1::2])
+    }
+    lower = {part.name for part in below.values()}
+    for part in parts:
+        if part.name in below and part.name not in lower:
+            links = [part]
+            while links[-1].name in below:
+                links.append(below[links[-1].name])
+            yield tuple(links)
+
+
+def _may_link(part: Part) -> bool:
+    device = part.of
+    return (
+        isinstance(device, Transistor)
+        and device.length_nm >= LEAST_LINK_NM
+        and device.count * row_pitch_nm(device) <= TALLEST_LINK_NM
+    )
