@@ -1,14 +1,17 @@
 """The `hamvlsi` command."""
 
+import errno
 import gc
+import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 
 import typer
 
 from hamvlsi.cli.common import command, print_json, progress
-from hamvlsi.errors import HamvlsiError, InputError
+from hamvlsi.errors import HamvlsiError, InputError, ToolError
 
 # Each is a module of this package that holds a function of the same name.
 COMMANDS: list[str] = [
@@ -42,9 +45,19 @@ for _name in COMMANDS:
 def run() -> int:
     """The process. Its libraries are so many objects that collecting them outlasts a small job."""
     gc.set_threshold(500_000)
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(each) != signal.SIG_IGN:  # as nohup leaves it
+            signal.signal(each, _stop)
     status = main()
     gc.freeze()
     return status
+
+
+def _stop(number: int, _: object) -> None:
+    """Leave no ngspice running, and unwind, so that no scratch file is left either."""
+    if ngspice := sys.modules.get("hamvlsi.spice.ngspice"):
+        ngspice.stop(ngspice.BATCH.get())
+    sys.exit(128 + number)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -57,8 +70,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message, status = str(error), error.exit_status
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            status = ToolError.exit_status
+    except MemoryError:
+        message, status = "The machine ran out of memory.", ToolError.exit_status
     except typer.TyperException as error:
         message = f"{error.format_message()} See hamvlsi --help."
+    except Exception as error:  # Python's own status, 1, would blame the design
+        traceback.print_exc()
+        message, status = f"This is a fault in hamvlsi: {error!r}", ToolError.exit_status
     progress(f"Error: {message}")
     if "--json" in arguments:
         print_json({"error": message, "exit_status": status})

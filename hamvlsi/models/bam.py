@@ -46,7 +46,7 @@ def bam(
         M, stored = left.T @ right / np.sqrt(left.shape[1] * right.shape[1]), np.c_[left, right]
     if gain is None:
         gain = 1 if stored is None else MEMORY_GAIN
-    M = as_array("M", M)
+    M = as_array("M", M, square=False)
     if M.ndim < 2:  # one layer has a single node, and only the other keys can say which
         lone_y = any(np.size(each) > 1 for each in (x, I, mu_x))
         M = csr_array(M.reshape((-1, 1) if lone_y else (1, -1)))

@@ -1,6 +1,7 @@
 """Matrices in CSV files, as spreadsheets, MATLAB, NumPy and pandas save them."""
 
 import csv
+import math
 import re
 from pathlib import Path
 
@@ -15,15 +16,17 @@ _MISSING = r"#[A-Z/0]+[!?]|(?i:#?n/a\b|null$|none$)|NA$|[-?]+$"  # in place of a
 _COMMENT = re.compile(rf"\s*(?!{_MISSING})[#%]")
 _VALUE = re.compile(rf"[-+\N{{MINUS SIGN}}(]?([.,]?\d|(?i:nan|inf|infinity)$)|=|{_MISSING}")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_SPLIT_DECIMAL = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 
 
-def read_delimited(path: Path) -> Floats:
+def read_delimited(path: Path, square: bool) -> Floats:
+    """`square`: a square matrix or a vector is expected, which tells labels from values."""
     numbered = enumerate(read_text(path).split("\n"), 1)
     lines = {number: line for number, line in numbered if not _COMMENT.match(line)}
     last = next((line for line in reversed(lines.values()) if re.search(r"\d", line)), "")
     separator = next((mark for mark in ";\t," if mark in last.strip()), None)
     cells = _cells(path, lines, separator)
-    rows = _without_labels(path, dict(cells))
+    rows = _without_labels(path, dict(cells), square)
     if all(len(row) == 1 for row in rows.values()):
         _require_no_gap(path, rows, cells, lines)
     if separator in (";", "\t"):
@@ -43,7 +46,7 @@ def _cells(path: Path, lines: dict[int, str], separator: str | None) -> Rows:
     return rows
 
 
-def _without_labels(path: Path, rows: Rows) -> Rows:
+def _without_labels(path: Path, rows: Rows, square: bool) -> Rows:
     """Take off titles, column headings, row labels and empty margins."""
     headings: list[str] = []
     while rows and _is_text(rows[first := next(iter(rows))]):
@@ -64,19 +67,36 @@ def _without_labels(path: Path, rows: Rows) -> Rows:
     top, side = rows[first], [cells[0] for cells in rows.values()]
     corner = len(top) > 1 and not _VALUE.match(top[0])
     if (corner and _counts(top[1:]) and (_counts(side[1:]) or (not top[0] and side[1:]))) or (
-        len(side) == len(top) + 1 > 2 and _counts(top)
+        square and len(side) == len(top) + 1 > 2 and _counts(top)
     ):
         headings, side = rows.pop(first), side[1:]
         indexed = corner
     else:
-        fits = len(top) == len(side) + 1 > 2 or len(top) == 2 != len(side)
+        fits = square and (len(top) == len(side) + 1 > 2 or len(top) == 2 != len(side))
         indexed = bool(headings) and (fits or not headings[0]) and _counts(side)
+        _require_no_doubt(path, rows, headings, square)
     if len(top) == 1 or not (indexed or not any(map(_VALUE.match, side))):
         return rows
     names = [heading for heading in headings if heading][-len(side) :]
     if sorted(names) == sorted(side) and names != side:
         raise InputError(f"{path}: the rows are not in the order of the columns. Sort them alike.")
     return {number: cells[1:] for number, cells in rows.items()}
+
+
+def _require_no_doubt(path: Path, rows: Rows, headings: list[str], square: bool) -> None:
+    (number, top), *others = rows.items()
+    split = all(_SPLIT_DECIMAL.fullmatch(",".join(cells)) for cells in rows.values())
+    if square and len(headings) == 1 and split and len(rows) != 2:
+        raise InputError(
+            f"{path}, line {number}: '{','.join(top)}' could be two values, or one with a decimal "
+            "comma. Head each column, or save with decimal points."
+        )
+    decimals = others and all("." in cell for _, cells in others for cell in cells)
+    if not (square or headings) and len(top) > 1 and _counts(top) and decimals:
+        raise InputError(
+            f"{path}, line {number} could be values, or the numbers of the columns. Delete the "
+            f"line, or write its values like {top[-1]}.0."
+        )
 
 
 def _require_no_gap(path: Path, rows: Rows, filled: Rows, lines: dict[int, str]) -> None:
@@ -121,7 +141,7 @@ def _with_decimal_points(path: Path, rows: Rows, doubtful_marks: str) -> Rows:
 def _numbers(path: Path, line_number: int, cells: list[str]) -> list[float]:
     values = []
     for cell in cells:
-        if (value := as_number(cell)) is None:
+        if (value := as_number(cell)) is None or not math.isfinite(value):
             fault = f"'{cell[:40]}' is not a plain number" if cell else "a cell is empty"
             raise InputError(
                 f"{path}, line {line_number}: {fault}. Write each value like 0, -2.5 or 1.5e3."

@@ -64,7 +64,7 @@ def at_nodes(ends: Ints, **values: Value) -> list[Floats]:
 
 def at_edges(name: str, value: Value, ends: Ints, nodes: int) -> Floats:
     """A row for each edge: one value, or for the edge [i, j] those of c_ij and of c_ji."""
-    array = as_array(name, 0 if value is None else value)
+    array = as_array(name, 0 if value is None else value, square=False)
     if array.ndim == 2 and array.shape in ((len(ends), 2), (1, 2)):
         return np.broadcast_to(array.toarray(), (len(ends), 2))
     if array.shape == (nodes, nodes) and ends.shape[1] == 2:

@@ -50,7 +50,7 @@ def load(path: Path | str) -> Network:
     path = Path(path)
     try:
         document = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a network file in TOML: {error}.") from None
     try:
         return _network(document, path)

@@ -28,7 +28,7 @@ class Network:
     @property
     def identifier(self) -> str:
         """The name, made safe for SPICE, GDS, Verilog and file names."""
-        if re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", self.name):
+        if re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,99}", self.name):
             return self.name
         letters = unicodedata.normalize("NFKD", self.name)
         plain = "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -13,7 +13,8 @@ from hamvlsi.models.system import MAX_PAIRS, Floats
 # A number, a list, a NumPy or SciPy sparse array, a networkx graph, or the path of a matrix file.
 Value: TypeAlias = Any
 
-ASYMMETRY_ROUND_OFF = 1e-10
+ASYMMETRY_ROUND_OFF = 1e-8  # of the largest entries in their rows
+LAST_DIGIT = 1e-6  # of the entries themselves, as in single precision
 MAX_MAGNITUDE = 1e100  # so that no energy overflows
 
 
@@ -31,7 +32,10 @@ def conform(
                 raise InputError(f"{name} is {_shape(array)}. Expected one value for each {each}.")
             arrays[name] = array.toarray().ravel()
         elif array.ndim == 2 and array.shape[0] != array.shape[1]:
-            raise InputError(f"{name} is {_shape(array)}. Expected a square matrix.")
+            hint = ""
+            if isinstance(source := matrices[name], str | Path):
+                hint = f" In {source}, look for a row of totals, or row numbers with no heading."
+            raise InputError(f"{name} is {_shape(array)}. Expected a square matrix.{hint}")
     sizes = {name: array.shape[0] for name, array in arrays.items() if array.ndim}
     first, pairs = next(iter(sizes.items()), ("", 1))
     for name, size in sizes.items():
@@ -48,10 +52,10 @@ def conform(
     )
 
 
-def as_array(name: str, value: Value) -> Any:
+def as_array(name: str, value: Value, square: bool = True) -> Any:
     """Finite real numbers: a dense array of no or one dimension, or a sparse one of two."""
     if isinstance(value, str | Path):
-        value = read_matrix(value)
+        value = read_matrix(value, square)
         if min(value.shape) == 1:
             value = value.toarray().ravel()
     elif hasattr(value, "adjacency"):
@@ -90,7 +94,7 @@ def as_vector(name: str, value: Value, size: int, each: str) -> Floats:
 
 def as_rows(name: str, value: Value, most: int) -> Floats:
     """A dense table, with at most `most` rows or columns. A flat list is one row."""
-    array = as_array(name, value)
+    array = as_array(name, value, square=False)
     if max(array.shape, default=1) > most or np.prod(array.shape, dtype=float) > 4 * MAX_PAIRS:
         raise InputError(f"{name} is {_shape(array)}, beyond the limit of {most:,} each way.")
     return np.atleast_2d(array.toarray() if array.ndim == 2 else array)
@@ -150,8 +154,11 @@ def asymmetry(name: str, matrix: csr_array) -> str | None:
     gap = (matrix - matrix.T).tocoo()
     # Against the entry's own row and column, so that a stiff part cannot hide a soft part's error.
     scale = np.sqrt((abs(matrix) + abs(matrix.T)).max(axis=1).toarray().ravel())
-    excess = np.abs(gap.data) / (scale[gap.row] * scale[gap.col])
-    if excess.max(initial=0) <= ASYMMETRY_ROUND_OFF:
+    if not gap.nnz:
+        return None
+    own = LAST_DIGIT * np.abs(matrix[gap.row, gap.col])
+    excess = (np.abs(gap.data) - own) / (scale[gap.row] * scale[gap.col])
+    if excess.max() <= ASYMMETRY_ROUND_OFF:
         return None
     row, column = gap.row[excess.argmax()], gap.col[excess.argmax()]
     return (

@@ -1,3 +1,6 @@
+import io
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,7 +10,8 @@ from scipy.io import mmwrite
 from scipy.sparse import coo_array
 
 from hamvlsi.errors import InputError
-from hamvlsi.models import read_matrix
+from hamvlsi.models import load, mechanical, read_matrix
+from hamvlsi.models.edges import as_edges
 
 MATRIX = [[2.5, -1], [-1, 1500]]
 BANNER = "%%MatrixMarket matrix coordinate real "
@@ -75,6 +79,8 @@ def test_what_numpy_and_scipy_write_is_read_exactly(tmp_path_factory, matrix, sy
         ("csv", "a,b\n", "holds no numbers"),
         ("csv", "1,2\n\n3\n4,5\n", "line 3 has 1 values"),
         ("csv", "1,2\n,4\n", "line 2: a cell is empty"),
+        ("csv", "mass\n1,5\n2,5\n3,5\n", "line 2.*decimal comma"),
+        ("csv", "1,2\n2,NaN\n", "line 2: 'NaN' is not"),
         ("csv", "1.o\n2\n", "line 1: '1.o' is not"),
         ("csv", "#N/A\n2\n", "line 1: '#N/A' is not"),
         ("csv", "mass\nn/a\n2\n", "line 2: 'n/a' is not"),
@@ -118,3 +124,67 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         file.truncate(500_000_001)
     with pytest.raises(InputError, match="limit of 500 MB"):
         read_matrix(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("heading", ["", "source,target\n"])
+def test_edges_that_happen_to_count_are_not_taken_for_labels(tmp_path, heading):
+    (tmp_path / "edges.csv").write_text(f"{heading}0,1\n1,2\n2,3\n")
+    found = read_matrix(tmp_path / "edges.csv", square=False).toarray().tolist()
+    assert found == as_edges(tmp_path / "edges.csv").tolist() == [[0, 1], [1, 2], [2, 3]]
+
+
+def test_column_numbers_over_a_table_of_any_shape_are_in_doubt(tmp_path):
+    (tmp_path / "m.csv").write_text("0,1,2\n0.5,1.0,2.0\n")
+    with pytest.raises(InputError, match="line 1 could be values, or the numbers of the columns"):
+        read_matrix(tmp_path / "m.csv", square=False)
+
+
+def test_a_matrix_that_is_symmetric_to_single_precision_is_symmetric():
+    stiffness = np.array([[2, -1 / 3], [-1 / 3, 2]], np.float32)
+    stiffness[0, 1] = np.nextafter(stiffness[0, 1], np.float32(0))
+    weights = mechanical(stiffness).system.weights
+    assert weights[2, 1] == weights[3, 0] == pytest.approx(1 / 3, rel=1e-6)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200, database=None)
+@given(
+    st.integers(3, 5).flatmap(lambda n: arrays(float, (n, n), elements=numbers)),
+    st.sampled_from([",", ", ", ";", "\t", "  "]),
+    st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
+    st.sampled_from([None, "0123456", "1234567", "abcdefg"]),
+    st.sampled_from([None, "", "node"]),
+    st.sampled_from(["e", "E", "D"]),
+    st.sampled_from(["", "\ufeff", "Stiffness\n"]),
+)
+def test_any_way_of_saving_gives_the_same_matrix(
+    tmp_path_factory, matrix, separator, line_end, labels, corner, exponent, opening
+):
+    rows = [[f"{value:.17e}".replace("e", exponent) for value in row] for row in matrix]
+    if labels:
+        rows.insert(0, list(labels[: len(matrix)]))
+    if labels and (corner or (corner == "" and separator.strip(" "))):
+        rows = [[label, *row] for label, row in zip([corner, *labels], rows, strict=False)]
+    text = opening + line_end.join(map(separator.join, rows))
+    assert read(tmp_path_factory.getbasetemp(), "csv", text) == matrix.tolist()
+
+
+@settings(derandomize=True, deadline=None, max_examples=400, database=None)
+@given(st.sampled_from(["csv", "mtx", "npy", "toml"]), st.data())
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(tmp_path_factory, suffix, data):
+    saved = io.BytesIO()
+    np.save(saved, MATRIX)
+    content = {
+        "csv": b",a,b\na,2.5,-1\nb,-1,1500\n",
+        "mtx": f"{BANNER}symmetric\n2 2 3\n1 1 2.5\n2 1 -1\n2 2 1500\n".encode(),
+        "npy": saved.getvalue(),
+        "toml": b'model = "mechanical"\nstiffness = [[2, -1], [-1, 2]]\n[initial]\nq = [1, 0]\n',
+    }[suffix]
+    for _ in range(data.draw(st.integers(1, 3))):
+        at, cut = data.draw(st.integers(0, len(content))), data.draw(st.integers(0, 4))
+        new = data.draw(st.text(',;.-e019[]{}()"\n\t =#%', max_size=3)).encode()
+        content = content[:at] + new + content[at + cut :]
+    path = tmp_path_factory.getbasetemp() / f"damaged.{suffix}"
+    path.write_bytes(content)
+    with suppress(InputError):
+        network = load(path) if suffix == "toml" else mechanical(path)
+        assert np.isfinite(network.system.weights.data).all()

@@ -67,7 +67,7 @@ def _number(value: Any, digits: int = 5) -> str:
     if isinstance(value, bool | None):
         return {True: "yes", False: "no", None: "\N{EN DASH}"}[value]
     if isinstance(value, int) or (isinstance(value, float) and 1_000 <= abs(value) < 1e7):
-        return f"{value:,.0f}"
+        return f"{float(f'{value:.{digits}g}') if isinstance(value, float) else value:,.0f}"
     return f"{value:.{digits}g}" if isinstance(value, float) else str(value)
 
 

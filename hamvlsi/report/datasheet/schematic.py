@@ -16,8 +16,8 @@ from hamvlsi.pdk.devices import NFET, Capacitor, Resistor, Transistor
 from hamvlsi.report.datasheet.chart import path, text
 
 RAILS = ("vdd", "vss")
-COLUMN, LEVEL, LANE = 170, 96, 13  # pixels. Nets of one level run in lanes of their own.
-MARGIN, HALF = 92, 17
+COLUMN, LEVEL, LANE = 208, 96, 13  # pixels. Nets of one level run in lanes of their own.
+MARGIN, HALF = 120, 17
 MOST_COLUMNS = 6
 SYMBOLS = {
     Transistor: "v6h-13m0 -4v30m0 -4h13v6m-18 -28v22m0 -11h-8",
@@ -25,7 +25,7 @@ SYMBOLS = {
     Capacitor: "v14m-10 0h20m-20 6h20m-10 0v14",
     Cell: "h-24v34h48v-34z",
 }
-BUBBLE = f"m-21 {HALF}a3 3 0 1 0 0 0.1"
+BUBBLE = f"m-19 {HALF}a2.5 2.5 0 1 0 0 0.1"
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def schematic(cell: Cell) -> Markup:
             x, y, row_height = 0, y + row_height, 0
         parts += [f'<g transform="translate({MARGIN + x} {y})">', *_draw(stage), "</g>"]
         x, row_height = x + stage.width, max(row_height, stage.height)
-        width = max(width, x + 30)
+        width = max(width, x + 20)
     return Markup(
         f'<svg class="schematic" role="img" aria-label="The schematic of the {cell.kind}" '
         f'viewBox="0 0 {width} {y + row_height - 20}" width="{width}">{"".join(parts)}</svg>'

@@ -22,9 +22,8 @@ Runs = dict[str, Floats]  # by style; a row is a time and a column a state
 
 def featured(system: System, runs: Runs) -> list[tuple[int, ...]]:
     """The states of a few pairs: the one with the largest error, and those that move most."""
-    paired = system.sizes == (system.pairs,) * 2 and system.groups != ("x", "c")
     states = np.arange(system.size)
-    groups = (states if paired else states[: system.pairs]).reshape(-1, system.pairs)
+    groups = (states if system.paired else states[: system.pairs]).reshape(-1, system.pairs)
     ideal = runs["ideal"]
     order = [*np.argsort(-np.ptp(ideal, axis=0)[groups[0]], kind="stable")]
     if "circuit" in runs:
