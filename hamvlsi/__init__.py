@@ -24,7 +24,7 @@ _HOMES = {
         "shunting",
     ),
     "routing": ("Placement", "SymplecticPermutation", "bipartite_graph"),
-    "flow.analyze": ("analyze",),
+    "flow.analyze": ("Section", "analyze"),
     "flow.simulate": ("simulate",),
     "flow.route": ("compare", "route", "score_placement"),
     "flow.reduce": ("reduce",),

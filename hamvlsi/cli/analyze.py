@@ -1,6 +1,9 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
+
+from hamvlsi.cli import portrait
 from hamvlsi.cli.common import Outcome, Request, table
 
 if TYPE_CHECKING:
@@ -9,18 +12,34 @@ if TYPE_CHECKING:
 _MOST_TERMS = 8  # of one state or constant; --json gives them all
 
 
-def analyze(request: Request) -> Outcome:
-    """Modes, equilibrium, constants of motion and boundedness."""
-    from hamvlsi.flow.analyze import analyze
+def analyze(
+    request: Request,
+    section: Annotated[
+        tuple[str, str] | None,
+        typer.Option(metavar="STATE STATE", help="Draw the basins over these, such as u[0] u[1]."),
+    ] = None,
+    through: Annotated[
+        float | None, typer.Option(help="The section's other states. Default: the start.")
+    ] = None,
+    span: Annotated[float | None, typer.Option(help="The section runs from -span to span.")] = None,
+) -> Outcome:
+    """Hamiltonian or gradient-like? Bounded? Modes, equilibria, basins and their robustness."""
+    from hamvlsi.flow.analyze import Analysis, Section, analyze
 
-    analysis = analyze(request.network(), request.out)
-    return Outcome(analysis, _summary(analysis))
+    network, plane = request.network(), Section(section, through, span)
+    if plane == Section():
+        result = analyze(network, request.out and request.folder(network))
+    else:
+        result = analyze(network, request.folder(network), section=plane)
+    summary = _summary(result) if isinstance(result, Analysis) else portrait.summary(result)
+    return Outcome(result, summary)
 
 
 def _summary(analysis: "Analysis") -> Iterator[Any]:
     network, system = analysis.network, analysis.network.system
     yield f"{network.name}: {system.size} neurons, {system.synapses} synapses"
     yield f"Hamiltonian: {'yes' if analysis.hamiltonian else 'no'}"
+    yield from portrait.conditions(analysis.conditions)
     yield "Bounded: yes" if analysis.bounded else f"Bounded: no. {analysis.unbounded_because}"
     columns = {
         "mode": range(system.pairs),

@@ -34,7 +34,7 @@ def route(request: Request) -> Outcome:
 def _summary(routed: "Routed") -> Iterator[str]:
     order, turned = routed.placement.order, routed.placement.turned
     yield from routed.notes
-    yield f"{routed.name}: {len(order):,} pairs, {routed.wires:,} wires"
+    yield f"{routed.name}: {len(order):,} {routed.unit}, {routed.wires:,} wires"
     yield from _aligned(
         ["", "crossings", "wire length", "tracks", "area"],
         *(

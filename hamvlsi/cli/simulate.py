@@ -1,8 +1,14 @@
-from typing import Annotated
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hamvlsi.cli.common import Outcome, Request
+from hamvlsi.cli.portrait import in_words, state_in_words
+
+if TYPE_CHECKING:
+    from hamvlsi.flow.simulate import Simulation
 
 
 def simulate(
@@ -17,9 +23,22 @@ def simulate(
     network = request.network()
     folder = request.folder(network)
     run = simulate(network, folder, samples=samples)
-    summary = [
-        f"{network.name}: {len(run.times)} samples from t = 0 to {run.times[-1]:.6g}, "
-        f"with H = {run.energy[0]:.6g}",
-        *(f"Wrote {folder / name}" for name in run.files.values()),
-    ]
-    return Outcome(run, summary)
+    return Outcome(run, _summary(run, folder))
+
+
+def _summary(run: "Simulation", folder: Path) -> Iterator[str]:
+    network, paired = run.network, run.network.system.paired
+    line = f"{network.name}: {len(run.times)} samples from t = 0 to {run.times[-1]:.6g}"
+    if run.energy is not None:
+        line += f", with {run.energy_name} = {run.energy[0]:.6g}"
+        line += "" if paired else f" falling to {run.energy[-1]:.6g}"
+    yield line
+    if run.orbit:
+        yield f"The motion {in_words(run.orbit)}."
+    if not paired:
+        yield f"It ends at {state_in_words(network.system, run.states[-1])}"
+    if found := run.recalled:
+        yield f"Recalled: {'the negative of ' * (found[1] < 0)}pattern {found[0]}"
+    elif network.patterns is not None:
+        yield "Recalled: none of the stored patterns"
+    yield from (f"Wrote {folder / name}" for name in run.files.values())

@@ -13,13 +13,13 @@ from hamvlsi.models.system import FUNCTIONS, MAX_DENSE_PAIRS, Floats, Ints, Syst
 
 MAX_STATES = 2 * MAX_DENSE_PAIRS
 RAIL = 1 - 2**-52  # the last output that a sigmoid's inverse can take
-_DENSE_ENTRIES = 20_000  # below this, a dense product is the quicker
+_DENSE_ENTRIES = 3_000  # below this, a dense product is the quicker
 
 
 class Field:
     """Term k adds weights[k] * products[product_of[k]] to the rate of the state targets[k].
 
-    A product multiplies a row of `factors`. Those index a table that holds 1, then the states,
+    A product multiplies a column of `factors`. Those index a table that holds 1, then the states,
     then each function of a state that some term takes. Inputs and linear weights are terms too.
     """
 
@@ -44,11 +44,9 @@ class Field:
         self._tabulate_functions(factors[2:])
         self.targets, self.weights = np.concatenate(targets), np.concatenate(weights)
         padded = [np.pad(rows, ((0, 0), (0, order - rows.shape[1]))) for rows in factors]
-        shape = (len(self.source_of),) * order
-        codes = np.ravel_multi_index(np.concatenate(padded).T, shape)
-        codes, self.product_of = np.unique(codes, return_inverse=True)
-        self.factors = np.array(np.unravel_index(codes, shape))  # a column for each product
-        self.summing = _matrix(self.weights, self.targets, self.product_of, (self.size, len(codes)))
+        self.factors, self.product_of = self._distinct(np.concatenate(padded).T)
+        shape = self.size, self.factors.shape[1]
+        self.summing = _matrix(self.weights, self.targets, self.product_of, shape)
 
     def _tabulate_functions(self, factors: list[Ints]) -> None:
         """Give each function of a state one row of the table, and point the factors at it."""
@@ -82,8 +80,7 @@ class Field:
     @cached_property
     def units(self) -> Floats:
         """A natural size for each state: where its function bends, or what its terms sustain."""
-        pushes = np.zeros(self.size)
-        others = self.factors[0, self.product_of] != 1 + self.targets
+        pushes, others = np.zeros(self.size), ~self.is_leak
         np.maximum.at(pushes, self.targets[others], np.abs(self.weights[others]))
         units = np.divide(pushes, self.leaks, out=np.ones(self.size), where=pushes * self.leaks > 0)
         for _, sources, gains in self.functions:
@@ -117,22 +114,72 @@ class Field:
         count = len(self.weights)
         return _matrix(self.weights, self.targets, np.arange(count), (self.size, count))
 
-    def jacobians(self, states: Floats) -> Floats:
+    def values(self, states: Floats) -> Floats:
+        """Of each term, at each point."""
+        return self.weights[:, None] * self.products(states)[self.product_of]
+
+    @cached_property
+    def is_leak(self) -> np.ndarray:
+        """For each term."""
+        first, *others = self.factors[:, self.product_of]
+        return (first == 1 + self.targets) & ~np.any(others, axis=0)
+
+    @cached_property
+    def split_by_own_state(self) -> list[tuple[Ints, Floats, Floats]]:
+        """The terms that have their target as a factor, without it, and then the other terms.
+
+        Each set is its products' factors, and the positive and negative parts of their sum.
+        """
+        factors = self.factors[:, self.product_of]
+        own = factors == 1 + self.targets
+        own &= own.cumsum(axis=0) == 1
+        found = []
+        for chosen in (own.any(axis=0), ~own.any(axis=0)):
+            distinct, which = self._distinct(np.where(own, 0, factors)[:, chosen])
+            shape = self.size, distinct.shape[1]
+            parts = (self.weights[chosen].clip(*ends) for ends in ((0, None), (None, 0)))
+            positive, negative = (_matrix(w, self.targets[chosen], which, shape) for w in parts)
+            found.append((distinct, positive, negative))
+        return found
+
+    def jacobians(self, states: Floats, errors: Floats | None = None) -> Floats:
         """A matrix for each point, along the first axis."""
         values, slopes = (self.table(states, part)[self.factors] for part in ("value", "slope"))
         for j in range(len(values)):
             slopes[j] *= np.delete(values, j, axis=0).prod(axis=0)
-        flat = self.differentiating @ np.concatenate(slopes)
+        if errors is None:
+            flat = self._by_state @ np.concatenate(slopes)
+        else:
+            flat = self._by_state_and_term @ np.concatenate(
+                slopes[:, self.product_of] * (1 + errors)
+            )
         return flat.T.reshape(*states.shape[1:], self.size, self.size)
 
     @cached_property
-    def differentiating(self) -> Floats:
-        """Sums the flattened Jacobian from each product's slope along each of its factors."""
-        order, count = self.factors.shape
-        entries = self.targets * self.size + self.source_of[self.factors[:, self.product_of]]
-        slopes = np.arange(order)[:, None] * count + self.product_of
-        shape = self.size**2, order * count
+    def by_table_row(self) -> Floats:
+        """Sums the rates' slopes along the table's rows, from the products' along their factors."""
+        return self._differentiating(np.arange(len(self.source_of)), self.product_of)
+
+    @cached_property
+    def _by_state(self) -> Floats:
+        return self._differentiating(self.source_of, self.product_of)
+
+    @cached_property
+    def _by_state_and_term(self) -> Floats:
+        return self._differentiating(self.source_of, np.arange(len(self.weights)))
+
+    def _differentiating(self, column_of: Ints, slope_of: Ints) -> Floats:
+        order, width, count = len(self.factors), column_of.max() + 1, slope_of.max() + 1
+        entries = self.targets * width + column_of[self.factors[:, self.product_of]]
+        slopes = np.arange(order)[:, None] * count + slope_of
+        shape = self.size * width, order * count
         return _matrix(np.tile(self.weights, order), entries.ravel(), slopes.ravel(), shape)
+
+    def _distinct(self, factors: Ints) -> tuple[Ints, Ints]:
+        """The different columns, and which of them each column is."""
+        shape = (len(self.source_of),) * len(factors)
+        codes, which = np.unique(np.ravel_multi_index(tuple(factors), shape), return_inverse=True)
+        return np.array(np.unravel_index(codes, shape)), which
 
 
 def _matrix(values: Floats, rows: Ints, columns: Ints, shape: tuple[int, int]) -> Floats:

@@ -14,7 +14,7 @@ from hamvlsi.dynamics.motion import WINDOW_PERIODS
 from hamvlsi.dynamics.roots import newton, sizes
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
-from hamvlsi.models.system import Floats
+from hamvlsi.models.system import Floats, Ints
 
 BEYOND = 1.2  # in durations: a fitted time scale asks for times past the end
 TOLERANCE = 1e-11
@@ -28,6 +28,10 @@ CYCLES = 24  # after which a swing that no longer shrinks is taken to go on for 
 _INTEGRATING = threading.Lock()  # before SciPy 1.17, LSODA holds one problem at a time
 
 
+class RunawayError(InputError):
+    """A state grows without limit, or reaches the end of its sigmoid."""
+
+
 @dataclass(frozen=True, eq=False)
 class Orbit:
     field: Field
@@ -36,6 +40,9 @@ class Orbit:
     rest: Floats | None  # the equilibrium that it settles on, within the window or after it
     settled_at: float | None  # from when each group stays within 1% of its excursion from `rest`
     centre: Floats | None  # the equilibrium that a conservative motion goes round
+    period: (
+        float | None
+    )  # of a single conservative pair, or the mean one of a motion that never rests
     steps: Floats  # the integrator's times within the window: close where the motion is quick
     solution: Callable[[Floats], Floats]
 
@@ -54,7 +61,7 @@ def orbit_of(network: Network) -> Orbit:
     from scipy.integrate import OdeSolution
 
     system, start = network.system, network.require_start()
-    field, rest, settled_at, centre = Field(system), None, None, None
+    field, rest, settled_at, centre, period = Field(system), None, None, None, None
     with _INTEGRATING, np.errstate(all="ignore"):
         run = _Run(field, start)
         if system.energy and system.energy.conserved:
@@ -67,9 +74,11 @@ def orbit_of(network: Network) -> Orbit:
             natural = WINDOW_PERIODS * period
         duration = float(network.duration or natural)
         run.extend(until=BEYOND * duration)
+    if centre is not None and system.pairs == 1:
+        period = run.period(np.array(run.states)[:, 0] - centre[0], 0)
     steps = np.array([*(time for time in run.times if time < duration), duration])
     solution = OdeSolution(run.times, run.pieces, alt_segment=True)
-    return Orbit(field, start, duration, rest, settled_at, centre, steps, solution)
+    return Orbit(field, start, duration, rest, settled_at, centre, period, steps, solution)
 
 
 class _Run:
@@ -113,6 +122,15 @@ class _Run:
             self.states.append(self._solver.y.copy())
             self.pieces.append(self._solver.dense_output())
 
+    def period(self, wave: Floats, state: int) -> float | None:
+        """The mean time between the rises of `wave`: this state less a level, at the last steps."""
+        first = len(self.times) - len(wave)
+        level, crossings = self.states[first][state] - wave[0], []
+        for step in first + _rises(wave):
+            times = np.linspace(self.times[step], self.times[step + 1], 33)
+            crossings.append(np.interp(level, self.pieces[step](times)[state], times))
+        return float(np.diff(crossings).mean()) if len(crossings) > 1 else None
+
     def _require_within_limits(self, state: Floats, failed: bool) -> None:
         reach = np.abs(state) / self._limits
         if reach.max() < 1 - ROUND_OFF and not failed:
@@ -120,12 +138,12 @@ class _Run:
         system, worst = self.field.system, np.nan_to_num(reach, nan=np.inf).argmax()
         label, time = system.labels_of(system.names)[worst], self._solver.t
         if self._railed[worst]:
-            raise InputError(
+            raise RunawayError(
                 f"The motion runs away: {label} reaches {np.sign(state[worst]):g}, the end of its "
                 f"sigmoid, at t = {time:.4g}. Start nearer an equilibrium, or stiffen S and T."
             )
         faults = "".join(f" {c.name} fails: {c.because}." for c in system.conditions if not c.holds)
-        raise InputError(
+        raise RunawayError(
             f"The motion runs away: {label} passes {state[worst]:.3g} by t = {time:.4g}, because "
             f"its decay does not outweigh what drives it.{faults}"
         )
@@ -156,14 +174,16 @@ def _run_out(run: _Run) -> float | None:
             return None
         if run.field.system.energy:  # a potential rules out a cycle
             continue
-        times, wave = times[later], states[later, (swings / run.field.units).argmax()]
-        wave = wave - (wave.max() + wave.min()) / 2
-        rises = np.flatnonzero((wave[:-1] < 0) & (wave[1:] >= 0))
-        if len(rises) > CYCLES / 2:
+        liveliest = (swings / run.field.units).argmax()
+        wave = states[later, liveliest] - states[later, liveliest].min() - swings[liveliest] / 2
+        if (rises := len(_rises(wave))) > CYCLES / 2:
             first, second = (np.ptp(half) for half in np.array_split(wave, 2))
-            if second > 0.98 * first or len(rises) > 5 * CYCLES:
-                crossings = times[rises] - wave[rises] * (np.diff(times) / np.diff(wave))[rises]
-                return float(np.diff(crossings).mean())
+            if second > 0.98 * first or rises > 5 * CYCLES:
+                return run.period(wave, liveliest)
+
+
+def _rises(wave: Floats) -> Ints:
+    return np.flatnonzero((wave[:-1] < 0) & (wave[1:] >= 0))
 
 
 def _settling_time(run: _Run, rest: Floats) -> float:

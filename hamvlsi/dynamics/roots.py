@@ -28,19 +28,25 @@ def sizes(field: Field, points: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def newton(field: Field, guesses: Floats, steps: int = 60) -> tuple[Floats, np.ndarray]:
+def newton(
+    field: Field,
+    guesses: Floats,
+    steps: int = 60,
+    errors: Floats | None = None,
+    tolerance: float = CONVERGED,
+) -> tuple[Floats, np.ndarray]:
     """Where each guess leads, and whether that is an equilibrium."""
     points, found = guesses.copy(), np.zeros(guesses.shape[1], bool)
     live = np.arange(len(found))
     railed, steep = field.arguments_of("atanh"), field.arguments_of("exp")
     for _ in range(steps):
-        here = points[:, live]
-        rates, slopes = field.rates(here), field.jacobians(here)
+        here, off = points[:, live], None if errors is None else errors[:, live]
+        rates, slopes = field.rates(here, off), field.jacobians(here, off)
         step = -times(inverses(slopes), rates)
         step[steep] = step[steep].clip(-2, 2)
         step[railed] = step[railed].clip(-0.9 * (1 + here[railed]), 0.9 * (1 - here[railed]))
         points[:, live] += step
-        scale = CONVERGED * sizes(field, here)
+        scale = tolerance * sizes(field, here)
         still = (np.abs(step) <= scale).all(axis=0)
         room = np.where(railed[:, None], CONVERGED, scale)
         balanced = np.abs(rates) <= 10 * times(np.abs(slopes), room)
@@ -52,9 +58,11 @@ def newton(field: Field, guesses: Floats, steps: int = 60) -> tuple[Floats, np.n
     return points, found
 
 
-def growing_modes(field: Field, points: Floats) -> tuple[np.ndarray, np.ndarray]:
+def growing_modes(
+    field: Field, points: Floats, errors: Floats | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """At each point, how many small motions grow, and how many neither grow nor decay."""
-    rates = np.linalg.eigvals(field.jacobians(points))
+    rates = np.linalg.eigvals(field.jacobians(points, errors))
     # Against each mode's own rate and the slowest leak, so that a stiff node hides no slow one.
     slowest = np.abs(field.leaks[field.leaks != 0]).min(initial=np.inf)
     level = np.minimum(slowest, np.abs(rates).max(axis=-1, keepdims=True))

@@ -5,14 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from hamvlsi import dynamics
+from hamvlsi.dynamics.divergence import divergence_condition
 from hamvlsi.errors import InputError
+from hamvlsi.flow.portrait import Portrait, Section, portrait
+from hamvlsi.flow.result import Result
 from hamvlsi.models.network import Network
-from hamvlsi.models.system import Floats
+from hamvlsi.models.system import Condition, Floats
 from hamvlsi.storage import write_json
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class Analysis(Result):
+    """Of a linear network."""
+
     network: Network
     hamiltonian: bool
     unbounded_because: str | None
@@ -21,6 +26,20 @@ class Analysis:
     equilibrium: Floats | None
     constants: Floats  # each row @ state is constant, as are H and each oscillation's energy
     mode_energies: Floats | None  # at the start
+
+    gradient_like = False
+
+    @property
+    def kind(self) -> str:
+        return "hamiltonian" if self.hamiltonian else "neither"
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        because = (
+            f"the weights are {'' if self.hamiltonian else 'not '}those of a symmetric S and T"
+        )
+        symmetry = Condition("symmetric weights", self.hamiltonian, because)
+        return divergence_condition(self.network.system), symmetry
 
     @property
     def bounded(self) -> bool:
@@ -43,15 +62,15 @@ class Analysis:
     def to_json(self) -> dict[str, Any]:
         system = self.network.system
 
-        def grouped(values: Floats) -> dict[str, list[float]]:
-            return {name: part.tolist() for name, part in system.by_group(values).items()}
-
         return {
             "name": self.network.name,
             "model": self.network.model,
             "pairs": system.pairs,
             "synapses": system.synapses,
+            "kind": self.kind,
             "hamiltonian": self.hamiltonian,
+            "gradient_like": self.gradient_like,
+            "conditions": [each._asdict() for each in self.conditions],
             "bounded": self.bounded,
             "unbounded_because": self.unbounded_because,
             "frequencies": self.frequencies.tolist(),
@@ -59,13 +78,29 @@ class Analysis:
             "kinds": self.kinds,
             "main_states": self.main_states,
             "mode_energies": None if self.mode_energies is None else self.mode_energies.tolist(),
-            "equilibrium": None if self.equilibrium is None else grouped(self.equilibrium),
-            "constants": [grouped(row) for row in self.constants],
+            "equilibrium": None if self.equilibrium is None else system.listed(self.equilibrium),
+            "constants": [system.listed(row) for row in self.constants],
         }
 
 
-def analyze(network: Network, out: Path | str | None = None) -> Analysis:
-    """Describe the motion, bounded or not. With `out`, also write NAME_analysis.json there."""
+def analyze(
+    network: Network, out: Path | str | None = None, *, section: Section | None = None
+) -> Analysis | Portrait:
+    """Describe the motion, bounded or not: a linear one by its modes, any other by its equilibria.
+
+    With `out`, also write NAME_analysis.json there, and NAME_basins.png if there are several
+    attractors. `section` chooses the plane of that picture.
+    """
+    folder, system = None if out is None else Path(out), network.system
+    linear = system.linear and system.paired and not section
+    analysis = _by_modes(network) if linear else portrait(network, folder, section)
+    if folder:
+        path = network.output(folder, f"{network.identifier}_analysis.json")
+        write_json(path, analysis.to_json(), indent=2)
+    return analysis
+
+
+def _by_modes(network: Network) -> Analysis:
     system, start = network.system, network.start
     modes, hamiltonian = dynamics.modes(system), dynamics.is_hamiltonian(system)
     equilibrium = energies = fault = None
@@ -78,10 +113,6 @@ def analyze(network: Network, out: Path | str | None = None) -> Analysis:
         energies = dynamics.mode_energies(system, start)
     main_states = dynamics.main_states(system, modes.shapes)
     constants = dynamics.linear_constants(system)
-    analysis = Analysis(
+    return Analysis(
         network, hamiltonian, fault, modes, main_states, equilibrium, constants, energies
     )
-    if out is not None:
-        path = network.output(Path(out), f"{network.identifier}_analysis.json")
-        write_json(path, analysis.to_json(), indent=2)
-    return analysis

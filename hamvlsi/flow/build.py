@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hamvlsi.flow.analyze import Analysis, analyze
+from hamvlsi.flow.analyze import Analysis, Portrait, analyze
 from hamvlsi.flow.layout import Layout, layout_circuit
 from hamvlsi.flow.netlist import REPORTS, Circuit, netlist
 from hamvlsi.flow.provenance import Provenance, hashes, settings_of, versions
@@ -30,7 +30,7 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Build(Result):
-    analysis: Analysis
+    analysis: Analysis | Portrait
     simulation: Simulation
     routed: Routed
     verification: Verification

@@ -65,6 +65,12 @@ def reduce(
     frequencies lie in `band`, or the `lowest` few. "chain" gives a chain whose q[0] is q[keep].
     The default is the form that the options imply. With `out`, the network file is written there.
     """
+    if not (network.system.linear and network.system.paired):
+        raise InputError(
+            f"reduce changes coordinates linearly, which only a linear Hamiltonian network allows: "
+            f"this {network.model} network's sigmoids or products act on its own states. "
+            "Build it as it is; route still finds its best placement."
+        )
     selecting = band is not None or lowest is not None
     form = to or ("modes" if selecting else "constants" if keep is None else "chain")
     require_known([form], _ENDINGS, "form to reduce to")

@@ -37,6 +37,7 @@ class Routed(Result):
     references: dict[str, Cost]  # other networks with as many neurons
     labels: tuple[str, ...] | None  # by pair index, where the pairs were a graph's nodes
     notes: tuple[str, ...]
+    unit: str = "pairs"  # what a slot holds
     picture: Path | None = None
 
     @property
@@ -103,6 +104,12 @@ def route(source: Any, out: Path | str | None = None, **settings: Any) -> Routed
     baselines["no_turns"] = min(
         (score(wiring, each) for each in unturned), key=lambda cost: cost.rank(chip.objective)
     )
+    system, labels = network.system, pattern.labels
+    references = {"crossbar": crossbar(wiring.pairs)}
+    if system.paired:  # an additive network has no pairs, so each of its neurons takes a slot
+        references["additive"] = crossbar(system.size)
+    if system.layers > 1:
+        labels = tuple(system.labels[: system.pairs])
     routed = Routed(
         name=network.name,
         wires=len(wiring.ends),
@@ -111,9 +118,9 @@ def route(source: Any, out: Path | str | None = None, **settings: Any) -> Routed
         objective=chip.objective,
         proved_optimal=proved,
         baselines=baselines,
-        # An additive network has no pairs, so each of its neurons takes a slot.
-        references={"crossbar": crossbar(wiring.pairs), "additive": crossbar(network.system.size)},
-        labels=pattern.labels,
+        references=references,
+        labels=labels,
+        unit="pairs" if system.paired else "nodes",
         notes=pattern.notes,
     )
     if out is None:
@@ -127,7 +134,8 @@ def route(source: Any, out: Path | str | None = None, **settings: Any) -> Routed
     )
     before = Panel("Given order", Placement.given(wiring.pairs), baselines["given"])
     panels = before, Panel("As placed", placement, routed.cost)
-    draw_channels(picture, wiring, panels, network.system.groups, pattern.labels)
+    rows = system.names if system.paired else ("output", "input")
+    draw_channels(picture, wiring, panels, rows, labels)
     routed = replace(routed, picture=picture)
     write_json(report, routed.to_json())
     return routed

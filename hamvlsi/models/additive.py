@@ -1,5 +1,6 @@
 """Nodes joined by fixed weights: mu u' = -u + T tanh(gain u) + I."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,18 +25,17 @@ def additive_system(T: csr_array, I: Floats, mu: Floats, gain: Floats, **fields:
     symmetry = Condition("symmetric weights", not fault, fault or "each equals its mirror image")
     if fault:
         return equations.system(conditions=(symmetry,), **fields)
-
-    def energy(u: Floats) -> Floats:
-        outputs = nodes.output(u).reshape(-1, len(nodes))
-        shared = np.sum(outputs @ T * outputs, axis=1).reshape(u.shape[:-1])
-        return nodes.potential(u) - shared / 2
-
     bounded = Condition("E bounded below", True, "every output lies between -1 and 1")
     return equations.system(
-        energy=Energy("E", False, energy, nodes.mobility),
+        energy=Energy("E", False, partial(_energy, nodes, T), nodes.mobility),
         conditions=(symmetry, RISING_OUTPUTS, bounded),
         **fields,
     )
+
+
+def _energy(nodes: Nodes, T: csr_array, u: Floats) -> Floats:
+    outputs = nodes.output(u).reshape(-1, len(nodes))
+    return nodes.potential(u) - np.sum(outputs @ T * outputs, axis=1).reshape(u.shape[:-1]) / 2
 
 
 def as_patterns(name: str, value: Value) -> Floats:

@@ -1,6 +1,7 @@
 """De Wilde's network, his equations (9) and (10), and the same with self terms."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -9,7 +10,7 @@ from hamvlsi.errors import InputError
 from hamvlsi.models.keys import require_known
 from hamvlsi.models.network import Network
 from hamvlsi.models.quadratic import Options, as_network, conform_with_start, quadratic_system
-from hamvlsi.models.system import Energy, Floats, System, Terms
+from hamvlsi.models.system import Condition, Energy, Floats, Ints, System, Terms
 from hamvlsi.models.values import Value
 
 _SIGN_OF_U = {"none": 0, "restoring": -1, "opposing": 1}
@@ -48,12 +49,14 @@ def _with_self_terms(linear: System, sign_of_u: int) -> System:
     partners = np.roll(states, linear.pairs)
     weights = np.repeat([1.0, sign_of_u], linear.pairs)
     terms = Terms(("atanh",), states, weights, partners[:, None], np.ones((linear.size, 1)))
-    signs = np.repeat([-1.0, 1.0], linear.pairs)  # dH/dq = -p' and dH/dp = q'
+    energy = Energy("H", True, partial(_energy, linear, partners, weights))
+    symmetry = Condition("symmetric weights", True, "S and T equal their transposes")
+    return replace(linear, terms=(terms,), energy=energy, conditions=(symmetry,))
 
-    def energy(x: Floats) -> Floats:
-        rates = linear.rates(x.reshape(-1, linear.size)).reshape(x.shape)
-        quadratic = x * (rates + linear.inputs)[..., partners] / 2
-        integrals = x * np.arctanh(x) + np.log1p(-(x**2)) / 2
-        return (quadratic + weights[partners] * integrals) @ signs
 
-    return replace(linear, terms=(terms,), energy=Energy("H", True, energy))
+def _energy(linear: System, partners: Ints, weights: Floats, x: Floats) -> Floats:
+    """Each state's share is the integral of its partner's rate: dH/dq = -p' and dH/dp = q'."""
+    rates = linear.rates(x.reshape(-1, linear.size)).reshape(x.shape)
+    quadratic = x * (rates + linear.inputs)[..., partners] / 2
+    integrals = x * np.arctanh(x) + np.log1p(-(x**2)) / 2
+    return (quadratic + weights[partners] * integrals) @ np.repeat([-1.0, 1.0], linear.pairs)

@@ -5,6 +5,7 @@ docs/models.md derives their potential.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -43,9 +44,9 @@ class Links:
         return cls(ends.repeat(copies, axis=0), decay, growth, start, sign / copies)
 
     @property
-    def loops(self) -> np.ndarray:
-        """Whether each joins a node to itself."""
-        return self.ends[:, 0] == self.ends[:, 1]
+    def shares(self) -> Floats:
+        """At each end. Both ends of a node's edge to itself are one synapse."""
+        return self.share / (1 + (self.ends[:, 0] == self.ends[:, 1]))
 
     def by_order(self) -> Iterator[tuple[Ints, Ints]]:
         """The weights with as many nodes, and those nodes, a row for each end."""
@@ -64,31 +65,30 @@ def learning_system(
         weights = len(nodes) + chosen
         equations.add(weights, -links.decay[chosen], state(weights))
         equations.add(weights, links.growth[chosen], *map((learns_from or nodes.output).of, ends))
-        shares = links.share / (1 + links.loops[chosen])  # both ends of a loop are one synapse
         for end, driven in enumerate(ends):
             others = map(nodes.output.of, np.delete(ends, end, axis=0))
-            nodes.drive(equations, driven, shares, state(weights), *others)
+            nodes.drive(equations, driven, links.shares[chosen], state(weights), *others)
     fields: dict[str, Any] = {"groups": groups, "counts": (len(nodes), len(links.ends))}
+    if nodes.ceiling is not None:
+        fields["ceilings"] = np.r_[nodes.ceiling, np.full(len(links.ends), np.inf)]
     conditions = _conditions(links, groups[1], learns_from is None)
     if all(each.holds for each in conditions):
-        fields["energy"] = _potential(nodes, links)
+        value, mobility = (partial(each, nodes, links) for each in (_potential, _mobility))
+        fields["energy"] = Energy("V", False, value, mobility)
         conditions += (_bounded_below(links, groups[1]),)
     return equations.system(conditions=conditions, **fields)
 
 
-def _potential(nodes: Nodes, links: Links) -> Energy:
-    shares = links.share / (1 + links.loops)
+def _potential(nodes: Nodes, links: Links, states: Floats) -> Floats:
+    x, c = np.split(states, [len(nodes)], axis=-1)
+    products = np.where(links.ends == NO_NODE, 1, nodes.output(x)[..., links.ends]).prod(axis=-1)
+    stored = c * (links.decay * c / (2 * links.growth) - products)
+    return nodes.potential(x) + stored @ links.shares
 
-    def value(states: Floats) -> Floats:
-        x, c = states[..., : len(nodes)], states[..., len(nodes) :]
-        products = np.where(links.ends == NO_NODE, 1, nodes.output(x)[..., links.ends]).prod(-1)
-        return nodes.potential(x) + (c * (links.decay * c / (2 * links.growth) - products)) @ shares
 
-    def mobility(states: Floats) -> Floats:
-        x, c = states[..., : len(nodes)], states[..., len(nodes) :]
-        return np.concatenate([nodes.mobility(x), np.zeros_like(c) + links.growth / shares], -1)
-
-    return Energy("V", False, value, mobility)
+def _mobility(nodes: Nodes, links: Links, states: Floats) -> Floats:
+    x, c = np.split(states, [len(nodes)], axis=-1)
+    return np.concatenate([nodes.mobility(x), np.zeros_like(c) + links.growth / links.shares], -1)
 
 
 def _conditions(links: Links, name: str, one_sigmoid: bool) -> tuple[Condition, ...]:

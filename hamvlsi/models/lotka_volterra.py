@@ -1,5 +1,6 @@
 """Prey and predators, which are Hamiltonian in their logarithms: De Wilde's (6) and (7)."""
 
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -8,7 +9,7 @@ from hamvlsi.errors import InputError
 from hamvlsi.models.equations import Equations, Factor
 from hamvlsi.models.network import Network
 from hamvlsi.models.quadratic import Options, as_network, conform_with_start
-from hamvlsi.models.system import Energy, Floats
+from hamvlsi.models.system import CLOSED_ORBITS, Condition, Energy, Floats
 from hamvlsi.models.values import Value, require_positive
 
 
@@ -34,9 +35,19 @@ def lotka_volterra(
     equations = Equations(len(states))
     equations.add(states, np.r_[a, -c])
     equations.add(states, np.r_[-b, f], Factor("exp", np.roll(states, len(a))))
-
-    def energy(logs: Floats) -> Floats:
-        return logs @ np.r_[c, a] - np.exp(logs) @ np.r_[f, b]
-
-    system = equations.system(energy=Energy("H", True, energy), exponentials=("x", "y"))
+    system = equations.system(
+        energy=Energy("H", True, partial(_energy, np.r_[c, a], np.r_[f, b])),
+        exponentials=("x", "y"),
+        conditions=(
+            Condition(
+                CLOSED_ORBITS,
+                True,
+                "in q = log x and p = log y, H has one peak and falls without limit",
+            ),
+        ),
+    )
     return as_network("lotka-volterra", system, start, options)
+
+
+def _energy(rates: Floats, couplings: Floats, logs: Floats) -> Floats:
+    return logs @ rates - np.exp(logs) @ couplings

@@ -13,6 +13,7 @@ Ints = NDArray[np.int64]
 
 MAX_PAIRS = 2_000_000  # that can be loaded
 MAX_DENSE_PAIRS = 1_500  # wherever the work needs full matrices
+CLOSED_ORBITS = "closed orbits"  # the condition by which a model says that no start runs away
 
 
 class Function(NamedTuple):
@@ -87,6 +88,7 @@ class System:
     energy: Energy | None = None  # a linear system's follows from its weights
     exponentials: tuple[str, ...] = ()  # the user's names, if the states are logarithms of theirs
     layers: int = 1  # how many groups, from the first, have states that each take a slot
+    ceilings: Floats | None = None  # that the states can never reach, if the model has any
     conditions: tuple[Condition, ...] = ()
 
     @property
@@ -138,6 +140,11 @@ class System:
         """Split the last axis, which runs over the states."""
         parts = np.split(values, np.cumsum(self.sizes[:-1]), axis=-1)
         return dict(zip(self.groups, parts, strict=True))
+
+    def listed(self, state: Floats) -> dict[str, list[float]]:
+        """One state as the user knows it, by group."""
+        parts = self.by_group(self.shown(state)).values()
+        return {name: part.tolist() for name, part in zip(self.names, parts, strict=True)}
 
     def rates(self, states: Floats) -> Floats:
         """d(state)/dt, for one state or a row for each."""

@@ -19,6 +19,8 @@ def save(network: Network, folder: Path) -> Path:
     """Write folder/NAME.toml, in the `hamiltonian` model, with every number exact."""
     system, pairs = network.system, network.system.pairs
     weights = system.weights
+    if not system.linear:
+        raise InputError("Only a linear network can be written in the hamiltonian model.")
     if weights[:pairs, :pairs].count_nonzero() or weights[pairs:, pairs:].count_nonzero():
         raise InputError("H has terms in q times p, which a file's S and T cannot hold.")
     files: dict[str, str] = {}

@@ -31,7 +31,7 @@ def draw_channels(
     path: Path,
     wiring: Wiring,
     panels: Sequence[Panel],
-    groups: Sequence[str],
+    rows: Sequence[str],
     labels: Sequence[str] | None = None,
 ) -> None:
     """One channel for each placement, one above the other."""
@@ -54,7 +54,7 @@ def draw_channels(
         _draw_profile(pen, cuts / most_tracks, (index + 1) * height)
         if wiring.pairs <= MOST_MARKED:
             _draw_neurons(pen, placement, labels, top)
-    first, second = groups if len(groups) == 2 else ("output", "input")
+    first, second = rows
     key = "Red: wires across the channel. Blue: wires within a row. Grey: tracks in use."
     if wiring.pairs <= MOST_MARKED:
         key += f" \N{BLACK CIRCLE} {first}, \N{WHITE CIRCLE} {second}."

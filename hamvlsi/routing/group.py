@@ -62,8 +62,8 @@ class SymplecticPermutation:
 
     def apply(self, system: System) -> System:
         """The same dynamics in the new states. The weights change by conjugation."""
-        if len(system.groups) != 2:
-            raise InputError("A symplectic map needs a system of (q, p) pairs.")
+        if not (system.paired and system.linear):
+            raise InputError("A symplectic map needs a linear system of (q, p) pairs.")
         inputs, matrix = self.apply_to_states(system.inputs), self.matrix
         return replace(system, weights=csr_array(matrix @ system.weights @ matrix.T), inputs=inputs)
 

@@ -1,0 +1,110 @@
+"""The analysis of a non-linear network, for a person."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from hamvlsi.cli.common import table
+
+if TYPE_CHECKING:
+    from hamvlsi.dynamics.margin import Change
+    from hamvlsi.dynamics.orbit import Orbit
+    from hamvlsi.flow.portrait import Portrait
+    from hamvlsi.models.system import Condition, Floats, System
+
+_MOST_ROWS, _MOST_VALUES = 20, 12  # --json gives them all
+_KINDS = {
+    "hamiltonian": "Hamiltonian: {} is conserved",
+    "gradient-like": "Gradient-like, and not Hamiltonian: {} never rises",
+    "neither": "Neither Hamiltonian nor gradient-like: no energy is claimed to fall",
+}
+
+
+def summary(result: "Portrait") -> Iterator[Any]:
+    network, system = result.network, result.network.system
+    yield f"{network.name}: {system.size:,} states, {system.synapses:,} synapses"
+    yield _KINDS[result.kind].format(system.energy and system.energy.name)
+    yield from conditions(result.conditions)
+    bounded = {
+        True: "yes",
+        False: f"no. {result.unbounded_because}",
+        None: "that depends on the start",
+    }
+    yield f"Bounded: {bounded[result.bounded]}"
+    yield from _equilibria(result)
+    if len(result.frequencies):
+        yield f"Angular frequencies of small oscillations: {_numbers(result.frequencies, 6)}"
+    if result.orbit:
+        which = "" if result.reached is None else f" (equilibrium {result.reached})"
+        yield f"From the start, the motion {in_words(result.orbit)}{which}."
+        yield (
+            result.fragile
+            or "Errors of 1% in the start and the weights left that outcome as it is."
+        )
+    if result.held:
+        lost = ", ".join(str(k) for k, held in enumerate(result.held) if not held)
+        yield f"Stored patterns: {sum(result.held)} of {len(result.held)} are stable"
+        if lost:
+            yield f"  Not held: {lost}. Store fewer, or less alike, or raise the gain."
+    if result.margin:
+        yield "Structural stability: the least error in the weights that was found to change"
+        yield f"  any equilibrium: {_change(result.margin.picture)}"
+        yield f"  a stable one: {_change(result.margin.attractors)}"
+    elif result.gradient_like:
+        yield "Structural stability: not found, as the network is too large"
+    if lyapunov := result.quadratic_lyapunov:
+        verdict = {True: "yes", False: "none", None: "not shown"}[lyapunov.holds]
+        yield f"Quadratic Lyapunov function: {verdict}, as {lyapunov.because}"
+        if lyapunov.alpha is not None:
+            yield f"  alpha = {_numbers(lyapunov.alpha)}"
+    if result.second_order:
+        yield f"Second-order form: {result.second_order.equation}"
+    if result.picture:
+        yield f"Wrote {result.picture}"
+    elif len(result.equilibria.stable) > 1:
+        yield "To draw the basins, give --section and two states, or -o DIR."
+
+
+def conditions(found: Sequence["Condition"]) -> Iterator[str]:
+    return (f"  {each.name}: {'yes' if each.holds else 'no'}; {each.because}" for each in found)
+
+
+def in_words(orbit: "Orbit") -> str:
+    if orbit.settled_at is not None:
+        return f"settles by t = {orbit.settled_at:.4g}" if orbit.settled_at else "stays at rest"
+    period = f", with a mean period of {orbit.period:.6g}" if orbit.period else ""
+    return ("never settles" if orbit.centre is None else "oscillates") + period
+
+
+def state_in_words(system: "System", state: "Floats") -> str:
+    return "; ".join(f"{name} = {_numbers(part)}" for name, part in system.listed(state).items())
+
+
+def _equilibria(result: "Portrait") -> Iterator[Any]:
+    found, system = result.equilibria, result.network.system
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in Counter(found.kinds).items())
+    proof = "there are no others" if found.exhaustive else "there may be others; raise --effort"
+    search = "exhaustive" if found.exhaustive else "not exhaustive"
+    yield f"Equilibria: {counts or 'none'}. The search was {search}: {proof}."
+    columns: dict[str, Any] = {"": range(len(found)), "class": found.kinds}
+    if system.energy:
+        columns[system.energy.name] = found.energies
+    listed = [system.listed(state) for state in found.states[:_MOST_ROWS]]
+    for name in system.names if system.paired else system.names[: system.layers]:
+        columns[name] = [_numbers(state[name], 6 if system.size < 3 else 3) for state in listed]
+    if listed:
+        yield table(list(columns), zip(*columns.values(), strict=False))
+    if len(found) > _MOST_ROWS:
+        yield f"--json lists all {len(found):,}."
+
+
+def _change(change: "Change | None") -> str:
+    if change is None:
+        return "none up to 50%"
+    what = "new ones appear" if change.appears else "one vanishes or changes its class"
+    return f"{100 * change.error:.3g}%, or fewer than {change.bits} significant bits ({what})"
+
+
+def _numbers(values: Any, digits: int = 4) -> str:
+    more = ["..."] * (len(values) > _MOST_VALUES)
+    return " ".join([*(f"{value:.{digits}g}" for value in values[:_MOST_VALUES]), *more])

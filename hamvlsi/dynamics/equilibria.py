@@ -1,0 +1,154 @@
+"""The equilibria of a non-linear system, and their classes. A point is a column."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hamvlsi.dynamics.boxes import enclosure, isolate
+from hamvlsi.dynamics.fates import settle
+from hamvlsi.dynamics.field import RAIL, Field
+from hamvlsi.dynamics.form import ROUND_OFF
+from hamvlsi.dynamics.roots import SAME, growing_modes, newton, sizes
+from hamvlsi.models.equations import Equations, Factor
+from hamvlsi.models.system import Floats, Ints, System
+
+PROOF_WORK = 3e6  # boxes times their cost, at an effort of 1
+SEARCH_WORK = 1e5  # starts times their cost
+MOST_STARTS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Equilibria:
+    """Stable ones first, and within a class the lowest energy first."""
+
+    states: Floats  # a row for each
+    kinds: list[str]  # stable, saddle, unstable; centre if H is conserved; degenerate
+    growing: Ints  # how many independent small motions grow away from each
+    energies: Floats | None
+    exhaustive: bool  # it is proved that there are no others
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    @property
+    def stable(self) -> Floats:
+        return self.states[: self.kinds.count("stable")]
+
+    def index_of(self, field: Field, points: Floats, within: float = 100 * SAME) -> Ints:
+        """Which equilibrium each point is, or -1."""
+        found, nearest = np.full(points.shape[1], -1), np.full(points.shape[1], within)
+        for index, state in enumerate(self.states):
+            distance = (np.abs(points.T - state) / sizes(field, state)).max(axis=1)
+            found[distance < nearest] = index
+            nearest = np.fmin(nearest, distance)
+        return found
+
+
+def find_equilibria(field: Field, hints: Floats, effort: float = 1.0) -> Equilibria:
+    """By a proof if that ends within the effort. Else from `hints` and from random starts too."""
+    leaky, back = _with_leaks(field)
+    if not leaky.functions:  # its equations are linear
+        return classified(field, back(newton(leaky, np.ones((field.size, 1)))[0]), True)
+    guesses, complete = isolate(leaky, int(np.ceil(effort * PROOF_WORK / _cost(leaky))))
+    points, found = newton(leaky, guesses)
+    # A point that is left over must be an equilibrium, or the list is not proved.
+    stayed = np.abs(points - guesses) <= 1e3 * SAME * sizes(leaky, guesses)
+    exhaustive = complete and bool(found.all() and stayed.all())
+    points = points[:, found]
+    if not exhaustive:
+        points = np.c_[points, _search(leaky, hints if leaky is field else hints[:, :0], effort)]
+    return classified(field, back(distinct(leaky, points)), exhaustive)
+
+
+def classified(field: Field, points: Floats, exhaustive: bool) -> Equilibria:
+    energy = field.system.energy
+    points = np.where(np.abs(points) > ROUND_OFF * field.units[:, None], points, 0.0)
+    counts = [growing_modes(field, part) for part in _batches(field, points)]
+    growing, marginal = np.concatenate(counts, axis=1)
+    if energy and energy.conserved:
+        kinds = np.where(growing > 0, "saddle", "centre")
+    else:
+        cases = [marginal > 0, growing == 0, growing == field.size]
+        kinds = np.select(cases, ["degenerate", "stable", "unstable"], "saddle")
+    energies = energy.value(points.T) if energy else np.zeros(points.shape[1])
+    # Rounded, so that round-off does not order those that a symmetry makes equal.
+    levels = np.round(energies / (np.abs(energies).max(initial=0) or 1), 9)
+    places = np.round(-points[::-1].T / field.units[::-1], 6).T
+    order = np.lexsort([*places, levels, growing, kinds != "stable"])
+    states = points.T[order]
+    ranked = energies[order] if energy else None
+    return Equilibria(states, kinds[order].tolist(), growing[order], ranked, exhaustive)
+
+
+def distinct(field: Field, points: Floats) -> Floats:
+    """Without repeats. Equal points lie side by side along any direction, so few are compared."""
+    scaled = np.arcsinh(points.T / field.units)
+    direction = np.random.default_rng(0).dirichlet(np.ones(field.size))
+    along = scaled @ direction
+    kept: list[int] = []
+    first = 0
+    for index in np.argsort(along):
+        while first < len(kept) and along[kept[first]] < along[index] - SAME:
+            first += 1
+        if (np.abs(scaled[kept[first:]] - scaled[index]).max(axis=1) > SAME).all():
+            kept.append(index)
+    return points[:, kept]
+
+
+def random_points(field: Field, count: int) -> Floats:
+    """Within the enclosure, and mostly where the sigmoids bend."""
+    low, high = np.arcsinh((enclosure(field)[0] / field.units).clip(-30, 30))
+    drawn = np.random.default_rng(0).uniform(low, np.maximum(low, high), (count, field.size))
+    return (np.sinh(drawn) * field.units).T
+
+
+def _cost(field: Field) -> float:
+    """Of one linear solution, roughly in hundredths of a microsecond."""
+    return 20 + field.size**2 * (1 + field.size / 200) + field.factors.size
+
+
+def _search(field: Field, hints: Floats, effort: float) -> Floats:
+    """Runs find the stable equilibria. Newton's method, halfway between them, finds saddles."""
+    count = int(np.clip(effort * SEARCH_WORK / _cost(field), 8, MOST_STARTS))
+    starts, rests = np.c_[hints, random_points(field, count)], np.empty((field.size, 0))
+    if not field.system.paired:
+        ends, settled = settle(field, starts, epochs=12)
+        rests = distinct(field, _roots_from(field, ends[:, settled]))
+    guesses = starts[:, : int(effort * SEARCH_WORK / _cost(field))]
+    if rests.size:
+        pairs = np.random.default_rng(0).integers(rests.shape[1], size=(2, guesses.shape[1]))
+        guesses = np.c_[guesses, distinct(field, rests[:, pairs].mean(axis=1))]
+    return np.c_[rests, _roots_from(field, np.c_[np.zeros(field.size), guesses])]
+
+
+def _roots_from(field: Field, guesses: Floats) -> Floats:
+    results = (newton(field, part, 25) for part in _batches(field, guesses))
+    roots = np.concatenate([points[:, found] for points, found in results], axis=1)
+    ceilings = field.system.ceilings
+    return roots if ceilings is None else roots[:, (ceilings > roots.T).all(axis=1)]
+
+
+def _batches(field: Field, points: Floats) -> list[Floats]:
+    """So that their Jacobians fit in memory."""
+    return np.array_split(points, 1 + points.shape[1] * field.size**2 // 10_000_000, axis=1)
+
+
+def _with_leaks(field: Field) -> tuple[Field, Callable[[Floats], Floats]]:
+    """A field with the same equilibria, in which each equation holds its own state as a factor.
+
+    Conjugate states are replaced by the functions that their partners take of them, and swap their
+    equations. Also gives the way back.
+    """
+    system = field.system
+    if not system.paired:
+        return field, lambda points: points
+    (terms,), equations = system.terms, Equations(system.size)
+    partners, linear = np.roll(np.arange(system.size), system.pairs), system.weights.tocoo()
+    equations.add(partners, system.inputs)
+    equations.add(partners[linear.row], linear.data, Factor("tanh", linear.col))
+    equations.add(partners[terms.targets], terms.weights, Factor("identity", terms.sources[:, 0]))
+    leaky: System = equations.system()
+    if terms.functions == ("exp",):
+        return Field(leaky), np.log
+    return Field(leaky), lambda points: np.tanh(points).clip(-RAIL, RAIL)

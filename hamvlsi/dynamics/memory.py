@@ -1,0 +1,30 @@
+"""Stored patterns: which are held, and which one a state shows."""
+
+import numpy as np
+
+from hamvlsi.dynamics.fates import settle
+from hamvlsi.dynamics.field import Field
+from hamvlsi.dynamics.roots import growing_modes
+from hamvlsi.models.system import Floats
+
+FIRM = 3.0  # a tanh's argument, in a perfect cue
+FAINT = 0.02  # and one that is too small to have a sign
+
+
+def held(field: Field, patterns: Floats) -> list[bool]:
+    """Whether a perfect cue of each comes to a stable rest with the same signs."""
+    ends, settled = settle(field, FIRM * (patterns * field.units).T)
+    agrees = (ends.T * patterns > FAINT * field.units).all(axis=1)
+    return [
+        bool(good and not growing_modes(field, end)[0])
+        for good, end in zip(settled & agrees, ends.T, strict=True)
+    ]
+
+
+def recalled(field: Field, patterns: Floats, state: Floats) -> tuple[int, int] | None:
+    """The pattern that has this state's signs, with 1, or whose negative has, with -1."""
+    signs = np.sign(state) * (np.abs(state) > FAINT * field.units)
+    for sign in (1, -1):
+        if len(matches := np.flatnonzero((sign * patterns == signs).all(axis=1))):
+            return int(matches[0]), sign
+    return None
