@@ -10,11 +10,11 @@ from typing import Any
 from hamvlsi.errors import InputError
 from hamvlsi.flow.result import Result
 from hamvlsi.models.keys import require_known
-from hamvlsi.models.settings import Chip, Limits
+from hamvlsi.models import Network, load
 from hamvlsi.storage import write_text
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-FIRST_CHOICES = {"hamiltonian": "two_pair", "mechanical": "co2"}  # where a model has several
+FIRST_CHOICES = {"hamiltonian": "two_pair", "mechanical": "chain"}  # where a model has several
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def new(model: str, path: Path | str | None = None) -> Started:
         path /= f"{model}.toml"
     document, text = _read(known[model]), known[model].read_text(encoding="utf-8")
     text = re.sub(r"(?m)^name = .*\n", "", text)  # the file's own name then stands
-    files = {path: text + _options(document)}
+    files = {path: text + _options(document, load(known[model]))}
     for value in document.values():
         if isinstance(value, str) and (EXAMPLES / value).is_file():
             files[path.with_name(value)] = (EXAMPLES / value).read_text(encoding="utf-8")
@@ -60,10 +60,10 @@ def _read(path: Path) -> dict[str, Any]:
     return tomllib.loads(path.read_text(encoding="utf-8"))
 
 
-def _options(document: dict[str, Any]) -> str:
+def _options(document: dict[str, Any], network: Network) -> str:
     """The optional tables that the example leaves out, with their defaults, as comments."""
-    lines = []
-    for title, table in {"chip": Chip(), "limits": Limits()}.items():
+    lines = [] if "run" in document else ["", "# How long to follow it, in your own unit of time.", "# [run]", "# duration = 30.0"]
+    for title, table in {"chip": network.chip, "limits": network.limits}.items():
         if title not in document:
             lines += ["", f"# {table.__doc__}", f"# [{title}]"]
             lines += [f"# {key} = {json.dumps(value)}" for key, value in table if value is not None]

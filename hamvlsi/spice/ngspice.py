@@ -55,7 +55,7 @@ def executable() -> Path:
     if found is None:
         raise ToolError(
             "ngspice is not on PATH. Install it with `make setup`, or with your package manager "
-            "(`apt-get install ngspice`, `brew install ngspice`)."
+            "(`apt-get install ngspice`, `conda install -c conda-forge ngspice`)."
         )
     return Path(found).resolve()
 

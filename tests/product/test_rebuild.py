@@ -1,0 +1,119 @@
+"""A second build redoes what changed, and never passes on what is stale."""
+
+import csv
+import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import gdstk
+import numpy as np
+import pytest
+
+import hamvlsi
+from hamvlsi.flow.stages import Stages
+from hamvlsi.spice import ngspice
+from hamvlsi.storage import is_ours, write_text
+
+
+def test_a_second_build_runs_nothing_and_says_the_same(built, monkeypatch):
+    network, folder = built.verification.circuit.network, built.datasheet.parent
+    written = built.layout.gds.stat().st_mtime_ns
+    monkeypatch.setattr(ngspice, "run", None)
+    again = hamvlsi.build(replace(network), folder).to_json()
+    assert {"verify", "layout", "post_layout"} < set(again.pop("reused"))
+    assert json.dumps(again | {"reused": []}) == json.dumps(again | built.to_json())
+    assert built.layout.gds.stat().st_mtime_ns == written
+
+
+def test_a_stricter_limit_fails_the_same_layout_and_a_broken_run_leaves_no_pass(tmp_path, impostor):
+    network = hamvlsi.mechanical(8, mass=2, q=0.1, name="spring")
+    assert hamvlsi.build(network, tmp_path).passed
+    strict = hamvlsi.build(replace(network, limits=hamvlsi.Limits(min_q=1e9)), tmp_path)
+    assert "verify" in strict.failures
+    assert "layout" in strict.reused
+    impostor("kill -9 $$")
+    with pytest.raises(hamvlsi.ToolError, match="killed"):
+        hamvlsi.build(network, tmp_path)
+    assert not [*tmp_path.glob("*_build.json"), *tmp_path.glob("*.html")]
+
+
+def test_a_stage_is_redone_if_its_input_its_file_its_tools_or_its_record_change(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HAMVLSI_CACHE", str(tmp_path))
+    network, folder = hamvlsi.mechanical([[2, -1], [-1, 2]], q=[1, 0]), tmp_path / "out"
+
+    def redone(inputs=network, tools="39"):
+        stages = Stages(folder, "name", tools, {"network": inputs}, set())
+        _, held = stages.run("stage", "", inputs, lambda: (write_text(folder / "a", "a"), inputs))
+        assert held is inputs
+        return not stages.reused
+
+    assert [redone(), redone(replace(network))] == [True, False]
+    changes = [
+        lambda: redone(tools="41"),
+        lambda: redone(hamvlsi.mechanical([[2, -1], [-1, 2 + 1e-15]], q=[1, 0])),
+        lambda: redone(replace(network, start=np.array([0.0, 1, 0, 0]))),
+        lambda: redone(replace(network, limits=hamvlsi.Limits(energy_drift=0.01))),
+        lambda: (folder / "a").write_text("b"),
+        lambda: (folder / "a").unlink(),
+        lambda: (entry := next(tmp_path.glob("stages/*"))).write_bytes(entry.read_bytes()[:-1]),
+    ]
+    for change in changes:
+        change()
+        assert [redone(), redone()] == [True, False]
+
+
+def test_the_name_stays_text_and_every_file_is_signed(built):
+    folder = built.datasheet.parent
+    assert list(folder.parent.iterdir()) == [folder]
+    for path in folder.iterdir():
+        assert re.fullmatch(r"[\w.]+", path.name, re.ASCII)
+        assert is_ours(path), path
+        assert b"shell touch" not in path.read_bytes() or path.suffix in (".json", ".html")
+    (top,) = gdstk.read_gds(built.layout.gds).top_level()
+    assert re.fullmatch(r"Huckel_script_\w+", top.name)
+
+
+@pytest.mark.parametrize(
+    ("command", "ending"),
+    [
+        *(("analyze", "_analysis.json"), ("simulate", "_ideal.csv"), ("simulate", "_ideal.png")),
+        *(("route", "_route.json"), ("reduce", "_reduced.toml"), ("netlist", ".sym")),
+        *(("verify", "_verify.csv"), ("build", "_datasheet.html"), ("build", "_build.json")),
+    ],
+)
+def test_a_file_that_only_mentions_hamvlsi_is_not_ours(tmp_path, command, ending):
+    (mine := tmp_path / f"spring{ending}").write_text("My notes on hamvlsi")
+    with pytest.raises(hamvlsi.InputError, match="not written by hamvlsi"):
+        getattr(hamvlsi, command)(hamvlsi.mechanical(8, q=0.1, name="spring"), tmp_path)
+    assert mine.read_text() == "My notes on hamvlsi"
+
+
+def test_the_waveforms_are_in_the_users_units(built):
+    with (built.datasheet.parent / built.to_json()["csv"]).open() as file:
+        headings, *rows = csv.reader(file)
+    t, q, p, ideal_q, _ = np.array(rows, float).T
+    assert headings == ["t", "q[0]", "p[0]", "ideal q[0]", "ideal p[0]"]
+    assert ideal_q == pytest.approx(0.1 * np.cos(2 * t), abs=1e-7)
+    assert np.c_[q, p / 4] == pytest.approx(0.1 * np.c_[np.cos(2 * t), -np.sin(2 * t)], abs=1e-3)
+
+
+def test_the_symbols_pins_are_the_subcircuits_in_order(built):
+    path = built.datasheet.parent / built.to_json()["netlist"]
+    ports = re.search(rf"(?m)^\.subckt {path.stem} (.*)", path.read_text())[1].split()
+    assert re.findall(r"(?m)^B 5 .*name=(\S+)", path.with_suffix(".sym").read_text()) == ports
+
+
+def test_a_second_run_waits_for_the_first(tmp_path):
+    hamvlsi.new("oscillator", tmp_path)
+    command = [sys.executable, "-m", "hamvlsi", "netlist", "oscillator.toml", "-o", "."]
+    with hamvlsi.storage.claiming(tmp_path):
+        second = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
+        assert second.stderr.readline().startswith("Waiting for another hamvlsi")
+        assert not (tmp_path / "oscillator.spice").exists()
+    second.communicate(timeout=300)
+    assert second.returncode == 0
+    assert (tmp_path / "oscillator.spice").exists()
