@@ -2,15 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: setup demo test samples benchmarks ngspice klayout
+.PHONY: setup demo test samples benchmarks ngspice klayout chromium git
 
 setup: .venv/installed ngspice
-	$(BIN)/python -c "from hamvlsi.pdk.library import stock_library; stock_library()"
+	$(BIN)/hamvlsi doctor --prepare
 
 demo: setup
 	$(BIN)/hamvlsi build examples/chain.toml -o out/chain
 
-test: setup klayout
+test: setup klayout chromium git
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -27,7 +27,7 @@ benchmarks: setup
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
-ngspice klayout:
+ngspice klayout chromium git:
 	@command -v $@ >/dev/null || { \
 	  echo "$@ is missing: installing it with this machine's package manager."; \
 	  if command -v apt-get >/dev/null; then \

@@ -164,7 +164,7 @@ def _verdict(result: Verification | None) -> tuple[bool, str]:
     if result is None:
         return False, "not run, since the layout does not match the netlist"
     checks = result.verdict.checks
-    nearest = max((each for each in checks if each.limit), key=lambda c: abs(c.value) / c.limit)
+    nearest = max(checks, key=lambda each: each.limit and abs(each.value) / each.limit)
     shown = [each for each in checks if not each.passed] or [nearest]
     return result.passed, "; ".join(map(_in_words, shown))
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from hamvlsi.errors import InputError
 from hamvlsi.flow.result import Result
-from hamvlsi.models.keys import require_known
 from hamvlsi.models import Network, load
+from hamvlsi.models.keys import require_known
 from hamvlsi.storage import write_text
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -62,7 +62,16 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _options(document: dict[str, Any], network: Network) -> str:
     """The optional tables that the example leaves out, with their defaults, as comments."""
-    lines = [] if "run" in document else ["", "# How long to follow it, in your own unit of time.", "# [run]", "# duration = 30.0"]
+    lines = (
+        []
+        if "run" in document
+        else [
+            "",
+            "# How long to follow it, in your own unit of time.",
+            "# [run]",
+            "# duration = 30.0",
+        ]
+    )
     for title, table in {"chip": network.chip, "limits": network.limits}.items():
         if title not in document:
             lines += ["", f"# {table.__doc__}", f"# [{title}]"]

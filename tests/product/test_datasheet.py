@@ -44,7 +44,9 @@ def test_the_datasheet_stands_alone_with_the_verdict_first(built, page, tmp_path
     assert page.locator("h1").text_content() == built.verification.circuit.network.name
     assert page.locator("script").count() == 0
     assert page.locator("nav a").all_inner_texts() == page.locator("h2").all_inner_texts()
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 500)") == [True] * 2
+    assert (
+        page.evaluate("[...document.images].map(image => image.naturalWidth > 500)") == [True] * 2
+    )
     assert page.evaluate(CLIPPED) == []
     words = page.inner_text("main")
     assert hashlib.sha256(built.layout.gds.read_bytes()).hexdigest() in words
@@ -59,7 +61,9 @@ def test_a_failed_build_says_so_first_even_with_no_waveforms(built, page):
     stopped = replace(
         built.verification.verdict, checks=(Check("run_missing", 0.5, 0),), transient=None
     )
-    failed = replace(built, verification=replace(built.verification, verdict=stopped), post_layout=None)
+    failed = replace(
+        built, verification=replace(built.verification, verdict=stopped), post_layout=None
+    )
     page.set_content(datasheet(failed))
     verdict = page.inner_text(".verdict")
     assert verdict.startswith("FAILED Do not tape this out.")
