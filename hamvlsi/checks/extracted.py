@@ -21,6 +21,7 @@ class Extraction:
     devices: tuple[Element, ...]
     capacitances: Mapping[tuple[str, str], float]  # farads, by two nets in alphabetical order
     wires: Mapping[str, Wire]  # the resistance of the inner nets
+    supplies: Mapping[str, Wire]  # and of the supplies, between their pins and the chip's regions
     drops_ohms: Mapping[str, float]  # each port's worst drop, if its fingers share one ampere
 
     def between(self, one: str, other: str) -> float:
@@ -41,16 +42,18 @@ class Extraction:
     def netlist(self, capacitance_scale: float = 1.0, *, resistance: bool = False) -> str:
         """One flat subcircuit that takes the place of the schematic's top.
 
-        With `resistance`, a net keeps its name at its first terminal, and the others are NET.1 on.
+        The supplies have their resistance, and with `resistance` so have the inner nets. Such a
+        net keeps its name at its pin or its first terminal, and its other nodes are NET.1 on.
         """
         if not 0 < capacitance_scale < float("inf"):
             raise InputError(f"the capacitance's scale must be positive, not {capacitance_scale}")
         nodes = [[self.nets[net] for net in device.nets] for device in self.devices]
         resistors = []
-        for net, wire in self.wires.items() if resistance else ():
-            names = [f"{net}.{rank}" if rank else net for rank in range(len(wire.terminals))]
-            for name, (device, position) in zip(names, wire.terminals, strict=True):
-                nodes[device][position] = name
+        for net, wire in {**self.supplies, **(self.wires if resistance else {})}.items():
+            names = [f"{net}.{rank}" if rank else net for rank in range(len(wire.nodes))]
+            for name, terminals in zip(names, wire.nodes, strict=True):
+                for device, position in terminals:
+                    nodes[device][position] = name
             resistors += [f"{names[a]} {names[b]} {ohms:.9g}" for a, b, ohms in wire.resistors()]
         return "\n".join(
             [

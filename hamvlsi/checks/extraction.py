@@ -55,7 +55,7 @@ def extract(gds_path: Path, top_cell: str, netlist_text: str) -> Extraction:
 
     ports = [pin for pin in drawing.labels if pin.text in schematic.ports]
     fingers = drawing.cells[top_cell].fingers(drawing.cells, db.DCplxTrans(), named.tolist())
-    wires, drops = resistances(
+    wires, supplies, drops = resistances(
         boxes,
         found.devices,
         (finger for finger in fingers if terminals(finger.kind)),  # taps have none
@@ -69,6 +69,7 @@ def extract(gds_path: Path, top_cell: str, netlist_text: str) -> Extraction:
         found.devices,
         capacitances,
         {names[net]: wire for net, wire in sorted(wires.items())},
+        {names[net]: wire for net, wire in sorted(supplies.items())},
         {names[net]: ohms for net, ohms in sorted(drops.items())},
     )
 

@@ -1,23 +1,27 @@
 """The wires' resistance, as the devices see it.
 
 A terminal's current is shared equally by its fingers, and its voltage is their mean. Each net then
-reduces exactly to a resistor between every two of its terminals.
+reduces exactly to a resistor between every two of its terminals. A supply has too many for that, so
+all those in one region of the chip count as one.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.cluster.hierarchy import fclusterdata
 
 from hamvlsi.checks.circuit import Element, terminals
 from hamvlsi.checks.conductors import Boxes
 from hamvlsi.checks.layout_reader import Label
 from hamvlsi.checks.mesh import Mesh
 from hamvlsi.pdk.parasitics import GATE_FARADS_PER_UM2, PLATE_FARADS_PER_UM2, Floats
-from hamvlsi.pdk.recognition import PLATES, POLY_WIRE
+from hamvlsi.pdk.recognition import CHANNELS, PLATES, POLY_WIRE
 
 MOST_TERMINALS = 40  # the resistors grow as the square; only bias and control lines have more
+MOST_REGIONS = 32
 STUB_OHMS = 0.05  # keeps apart two terminals that share all their junctions
 # Each terminal's layer, and whether it lies at the ends of a finger's length or in its middle.
 PLACES = {
@@ -33,13 +37,11 @@ Terminal = tuple[int, int]  # a device, and a position among its nets
 
 @dataclass(frozen=True, eq=False)
 class Wire:
-    """A net that is no port."""
-
-    terminals: tuple[Terminal, ...]
-    ohms: Floats  # the voltage at a terminal, over the first, for an ampere into another
+    nodes: tuple[tuple[Terminal, ...], ...]  # the terminals at each; a supply's first is its pin
+    ohms: Floats  # the voltage at a node, over the first, for an ampere into another
 
     def resistors(self) -> Iterator[tuple[int, int, float]]:
-        """Between the terminals, by rank. Together they are passive, though one may be negative."""
+        """Between the nodes, by rank. Together they are passive, though one may be negative."""
         siemens = np.zeros_like(self.ohms)
         siemens[1:, 1:] = -np.linalg.inv(self.ohms[1:, 1:])
         siemens[0] = -siemens.sum(axis=0)
@@ -48,9 +50,9 @@ class Wire:
 
     def delay_seconds(self, devices: tuple[Element, ...], wire_farads: float) -> float:
         """Elmore's delay to the slowest terminal, from the worst of those that can drive it."""
-        farads = np.full(len(self.terminals), wire_farads / len(self.terminals))
+        farads = np.full(len(self.nodes), wire_farads / len(self.nodes))
         drivers = []
-        for rank, (index, position) in enumerate(self.terminals):
+        for rank, [(index, position)] in enumerate(self.nodes):
             device = devices[index]
             role = terminals(device.kind)[position]
             if PLACES[role][1]:
@@ -62,13 +64,20 @@ class Wire:
         return max((float(lags[rank].max() - lags[rank, rank]) for rank in drivers), default=0.0)
 
 
+class Resistances(NamedTuple):
+    """By net."""
+
+    wires: dict[int, Wire]  # of the inner nets
+    supplies: dict[int, Wire]  # of the ports that hold transistors' bodies
+    drops_ohms: dict[int, float]  # each port's worst, when its fingers share an ampere
+
+
 def resistances(
     boxes: dict[str, Boxes],
     devices: tuple[Element, ...],
     fingers: Iterable[Element],
     pins: Mapping[Label, int],
-) -> tuple[dict[int, Wire], dict[int, float]]:
-    """The wire of each inner net, and each port's worst drop when its fingers share an ampere."""
+) -> Resistances:
     mesh = Mesh(boxes)
     taps, owners = [], []
     for layer, places in _points(devices, fingers).items():
@@ -80,28 +89,32 @@ def resistances(
     for row, (net, device, position) in enumerate(owners):
         rows_of[net][device, position].append(row)
 
-    # One solution serves every net: column k drives each one's terminal k, against its first.
     ports = set(pins.values())
     inner = {
         net: dict(sorted(found.items()))
         for net, found in rows_of.items()
         if net not in ports and len(found) <= MOST_TERMINALS
     }
-    amps = np.zeros((len(taps), max(map(len, inner.values()), default=1)))
+    regions = _regions(devices)
+    drawing: dict[int, dict[int, list[int]]] = {net: defaultdict(list) for net in ports}
+    for net in ports:
+        for (device, position), rows in sorted(rows_of[net].items()):
+            if PLACES[terminals(devices[device].kind)[position]][1]:
+                drawing[net][regions[device]] += rows
+    bodies = ports.intersection(each.nets[-1] for each in devices if each.kind in CHANNELS)
+
+    # One solution serves every net: column k drives each one's node k, against its first.
+    columns = [1, *map(len, inner.values()), *(1 + len(drawing[net]) for net in bodies)]
+    amps = np.zeros((len(taps), max(columns)))
     for found in inner.values():
         first, *rest = found.values()
         for column, rows in enumerate(rest, 1):
             amps[rows, column], amps[first, column] = 1 / len(rows), -1 / len(first)
-    drawing = {
-        net: [
-            row
-            for (device, position), rows in rows_of[net].items()
-            if PLACES[terminals(devices[device].kind)[position]][1]
-            for row in rows
-        ]
-        for net in ports
-    }
-    for rows in filter(None, drawing.values()):
+    for net in bodies:
+        for column, rows in enumerate(drawing[net].values(), 1):
+            amps[rows, column] = 1 / len(rows)
+    everywhere = {net: [row for rows in drawing[net].values() for row in rows] for net in ports}
+    for rows in filter(None, everywhere.values()):
         amps[rows, 0] = 1 / len(rows)
 
     grounded = [
@@ -110,13 +123,41 @@ def resistances(
         for tap in mesh.under(np.array([[*_nm(pin.place_um), net]]), pin.layer)[1]
     ]
     volts = mesh.volts(np.array(taps, np.int64), amps, np.array(grounded, np.int64))
-    wires = {}
+
+    def means(nodes: Collection[list[int]], count: int) -> Floats:
+        return np.reshape([volts[rows, :count].mean(axis=0) for rows in nodes], (-1, count))
+
+    wires, supplies = {}, {}
     for net, found in inner.items():
-        means = np.array([volts[rows, : len(found)].mean(axis=0) for rows in found.values()])
-        ohms = means - means[0]
-        ohms[1:, 1:] += STUB_OHMS * (1 + np.eye(len(found) - 1))
-        wires[net] = Wire(tuple(found), ohms)
-    return wires, {net: float(volts[rows, 0].max(initial=0)) for net, rows in drawing.items()}
+        ohms = means(found.values(), len(found))
+        wires[net] = _wire([[terminal] for terminal in found], ohms[1:] - ohms[0])
+    for net in bodies:
+        nodes: dict[int, list[Terminal]] = {region: [] for region in drawing[net]}
+        for index, device in enumerate(devices):
+            held = ((index, position) for position, each in enumerate(device.nets) if each == net)
+            nodes.get(regions[index], []).extend(held)
+        ohms = means(drawing[net].values(), 1 + len(nodes))
+        supplies[net] = _wire([[], *nodes.values()], ohms)
+    drops = {net: float(volts[rows, 0].max(initial=0)) for net, rows in everywhere.items()}
+    return Resistances(wires, supplies, drops)
+
+
+def _wire(nodes: list[list[Terminal]], volts: Floats) -> Wire:
+    """`volts` has a row for each node but the first."""
+    ohms = np.zeros((len(nodes), len(nodes)))
+    ohms[1:, 1:] = volts[:, 1:] + STUB_OHMS * (1 + np.eye(len(volts)))
+    return Wire(tuple(map(tuple, nodes)), ohms)
+
+
+def _regions(devices: tuple[Element, ...]) -> list[int]:
+    """For each device, a number that its neighbours share. An instance is never divided."""
+    names, owners = np.unique([each.name.split(".")[0] for each in devices], return_inverse=True)
+    if len(names) <= MOST_REGIONS:
+        return owners.tolist()
+    places = np.zeros((len(names), 2))
+    np.add.at(places, owners, [each.place_um for each in devices])
+    places /= np.bincount(owners)[:, None]
+    return fclusterdata(places, MOST_REGIONS, "maxclust", method="complete")[owners].tolist()
 
 
 def _points(

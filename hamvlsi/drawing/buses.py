@@ -7,9 +7,13 @@ from typing import NamedTuple
 from hamvlsi.drawing import hints
 from hamvlsi.drawing.levels import Span, first_fit, paired
 from hamvlsi.pdk import drawing as rules
+from hamvlsi.pdk.parasitics import SHEET_OHMS
 
-SUPPLY_NM = (2_000, 12_000)  # the narrowest and the widest
-SUPPLY_NM_A_SLOT = 400
+# Current sources stand on ground, so its drop shifts the weights. That of power hardly counts.
+SLOT_AMPS = 15e-6
+GROUND_DROP_VOLTS = 60e-6  # the aim, along a band and again along the stripe
+POWER_DROP_VOLTS = 1e-3
+SUPPLY_NM = (2_000, 24_000)  # the narrowest and the widest
 GAP_NM = rules.BUS_PITCH_NM - rules.BUS_NM
 HOP_NM = 1_200  # between the slots and the links, where a bus drops to met3 to pass under those
 # A pad takes a via from met5, and is long enough for that to miss its neighbour's.
@@ -33,11 +37,15 @@ def plan_channel(
     spans: Mapping[str, Span], slots: int, pads: Collection[str]
 ) -> tuple[dict[str, Wire], int]:
     """The bus of each net, from the channel's lower edge, and the channel's height."""
-    return _side_by_side(spans, _supply_nm(slots), 2 * rules.BUS_END_NM, GAP_NM, pads)
+    low, high = spans.get(hints.GROUND, (0, 0))
+    supplies_nm = _supplies_nm(slots, (high - low) / 2)  # met3 doubles them
+    return _side_by_side(spans, supplies_nm, 2 * rules.BUS_END_NM, GAP_NM, pads)
 
 
-def plan_links(places: Sequence[Places], ports: Sequence[str], inner_nm: int, slots: int) -> Links:
-    """Ports go on the left, supplies on both sides, and other nets on the side nearer to them."""
+def plan_links(
+    places: Sequence[Places], ports: Sequence[str], inner_nm: int, slots: int, height_nm: int
+) -> Links:
+    """Ports go on the left, and other nets on the side nearer to them."""
     bands: dict[str, list[int]] = defaultdict(list)
     for index, reached in enumerate(places):
         for net in reached:
@@ -48,14 +56,13 @@ def plan_links(places: Sequence[Places], ports: Sequence[str], inner_nm: int, sl
         xs = [places[index][nets[0]] for index in bands[nets[0]]]
         side = right if sum(inner_nm - max(x) - min(x) for x in xs) < 0 else left
         side.update({net: (bands[net][0], bands[net][-1]) for net in nets})
-    right |= {net: (0, len(places)) for net in hints.SUPPLIES if len(bands[net]) > 1}
-    supply_nm = _supply_nm(slots // min(2, len(places)))
+    supplies_nm = _supplies_nm(slots / 2, height_nm / 2)  # fed at the middle
     links: dict[str, list[Wire]] = defaultdict(list)
     widths = []
     for spans, sign, edge in ((left, -1, 0), (right, 1, inner_nm)):
         # Bands count double, so that links in neighbouring bands may share a lane.
         doubled = {net: (2 * low, 2 * high) for net, (low, high) in spans.items()}
-        wires, width_nm = _side_by_side(doubled, supply_nm, 0, 1)
+        wires, width_nm = _side_by_side(doubled, supplies_nm, 0, 1)
         margin_nm = (HOP_NM + GAP_NM) * bool(wires)
         for net, (at, width) in wires.items():
             links[net].append(Wire(edge + sign * (margin_nm + at), width))
@@ -63,18 +70,26 @@ def plan_links(places: Sequence[Places], ports: Sequence[str], inner_nm: int, sl
     return Links(dict(links), *widths)
 
 
-def _supply_nm(slots: int) -> int:
-    return min(max(slots * SUPPLY_NM_A_SLOT, SUPPLY_NM[0]), SUPPLY_NM[1])
+def _supplies_nm(slots: float, length_nm: float) -> dict[str, int]:
+    """The widths of wires that feed these slots, evenly spread along them."""
+    volt_nm = SHEET_OHMS["met4"] * length_nm * slots * SLOT_AMPS / 2
+    drops = {hints.GROUND: GROUND_DROP_VOLTS, hints.POWER: POWER_DROP_VOLTS}
+    least, most = SUPPLY_NM
+    return {net: min(max(int(round(volt_nm / v, -2)), least), most) for net, v in drops.items()}
 
 
 def _side_by_side(
-    spans: Mapping[str, Span], supply_nm: int, clearance: int, step: int, wide: Collection[str] = ()
+    spans: Mapping[str, Span],
+    widths_nm: Mapping[str, int],
+    clearance: int,
+    step: int,
+    wide: Collection[str] = (),
 ) -> tuple[dict[str, Wire], int]:
     """Parallel wires, and their whole width. The swinging ones come first, between supplies."""
     wires, edge = {}, 0
     for net in hints.SCREENED:
         if net in spans:
-            width = supply_nm if net in hints.SUPPLIES else rules.BUS_NM
+            width = widths_nm.get(net, rules.BUS_NM)
             wires[net] = Wire(edge + width // 2, width)
             edge += width + GAP_NM
     groups = paired(net for net in spans if net not in wires)

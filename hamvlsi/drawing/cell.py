@@ -145,7 +145,9 @@ def _lanes(cell: Cell, parts: Sequence[Part], nets: Sequence[str]) -> Trunks:
         if len(group) == 2:
             lanes |= {group[0]: (-x,), group[1]: (x,)}
         elif group[0] in hints.SUPPLIES:
-            lanes[group[0]] = (-x, x)
+            count = hints.GROUND_TRUNKS.get(cell.kind, 1) if group[0] == hints.GROUND else 1
+            xs = [x + k * rules.LANE_PITCH_NM for k in range(count)]
+            lanes[group[0]], x = tuple(side * each for each in xs for side in (-1, 1)), xs[-1]
         else:
             lanes[group[0]], spare = (-x,), x
     return {net: xs for net, xs in lanes.items() if net in nets}
@@ -165,7 +167,7 @@ def _trunks(cell: Cell, parts: Sequence[Part], plans: Sequence[Plan]) -> tuple[T
     plated = [net for part in parts if isinstance(part.of, Capacitor) for net in part.nets]
     uses.update([*plated, *plated, *hints.SPINES.get(cell.kind, ())])
     nets = [net for net, count in uses.items() if count > 1]
-    clear_nm = (len(nets) + 1) * rules.LANE_PITCH_NM
+    clear_nm = (len(nets) + hints.GROUND_TRUNKS.get(cell.kind, 1)) * rules.LANE_PITCH_NM
     local: Trunks = {}
     for net in nets:
         stem = hints.LOCAL_NETS.get(cell.kind, {}).get(net[:-2])

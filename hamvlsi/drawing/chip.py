@@ -75,7 +75,9 @@ def draw_bands(
     sides = [port for port in top.ports if port not in pads]
     inner_nm = max(sum(slot.width_nm for slot in slots) for slots in folding)
     bands = [_band(slots, inner_nm, index % 2 == 1) for index, slots in enumerate(folding)]
-    links = plan_links([band.places for band in bands], sides, inner_nm, sum(map(len, folding)))
+    height_nm = sum(max(slot.height_nm for slot in slots) for slots in folding)
+    places = [band.places for band in bands]
+    links = plan_links(places, sides, inner_nm, sum(map(len, folding)), height_nm)
     drawing = _Drawing(inner_nm, links, pads)
     for band in bands:
         drawing.add_band(band)
@@ -142,6 +144,8 @@ class _Drawing:
             end = HOP_NM // 2 if net in hints.SUPPLIES else rules.BUS_END_NM
             box = Box(low - end, bus.at - bus.width // 2, high + end, bus.at + bus.width // 2)
             self._add_wire(net, box, net in self._pads)
+            if net in hints.SUPPLIES:  # nothing crosses a bus on met3, so that doubles it
+                self.figure.add(layers.MET3, *box)
             for link in links.get(net, ()):
                 self._join(bus, link, end)
                 self._crossings[net, link] += [bus.at - bus.width, bus.at + bus.width]

@@ -12,7 +12,7 @@ from hamvlsi.pdk.devices import DIFFUSION_NM, Device
 
 CONTACT_PITCH_NM = 700  # at nanoamperes, more contacts would only slow the checks
 LONG_GATE_NM = 1000  # has room for wider wires on itself and on its source
-WIDE_SOURCE_NM, WIDE_GATE_NM = 510, 330
+WIDE_SOURCE_NM, SUPPLY_SOURCE_NM, WIDE_GATE_NM = 510, 1_710, 330
 SIDESTEP_NM = 400
 
 
@@ -79,10 +79,15 @@ class Block:
         long = self.device.length_nm >= LONG_GATE_NM
         drains, sources, gates = [], [], []
         for index, (x, rows) in enumerate(self._junctions()):
-            drain, _, source, _ = self.columns[max(0, index - 1)].part.nets
+            drain, _, source, body = self.columns[max(0, index - 1)].part.nets
             ends = x, rules.DIFFUSION_Y_NM, self._top(rows)
             if index % 2 == self.source_first:
                 drains.append(Pin(drain, *ends))
+            elif source == body and self.device.length_nm >= 4 * LONG_GATE_NM:
+                # Its drop would move a current source. At the block's end, it widens inwards.
+                inward = (index == 0) - (index == len(self.columns))
+                x += inward * (SUPPLY_SOURCE_NM - WIDE_SOURCE_NM) // 2
+                sources.append(Pin(source, x, *ends[1:], SUPPLY_SOURCE_NM))
             else:
                 sources.append(Pin(source, *ends, WIDE_SOURCE_NM if long else rules.LI_NM))
         for column, (left, right) in self._gated():

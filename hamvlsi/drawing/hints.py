@@ -42,6 +42,8 @@ LOCAL_NETS = {"neuron": {"f": "cascode", "drain": "cascode"}}
 TOP_TRACKS = ("f_p", "f_m")  # nearest the resistors above
 LONE_TRACKS = ("drain_p", "drain_m")  # with no neighbour on the next level
 
+GROUND_TRUNKS = {"neuron": 3}  # on each side, where one would drop too much
+
 # The ports that leave a cell straight down its axis.
 SPINES = {"neuron": ("sum_p", "sum_m")}
 

@@ -1,6 +1,6 @@
 """From a sized circuit to a checked layout and its companion views."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from hamvlsi.drawing import views
 from hamvlsi.drawing.chip import Chip, draw_chip
 from hamvlsi.drawing.floorplan import facing_neurons
 from hamvlsi.drawing.gds import write_gds
+from hamvlsi.drawing.levels import twin
 from hamvlsi.drawing.measure import Measures, measure
 from hamvlsi.drawing.tile import draw_tile
 from hamvlsi.flow.netlist import Circuit, netlist, write_circuit
@@ -19,6 +20,7 @@ from hamvlsi.models.network import Network
 from hamvlsi.report import tinytapeout
 from hamvlsi.report.layout import draw_layout
 
+MAX_IDEAL_WIRE_SECONDS = 2e-9  # below it, resistance triples a run and changes little
 SUFFIXES = {"gds": "gds", "lef": "lef", "verilog": "v", "layer_properties": "lyp", "picture": "png"}
 
 
@@ -43,6 +45,19 @@ class Layout(Result):
     @property
     def passed(self) -> bool:
         return not self.violations and self.lvs.match
+
+    def extracted(self, capacitance_scale: float) -> tuple[Circuit, str]:
+        """The circuit as it was drawn, and in words what that leaves out."""
+        found = checks.extract(self.gds, self.top_cell, self.circuit.design.netlist)
+        delays = found.delays_seconds.items()  # a line that is not differential stands still
+        delay_seconds = max(seconds for net, seconds in delays if twin(net))
+        resistance = delay_seconds > MAX_IDEAL_WIRE_SECONDS
+        text = found.netlist(capacitance_scale, resistance=resistance)
+        ideal = "bias and control lines"
+        if not resistance:
+            ideal += f", and of the signals, whose longest delay is {delay_seconds * 1e9:.2g} ns"
+        estimate = f"the capacitance is an estimate, times {capacitance_scale:g}"
+        return replace(self.circuit, extracted=text), f"the resistance of the {ideal}; {estimate}"
 
     def to_json(self) -> dict[str, Any]:
         design = self.circuit.design

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from hamvlsi.flow.layout import Layout
 
 THREADS = min(4, os.cpu_count() or 1)  # only the transistors' equations are shared out
-MAX_IDEAL_WIRE_SECONDS = 2e-9  # below it, resistance triples a run and moves drift by under 0.1%
 MAX_PAIRS = 250  # ngspice 39 takes 1,004 pins on a subcircuit
 MAX_SYNAPSES = 6_000
 MAX_DEVICE_STEPS = 500_000_000  # about half an hour
@@ -117,20 +116,9 @@ def verify_layout(
     capacitance_scale: float = 1.0,
     corner: Corner = TYPICAL,
 ) -> Verification:
-    from hamvlsi.checks import extract
-
-    extraction = extract(drawn.gds, drawn.top_cell, drawn.circuit.design.netlist)
-    delay_seconds = max(extraction.delays_seconds.values())
-    resistance = delay_seconds > MAX_IDEAL_WIRE_SECONDS
-    circuit = replace(
-        drawn.circuit, extracted=extraction.netlist(capacitance_scale, resistance=resistance)
-    )
+    circuit, wiring = drawn.extracted(capacitance_scale)
     result = verify_circuit(circuit.at(corner), out)
     checks = (Check("drc_violations", len(drawn.violations), 0),)
-    ideal = "of the supply, bias and control lines"
-    if not resistance:
-        ideal = f"of the wiring, whose longest delay is {delay_seconds * 1e9:.2g} ns"
-    wiring = f"the resistance {ideal}; the capacitance is an estimate, times {capacitance_scale:g}"
     return replace(result, verdict=result.verdict.as_drawn(checks, wiring))
 
 

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from dataclasses import replace
 
 import pytest
 from amplifier import NETLIST, amplifier
@@ -25,12 +26,13 @@ def drawn(gds):
 def test_fingers_are_gathered_with_the_junctions_that_they_share(drawn):
     # The drain is one strip 1 um long between two gates; each source is 0.8 um long.
     line = "xp.xpair out_p in_p vss vss sky130_fd_pr__nfet_01v8 w=1 l=1"
-    assert f"{line} ad=0.5 pd=2 as=0.8 ps=3.6 m=2 mult=2\n" in drawn.netlist()
+    ideal = replace(drawn, supplies={}).netlist()
+    assert f"{line} ad=0.5 pd=2 as=0.8 ps=3.6 m=2 mult=2\n" in ideal
     assert ".subckt top in_p in_m run vdd vss\n" in drawn.netlist()
 
 
 def test_without_its_capacitors_it_is_the_schematic(drawn, gds):
-    assert lvs(gds, "top", re.sub(r"(?m)^C.*$", "", drawn.netlist())).match
+    assert lvs(gds, "top", re.sub(r"(?m)^C.*$", "", replace(drawn, supplies={}).netlist())).match
 
 
 def test_mirrored_halves_are_equal_and_keep_their_names(drawn, tmp_path):
@@ -100,10 +102,35 @@ def test_resistance_is_squares_and_cuts(tmp_path):
     assert direct * around / (direct + around) == pytest.approx(wire_ohms + 2 * 9.3, rel=0.005)
 
 
+@pytest.mark.parametrize("count", [4, 50])
+def test_ground_rises_along_its_wire_as_ohms_law_says(count, tmp_path):
+    """A row of sinks, each fed 1 uA. With many, neighbours share a node."""
+    sketch, lines, step = Sketch().tap(0, -9000), [], 20_000
+    sketch.wire("met1", (0, -9000), (count * step, -9000), width=250).label("met1", "vss", 0, -9000)
+    for k in range(1, count + 1):
+        sketch.fet(k * step, 0).wire("met1", (k * step, 0), (k * step, -9000), width=250)
+        sketch.label("met1", f"d{k}", k * step + 2000, 0).label(
+            "met1", f"g{k}", k * step + 1000, 1500
+        )
+        lines.append(f"X{k} d{k} g{k} vss vss sky130_fd_pr__nfet_01v8 w=1 l=1")
+    netlist = "\n".join([".subckt top vss", *lines, ".ends"])
+    text = extract(sketch.save(tmp_path), "top", netlist).netlist()
+    bodies = dict(re.findall(r"(?m)^x(\d+) \S+ \S+ \S+ (\S+) sky", text))
+    feeds = "".join(f"I{k} 0 {node} 1u\n" for k, node in bodies.items())
+    wires = "".join(re.findall(r"(?m)^R.*\n", text))
+    control = f".control\nop\nprint v({bodies[str(count)]})\n.endc\n.end\n"
+    (tmp_path / "op.spice").write_text(f"* op\nVss vss 0 0\n{feeds}{wires}{control}")
+    run = subprocess.run(["ngspice", "-b", "op.spice"], cwd=tmp_path, capture_output=True)
+    [volts] = re.findall(rb"v\(vss\S*\) = (\S+)", run.stdout)
+    ohms = 0.125 * (step * count * (count + 1) / 2 + 9000) / 250 + 9.3
+    assert float(volts) == pytest.approx(ohms * 1e-6, rel=0.01)
+
+
 def test_ngspice_finds_the_same_nets_at_the_same_voltages(drawn, tmp_path):
     bench = """Vdd vdd 0 1.8\nVp p 0 0.9\nVm m 0 0.7\nXtop p m vdd vdd 0 top
         .control\nop\nprint v(xtop.out_p) v(xtop.out_m)\n.endc\n.end\n"""
-    texts = [NETLIST, drawn.netlist(), drawn.netlist(resistance=True)]
+    ideal = replace(drawn, supplies={})
+    texts = [NETLIST, ideal.netlist(), ideal.netlist(resistance=True)]
     assert "\nR0 " in texts[2]
     volts = []
     for text in texts:
