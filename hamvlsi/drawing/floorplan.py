@@ -27,22 +27,25 @@ Facing = tuple[str, str | None]  # the parts at the outer ends of a slot: above,
 def facing_neurons(design: Design) -> list[Facing]:
     """The placement, as the names of the top cell's parts.
 
-    A slot holds a pair, or a node's activation and its neuron. What else belongs to it follows.
+    A slot holds a pair, or a node's activation over its neuron. That is never turned, or its band
+    would need room for capacitors along both edges. Learning weights and further activations
+    follow their node, two to a slot. Readouts stand with the shared cells.
     """
-    size, placement = design.system.size, design.placement
+    system, placement = design.system, design.placement
     residents: list[list[int]] = [[] for _ in placement.order]
-    for node, home in enumerate(design.homes):
-        residents[home].append(node)
+    for node in range(system.size + len(design.activations)):
+        residents[design.homes[node]].append(node)
     line: list[int] = []
     waiting: list[int] = []
     for pair in placement.order:
         nodes = residents[pair]
-        outputs = [node for node in nodes if node >= size]
-        own = nodes[:2] if design.system.paired else [*outputs[:1], pair]
+        own = [*[node for node in nodes if node >= system.size][:1], pair]
+        if system.paired:
+            own = nodes[:2][:: 1 - 2 * placement.turned[pair]]
+        line += own if len(own) == 2 else []
         waiting += [node for node in nodes if node not in own or len(own) == 1]
-        line += own[:: 1 - 2 * placement.turned[pair]] if len(own) == 2 else []
-        while len(waiting) >= 2:
-            line, waiting = line + waiting[:2], waiting[2:]
+        even = len(waiting) // 2 * 2
+        line, waiting = line + waiting[:even], waiting[even:]
     names = [design.nodes[node].out for node in line + waiting]
     return list(zip(names[::2], [*names[1::2], None], strict=False))
 

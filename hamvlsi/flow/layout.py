@@ -122,5 +122,5 @@ def draw(circuit: Circuit, folder: Path) -> tuple[Chip, Path, Measures]:
 
 def signals(design: Design) -> set[str]:
     """The nets that carry the network's states between its cells."""
-    stems = (stem for nets in design.nets for stem in (nets.u, nets.sum))
+    stems = (stem for nets in design.nodes for stem in (nets.u, nets.sum))
     return {f"{stem}_{side}" for stem in stems for side in "pm"}
