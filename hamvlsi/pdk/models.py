@@ -6,9 +6,9 @@ for two changes that save time and move a waveform by about 1e-4 of its size:
 
 - Transistors lose the resistances in their body and their drain, and so four internal nodes.
   Those are tens of ohms, under currents of nanoamperes. The source's stays: it moves a mirror.
-- The poly resistor's dependence on voltage becomes a straight line, exact at 0 and 1.5 V above the
-  substrate. ngspice interprets that expression and its derivatives at every step, which took two
-  fifths of a run.
+- The poly resistor becomes a parabola in its own voltage, and a straight line in its voltage above
+  the substrate, exact at 0 and 1.5 V. ngspice interprets the foundry's expression and its
+  derivatives at every step, which takes two fifths of a run.
 
 One change is a correction. The foundry gives the poly resistor -0.15% a kelvin on a model card,
 which ngspice 39 ignores where the resistance is an expression. Here the coefficients stand on the
@@ -28,7 +28,7 @@ from hamvlsi.pdk.library import stock_library
 NOTICE = """\
 * SKY130 device models. Copyright The SkyWater PDK Authors, Apache License 2.0.
 * Cut down by hamvlsi to the devices that it uses, without the body and drain
-* resistances, and with the poly resistor's voltage coefficient as a straight line and its
+* resistances, and with the poly resistor's dependence on voltage as a polynomial and its
 * temperature coefficients on the resistor itself. The corner is {name}. For the stock
 * library, put one line such as this in place of the whole file:
 *   .lib PATH/sky130.lib.spice {section}
@@ -38,8 +38,9 @@ POLY_BODY_LINE = """\
 .param at0 = {tanh(sub3*sub5)}
 .param at1 = {tanh(sub3*(sub5-3))}
 .param by_substrate = {rbody*sub2*(at0-at1)/(sub1+sub2*at0)/1.5}
+.param by_field = {rbody*bp2*bq2*bq2*Efac*Efac/2}
 rbody t1 t2
-+ r = {rbody+by_substrate*v(sub,r1)}"""
++ r = {rbody+by_substrate*v(sub,r1)+by_field*v(t1,t2)*v(t1,t2)}"""
 POLY_COEFFICIENTS = re.compile(r"(?m)^\.model resbody r( tc1 = .*?) tnom")
 LEVELS = {"h": "high", "l": "low"}
 BIN_EDGE_NM = 1  # ngspice accepts a size this far outside a bin
