@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -21,14 +22,47 @@ _SPLIT_DECIMAL = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 
 def read_delimited(path: Path, square: bool) -> Floats:
     """`square`: a square matrix or a vector is expected, which tells labels from values."""
-    numbered = enumerate(read_text(path).split("\n"), 1)
-    lines = {number: line for number, line in numbered if not _COMMENT.match(line)}
-    last = next((line for line in reversed(lines.values()) if re.search(r"\d", line)), "")
-    separator = next((mark for mark in ";\t," if mark in last.strip()), None)
+    lines = _lines(path)
+    separator = _separator(next((x for x in reversed(lines.values()) if re.search(r"\d", x)), ""))
     cells = _cells(path, lines, separator)
     rows = _without_labels(path, dict(cells), square)
     if all(len(row) == 1 for row in rows.values()):
         _require_no_gap(path, rows, cells, lines)
+    return _table(path, rows, separator)
+
+
+def read_columns(path: Path, is_key: Callable[[str], bool]) -> list[tuple[str, Floats]]:
+    """Each column with its heading, from the first row of headings with one that `is_key`.
+
+    An instrument's preamble above that row is passed over, and so are empty margins.
+    """
+    lines = _lines(path)
+    words = ((n, re.findall(r'[^;\t,"]+', line.strip())) for n, line in lines.items())
+    if not (top := next((n for n, each in words if any(map(is_key, each)) and _is_text(each)), 0)):
+        return []
+    separator = _separator(lines[top])
+    rows = _cells(path, {n: line for n, line in lines.items() if n >= top}, separator)
+    if not (body := {number: cells for number, cells in rows.items() if number > top}):
+        return []
+    for number, cells in body.items():
+        if len(cells) < len(rows[top]) - (not rows[top][-1]) or any(cells[len(rows[top]) :]):
+            raise InputError(f"{path}, line {number} has not one value for each heading.")
+    used = [column for column, heading in enumerate(rows[top]) if heading]
+    table = _table(path, {n: [cells[k] for k in used] for n, cells in body.items()}, separator)
+    return [(rows[top][column], values) for column, values in zip(used, table.T, strict=True)]
+
+
+def _lines(path: Path) -> dict[int, str]:
+    """Those that are not comments, by number."""
+    numbered = enumerate(read_text(path).split("\n"), 1)
+    return {number: line for number, line in numbered if not _COMMENT.match(line)}
+
+
+def _separator(line: str) -> str | None:
+    return next((mark for mark in ";\t," if mark in line.strip()), None)
+
+
+def _table(path: Path, rows: Rows, separator: str | None) -> Floats:
     if separator in (";", "\t"):
         rows = _with_decimal_points(path, rows, ".," if separator == ";" else ",")
     return np.array([_numbers(path, number, cells) for number, cells in rows.items()])

@@ -36,6 +36,10 @@ _running: dict[subprocess.Popen[str], str] = {}
 _stopped: set[str] = set()
 
 
+class Unfinished(ToolError):
+    """ngspice works, but did not converge on this circuit."""
+
+
 @dataclass(frozen=True)
 class Run:
     """What ngspice left. Its exit status says little: the caller checks that this is whole."""
@@ -46,7 +50,7 @@ class Run:
     def require(self, analysis: str, points: int) -> Vectors:
         vectors = self.analyses.get(analysis)
         if not vectors or len(next(iter(vectors.values()))) < points:
-            raise ToolError(f"ngspice did not finish its {analysis} analysis: {self.complaint}")
+            raise Unfinished(f"ngspice did not finish its {analysis} analysis: {self.complaint}")
         return vectors
 
 
@@ -86,7 +90,7 @@ def run(deck: str, included: Mapping[str, str], limit_seconds: float, threads: i
             try:
                 output = process.communicate(timeout=limit_seconds)[0]
             except subprocess.TimeoutExpired:
-                raise ToolError(f"ngspice was stopped after {limit_seconds:.0f} s") from None
+                raise Unfinished(f"ngspice was stopped after {limit_seconds:.0f} s") from None
         if shutil.disk_usage(scratch).free < LEAST_FREE_BYTES:  # ngspice would only stop early
             raise ToolError(f"The disk of {Path(scratch).parent} is full. Clear it, or set TMPDIR.")
         if process.returncode < 0:
