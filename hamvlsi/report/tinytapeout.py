@@ -16,6 +16,7 @@ from hamvlsi.models.network import Network
 from hamvlsi.pdk import tinytapeout as tile
 
 FILES = {"info": "info.yaml", "verilog": "src/project.v", "bench_sheet": "docs/info.md"}
+POWER_UP_SECONDS = 1.0  # twice what the weakest bias line may take to settle
 NOTICE = "Written by hamvlsi, which writes over any edit."
 PURPOSES = {
     "bias": f"bias: {BIAS_AMPS * 1e9:g} nA into the pin",
@@ -45,7 +46,7 @@ time scale and its volts per unit by some tens of percent: load a known state, a
 ## How to test
 
 {pins}
-1. Power the chip, feed the bias, and hold `rst_n` low for a second, while the bias lines settle.
+1. Power the chip, feed the bias, and hold `rst_n` low for {power_up:g} s, while the bias lines settle.
 2. Load zero everywhere: set the load pins as for a share of 0, raise `ui_in[6]`, and strobe.
 3. Lower `ui_in[6]`. For each state that does not start at zero, set its address and its load
    volts, and strobe.
@@ -136,6 +137,7 @@ def _bench_sheet(design: Design, ideal: Ideal, bench: Testbench) -> str:
         hertz=", ".join(f"{each:.5g}" for each in hertz),
         pins=_table(("pin", "purpose"), _purposes(design).items()),
         window_ms=ideal.duration * design.seconds_per_unit * 1e3,
+        power_up=POWER_UP_SECONDS,
         quiet_us=QUIET_SECONDS * 1e6,
         setup_us=SETUP_SECONDS * 1e6,
         strobe_us=STROBE_SECONDS * 1e6,
