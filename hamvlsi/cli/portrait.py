@@ -50,6 +50,8 @@ def summary(result: "Portrait") -> Iterator[Any]:
         yield "Structural stability: the least error in the weights that was found to change"
         yield f"  any equilibrium: {_change(result.margin.picture)}"
         yield f"  a stable one: {_change(result.margin.attractors)}"
+        if not result.equilibria.exhaustive:
+            yield "  An equilibrium that the search missed may need less."
     elif result.gradient_like:
         yield "Structural stability: not found, as the network is too large"
     if lyapunov := result.quadratic_lyapunov:
@@ -73,7 +75,7 @@ def in_words(orbit: "Orbit") -> str:
     if orbit.settled_at is not None:
         return f"settles by t = {orbit.settled_at:.4g}" if orbit.settled_at else "stays at rest"
     period = f", with a mean period of {orbit.period:.6g}" if orbit.period else ""
-    return ("never settles" if orbit.centre is None else "oscillates") + period
+    return ("keeps swinging" if orbit.centre is None else "oscillates") + period
 
 
 def state_in_words(system: "System", state: "Floats") -> str:

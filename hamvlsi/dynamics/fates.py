@@ -45,6 +45,7 @@ def advance(field: Field, starts: Floats, span: float, errors: Floats | None = N
             errors = None if errors is None else errors[:, going]
             if not len(live):
                 break
+    ends[:, live] = here  # out of steps, on a motion far quicker than the span
     return ends
 
 
@@ -59,11 +60,11 @@ def settle(
     for _ in range(epochs):
         if not len(live):
             break
-        before = ends[:, live]
-        ends[:, live] = after = advance(
-            field, before, span, None if errors is None else errors[:, live]
-        )
-        moved = (np.abs(after - before) / sizes(field, after)).max(axis=0)
+        before, off = ends[:, live], None if errors is None else errors[:, live]
+        ends[:, live] = after = advance(field, before, span, off)
+        # A cycle may come back to where it was, but it is not slow there.
+        speeds = np.abs(field.rates(after, off)).T / np.maximum(np.abs(field.leaks), 1 / span)
+        moved = (np.maximum(np.abs(after - before), speeds.T / 30) / sizes(field, after)).max(axis=0)
         settled[live] = moved < SETTLED
         live = live[moved >= SETTLED]
     return ends, settled
@@ -84,7 +85,7 @@ def _implicit(
     field: Field, here: Floats, rates: Floats, steps: Floats, errors: Floats | None
 ) -> tuple[Floats, Floats, Floats]:
     """The same by Shampine and Reichelt's Rosenbrock step."""
-    damping = steps[:, None, None] / (2 + np.sqrt(2)) * field.jacobians(here)
+    damping = steps[:, None, None] / (2 + np.sqrt(2)) * field.jacobians(here, errors)
     inverse = inverses(np.eye(field.size) - damping)
     first = times(inverse, rates)
     middle = field.rates(here + steps / 2 * first, errors)

@@ -65,7 +65,8 @@ def orbit_of(network: Network) -> Orbit:
     with _INTEGRATING, np.errstate(all="ignore"):
         run = _Run(field, start)
         if system.energy and system.energy.conserved:
-            centre, natural = _circle(run, network.duration)
+            centre, shortest = _circle(run)
+            natural = WINDOW_PERIODS * shortest
         elif (period := _run_out(run)) is None:
             rest = _equilibrium_near(field, run.states[-1])
             settled_at = _settling_time(run, rest)
@@ -149,17 +150,17 @@ class _Run:
         )
 
 
-def _circle(run: _Run, duration: float | None) -> tuple[Floats, float]:
-    """The centre of a conservative motion, and ten periods of its fastest mode there."""
-    run.extend(1_000, until=300 * run.moment)
+def _circle(run: _Run) -> tuple[Floats, float]:
+    """The centre of a conservative motion, and the period of the fastest mode there."""
+    run.extend(1_000, until=1e4 * run.moment)
     states = np.array(run.states)
     centre = _equilibrium_near(run.field, np.average(states[1:], 0, np.diff(run.times)))
-    if duration:
-        return centre, duration
     frequency = np.linalg.eigvals(run.field.jacobians(centre)).imag.max()
-    if frequency < 0.1 * (fastest := _fastest(run.field, states)):  # it circles a saddle
-        frequency = fastest
-    return centre, WINDOW_PERIODS * 2 * np.pi / (frequency or 1 / run.moment)
+    if frequency * run.times[-1] > 1:
+        return centre, 2 * np.pi / frequency
+    liveliest = int(np.ptp(states, axis=0).argmax())  # it goes round a saddle, which has no period
+    period = run.period(states[:, liveliest] - centre[liveliest], liveliest)
+    return centre, period or 2 * np.pi * run.moment
 
 
 def _run_out(run: _Run) -> float | None:
@@ -178,7 +179,7 @@ def _run_out(run: _Run) -> float | None:
         wave = states[later, liveliest] - states[later, liveliest].min() - swings[liveliest] / 2
         if (rises := len(_rises(wave))) > CYCLES / 2:
             first, second = (np.ptp(half) for half in np.array_split(wave, 2))
-            if second > 0.98 * first or rises > 5 * CYCLES:
+            if second > 0.98 * first or rises > 15 * CYCLES:
                 return run.period(wave, liveliest)
 
 

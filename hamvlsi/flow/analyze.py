@@ -92,7 +92,7 @@ def analyze(
     attractors. `section` chooses the plane of that picture.
     """
     folder, system = None if out is None else Path(out), network.system
-    linear = system.linear and system.paired and not section
+    linear = system.linear and not section
     analysis = _by_modes(network) if linear else portrait(network, folder, section)
     if folder:
         path = network.output(folder, f"{network.identifier}_analysis.json")

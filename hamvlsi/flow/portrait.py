@@ -139,7 +139,7 @@ def portrait(network: Network, folder: Path | None, section: Section | None) -> 
     except RunawayError as error:
         fault = str(error)
     home = None if orbit is None else orbit.rest if orbit.centre is None else orbit.centre
-    hints = [] if network.patterns is None else [*network.patterns * field.units * memory.FIRM]
+    hints = [] if network.patterns is None else [*np.r_[network.patterns, -network.patterns] * field.units * memory.FIRM]
     hints += [] if home is None else [home]
     found = find_equilibria(field, np.reshape(hints, (-1, system.size)).T, effort)
 

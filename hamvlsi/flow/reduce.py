@@ -65,7 +65,7 @@ def reduce(
     frequencies lie in `band`, or the `lowest` few. "chain" gives a chain whose q[0] is q[keep].
     The default is the form that the options imply. With `out`, the network file is written there.
     """
-    if not (network.system.linear and network.system.paired):
+    if not network.system.linear:
         raise InputError(
             f"reduce changes coordinates linearly, which only a linear Hamiltonian network allows: "
             f"this {network.model} network's sigmoids or products act on its own states. "

@@ -93,7 +93,8 @@ class System:
 
     @property
     def linear(self) -> bool:
-        return not self.terms
+        """So it is known by its modes. A non-linear model whose weights are all zero is not."""
+        return not self.terms and not self.energy
 
     @property
     def paired(self) -> bool:
