@@ -64,7 +64,9 @@ def settle(
         ends[:, live] = after = advance(field, before, span, off)
         # A cycle may come back to where it was, but it is not slow there.
         speeds = np.abs(field.rates(after, off)).T / np.maximum(np.abs(field.leaks), 1 / span)
-        moved = (np.maximum(np.abs(after - before), speeds.T / 30) / sizes(field, after)).max(axis=0)
+        moved = (np.maximum(np.abs(after - before), speeds.T / 30) / sizes(field, after)).max(
+            axis=0
+        )
         settled[live] = moved < SETTLED
         live = live[moved >= SETTLED]
     return ends, settled

@@ -10,7 +10,7 @@ from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats
 
 TRIALS = 64
-MAX_ERRORS = 2_000_000  # terms times trials
+MAX_ERRORS = 2_000_000  # trials times terms, and a share of the Jacobian
 ELSEWHERE = 0.02  # of a state's size
 SAMPLES = 60  # of a conservative run, for its mean
 
@@ -28,7 +28,7 @@ def fragility(network: Network, error: float, orbit: Orbit | None = None) -> str
             "The start lies on the edge between basins: the ideal run ends on an unstable "
             "equilibrium, and the least error decides where a chip goes from there."
         )
-    count = int(np.clip(MAX_ERRORS // len(field.weights), 4, TRIALS)) // 2
+    count = int(np.clip(MAX_ERRORS // (len(field.weights) + field.size**2 // 8), 4, TRIALS)) // 2
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (field.size + len(field.weights), count))
     shifts, errors = np.split(error * np.c_[signs, -signs], [field.size])
     states = orbit(orbit.steps)
@@ -56,7 +56,7 @@ def _ends_elsewhere(
     if rest is None:
         return settled | np.isnan(ends[0])
     # The errors move every equilibrium a little. Without them, each returns to its own place.
-    return _apart(field, newton(field, settle(field, ends)[0])[0], rest[:, None])
+    return _apart(field, settle(field, ends)[0], rest[:, None])
 
 
 def _circles_elsewhere(orbit: Orbit, starts: Floats, errors: Floats) -> np.ndarray:

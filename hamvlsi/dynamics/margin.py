@@ -12,7 +12,7 @@ import numpy as np
 
 from hamvlsi.dynamics.equilibria import Equilibria, random_points
 from hamvlsi.dynamics.field import Field
-from hamvlsi.dynamics.roots import growing_modes, inverses, newton, sizes, times
+from hamvlsi.dynamics.roots import growing_modes, newton, sizes, solutions, times
 from hamvlsi.models.system import Floats, Ints
 
 MAX_STATES = 200
@@ -105,7 +105,7 @@ def _aim(field: Field, points: Floats, errors: Floats) -> tuple[Floats, Floats]:
     gain, right = gains.real[each, nearest], rights.real[each, :, nearest].T
     # One step of inverse iteration gives the left vector, even where the others are defective.
     shifted = slopes - ((gain - 1) * (1 + 1e-9))[:, None, None] * np.diag(leaks)
-    left = times(inverses(shifted).transpose(0, 2, 1), right / field.units[:, None] ** 2)
+    left = solutions(shifted.transpose(0, 2, 1), right / field.units[:, None] ** 2)
     left /= np.sum(left * leaks[:, None] * right, axis=0)
 
     step = 1e-5 / (np.abs(right) / field.units[:, None]).max(axis=0)
@@ -114,7 +114,7 @@ def _aim(field: Field, points: Floats, errors: Floats) -> tuple[Floats, Floats]:
     along[field.is_leak] *= gain
     bend = field.jacobians(ahead, errors) - field.jacobians(behind, errors)
     by_state = times(bend.transpose(0, 2, 1), left) / (2 * step)
-    by_rate = -times(inverses(slopes).transpose(0, 2, 1), by_state)
+    by_rate = -solutions(slopes.transpose(0, 2, 1), by_state)
     effects = left[field.targets] * along + by_rate[field.targets] * field.values(points)
     effects = np.nan_to_num(effects)
     effects[np.abs(effects) < 1e-7 * np.abs(effects).max(axis=0)] = 0
@@ -224,7 +224,7 @@ def _near_misses(field: Field, points: Floats) -> Floats:
         slopes *= (weights / totals).T[:, :, None] * scale.T[:, None, :]
         across = slopes.transpose(0, 2, 1)
         normal = across @ slopes + damping[:, None, None] * np.eye(field.size)
-        trial = points - scale * times(inverses(normal), times(across, weights * misses))
+        trial = points - scale * solutions(normal, times(across, weights * misses))
         costs = [np.sum(emphasis * each**2, axis=0) for each in (misses, _misses(field, trial)[0])]
         better = costs[1] < costs[0]
         points = np.where(better, trial, points)

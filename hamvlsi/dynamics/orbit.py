@@ -1,5 +1,6 @@
 """The ideal motion of a non-linear network, by integration, and the window that it is judged in."""
 
+import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +22,8 @@ TOLERANCE = 1e-11
 SETTLED = 0.01  # of the largest excursion from the final state
 AT_REST = 1e-7  # of the excursion: the movement over the later half of the run
 ROUND_OFF = 1e-9  # of a state
-MAX_STEPS = 300_000
+MAX_PERIODS = 1_000
+MAX_STEPS = 600_000
 MAX_VALUES = 30_000_000  # steps times states
 CYCLES = 24  # after which a swing that no longer shrinks is taken to go on for ever
 
@@ -66,20 +68,29 @@ def orbit_of(network: Network) -> Orbit:
         run = _Run(field, start)
         if system.energy and system.energy.conserved:
             centre, shortest = _circle(run)
-            natural = WINDOW_PERIODS * shortest
         elif (period := _run_out(run)) is None:
             rest = _equilibrium_near(field, run.states[-1])
             settled_at = _settling_time(run, rest)
-            natural = settled_at or -np.log(SETTLED) / _slowest(field, rest)
+        if rest is None:
+            duration = _oscillating_window(network, period or shortest)
         else:
-            natural = WINDOW_PERIODS * period
-        duration = float(network.duration or natural)
+            duration = network.duration or settled_at or -math.log(SETTLED) / _slowest(field, rest)
         run.extend(until=BEYOND * duration)
     if centre is not None and system.pairs == 1:
         period = run.period(np.array(run.states)[:, 0] - centre[0], 0)
     steps = np.array([*(time for time in run.times if time < duration), duration])
     solution = OdeSolution(run.times, run.pieces, alt_segment=True)
     return Orbit(field, start, duration, rest, settled_at, centre, period, steps, solution)
+
+
+def _oscillating_window(network: Network, period: float) -> float:
+    duration = network.duration or WINDOW_PERIODS * float(period)
+    if duration > MAX_PERIODS * period:
+        raise InputError(
+            f"A duration of {duration:g} is {duration / period:.3g} periods, and a non-linear "
+            f"motion is followed for at most {MAX_PERIODS:,}. Check its unit, or shorten it."
+        )
+    return duration
 
 
 class _Run:

@@ -7,6 +7,7 @@ from hamvlsi.models.system import Floats
 
 CONVERGED = 1e-11  # a step this small, beside the state and its unit
 SAME = 1e-6  # two equilibria this near are one
+FEW_STATES = 30  # whose eigenvalues are cheap
 MARGINAL = 1e-7  # of the largest rate: a smaller growth rate has no sign
 
 
@@ -15,6 +16,14 @@ def inverses(matrices: Floats) -> Floats:
         return np.asarray(np.linalg.inv(matrices), float)
     except np.linalg.LinAlgError:
         return np.linalg.pinv(np.nan_to_num(matrices, posinf=0, neginf=0))
+
+
+def solutions(matrices: Floats, points: Floats) -> Floats:
+    """Each point divided by its own matrix."""
+    try:
+        return np.asarray(np.linalg.solve(matrices, points.T[:, :, None])[:, :, 0].T, float)
+    except np.linalg.LinAlgError:
+        return times(inverses(matrices), points)
 
 
 def times(matrices: Floats, points: Floats) -> Floats:
@@ -42,7 +51,7 @@ def newton(
     for _ in range(steps):
         here, off = points[:, live], None if errors is None else errors[:, live]
         rates, slopes = field.rates(here, off), field.jacobians(here, off)
-        step = -times(inverses(slopes), rates)
+        step = -solutions(slopes, rates)
         step[steep] = step[steep].clip(-2, 2)
         step[railed] = step[railed].clip(-0.9 * (1 + here[railed]), 0.9 * (1 - here[railed]))
         points[:, live] += step
@@ -62,9 +71,24 @@ def growing_modes(
     field: Field, points: Floats, errors: Floats | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """At each point, how many small motions grow, and how many neither grow nor decay."""
-    rates = np.linalg.eigvals(field.jacobians(points, errors))
+    slopes = field.jacobians(points, errors)
+    rates = np.full(slopes.shape[:-1], -1.0, complex)
+    doubtful = (
+        ~_leaks_prevail(slopes) if field.size > FEW_STATES else np.full(rates.shape[:-1], True)
+    )
+    rates[doubtful] = np.linalg.eigvals(slopes[doubtful])
     # Against each mode's own rate and the slowest leak, so that a stiff node hides no slow one.
     slowest = np.abs(field.leaks[field.leaks != 0]).min(initial=np.inf)
     level = np.minimum(slowest, np.abs(rates).max(axis=-1, keepdims=True))
     least = MARGINAL * np.maximum(np.abs(rates), level)
     return (rates.real > least).sum(axis=-1), (np.abs(rates.real) <= least).sum(axis=-1)
+
+
+@np.errstate(all="ignore")
+def _leaks_prevail(slopes: Floats) -> np.ndarray:
+    """Gershgorin's proof of stability, in scales from a few power steps."""
+    own = np.diagonal(slopes, axis1=-2, axis2=-1)[..., None]
+    loops, scales = np.abs(slopes / own) * ~np.eye(own.shape[-2], dtype=bool), np.ones_like(own)
+    for _ in range(8):
+        scales = 1 + loops @ scales / 0.9
+    return np.all((own < 0) & (loops @ scales < 0.99 * scales), axis=(-2, -1))

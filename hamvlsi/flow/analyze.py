@@ -11,6 +11,7 @@ from hamvlsi.flow.portrait import Portrait, Section, portrait
 from hamvlsi.flow.result import Result
 from hamvlsi.models.network import Network
 from hamvlsi.models.system import Condition, Floats
+from hamvlsi.progress import watching
 from hamvlsi.storage import write_json
 
 
@@ -93,7 +94,8 @@ def analyze(
     """
     folder, system = None if out is None else Path(out), network.system
     linear = system.linear and not section
-    analysis = _by_modes(network) if linear else portrait(network, folder, section)
+    with watching("Analysing", lambda: 0):
+        analysis = _by_modes(network) if linear else portrait(network, folder, section)
     if folder:
         path = network.output(folder, f"{network.identifier}_analysis.json")
         write_json(path, analysis.to_json(), indent=2)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,15 @@ class Portrait(Result):
     @property
     def gradient_like(self) -> bool:
         return self.kind == "gradient-like"
+
+    def basins_png(self) -> bytes | None:
+        from hamvlsi.report.basins import draw_basins
+
+        if self.basins is None:
+            return None
+        with TemporaryDirectory() as folder:
+            draw_basins(path := Path(folder, "basins.png"), self.network, self.basins)
+            return path.read_bytes()
 
     def to_json(self) -> dict[str, Any]:
         system, found, orbit = self.network.system, self.equilibria, self.orbit
@@ -139,7 +149,11 @@ def portrait(network: Network, folder: Path | None, section: Section | None) -> 
     except RunawayError as error:
         fault = str(error)
     home = None if orbit is None else orbit.rest if orbit.centre is None else orbit.centre
-    hints = [] if network.patterns is None else [*np.r_[network.patterns, -network.patterns] * field.units * memory.FIRM]
+    hints = (
+        []
+        if network.patterns is None
+        else [*np.r_[network.patterns, -network.patterns] * field.units * memory.FIRM]
+    )
     hints += [] if home is None else [home]
     found = find_equilibria(field, np.reshape(hints, (-1, system.size)).T, effort)
 

@@ -1,9 +1,10 @@
 """The edges of a learning network, and the values that stand at them."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import issparse, triu
 
 from hamvlsi.errors import InputError
 from hamvlsi.models.system import MAX_PAIRS, Floats, Ints
@@ -12,13 +13,22 @@ from hamvlsi.models.values import Value, as_array, as_rows, as_vector
 NO_NODE = -1  # fills the row of a pair, among triples
 
 
-def as_edges(value: Value, most_nodes: int = 2) -> Ints:
-    """A row of node indices for each edge, in the user's order."""
-    if hasattr(value, "adjacency") or issparse(value) or Path(str(value)[-9:]).suffix == ".mtx":
-        adjacency = abs(as_array("edges", value))
-        value = sorted(
-            (i, j) for i, j in np.transpose((adjacency + adjacency.T).nonzero()) if i <= j
-        )
+class Edges(NamedTuple):
+    ends: Ints  # a row of node indices for each edge, in the user's order
+    nodes: int  # at least: a graph may have some that no edge names
+
+
+def as_edges(value: Value, most_nodes: int = 2) -> Edges:
+    """From rows of indices, or from a graph or a sparse matrix, taken in ascending order."""
+    count, stored = (
+        0,
+        isinstance(value, str | Path) and Path(value).suffix.lower() in (".mtx", ".mm"),
+    )
+    if stored or hasattr(value, "adjacency") or issparse(value):
+        adjacency = as_array("edges", value) != 0
+        if adjacency.shape != (count := adjacency.shape[0], count):
+            raise InputError("edges must list pairs of nodes, or be a square matrix of them.")
+        value = sorted(np.transpose(triu(adjacency + adjacency.T).nonzero()).tolist())
     if not isinstance(value, list | tuple):
         value = as_rows("edges", value, MAX_PAIRS).tolist()
     if not len(value):
@@ -41,7 +51,7 @@ def as_edges(value: Value, most_nodes: int = 2) -> Ints:
                 "it acts on all of its ends."
             )
         ends[index, : len(nodes)] = nodes
-    return ends[:, (ends != NO_NODE).any(axis=0)]
+    return Edges(ends[:, (ends != NO_NODE).any(axis=0)], max(count, ends.max() + 1))
 
 
 def _is_index(node: Value) -> bool:
@@ -49,15 +59,15 @@ def _is_index(node: Value) -> bool:
     return number and 0 <= node < MAX_PAIRS and node == int(node)
 
 
-def at_nodes(ends: Ints, **values: Value) -> list[Floats]:
+def at_nodes(edges: Edges, **values: Value) -> list[Floats]:
     """Vectors of one length: that of the first list, or else as many nodes as the edges name."""
     arrays = {key: as_array(key, 0 if value is None else value) for key, value in values.items()}
     lists = ((key, max(array.shape)) for key, array in arrays.items() if array.ndim)
-    first, count = next(lists, ("edges", ends.max() + 1))
-    if ends.max() >= count:
+    first, count = next(lists, ("edges", edges.nodes))
+    if edges.nodes > count:
         raise InputError(
-            f"edges[{ends.max(axis=1).argmax()}] names node {ends.max()}, but {first} has values "
-            f"for nodes 0 to {count - 1}. Nodes count from 0."
+            f"edges has node {edges.nodes - 1}, but {first} has values for nodes 0 to {count - 1}. "
+            "Nodes count from 0."
         )
     return [as_vector(key, array, count, f"node, as in {first}") for key, array in arrays.items()]
 

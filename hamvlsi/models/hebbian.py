@@ -5,12 +5,11 @@ from typing import Unpack
 import numpy as np
 
 from hamvlsi.errors import InputError
-from hamvlsi.models.edges import as_edges, at_nodes
+from hamvlsi.models.edges import Edges, as_edges, at_nodes
 from hamvlsi.models.learning import Links, learning_system
 from hamvlsi.models.network import Network
 from hamvlsi.models.nodes import Nodes, Sigmoid
 from hamvlsi.models.quadratic import Options, as_network
-from hamvlsi.models.system import Ints
 from hamvlsi.models.values import Value, require_positive
 
 
@@ -93,7 +92,7 @@ def shunting(
 
 def _network(
     model: str,
-    ends: Ints,
+    edges: Edges,
     values: tuple[Value, ...],
     options: Options,
     sign: int = 1,
@@ -101,7 +100,9 @@ def _network(
 ) -> Network:
     A, epsilon, I, gamma, lambda_, gain, x, c = values
     started = x is not None or c is not None
-    I, x, A, epsilon, gain, B = at_nodes(ends, I=I, x=x, A=A, epsilon=epsilon, gain=gain, B=ceiling)
+    I, x, A, epsilon, gain, B = at_nodes(
+        edges, I=I, x=x, A=A, epsilon=epsilon, gain=gain, B=ceiling
+    )
     require_positive(epsilon=epsilon, gain=gain)
     if ceiling is not None:
         require_positive(A=A, B=B)
@@ -110,6 +111,6 @@ def _network(
                 f"x[{node}] is {x[node]:g}. A shunting node stays below B = {B[node]:g}."
             )
     nodes = Nodes(epsilon, A, I, Sigmoid(gain), None if ceiling is None else B)
-    links = Links.of(ends, len(nodes), sign, **{"gamma": gamma, "lambda": lambda_, "c": c})
+    links = Links.of(edges.ends, len(nodes), sign, **{"gamma": gamma, "lambda": lambda_, "c": c})
     system = learning_system(nodes, links, ("x", "c"))
     return as_network(model, system, np.r_[x, links.start] if started else None, options)

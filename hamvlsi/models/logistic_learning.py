@@ -30,8 +30,9 @@ def logistic_learning(
     S is 1 / (1 + exp(-gain u)). The output f is S too, or tanh(gain u), which has no potential.
     """
     require_known([output], ("logistic", "tanh"), "output")
-    ends, started = as_edges(edges), u is not None or T is not None
-    I, u, mu, gain = at_nodes(ends, I=I, u=u, mu=mu, gain=gain)
+    graph, started = as_edges(edges), u is not None or T is not None
+    ends = graph.ends
+    I, u, mu, gain = at_nodes(graph, I=I, u=u, mu=mu, gain=gain)
     tau = as_vector("tau", tau, len(ends), "edge")
     T = as_vector("T", 0 if T is None else T, len(ends), "edge")
     require_positive(mu=mu, tau=tau, gain=gain)

@@ -37,7 +37,7 @@ class Network:
 
     def require_start(self) -> Floats:
         if self.start is None:
-            names = " or ".join(self.system.names)
+            names = (" and " if self.system.exponentials else " or ").join(self.system.names)
             raise InputError(
                 f"The network has no initial state. Give {names}: in a file, under [initial]."
             )

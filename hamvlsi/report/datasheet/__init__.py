@@ -78,5 +78,6 @@ def _si(value: float, unit: str) -> str:
     return f"{rounded / 1000.0**power:.3g}\N{NO-BREAK SPACE}{PREFIXES[power]}{unit}"
 
 
-def _png(path: Path) -> str:
-    return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
+def _png(picture: Path | bytes) -> str:
+    data = picture.read_bytes() if isinstance(picture, Path) else picture
+    return f"data:image/png;base64,{base64.b64encode(data).decode()}"
