@@ -118,4 +118,6 @@ def _sense(stem: str, source: str) -> list[Part]:
     """A pair whose source follows the higher line, as the sources of the synapses on it do."""
     sensor = Transistor(NFET, 2_000, 1_000, 4)
     sensors = (part(f"sense_{s}", sensor, f"vdd {stem}_{s} {source} vss") for s in "pm")
-    return [sink("sense_tail", source, 6), *sensors]
+    # That loop rings unless the lines have a capacitor. At their centre, it delays no signal.
+    ballast = part("ballast", Transistor(NFET, 2_400, 13_000, 2), f"vss {stem}_centre vss vss")
+    return [sink("sense_tail", source, 6), *sensors, ballast]

@@ -1,7 +1,7 @@
 """Every synapse of a chip, sized, and the neurons that suit them."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from hamvlsi.circuit.search import SizedSynapse
 from hamvlsi.circuit.shaping import shape, size_activation
 from hamvlsi.circuit.sizing import size_neuron, size_synapses
 from hamvlsi.circuit.synapse import MIN_WEIGHT
-from hamvlsi.circuit.terms import Curve, Lowered, Term, rounded
+from hamvlsi.circuit.terms import Curve, Ends, Lowered, Term, rounded
 
 MAX_WEIGHT = 2.0  # where weights all but cancel, the chip slows down before a synapse outgrows this
+DUST = 1e-6  # what is left where curves cancel
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,14 @@ def size_all(lowered: Lowered, states: int, least_rate: float, cells: Characteri
     rate = max(least_rate, max(sizes, default=0) / MAX_WEIGHT)
     weights = defaultdict(float, {key: weight / rate for key, weight in lowered.weights.items()})
     skewed: list[Connection] = []
+    lags, slopes = defaultdict[Ends, float](float), defaultdict[Ends, float](float)
 
     def add_curve(target: int, source: int, curve: Curve) -> float:
         """Returns the constant that is still wanting."""
         shaped = shape(curve, cells)
         weights[target, (source,)] += shaped.linear
+        lags[target, (source,)] += shaped.lag_seconds
+        slopes[target, (source,)] += shaped.slope
         for skew, weight, sized in shaped.skewed:
             skewed.append(Connection(Term(target, (source,), weight, skew), sized))
         return shaped.constant
@@ -65,7 +69,8 @@ def size_all(lowered: Lowered, states: int, least_rate: float, cells: Characteri
         unit = _steepness(curve)
         readouts.append((unit, unit * add_curve(first_readout + state, state, curve.over(unit))))
 
-    terms = [Term(*key, rounded(weight)) for key, weight in weights.items() if weight]
+    dust = DUST * bool(lowered.curves)
+    terms = [Term(*ends, rounded(weight)) for ends, weight in weights.items() if abs(weight) > dust]
     wanted = {
         term: (abs(term.weight), len(term.sources))
         for term in terms
@@ -78,7 +83,14 @@ def size_all(lowered: Lowered, states: int, least_rate: float, cells: Characteri
     incoming: dict[int, list[SizedSynapse]] = defaultdict(list)
     fed_nm2: dict[int, int] = defaultdict(int)
     for each in connections:
-        incoming[each.term.target].append(each.sized)
+        if each.term.skew == 1:
+            lags[each.term.ends] += each.term.weight * each.sized.delay_seconds
+            slopes[each.term.ends] += each.term.weight
+    for each in connections:
+        # Synapses with the same ends act as one, with one delay.
+        slope = slopes[each.term.ends]
+        delay_seconds = lags[each.term.ends] / slope if abs(slope) > MIN_WEIGHT / 2 else 0.0
+        incoming[each.term.target].append(replace(each.sized, delay_seconds=delay_seconds))
         for position, source in enumerate(each.term.sources):
             fed_nm2[source] += each.sized.synapse.gate_area_nm2 * (2 if position else 1)
     for state, activation in activations:

@@ -75,9 +75,8 @@ class Design:
     @cached_property
     def nets(self) -> list[Nets]:
         """Of the neurons, by state."""
-        outs, us = (
-            _stems(self.system, names) for names in (self.system.groups, self.system.potentials)
-        )
+        system, outs = self.system, _stems(self.system, self.system.groups)
+        us = _stems(system, system.potentials) if system.paired else [f"u_{out}" for out in outs]
         return [Nets(out, u, f"sum_{out}", f"load_{out}") for out, u in zip(outs, us, strict=True)]
 
     @cached_property
@@ -89,6 +88,19 @@ class Design:
             seen[state] += 1
         stems += _stems(self.system, self.system.exponentials) if self.readouts else []
         return self.nets + [Nets(stem, stem, stem, stem) for stem in stems]
+
+    @property
+    def labels(self) -> list[str]:
+        """Of the nodes."""
+        labels = self.system.labels
+        labels += [f"tanh({labels[state]})" for state, _ in self.activations]
+        return labels + self.system.labels_of(self.system.names)[: len(self.readouts)]
+
+    @property
+    def full_scales(self) -> Floats:
+        """Of the nodes, in the user's units."""
+        units = [1.0] * len(self.activations) + [each.unit for each in self.readouts]
+        return np.r_[self.scaling.full_scale, units]
 
     @cached_property
     def homes(self) -> list[int]:

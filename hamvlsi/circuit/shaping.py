@@ -40,6 +40,16 @@ class Shaped:
     linear: float
     skewed: tuple[tuple[int, float, SizedSynapse], ...]  # each with its signed skew and weight
 
+    @property
+    def slope(self) -> float:
+        """Of the skewed pairs together, at the middle of the range."""
+        return sum(_slope(skew, weight) for skew, weight, _ in self.skewed)
+
+    @property
+    def lag_seconds(self) -> float:
+        """That slope times their delay."""
+        return sum(_slope(skew, w) * sized.delay_seconds for skew, w, sized in self.skewed)
+
 
 def shape(curve: Curve, cells: Characteristics) -> Shaped:
     key = digest(fingerprint(), repr(curve))
@@ -86,6 +96,10 @@ def readout_volts(fan_in: float, cells: Characteristics) -> float:
         return ratio * cells.sigmoid.full_scale_volts
 
     return cached("readouts", digest(fingerprint(), repr((fan_in, cells.corner))), measure)
+
+
+def _slope(skew: int, weight: float) -> float:
+    return weight * 4 * skew / (abs(skew) + 1) ** 2
 
 
 def _shape(curve: Curve, cells: Characteristics) -> Shaped:

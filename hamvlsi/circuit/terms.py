@@ -13,6 +13,8 @@ from hamvlsi.dynamics.scaling import Scaling
 from hamvlsi.errors import InputError
 from hamvlsi.models.system import FUNCTIONS, Floats, System
 
+Ends = tuple[int, tuple[int, ...]]  # a target and its sources
+
 
 @dataclass(frozen=True)
 class Term:
@@ -22,6 +24,10 @@ class Term:
     sources: tuple[int, ...]  # none for a constant input
     weight: float
     skew: int = 1  # of a skewed pair; its inputs are crossed if this is negative
+
+    @property
+    def ends(self) -> Ends:
+        return self.target, self.sources
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class Curve:
 class Lowered:
     """Its weights are still in the user's unit of time."""
 
-    weights: dict[tuple[int, tuple[int, ...]], float]  # by target and sources
+    weights: dict[Ends, float]
     curves: list[tuple[int, int, Curve]]  # with their targets and sources
     activations: list[tuple[int, float]]  # the state and gain of each
     readouts: list[Curve]  # of each state, if the user's own are exponentials
@@ -58,7 +64,7 @@ def rounded(value: float) -> float:
 
 def lower(system: System, scaling: Scaling) -> Lowered:
     full_scale, centre = scaling.full_scale, scaling.centre
-    weights: dict[tuple[int, tuple[int, ...]], float] = defaultdict(float)
+    weights: dict[Ends, float] = defaultdict(float)
     scaled = scaling.apply(system)
     entries = scaled.weights.tocoo()
     for target, source, weight in zip(*entries.coords, entries.data, strict=True):

@@ -8,7 +8,9 @@ import numpy as np
 
 from hamvlsi.circuit.deck import both, deck
 from hamvlsi.circuit.design import Design
+from hamvlsi.circuit.shaping import readout_volts
 from hamvlsi.circuit.stimulus import stimulus
+from hamvlsi.dynamics.course import Course
 from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.models.settings import Limits
 from hamvlsi.pdk.corners import TYPICAL
@@ -18,6 +20,7 @@ CHIP = "xchip"
 PADDED = ("in_p", "in_m", "pad_p", "pad_m")
 PAD = "bench_pad"
 EDGE_SECONDS = 20e-9
+SETTLING_RADIANS = 0.1  # a step, at the fastest rate on the way
 SUPPLY_CURRENT = "i(vdd)"
 
 
@@ -38,6 +41,7 @@ class Testbench:
     step_seconds: float
     run_seconds: float  # from each release
     captures: tuple[tuple[Probe, float], ...]  # for each state: where, and from when, it is judged
+    exponential: bool = False  # the captures show the exponentials of the states
 
     @property
     def start_seconds(self) -> float:
@@ -53,13 +57,20 @@ def circuit_file(design: Design) -> str:
 
 
 def probes(design: Design) -> dict[str, Probe]:
-    """Every state, then every potential: u is atanh of its state's share of the full scale."""
+    """Every state; every potential, which is atanh of its share of the full scale; any readout."""
     system, potential_volts = design.system, design.cells.sigmoid.potential_volts
     states = zip(design.nets, design.volts_per_unit, design.scaling.centre, strict=True)
-    potentials = [f"{name}[{k}]" for name in system.potentials for k in range(system.pairs)]
     found = [_probe(nets.out, volts, centre) for nets, volts, centre in states]
-    found += [_probe(nets.u, potential_volts) for nets in design.nets]
-    return dict(zip(system.labels + potentials, found, strict=True))
+    labels = system.labels
+    if system.paired:
+        labels += system.labels_of(system.potentials)
+        found += [_probe(nets.u, potential_volts) for nets in design.nets]
+    if design.readouts:
+        labels += system.labels_of(system.exponentials)
+        for nets, each in zip(design.nodes[-system.size :], design.readouts, strict=True):
+            volts_per_unit = readout_volts(each.fan_in, design.cells) / each.unit
+            found.append(_probe(nets.out, volts_per_unit, each.offset))
+    return dict(zip(labels, found, strict=True))
 
 
 def released_chip(design: Design, netlist_file: str) -> list[str]:
@@ -68,9 +79,11 @@ def released_chip(design: Design, netlist_file: str) -> list[str]:
     return _chip(design, netlist_file, {pin: f"{each[-1][1]:.7g}" for pin, each in changes.items()})
 
 
-def testbench(design: Design, netlist_file: str, ideal: Ideal) -> Testbench:
+def testbench(design: Design, netlist_file: str, ideal: Ideal | Course) -> Testbench:
     duration, top_frequency, limits = ideal.duration, ideal.top_frequency, ideal.limits
     radians = _radians_a_step(top_frequency * duration, limits)
+    if ideal.settles:  # errors then die away, and do not add up
+        radians = min(SETTLING_RADIANS, top_frequency * ideal.judged_until / 100)
     step = radians / top_frequency * design.seconds_per_unit
     # A run goes on until a chip that is slow by the whole limit has covered the window.
     run_seconds = duration * design.seconds_per_unit * (1 + limits.time_scale_error)
@@ -79,8 +92,10 @@ def testbench(design: Design, netlist_file: str, ideal: Ideal) -> Testbench:
         *_chip(design, netlist_file, {pin: _pwl(each) for pin, each in script.changes.items()}),
         f".tran {step:.6g} {script.seconds:.9g} 0 {step:.6g}",
     ]
-    stems = [f"{CHIP}.{stem}" for nets in design.nets for stem in (nets.out, nets.u)]
-    states = list(probes(design).values())[: design.system.size]
+    stems = [*dict.fromkeys(f"{CHIP}.{s}" for nets in design.nodes for s in (nets.out, nets.u))]
+    size, every = design.system.size, list(probes(design).values())
+    exponential = bool(design.readouts) and not design.addressed
+    states = every[-size:] if exponential else every[:size]
     if design.addressed:
         stems.append(PAD)
         states = [_at_pads(probe, design.cells.buffer_gain) for probe in states]
@@ -89,7 +104,7 @@ def testbench(design: Design, netlist_file: str, ideal: Ideal) -> Testbench:
     title = f"Written by hamvlsi: the testbench of {design.name}{where}."
     text = deck(title, lines, saved, reltol=1e-4, corner=design.corner)
     captures = tuple(zip(states, cycle(script.releases)))
-    return Testbench(text, design.corner.supply_volts, step, run_seconds, captures)
+    return Testbench(text, design.corner.supply_volts, step, run_seconds, captures, exponential)
 
 
 def _chip(design: Design, netlist_file: str, sources: dict[str, str]) -> list[str]:

@@ -63,11 +63,12 @@ def describe_verdict(result: "Verification", folder: Path) -> Iterator[Any]:
     ]
     if rows:
         yield table(("mode", "frequency", "error", "Q", "exercised", ""), rows)
-    held = sum(not mode.faults for mode in verdict.modes)
-    yield (
-        f"The circuit holds {held} of {len(verdict.modes)} modes. "
-        f"Its symplectic defect is {verdict.symplectic_defect:.2g}."
-    )
+    if verdict.modes:
+        held = sum(not mode.faults for mode in verdict.modes)
+        yield (
+            f"The circuit holds {held} of {len(verdict.modes)} modes. "
+            f"Its symplectic defect is {verdict.symplectic_defect:.2g}."
+        )
     design = result.circuit.design
     if transient and design.corner.name != "tt":
         yield (

@@ -5,11 +5,15 @@ The scaling depends on the start as little as it can, so that one chip serves ma
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from hamvlsi.dynamics.field import Field
+from hamvlsi.dynamics.modes import modes
 from hamvlsi.dynamics.orbit import Orbit, orbit_of
-from hamvlsi.dynamics.scaling import DRIVE, Scaling, require_within
+from hamvlsi.dynamics.scaling import DRIVE, Scaling, group_rms, require_within
 from hamvlsi.dynamics.zero_modes import Reduction
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
@@ -21,8 +25,10 @@ OWN_DRIVE = 0.92  # of a state that is the sigmoid's own output, and so cannot b
 EXPONENT_DRIVE = 0.75  # skewed pairs bend most far out, as an exponential needs
 LOOSE_BOUND = 5.0  # in peaks of the motion: a looser bound would waste the range
 HASTE = 3.0  # where no energy is to be kept, a delay costs little, and small weights cost more
-SAMPLES = 4_000
-STILL = 0.01  # of the range: a smaller motion is judged as none
+CALM = 3.0  # where it is, the delays change along a curve, and no trim cancels them all
+KNEE = 4.0  # of a tanh's argument: beyond it, it is flat
+STILL = 1e-6  # of the range: a smaller motion is judged as none
+FAINT = 0.05  # of the states' size: in a smaller motion, an offset would pass for a time scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +46,18 @@ class Course:
         size = self.system.size
         return Reduction(self.system, self.start, 0, StateMap(np.eye(size), np.zeros(size)))
 
-    @property
+    @cached_property
     def top_frequency(self) -> float:
-        return self.motion.fastest_rate
+        """The fastest rate on the way: of the flow itself, or of a state through its sigmoid."""
+        states = self.motion(self.motion.steps)
+        speeds, fastest = np.abs(self.system.rates(states)), self.motion.fastest_rate
+        for terms in self.system.terms:
+            bent = np.array(terms.functions) == "tanh"
+            columns = np.c_[terms.sources[:, bent].ravel(), np.abs(terms.gains[:, bent]).ravel()]
+            for source, gain in np.unique(columns, axis=0):
+                near = gain * np.abs(states[:, int(source)]) < KNEE
+                fastest = max(fastest, gain * speeds[near, int(source)].max(initial=0) / KNEE)
+        return fastest
 
     @property
     def rate(self) -> float:
@@ -50,29 +65,56 @@ class Course:
 
         Every sigmoid is taken at its steepest, and every learning weight at its largest.
         """
-        bent = np.any([arguments_of(self.system, name) for name in ("tanh", "atanh", "exp")], 0)
+        field = self.motion.field
+        bent = np.any([field.arguments_of(name) for name in ("tanh", "atanh", "exp")], axis=0)
         slopes = self.system.jacobian(self.scaling.centre + ~bent * self.scaling.range)
         fastest = float(np.abs(np.linalg.eigvals(slopes)).max())
-        return fastest if self.conserved else fastest / HASTE
+        return fastest * CALM if self.conserved else fastest / HASTE
 
     @property
     def conserved(self) -> bool:
         return self.system.energy is not None and self.system.energy.conserved
 
-    @property
-    def samples(self) -> Floats:
-        return self.motion(np.linspace(0, self.duration, SAMPLES))
+    @cached_property
+    def linearised(self) -> System | None:
+        """Small motions about the centre, if they all oscillate and the chip's range holds it."""
+        centre = self.motion.centre
+        if centre is None or (np.abs(self.scaling.to_sigmoid(centre)) > self.scaling.drive).any():
+            return None
+        small = System(csr_array(self.system.jacobian(centre)), np.zeros(self.system.size))
+        return small if modes(small).signs.all() else None
 
     @property
+    def settles(self) -> bool:
+        return not self.conserved and self.motion.rest is not None
+
+    @property
+    def judged_until(self) -> float:
+        """A long rest must not hide the errors on the way there."""
+        return min(self.duration, self.motion.settled_at or self.duration)
+
+    def sizes(self, motion: Floats) -> Floats:
+        """For each state, the RMS of its group: about zero if it settles, else about the mean.
+
+        `motion` is of the user's own states. A group that leaves nothing to that has its range.
+        """
+        system, scaling = self.system, self.scaling
+        sizes = group_rms(system, motion if self.settles else motion - motion.mean(axis=0))
+        ranges = group_rms(system, system.shown(scaling.centre + scaling.range))
+        return np.where(sizes > STILL * ranges, sizes, ranges)
+
+    @cached_property
     def still(self) -> bool:
-        return bool((np.ptp(self.samples, axis=0) < STILL * self.scaling.range).all())
+        """It moves too little to show a time scale."""
+        motion = self.system.shown(self.motion(self.motion.steps))
+        return bool((np.ptp(motion, axis=0) < FAINT * self.sizes(motion)).all())
 
 
 def course_of(network: Network) -> Course:
     system, orbit = network.system, orbit_of(network)
-    states = orbit(np.linspace(0, orbit.duration, SAMPLES))
-    scaling = _scale(system, states, network.chip.range or {})
-    own = arguments_of(system, "atanh")
+    states = orbit(orbit.steps)
+    scaling = _scale(orbit.field, states, network.chip.range or {})
+    own = orbit.field.arguments_of("atanh")
     reach = own * np.abs(states).max(axis=0)
     if reach.max() > OWN_DRIVE:
         worst = int(reach.argmax())
@@ -84,16 +126,9 @@ def course_of(network: Network) -> Course:
     return Course(system, orbit, orbit.duration, network.limits, orbit.start, scaling)
 
 
-def arguments_of(system: System, function: str) -> np.ndarray:
-    """For each state, whether some term takes this function of it."""
-    found = np.zeros(system.size, bool)
-    for terms in system.terms:
-        found[terms.sources[:, np.array(terms.functions) == function]] = True
-    return found
-
-
-def _scale(system: System, states: Floats, stated: Mapping[str, float]) -> Scaling:
-    own, exponents = (arguments_of(system, name) for name in ("atanh", "exp"))
+def _scale(field: Field, states: Floats, stated: Mapping[str, float]) -> Scaling:
+    system = field.system
+    own, exponents = (field.arguments_of(name) for name in ("atanh", "exp"))
     centre = exponents * (states.max(axis=0) + states.min(axis=0)) / 2
     peaks = system.by_group(np.abs(states - centre).max(axis=0))
     bounds = system.by_group(_bounds(system))

@@ -6,7 +6,7 @@ import numpy as np
 
 from hamvlsi.dynamics.modes import Modes, modes
 from hamvlsi.dynamics.motion import Motion, window
-from hamvlsi.dynamics.scaling import STILL, Scaling, scale
+from hamvlsi.dynamics.scaling import STILL, Scaling, group_rms, scale
 from hamvlsi.dynamics.zero_modes import Reduction, remove_zero_modes
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
@@ -37,6 +37,23 @@ class Ideal:
     def rate(self) -> float:
         """The rate that the cells' own stands for."""
         return self.top_frequency
+
+    @property
+    def settles(self) -> bool:
+        return False
+
+    @property
+    def judged_until(self) -> float:
+        return self.duration
+
+    @property
+    def ranges(self) -> Floats:
+        """Of the user's states."""
+        return np.abs(self.reduction.state_map.matrix * self.scaling.range).max(axis=1)
+
+    def sizes(self, motion: Floats) -> Floats:
+        """For each state, its group's RMS about the mean or, at rest, that of its range."""
+        return group_rms(self.system, self.ranges if self.still else motion - motion.mean(axis=0))
 
     @property
     def still(self) -> bool:

@@ -76,6 +76,12 @@ def scale(
     )
 
 
+def group_rms(system: System, values: Floats) -> Floats:
+    """For each state, the RMS over its group. The last axis of `values` runs over the states."""
+    groups = system.by_group(values).values()
+    return np.repeat([np.sqrt(np.mean(each**2)) for each in groups], system.sizes)
+
+
 def _balance(weights: csr_array) -> Floats:
     """Scales that make the weights into each state as large as those out of it.
 

@@ -11,8 +11,9 @@ import numpy as np
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.circuit.design import Design, design_chip
 from hamvlsi.circuit.testbench import Testbench, circuit_file, probes, testbench
+from hamvlsi.dynamics.course import Course, course_of
+from hamvlsi.dynamics.fragility import fragility
 from hamvlsi.dynamics.ideal import Ideal, ideal_of
-from hamvlsi.dynamics.scaling import DRIVE
 from hamvlsi.errors import InputError
 from hamvlsi.flow.result import Result
 from hamvlsi.models.network import Network
@@ -39,7 +40,7 @@ DERIVED = (
 @dataclass(frozen=True, eq=False)
 class Circuit(Result):
     network: Network
-    ideal: Ideal
+    ideal: Ideal | Course
     design: Design
     extracted: str | None = None  # the netlist as drawn, which then stands in for the design's
 
@@ -81,30 +82,36 @@ class Circuit(Result):
 
     @cached_property
     def dropped(self) -> list[dict[str, Any]]:
-        """The weights that are too small to build, in the user's units."""
-        system = self.design.system
-        labels = system.labels
+        """The weights that are too small to build: times their sources, in the user's units."""
+        design = self.design
+        labels, sizes = design.labels, design.full_scales
+        rate = design.seconds_per_unit * design.cells.unit_rate
         return [
-            {"target": labels[term.target], "source": None, "weight": system.inputs[term.target]}
-            if not term.sources
-            else {
+            {
                 "target": labels[term.target],
-                "source": labels[term.sources[0]],
-                "weight": system.weights[term.target, term.sources[0]],
+                "source": " ".join(labels[each] for each in term.sources) or None,
+                "weight": term.weight * rate * sizes[term.target] / sizes[[*term.sources]].prod(),
             }
-            for term in self.design.dropped
+            for term in design.dropped
         ]
 
     @cached_property
     def dropped_shifts(self) -> list[float]:
         """How much each mode's frequency moves for want of them; -1 if it no longer oscillates."""
-        design, ideal = self.design, self.ideal.modes.frequencies
-        if not design.dropped:
+        if not (self.design.dropped and isinstance(self.ideal, Ideal)):
             return []
+        design, ideal = self.design, self.ideal.modes.frequencies
         weights = design.scaling.apply(design.system).weights.toarray()
         for term in design.dropped:
             weights[term.target, list(term.sources)] = 0
         return (np.sort(np.linalg.eigvals(weights).imag)[len(ideal) :] / ideal - 1).tolist()
+
+    @cached_property
+    def fragility(self) -> str | None:
+        """Why the outcome from this start is not robust, if it is not."""
+        if isinstance(self.ideal, Ideal):
+            return None
+        return fragility(self.network, self.ideal.limits.final_state, self.ideal.motion)
 
     @property
     def notes(self) -> list[str]:
@@ -116,25 +123,33 @@ class Circuit(Result):
                 "would set drifting. The probes name the circuit's own states, and state_map leads "
                 "back to yours."
             )
-        if self.design.scaling.centre.any():
+        if isinstance(self.ideal, Course):
+            notes += filter(None, [self.fragility])
+        elif self.design.scaling.centre.any():
             notes.append(
                 "The motion is small beside its equilibrium, so the circuit is centred on that and "
                 "needs no constant inputs. Each probe's offset leads back."
             )
         if self.dropped:
-            first, worst = self.dropped[0], int(np.abs(self.dropped_shifts).argmax())
+            first, effect = self.dropped[0], ""
+            if shifts := self.dropped_shifts:
+                worst = int(np.abs(shifts).argmax())
+                effect = (
+                    f"Without them the frequency of mode {worst + removed} moves most, by "
+                    f"{shifts[worst]:+.2g} of itself. "
+                )
             notes.append(
                 f"Weights too small to build: {len(self.dropped)}, such as {first['weight']:.3g} "
-                f"from {first['source'] or 'the constant input'} to {first['target']}. Without "
-                f"them the frequency of mode {worst + removed} moves most, by "
-                f"{self.dropped_shifts[worst]:+.2g} of itself. The verdict is against your network."
+                f"from {first['source'] or 'the constant input'} to {first['target']}. {effect}"
+                "The verdict is against your network."
             )
         return notes
 
     def to_json(self) -> dict[str, Any]:
         design, reduction = self.design, self.ideal.reduction
-        labels = design.system.labels
-        ranges = design.system.by_group(DRIVE * design.scaling.full_scale)
+        system = design.system
+        labels = system.labels_of(system.names) if self.bench.exponential else system.labels
+        ranges = design.system.by_group(design.scaling.range)
         return {
             "name": self.network.name,
             "design_hash": design.hash,
@@ -158,6 +173,7 @@ class Circuit(Result):
             "synapses": len(design.connections),
             "dropped_weights": self.dropped,
             "dropped_frequency_shifts": self.dropped_shifts,
+            "fragile": self.fragility is not None,
             "notes": self.notes,
         }
 
@@ -167,7 +183,7 @@ def netlist(network: Network, out: Path | str | None = None) -> Circuit:
     require_size(network, "a circuit", MAX_PAIRS, MAX_SYNAPSES)
     if re.fullmatch(RESERVED_NAMES, network.identifier, re.IGNORECASE):
         raise InputError(f"The name {network.name!r} would collide with one of SPICE's. Change it.")
-    ideal = ideal_of(network)
+    ideal = ideal_of(network) if network.system.linear else course_of(network)
     placement = place(ideal.reduction.system, network.chip)
     design = design_chip(network.identifier, ideal, placement, network.chip.target == "tinytapeout")
     circuit = Circuit(network, ideal, design)

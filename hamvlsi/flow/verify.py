@@ -3,12 +3,17 @@
 import os
 import re
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.errors import InputError
 from hamvlsi.flow.netlist import Circuit, netlist, require_size, write_circuit
 from hamvlsi.flow.result import Result
@@ -16,6 +21,8 @@ from hamvlsi.models.network import Network
 from hamvlsi.pdk.corners import TYPICAL, Corner, as_corner
 from hamvlsi.report.waveforms import write_comparison
 from hamvlsi.spice import ngspice
+from hamvlsi.verification.field import measure_field
+from hamvlsi.verification.nonlinear import judge_course
 from hamvlsi.verification.small_signal import measure_linear
 from hamvlsi.verification.verdict import Check, Verdict, judge
 from hamvlsi.verification.waveforms import Waveforms, read_waveforms
@@ -59,24 +66,29 @@ class Verification(Result):
             "final_state": None,
             "checks": [asdict(check) | {"passed": check.passed} for check in verdict.checks],
             "modes": [asdict(mode) | {"held": not mode.faults} for mode in verdict.modes],
-            "small_signal": {
-                "weights": verdict.weights.tolist(),
-                "symplectic_defect": verdict.symplectic_defect,
-            },
+            "small_signal": None,
             "not_checked": list(verdict.not_checked),
             "plot": self.plot,
             "csv": self.plot and self.plot.removesuffix("png") + "csv",
         }
+        if verdict.weights is not None:
+            result["small_signal"] = {
+                "weights": verdict.weights.tolist(),
+                "symplectic_defect": verdict.symplectic_defect,
+            }
         if transient is None:
             return result
-        final = self.circuit.network.system.by_group(transient.comparison.final)
-        identified = vars(transient.identified).items()
+        system = self.circuit.network.system
+        final = zip(system.names, system.by_group(transient.comparison.final).values(), strict=True)
         return result | {
-            "final_state": {group: values.tolist() for group, values in final.items()},
+            "final_state": {group: values.tolist() for group, values in final},
             "drive": transient.drive,
             "power_watts": transient.power_watts,
             "energy_joules": transient.energy_joules,
-            "identified": {k: v.tolist() if hasattr(v, "tolist") else v for k, v in identified},
+            "identified": transient.identified
+            and {
+                key: np.asarray(each).tolist() for key, each in vars(transient.identified).items()
+            },
         }
 
 
@@ -138,7 +150,8 @@ def verify_circuit(circuit: Circuit, out: Path | str | None = None) -> Verificat
     if verdict.transient is None:
         return Verification(circuit, verdict)
     drawing.result().draw_verification(plot, circuit.network, verdict, circuit.design.corner.name)
-    write_comparison(table, circuit.network.system.labels, verdict.transient.comparison)
+    system = circuit.network.system
+    write_comparison(table, system.labels_of(system.names), verdict.transient.comparison)
     return Verification(circuit, verdict, plot.name)
 
 
@@ -155,10 +168,22 @@ def run_checks(circuit: Circuit, files: dict[str, str]) -> Verdict:
         )
     limit_seconds = 120 + LIMIT_SECONDS_A_DEVICE_STEP * devices * max(steps, 3_000)
     with ThreadPoolExecutor(1) as pool:
-        linear = pool.submit(measure_linear, design, circuit.netlist_file, files, limit_seconds)
+        judging = pool.submit(_judge_of, circuit, files, limit_seconds)
         transient = ngspice.run(files[circuit.testbench_file], files, limit_seconds, THREADS)
         waveforms = _waveforms(transient, circuit)
-    return judge(circuit.ideal, design, waveforms, linear.result())
+    return judging.result()(waveforms)
+
+
+def _judge_of(
+    circuit: Circuit, files: dict[str, str], limit_seconds: float
+) -> Callable[[Waveforms | Check], Verdict]:
+    """Measures what does not depend on the start, and so can run beside the transient."""
+    ideal, design = circuit.ideal, circuit.design
+    chip = design, circuit.netlist_file, files, limit_seconds
+    if isinstance(ideal, Ideal):
+        return partial(judge, ideal, design, linear=measure_linear(*chip))
+    linear = measure_linear(*chip, ideal.motion.centre) if ideal.linearised else None
+    return partial(judge_course, ideal, design, field=measure_field(*chip), linear=linear)
 
 
 def _waveforms(run: ngspice.Run, circuit: Circuit) -> Waveforms | Check:

@@ -31,6 +31,8 @@ class Limits(Table):
     energy_drift: Positive = 0.01
     time_scale_error: Positive = 0.02
     final_state: Positive = 0.02
+    energy_rise: Positive = 0.001
+    field_error: Positive = 0.03
     frequency_error: Positive = 0.03
     min_q: Positive = 100.0
     offset: Positive = 0.1

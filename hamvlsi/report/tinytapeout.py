@@ -10,6 +10,7 @@ from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.periphery import address_bits
 from hamvlsi.circuit.stimulus import QUIET_SECONDS, SETUP_SECONDS, STROBE_SECONDS
 from hamvlsi.circuit.testbench import Testbench
+from hamvlsi.dynamics.course import Course
 from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.dynamics.scaling import MAX_DRIVE
 from hamvlsi.models.network import Network
@@ -71,7 +72,9 @@ two high-impedance probes. The outputs were verified into {pad}.
 """
 
 
-def submission(network: Network, design: Design, ideal: Ideal, bench: Testbench) -> dict[str, str]:
+def submission(
+    network: Network, design: Design, ideal: Ideal | Course, bench: Testbench
+) -> dict[str, str]:
     """The text of each of FILES."""
     return {
         "info": _info(network, design),
@@ -125,8 +128,9 @@ def _verilog(module: str) -> str:
     return f"// {NOTICE}\n`default_nettype none\n\nmodule {module} (\n{body}\n);\nendmodule\n"
 
 
-def _bench_sheet(design: Design, ideal: Ideal, bench: Testbench) -> str:
-    hertz = ideal.modes.frequencies / design.seconds_per_unit / (2 * np.pi)
+def _bench_sheet(design: Design, ideal: Ideal | Course, bench: Testbench) -> str:
+    frequencies = ideal.modes.frequencies if isinstance(ideal, Ideal) else np.zeros(0)
+    hertz = frequencies / design.seconds_per_unit / (2 * np.pi)
     shares = np.linspace(0, MAX_DRIVE, 9)
     loads = zip(shares, *design.cells.sigmoid.load_pins(shares), strict=True)
     return SHEET.format(
@@ -149,7 +153,7 @@ def _bench_sheet(design: Design, ideal: Ideal, bench: Testbench) -> str:
     )
 
 
-def _states(design: Design, ideal: Ideal, bench: Testbench) -> str:
+def _states(design: Design, ideal: Ideal | Course, bench: Testbench) -> str:
     system = design.system
     plus, minus = design.cells.sigmoid.load_pins(design.scaling.to_sigmoid(ideal.start))
     columns: dict[str, Iterable[object]] = {

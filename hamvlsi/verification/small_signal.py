@@ -35,10 +35,14 @@ class LinearModel:
 
 
 def measure_linear(
-    design: Design, netlist_file: str, files: Mapping[str, str], limit_seconds: float
+    design: Design,
+    netlist_file: str,
+    files: Mapping[str, str],
+    limit_seconds: float,
+    about: Floats | None = None,
 ) -> LinearModel:
-    """It does not depend on the start, so each chip is measured once."""
-    text = small_signal_deck(design, netlist_file)
+    """About a state, or the middle of the range. No start is in it, so a chip is measured once."""
+    text = small_signal_deck(design, netlist_file, about)
 
     def measure() -> tuple[list, list, float]:
         model = linear_model(ngspice.run(text, files, limit_seconds), design)
@@ -50,8 +54,10 @@ def measure_linear(
     return LinearModel(np.array(rates), np.array(drive), misfit)
 
 
-def small_signal_deck(design: Design, netlist_file: str) -> str:
+def small_signal_deck(design: Design, netlist_file: str, about: Floats | None = None) -> str:
     size, rate = design.system.size, design.cells.unit_rate
+    outputs = np.zeros(size) if about is None else design.scaling.to_sigmoid(about).round(9)
+    u_volts = np.subtract(*design.cells.sigmoid.load_pins(outputs))
     points = _points(design)
     step_hertz = TOP_OF_SWEEP * rate / (2 * np.pi) / points
     # Evenly spread turns a step make the mixes as unlike as they can be.
@@ -67,7 +73,7 @@ def small_signal_deck(design: Design, netlist_file: str) -> str:
             f"Ttest{k} test 0 late{k} 0 z0=1k td={delay:.9g}",
             f"Rtest{k} late{k} 0 1k",
             f"Gtest{k} {sums}_m {sums}_p late{k} 0 {TEST_SIEMENS}",
-            *held_at_dc(f"{CHIP}.x{nets.out}", sums, u, 0),
+            *held_at_dc(f"{CHIP}.x{nets.out}", sums, u, u_volts[k]),
         ]
         saved += [f"v(late{k})", *both(out), *both(sums)]
     lines += [

@@ -6,6 +6,7 @@ import numpy as np
 
 from hamvlsi import dynamics
 from hamvlsi.circuit.design import Design
+from hamvlsi.dynamics.course import Course
 from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.dynamics.scaling import DRIVE, MAX_DRIVE
 from hamvlsi.models.settings import Limits
@@ -43,20 +44,20 @@ class Check:
 @dataclass(frozen=True, eq=False)
 class Transient:
     comparison: Comparison
-    energy: Floats  # the change of H, over the energy of the motion
-    energy_change: float
     drive: float  # the largest share of its sigmoid's range that a state reaches
-    identified: Identified
     power_watts: float
     energy_joules: float
+    # The change of H over the energy of the motion, or a potential itself, if there is either.
+    energy: Floats | None = None
+    identified: Identified | None = None  # of a linear network
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
     checks: tuple[Check, ...]
     modes: tuple[ModeCheck, ...]
-    weights: Floats  # as built, from the small-signal model
-    symplectic_defect: float  # of those weights
+    weights: Floats | None  # as built, from the small-signal model of a network that oscillates
+    symplectic_defect: float | None  # of those weights
     transient: Transient | None  # None if the run stopped early
     not_checked: tuple[str, ...]
 
@@ -79,77 +80,94 @@ def judge(
 ) -> Verdict:
     """`waveforms` is the failed check instead, if the run did not reach its end."""
     limits, full_scale = ideal.limits, design.scaling.full_scale
-    rates = linear.rates * design.seconds_per_unit
-    weights = full_scale[:, None] * rates / full_scale
     if isinstance(waveforms, Check):
         transient, checks = None, [waveforms]
     else:
-        transient = _measure_transient(ideal, design, waveforms)
-        checks = _transient_checks(transient, limits, design.corner)
-    exercised = [each and transient is not None for each in _exercised(ideal)]
-    modes = check_modes(ideal.modes, weights, exercised, ideal.reduction.removed, limits)
-    faults = [f"mode {mode.index} ({', '.join(mode.faults)})" for mode in modes if mode.faults]
+        transient = measure_transient(ideal, design, waveforms)
+        comparison = transient.comparison
+        energy, window = energy_history(ideal, comparison), slice(len(comparison.times))
+        times = waveforms.seconds[window] / design.seconds_per_unit
+        identified = identify(times, waveforms.states[window], full_scale, ideal.top_frequency)
+        transient = replace(transient, energy=energy[0], identified=identified)
+        trajectory, time_scale = trajectory_checks(comparison, limits, design.corner)
+        checks = [trajectory, drift_check(comparison.times, energy, limits), time_scale]
+    energies = dynamics.mode_energies(ideal.reduction.system, ideal.start)
+    exercised = exercised_modes(ideal.modes, energies, ideal) & (transient is not None)
+    weights, defect = weights_as_built(design, linear)
+    modes = check_modes(ideal.modes, weights, exercised.tolist(), ideal.reduction.removed, limits)
     rest = -np.linalg.lstsq(linear.rates, linear.drive)[0]
     offsets = np.abs(rest - design.scaling.to_sigmoid(dynamics.equilibrium(design.system))) / DRIVE
     checks += [
-        Check("modes", len(faults), 0, "; ".join(faults)),
+        modes_check(modes),
         Check("offset", offsets.max(), limits.offset, design.system.labels[offsets.argmax()]),
         Check("small_signal_misfit", linear.misfit, MAX_MISFIT),
     ]
-    defect = symplectic_defect(rates, full_scale, np.eye(len(rates)))
     omissions = _not_checked(ideal, design, modes, transient)
     return Verdict(tuple(checks), tuple(modes), weights, defect, transient, omissions)
 
 
-def _measure_transient(ideal: Ideal, design: Design, waveforms: Waveforms) -> Transient:
-    scaling, times = design.scaling, waveforms.seconds / design.seconds_per_unit
+def measure_transient(ideal: Ideal | Course, design: Design, waveforms: Waveforms) -> Transient:
+    times = waveforms.seconds / design.seconds_per_unit
     comparison = compare(ideal, times, ideal.reduction.state_map.apply(waveforms.states))
     window = slice(len(comparison.times))
-    energy = energy_history(ideal, comparison)
     power_watts = float(waveforms.supply_watts[window].mean())
-    own_states = waveforms.states[window]
     return Transient(
         comparison=comparison,
-        energy=energy[0],
-        energy_change=energy_change(comparison.times, energy),
-        drive=float(np.abs(scaling.to_sigmoid(own_states)).max()),
-        identified=identify(times[window], own_states, scaling.full_scale, ideal.top_frequency),
+        drive=float(np.abs(design.scaling.to_sigmoid(waveforms.states[window])).max()),
         power_watts=power_watts,
         energy_joules=power_watts * float(waveforms.seconds[window][-1]),
     )
 
 
-def _transient_checks(transient: Transient, limits: Limits, corner: Corner) -> list[Check]:
+def weights_as_built(design: Design, linear: LinearModel) -> tuple[Floats, float]:
+    """In the user's units; and their symplectic defect."""
+    rates, full_scale = linear.rates * design.seconds_per_unit, design.scaling.full_scale
+    defect = symplectic_defect(rates, full_scale, np.eye(len(rates)))
+    return full_scale[:, None] * rates / full_scale, defect
+
+
+def trajectory_checks(comparison: Comparison, limits: Limits, corner: Corner) -> list[Check]:
     # A corner may run at any speed, but the run only covers the window at the characterised one.
     time_scale = "time_scale_error" if corner == TYPICAL else "time_scale_misfit"
-    errors, change = transient.comparison.errors, transient.energy_change
+    errors = comparison.errors
     worst = list(errors)[np.argmax(list(errors.values()))]
     return [
         Check("trajectory_error", errors[worst], limits.trajectory_error, f"worst in {worst}"),
-        Check(
-            "energy_drift", abs(change), limits.energy_drift, "a gain" if change > 0 else "a loss"
-        ),
-        Check(time_scale, transient.comparison.time_scale - 1, limits.time_scale_error),
+        Check(time_scale, comparison.time_scale - 1, limits.time_scale_error),
     ]
 
 
-def _exercised(ideal: Ideal) -> list[bool]:
-    """The modes that hold some of the energy and go through a whole period in the window."""
-    energies = np.abs(dynamics.mode_energies(ideal.reduction.system, ideal.start))
-    whole_period = ideal.modes.frequencies * ideal.duration >= 2 * np.pi
-    return ((energies > EXERCISED * energies.sum()) & whole_period & (not ideal.still)).tolist()
+def drift_check(times: Floats, history: Floats, limits: Limits) -> Check:
+    change = energy_change(times, history)
+    way = "a gain" if change > 0 else "a loss"
+    return Check("energy_drift", abs(change), limits.energy_drift, way)
 
 
-def _not_checked(
-    ideal: Ideal, design: Design, modes: list[ModeCheck], transient: Transient | None
-) -> tuple[str, ...]:
-    corner = design.corner
-    omissions = [
+def modes_check(modes: list[ModeCheck]) -> Check:
+    faults = [f"mode {mode.index} ({', '.join(mode.faults)})" for mode in modes if mode.faults]
+    return Check("modes", len(faults), 0, "; ".join(faults))
+
+
+def never_checked(corner: Corner) -> list[str]:
+    return [
         f"{OTHER_CORNERS}: this is {corner.transistors} with {corner.passives or 'nominal'} "
         f"passives, at {corner.celsius:g} C, {corner.supply_volts:g} V and "
         f"{corner.bias_amps * 1e9:g} nA",
         *NOT_CHECKED,
     ]
+
+
+def exercised_modes(modes: dynamics.Modes, energies: Floats, ideal: Ideal | Course) -> np.ndarray:
+    """The modes that hold some of the energy and go through a whole period in the window."""
+    whole_period = modes.frequencies * ideal.duration >= 2 * np.pi
+    sizes = np.abs(energies)
+    return (sizes > EXERCISED * sizes.sum()) & whole_period & (not ideal.still)
+
+
+def _not_checked(
+    ideal: Ideal, design: Design, modes: list[ModeCheck], transient: Transient | None
+) -> tuple[str, ...]:
+    omissions = never_checked(design.corner)
     if transient and transient.drive < 0.9 * DRIVE:
         omissions.append(
             f"the chip's range: this start reaches only {transient.drive / DRIVE:.1%} of it, and a "

@@ -30,5 +30,7 @@ def read_waveforms(transient: Vectors, bench: Testbench) -> Waveforms:
         + probe.offset
         for probe, start_seconds in bench.captures
     ]
+    if bench.exponential:  # a readout at or below zero is then far out, and not a NaN
+        states = list(np.log(np.maximum(states, 1e-30)))
     supply_amps = -sample(transient[SUPPLY_CURRENT], bench.start_seconds)
     return Waveforms(seconds, np.transpose(states), bench.supply_volts * supply_amps)
