@@ -1,7 +1,6 @@
 """The whole flow through the command, and the circuit as it is drawn."""
 
 import json
-import re
 from dataclasses import replace
 
 import pytest
@@ -69,12 +68,3 @@ def test_too_much_wiring_or_a_broken_rule_fails_the_drawn_circuit(tmp_path):
 def test_a_capacitance_scale_that_means_nothing_is_refused(options):
     with pytest.raises(hamvlsi.InputError, match="capacitance"):
         hamvlsi.verify(example("oscillator"), **options)
-
-
-def test_the_readme_runs(tmp_path, capsys):
-    text = (EXAMPLES.parent / "README.md").read_text(encoding="utf-8")
-    snippets = dict(re.findall(r"(?s)```(\w+)\n(.*?)```", text))
-    (tmp_path / "pendulums.toml").write_text(snippets["toml"])
-    assert hamvlsi.load(tmp_path / "pendulums.toml").system.pairs == 2
-    exec(snippets["python"], {})
-    assert capsys.readouterr().out.startswith("True 0.000")

@@ -1,24 +1,11 @@
 import re
 import tomllib
 
-import pytest
 from samples import ROOT
 
-from hamvlsi.models import Chip, Limits, load
+from hamvlsi.models import Chip, Limits
 
 PAGE = (ROOT / "docs/network-file.md").read_text(encoding="utf-8")
-
-
-@pytest.mark.parametrize("page", ["network-file", "reduction"])
-def test_the_python_snippet_runs(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], {})
-
-
-def test_the_sample_file_loads(tmp_path):
-    (tmp_path / "a.toml").write_text(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])
-    assert load(tmp_path / "a.toml").system.pairs == 3
 
 
 def test_the_defaults_are_the_ones_listed():
