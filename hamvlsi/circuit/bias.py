@@ -1,46 +1,55 @@
 """The bias network: from one pin's current, the gate lines of every current source."""
 
 import math
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import dataclass
 
-from hamvlsi.circuit.schematic import Cell, Part, part
-from hamvlsi.pdk.devices import BIAS_AMPS, NFET, PFET, PFET_LOW_THRESHOLD, Transistor, on_grid
+from hamvlsi.circuit.schematic import Cell, Part, in_series, part
+from hamvlsi.pdk.devices import (
+    BIAS_AMPS,
+    MAX_LENGTH_NM,
+    NFET,
+    PFET,
+    PFET_LOW_THRESHOLD,
+    Transistor,
+    on_grid,
+)
 
-UNIT_FINGERS = 8  # of the first line: the tail of a synapse of weight 1
-UNIT_AMPS = 100e-9
+UNIT_AMPS = 100e-9  # the tail of a synapse of weight 1
+
+Stack = tuple[int, int, int]  # the fingers in parallel, the links in series, and a link's length
 
 
 @dataclass(frozen=True)
 class Line:
-    """A gate line. Each finger on it is one step of weight."""
+    """A gate line. A current on it goes as the fingers in parallel over the length in series."""
 
     net: str
-    finger: Transistor
-    weight: float  # of one finger, nominally
-    diode_fingers: int
+    width_nm: int
+    weight: float  # of one finger of the greatest length, nominally
 
-    def sink(self, name: str, drain: str, count: int, length_nm: int | None = None) -> Part:
-        device = replace(self.finger, count=count, length_nm=length_nm or self.finger.length_nm)
-        return part(name, device, f"{drain} {self.net} vss vss")
+    def sink(
+        self, name: str, drain: str, count: int, length_nm: int = MAX_LENGTH_NM, source: str = "vss"
+    ) -> Part:
+        device = Transistor(NFET, self.width_nm, length_nm, count)
+        return part(name, device, f"{drain} {self.net} {source} vss")
+
+    def stack(self, name: str, drain: str, count: int, links: int, link_nm: int) -> list[Part]:
+        return in_series(self.sink(name, drain, count, link_nm), links)
 
 
-# A diode is large, so that its line soon drains what the release couples into it.
-# Whole fingers match their diode in every corner. The lines whose fingers are trimmed in length
-# keep to the bin above 8 um, where the threshold hardly depends on length.
-LINES = (
-    Line("bias", Transistor(NFET, 500, 20_000), 1 / 8, round(UNIT_FINGERS * BIAS_AMPS / UNIT_AMPS)),
-    Line("fine1", Transistor(NFET, 500, 4_500), 1 / 64, 48),
-    Line("fine2", Transistor(NFET, 500, 12_000), 1 / 256, 32),
-    Line("fine3", Transistor(NFET, 500, 12_000), 1 / 4096, 32),
-    Line("fine4", Transistor(NFET, 500, 12_000), 1 / 32768, 8),
-)
+# On STRONG a finger is far into strong inversion, where its threshold's mismatch moves its current
+# a third as much. Much further, and it would leave saturation at the lowest supply.
+BIAS = Line("bias", 500, 1 / 8)
+STRONG = Line("strong", 700, 7 / 2)
+FINE = Line("fine", 500, 1 / 160)
+FINEST = Line("finest", 500, 1 / 3200)
+LINES = (BIAS, STRONG, FINE, FINEST)
 SOURCE_FINGER = Transistor(PFET_LOW_THRESHOLD, 500, 8_000)  # mirrors one finger of `sink`
 
 
 def sink(name: str, drain: str, count: int) -> Part:
     """A current sink where ratios are not critical: short fingers of about 40 nA each."""
-    return LINES[0].sink(name, drain, count, length_nm=5_000)
+    return BIAS.sink(name, drain, count, length_nm=5_000)
 
 
 def load(weight: float) -> Transistor:
@@ -54,26 +63,38 @@ def load(weight: float) -> Transistor:
 
 
 def bias_cell(lines: int = len(LINES)) -> Cell:
-    """With the first `lines` gate lines."""
-    mirror = Transistor(PFET, 500, 10_000, 2)
-    parts = [line.sink(f"diode_{line.net}", line.net, line.diode_fingers) for line in LINES[:lines]]
-    for coarse, fine in pairwise(LINES[:lines]):
-        feed = f"feed_{fine.net}"
-        parts += [
-            coarse.sink(feed, feed, round(fine.diode_fingers * fine.weight / coarse.weight)),
-            part(f"mirror_in_{fine.net}", mirror, f"{feed} {feed} vdd vdd"),
-            part(f"mirror_out_{fine.net}", mirror, f"{fine.net} {feed} vdd vdd"),
-        ]
+    """With the first `lines` gate lines, and at least the two that a neuron needs.
+
+    Every device between two lines is a stack. Its current then hardly depends on its drain's
+    voltage, so the lines keep their ratios as the supply moves.
+    """
+    used = LINES[: max(lines, 2)]
+    parts = [BIAS.sink("diode_bias", "bias", round(BIAS_AMPS / UNIT_AMPS / BIAS.weight))]
+    parts += _derive(STRONG, (2, 9, 17_500), BIAS, (16, 3, 15_500), 4)
+    if FINE in used:
+        parts += _derive(FINE, (12, 3, 17_000), BIAS, (1, 5, 17_000), 1)
+    if FINEST in used:
+        parts += _derive(FINEST, (12, 3, 17_000), FINE, (1, 5, 17_000), 1)
     parts += [
         sink("feed_pbias", "pbias", 1),
         part("diode_pbias", SOURCE_FINGER, "pbias pbias vdd vdd"),
         # `level` is the common mode of a potential: a constant input's gate rests there.
-        LINES[0].sink("level_tail", "level_source", UNIT_FINGERS // 2),
+        BIAS.sink("level_tail", "level_source", 4),
         part("level_diode", Transistor(NFET, 1_600, 2_200, 8), "level level level_source vss"),
         part("level_load", load(1), "level level_source vdd vdd"),
     ]
-    nets = tuple(line.net for line in LINES[:lines])
+    nets = tuple(line.net for line in used)
     return Cell("bias", (*nets, "pbias", "level", "vdd", "vss"), tuple(parts))
+
+
+def _derive(line: Line, diode: Stack, parent: Line, feed: Stack, mirror_fingers: int) -> list[Part]:
+    net, mirror = f"feed_{line.net}", Transistor(PFET, 1_000, MAX_LENGTH_NM, mirror_fingers)
+    cascode = Transistor(PFET, 2_000, 1_000, mirror_fingers)
+    parts = [*parent.stack(net, net, *feed), *line.stack(f"diode_{line.net}", line.net, *diode)]
+    for name, drain in (f"in_{line.net}", net), (f"out_{line.net}", line.net):
+        parts += in_series(part(f"mirror_{name}", mirror, f"{name} {net} vdd vdd"), 2)
+        parts.append(part(f"cascode_{name}", cascode, f"{drain} {net} {name} vdd"))
+    return parts
 
 
 def release_cell(neurons: int = 1) -> Cell:

@@ -119,18 +119,18 @@ def characterise(corner: Corner = TYPICAL) -> Characteristics:
 
 
 def measure_synapses(
-    synapses: Sequence[tuple[Synapse, bool]],
+    synapses: Sequence[Synapse],
     sigmoid: Sigmoid,
     sum_volts: float,
     corner: Corner = TYPICAL,
 ) -> list[Response]:
-    """Each synapse fed by a neuron or, where its flag is set, wired as a constant input."""
+    """Each synapse fed by a neuron, unless it is a constant input."""
     parts, lines, saved = [], [], []
-    for k, (synapse, constant) in enumerate(synapses):
-        gates = {"in_p": "level", "in_m": "vss"} if constant else differential(**{"in": "u"})
+    for k, synapse in enumerate(synapses):
+        gates = differential(**{"in": "u"}) | {"on": "vdd"}
         for stem in synapse.inputs[:-1]:  # a multiplier's other factors stand at 1
             gates |= {f"{stem}_p": "level", f"{stem}_m": "vss"}
-        parts.append(synapse.cell.wired(f"y{k}", **gates, **differential(sum=f"y{k}")))
+        parts.append(synapse.cell.wired(f"y{k}", **differential(sum=f"y{k}") | gates))
         lines += [f"Vy{k}{side} xtest.y{k}_{side} 0 {sum_volts}" for side in "pm"]
         saved += [f"i(vy{k}{side})" for side in "pm"]
     step = DRIVE * sigmoid.potential_volts / 4
@@ -141,9 +141,9 @@ def measure_synapses(
     out_volts = difference(sweep, "xtest.out")
     squares = (out_volts / sigmoid.full_scale_volts) ** 2
     responses = []
-    for k, (_, constant) in enumerate(synapses):
+    for k, synapse in enumerate(synapses):
         amps, ac_amps = (each[f"i(vy{k}p)"] - each[f"i(vy{k}m)"] for each in (sweep, ac))
-        if constant:
+        if not synapse.factors:
             responses.append(Response(float(amps[0] / sigmoid.full_scale_volts), 0.0, 0.0))
             continue
         slope, at_zero = np.polyfit(squares, amps / out_volts, 1)
@@ -168,7 +168,7 @@ def _measure(corner: Corner) -> Characteristics:
         replace(pair, width_nm=on_grid(STRETCH * pair.width_nm)),
         replace(pair, length_nm=on_grid(STRETCH * pair.length_nm)),
     )
-    synapses = [(replace(UNIT_SYNAPSE, pair=each), False) for each in pairs]
+    synapses = [replace(UNIT_SYNAPSE, pair=each) for each in pairs]
     unit, *stretched = measure_synapses(synapses, sigmoid, sum_volts, corner)
     changes = [
         [each.bend - unit.bend, np.log(each.delay_seconds / unit.delay_seconds)]

@@ -1,6 +1,7 @@
 """Every synapse of a chip, sized, and the neurons that suit them."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from hamvlsi.circuit.neuron import Neuron
 from hamvlsi.circuit.search import SizedSynapse
 from hamvlsi.circuit.shaping import shape, size_activation
 from hamvlsi.circuit.sizing import size_neuron, size_synapses
-from hamvlsi.circuit.synapse import MIN_WEIGHT
+from hamvlsi.circuit.synapse import MIN_WEIGHT, fingers_for
 from hamvlsi.circuit.terms import Curve, Ends, Lowered, Term, rounded
 
 MAX_WEIGHT = 2.0  # where weights all but cancel, the chip slows down before a synapse outgrows this
@@ -43,7 +44,13 @@ class Sized:
     dropped: tuple[Term, ...]  # too small to build
 
 
-def size_all(lowered: Lowered, states: int, least_rate: float, cells: Characteristics) -> Sized:
+def size_all(
+    lowered: Lowered,
+    states: int,
+    least_rate: float,
+    cells: Characteristics,
+    tail_um2: Callable[[Term], float],
+) -> Sized:
     sizes = [abs(weight) for (_, sources), weight in lowered.weights.items() if sources]
     sizes += [_steepness(curve) for *_, curve in lowered.curves]
     rate = max(least_rate, max(sizes, default=0) / MAX_WEIGHT)
@@ -72,7 +79,7 @@ def size_all(lowered: Lowered, states: int, least_rate: float, cells: Characteri
     dust = DUST * bool(lowered.curves)
     terms = [Term(*ends, rounded(weight)) for ends, weight in weights.items() if abs(weight) > dust]
     wanted = {
-        term: (abs(term.weight), len(term.sources))
+        term: (abs(term.weight), len(term.sources), fingers_for(abs(term.weight), tail_um2(term)))
         for term in terms
         if abs(term.weight) >= MIN_WEIGHT
     }

@@ -8,12 +8,13 @@ import numpy as np
 
 from hamvlsi.circuit import periphery
 from hamvlsi.circuit.activation import Activation, gain_bias_cell, readout_cell
-from hamvlsi.circuit.bias import LINES, bias_cell, release_cell
+from hamvlsi.circuit.bias import bias_cell, release_cell
 from hamvlsi.circuit.characterise import Characteristics, characterise
 from hamvlsi.circuit.connections import Connection, Readout, size_all
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.neuron import Neuron
 from hamvlsi.circuit.schematic import Cell, Part, differential
+from hamvlsi.circuit.sizing import tail_areas
 from hamvlsi.circuit.terms import Term, lower
 from hamvlsi.dynamics.course import Course
 from hamvlsi.dynamics.ideal import Ideal
@@ -55,6 +56,11 @@ class Design:
     @property
     def corner(self) -> Corner:
         return self.cells.corner
+
+    @property
+    def zeroes(self) -> bool:
+        """Whether it cancels its offsets before each start, which needs a flow that is linear."""
+        return self.neurons[0].zeroes
 
     def at(self, corner: Corner) -> "Design":
         """The same chip in another corner: its sigmoid, its volts and its time scale change."""
@@ -117,9 +123,8 @@ class Design:
 
     @cached_property
     def bias(self) -> Cell:
-        fingers = np.array([each.sized.synapse.tail.fingers for each in self.connections])
-        lines = np.flatnonzero(fingers.reshape(-1, len(LINES)).any(axis=0)).max(initial=0) + 1
-        return bias_cell(lines)
+        lines = (each.sized.synapse.tail.line for each in self.connections)
+        return bias_cell(max(lines, default=0) + 1)
 
     @cached_property
     def top(self) -> Cell:
@@ -140,10 +145,13 @@ class Design:
         release = release_cell(len(self.neurons)).wired("release")
         if self.addressed:
             ports = periphery.ports(self.system.size)
-            parts += [periphery.control(self.system.size), periphery.buffer().wired("buffer")]
+            parts += [
+                periphery.control(self.system.size, self.zeroes),
+                periphery.buffer().wired("buffer"),
+            ]
         else:
             loads = (f"{nets.load}_{side}" for nets in self.nets for side in "pm")
-            ports = ("vdd", "vss", "bias", "reset", *loads)
+            ports = ("vdd", "vss", "bias", "reset", *["zero_n"] * self.zeroes, *loads)
         return Cell("top", ports, (self.bias.wired("bias"), release, *parts))
 
     def _neuron_parts(self, state: int) -> list[Part]:
@@ -159,7 +167,7 @@ class Design:
         """A negative weight crosses the summing lines; a constant input rests on one side."""
         term, synapse = connection.term, connection.sized.synapse
         target, sources = self.nodes[term.target], [self.nodes[each] for each in term.sources]
-        name, gates = f"{target.out}_input", {"in_p": "level", "in_m": "vss"}
+        name, gates = f"{target.out}_input", {"on": "zero_n" if self.zeroes else "vdd"}
         if sources:
             name = "_".join([target.out, "from", *(each.out for each in sources)])
             gates = differential(
@@ -171,7 +179,7 @@ class Design:
             gates = {"in_p": gates["in_m"], "in_m": gates["in_p"]}
         plus, minus = "pm" if term.weight > 0 else "mp"
         sums = {"sum_p": f"{target.sum}_{plus}", "sum_m": f"{target.sum}_{minus}"}
-        return synapse.cell.wired(name, **gates, **sums)
+        return synapse.cell.wired(name, **sums | gates)
 
     @cached_property
     def netlist(self) -> str:
@@ -187,7 +195,9 @@ class Design:
         return digest(self.netlist)
 
 
-def design_chip(name: str, ideal: Ideal | Course, placement: Placement, addressed: bool) -> Design:
+def design_chip(
+    name: str, ideal: Ideal | Course, placement: Placement, addressed: bool, sizing: float
+) -> Design:
     """Time is scaled so that the fastest mode runs at the cells' own rate."""
     system, scaling = ideal.reduction.system, ideal.scaling
     if addressed and periphery.address_bits(system.size) > periphery.MOST_ADDRESS_BITS:
@@ -196,7 +206,9 @@ def design_chip(name: str, ideal: Ideal | Course, placement: Placement, addresse
             f"{2**periphery.MOST_ADDRESS_BITS}, and its tile holds about 8."
         )
     cells = characterise()
-    sized = size_all(lower(system, scaling), system.size, ideal.rate, cells)
+    sized = size_all(
+        lower(system, scaling), system.size, ideal.rate, cells, tail_areas(ideal, sizing)
+    )
     return Design(
         name=MODULE_PREFIX + name.removeprefix(MODULE_PREFIX) if addressed else name,
         system=system,
@@ -204,7 +216,7 @@ def design_chip(name: str, ideal: Ideal | Course, placement: Placement, addresse
         placement=placement,
         cells=cells,
         seconds_per_unit=float(sized.rate / cells.unit_rate),
-        neurons=sized.neurons,
+        neurons=tuple(replace(each, zeroes=system.linear) for each in sized.neurons),
         activations=sized.activations,
         readouts=sized.readouts,
         connections=sized.connections,

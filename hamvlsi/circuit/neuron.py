@@ -10,7 +10,7 @@ each stage is built to have almost none, and the trim cancels what is left.
 
 from dataclasses import dataclass, replace
 
-from hamvlsi.circuit.bias import SOURCE_FINGER, load, sink
+from hamvlsi.circuit.bias import BIAS, SOURCE_FINGER, STRONG, load, sink
 from hamvlsi.circuit.schematic import Cell, Part, part
 from hamvlsi.circuit.synapse import CASCODE_LENGTH_NM, PAIR_FINGER, PAIR_FINGERS_PER_WEIGHT
 from hamvlsi.pdk.devices import NFET, PFET_LOW_THRESHOLD, Transistor, capacitor, resistor
@@ -21,6 +21,7 @@ REPLICA_GATE_AREA_NM2 = REPLICA.count * REPLICA.width_nm * REPLICA.length_nm
 TRIM_RANGE_NM = (1_000, 37_500)
 SWITCH = Transistor(PFET_LOW_THRESHOLD, 2_000, 350)  # on while its gate is low
 SMALL_SWITCH = replace(SWITCH, width_nm=500)  # where no steady current flows: it kicks less
+ZEROING_FINGERS = 2  # of tail, for each amplifier: some six times the offset that it must cancel
 SIDES = (("p", "m"), ("m", "p"))
 PORTS = tuple(f"{stem}_{side}" for stem in ("sum", "u", "out", "load") for side in "pm")
 
@@ -31,17 +32,26 @@ class Neuron:
     drive: int  # amplifiers in parallel, for the gates that u feeds
     trim_nm: int  # the length of the trim resistors
     holds: bool = False  # its state while others are loaded, cut off from its synapses
+    zeroes: bool = False  # it cancels its own offset current, while `zero_n` is low
 
     @property
     def cell(self) -> Cell:
         parts = [*self._amplifier(), *self._sigmoid(), *self._capacitors(), *self._switches()]
-        controls = ("run", "reset", "loaded") if self.holds else ("run", "reset")
-        return Cell("neuron", (*PORTS, "bias", "pbias", *controls, "vdd", "vss"), tuple(parts))
+        parts += self._zeroing() if self.zeroes else []
+        controls = ("run", "reset", *["loaded"] * self.holds, *["zero_n"] * self.zeroes)
+        return Cell(
+            "neuron", (*PORTS, "bias", "strong", "pbias", *controls, "vdd", "vss"), tuple(parts)
+        )
 
     @property
     def _plate(self) -> str:
         """The virtual ground: the summing lines themselves, unless switches lie between."""
         return "plate" if self.holds else "sum"
+
+    @property
+    def _supplied(self) -> float:
+        """The weight of all that draws on the summing lines."""
+        return self.fan_in + self.zeroes * ZEROING_FINGERS * self.drive * BIAS.weight
 
     def _amplifier(self) -> list[Part]:
         """A fast path for stability, beside a slow one with two stages for gain.
@@ -62,7 +72,7 @@ class Neuron:
                 part(f"fast_{s}", fast, f"u_{s} {self._plate}_{other} fast_source vss"),
                 part(f"slow_{s}", slow, f"mid_{s} {self._plate}_{s} slow_source vss"),
                 part(f"second_{s}", second, f"u_{s} mid_{s} second_source vss"),
-                part(f"sum_load_{s}", load(self.fan_in), f"sum_{s} {sense} vdd vdd"),
+                part(f"sum_load_{s}", load(self._supplied), f"sum_{s} {sense} vdd vdd"),
                 part(f"mid_load_{s}", replace(load(1), count=n), f"mid_{s} second_source vdd vdd"),
                 part(f"u_load_{s}", load(3 * n), f"u_{s} replica_source vdd vdd"),
             ]
@@ -75,7 +85,7 @@ class Neuron:
             Transistor(NFET, 2_000, 1_000),
             Transistor(PFET_LOW_THRESHOLD, 3_000, 1_500),
         )
-        parts = [sink("replica_tail", "replica_source", 64)]
+        parts = [STRONG.sink("replica_tail", "replica_source", 7)]
         for s, other in SIDES:
             parts += [
                 part(f"replica_{s}", REPLICA, f"drain_{s} u_{s} replica_source vss"),
@@ -114,6 +124,24 @@ class Neuron:
             part("sum_switch", wide, "sum_p run sum_m vdd"),
             *(self._hold(wide) if self.holds else self._dummies(wide)),
         ]
+
+    def _zeroing(self) -> list[Part]:
+        """With every u shorted, what flows into the summing lines is mismatch. A weak pair, wired
+        as a diode, takes it up. Its gates then keep their voltages, and it goes on doing so.
+        """
+        pair = Transistor(NFET, 420, 20_000, self.drive)  # long, so its gates' errors count less
+        store = Transistor(NFET, 2_400, 13_000, 2)
+        parts = [BIAS.sink("zero_tail", "zero_source", ZEROING_FINGERS * self.drive)]
+        for s in "pm":
+            parts += [
+                part(f"zero_{s}", pair, f"sum_{s} kept_{s} zero_source vss"),
+                part(f"store_{s}", store, f"vss kept_{s} vss vss"),
+                part(f"keep_switch_{s}", SMALL_SWITCH, f"kept_{s} zero_n sum_{s} vdd"),
+                # One switch across would kick its two ends unequally.
+                part(f"zero_u_switch_{s}", SWITCH, f"u_{s} zero_n u_centre vdd"),
+                part(f"zero_mid_switch_{s}", SMALL_SWITCH, f"mid_{s} zero_n mid_centre vdd"),
+            ]
+        return parts
 
     def _dummies(self, switch: Transistor) -> list[Part]:
         """They take up the switch's charge. And `reset` must run beside `run` to reach them, which

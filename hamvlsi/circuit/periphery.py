@@ -47,17 +47,20 @@ def _gate(output: str, inputs: Sequence[str], nor: bool = False, strength: int =
     return parts
 
 
-def control(states: int) -> Part:
+def control(states: int, zeroes: bool) -> Part:
     """Each address bit as two lines, `zero` and `one`, low when the bit has that value.
 
-    While `every` is high, both are low.
+    While `every` is high, both are low. If `rst_n` is high too, the neurons zero themselves.
     """
     bits = range(address_bits(states))
     parts = _gate("reset", ["rst_n"], strength=4)
     for bit in bits:
         parts += _gate(f"one{bit}", [f"address{bit}", "every"], nor=True)
         parts += _gate(f"zero{bit}", [f"one{bit}", "every"], nor=True)
-    lines = (f"{stem}{bit}" for stem in ("address", "zero", "one") for bit in bits)
+    lines = [f"{stem}{bit}" for stem in ("address", "zero", "one") for bit in bits]
+    if zeroes:
+        parts += _gate("zero_n", ["every", "rst_n"])
+        lines.append("zero_n")
     cell = Cell("control", ("rst_n", "reset", "every", *lines, "vdd", "vss"), tuple(parts))
     return cell.wired("control")
 

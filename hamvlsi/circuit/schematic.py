@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from hamvlsi.pdk.devices import Device
 
+LINK = "_link"  # in the name of each part of a stack, before its number
+
 
 @dataclass(frozen=True)
 class Part:
@@ -53,6 +55,16 @@ class Cell:
 
 def part(name: str, device: Device, nets: str) -> Part:
     return Part(name, device, tuple(nets.split()))
+
+
+def in_series(whole: Part, links: int) -> list[Part]:
+    """A stack of transistors under one gate, which acts as one that is longer than any model."""
+    drain, gate, source, body = whole.nets
+    nets = [drain, *(f"{whole.name}_joint{k}" for k in range(1, links)), source]
+    return [
+        Part(f"{whole.name}{LINK}{k}", whole.of, (nets[k], gate, nets[k + 1], body))
+        for k in range(links)
+    ]
 
 
 def differential(**stems: str) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hamvlsi.circuit.characterise import Characteristics, Response
-from hamvlsi.circuit.synapse import Synapse, Tail, pair_for, tail_for
+from hamvlsi.circuit.synapse import CONSTANT_PAIR, Synapse, Tail, pair_for, tail_for
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.devices import GRID_NM, MIN_WIDTH_NM, Transistor
 
@@ -27,23 +27,24 @@ class SizedSynapse:
 
 def restore_synapse(synapse: Any, weight: float, delay_seconds: float) -> SizedSynapse:
     """From its fields, as the cache holds them."""
-    pair, (fingers, trimmed_nm), *form = synapse
-    sizes = Synapse(Transistor(*pair), Tail(tuple(fingers), trimmed_nm), *form)
+    pair, tail, *form = synapse
+    sizes = Synapse(Transistor(*pair), Tail(*tail), *form)
     return SizedSynapse(sizes, weight, delay_seconds)
 
 
 def search_synapse(
-    goal: float, factors: int, cells: Characteristics
+    goal: float, factors: int, fingers: int, cells: Characteristics
 ) -> Generator[Synapse, Response, SizedSynapse]:
     """The tail roughly, then the pair, which moves the weight a little, then the tail exactly.
 
     With no factors, it is a constant input.
     """
     constant, nominal = not factors, goal
-    synapse = Synapse(pair_for(goal), tail_for(goal), max(factors, 1))
+    pair = CONSTANT_PAIR if constant else pair_for(goal)
+    synapse = Synapse(pair, tail_for(goal, count=fingers), factors)
     for _ in range(2):  # the first guess at the tail is some percent off, which would bend the pair
         nominal *= goal * cells.unit.siemens / (yield synapse).siemens
-        synapse = replace(synapse, tail=tail_for(nominal))
+        synapse = replace(synapse, tail=tail_for(nominal, like=synapse.tail))
     if not constant:
         synapse = replace(synapse, pair=(yield from _search_pair(synapse, goal, cells)))
     tried: dict[Synapse, SizedSynapse] = {}
@@ -78,7 +79,9 @@ def _search_pair(
             break
         if step is not None:
             slopes = slopes + np.outer(found - expected, step) / (step @ step)
-        widths_nm = np.maximum(pair.width_nm + PAIR_STEPS_NM, MIN_WIDTH_NM)
+        widths_nm = np.maximum(
+            pair.width_nm + PAIR_STEPS_NM * (1 + pair.width_nm // 2_000), MIN_WIDTH_NM
+        )
         lengths_nm = np.clip(pair.length_nm + 2 * PAIR_STEPS_NM, *PAIR_LENGTHS_NM)
         sizes_nm = np.reshape(np.meshgrid(widths_nm, lengths_nm), (2, -1)).T
         steps = np.log(sizes_nm / (pair.width_nm, pair.length_nm))

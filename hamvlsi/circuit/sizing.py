@@ -2,9 +2,11 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
+
+import numpy as np
 
 from hamvlsi.circuit.characterise import (
     REFERENCE,
@@ -15,13 +17,39 @@ from hamvlsi.circuit.characterise import (
 from hamvlsi.circuit.neuron import REPLICA_GATE_AREA_NM2, TRIM_RANGE_NM, Neuron
 from hamvlsi.circuit.search import SizedSynapse, restore_synapse, search_synapse
 from hamvlsi.circuit.synapse import UNIT_SYNAPSE
+from hamvlsi.circuit.terms import Term
+from hamvlsi.dynamics.course import Course
+from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.pdk.devices import on_grid
 from hamvlsi.storage import cached, digest
 
+TAIL_UM2 = 60  # at a sizing of 1, for a weight that moves a frequency by as much as itself
+PLAIN_SENSITIVITY, MOST_SENSITIVITY = 0.08, 3.0
 SYNAPSES_A_RUN = 100
 FAN_IN_A_DRIVE = 6.0  # more load on one amplifier's source makes the common mode ring
 
-Wanted = tuple[float, int]  # a weight's size, and the count of its factors
+Wanted = tuple[float, int, int]  # a weight's size, its count of factors, and its tail's of fingers
+
+
+def tail_areas(ideal: Ideal | Course, sizing: float) -> Callable[[Term], float]:
+    """The area of gate that each weight's tail deserves, in um^2.
+
+    A tail's variance goes as 1 / area. So a frequency's is least, for a given total, when each area
+    goes as that frequency's sensitivity to the weight. The most sensitive mode counts.
+    """
+    if not isinstance(ideal, Ideal):
+        return lambda _: sizing * TAIL_UM2 * PLAIN_SENSITIVITY
+    modes, weights = ideal.modes, ideal.reduction.system.weights
+
+    def area_um2(term: Term) -> float:
+        if not term.sources:
+            return sizing * TAIL_UM2 * PLAIN_SENSITIVITY
+        target, (source,) = term.target, term.sources
+        shifts = modes.left[:, target] * weights[target, source] * modes.shapes[source]
+        sensitivity = round(float(np.abs(shifts / modes.frequencies).max()), 6)
+        return sizing * TAIL_UM2 * min(sensitivity, MOST_SENSITIVITY)
+
+    return area_um2
 
 
 def size_synapses(wanted: set[Wanted], cells: Characteristics) -> dict[Wanted, SizedSynapse]:
@@ -61,12 +89,11 @@ def size_neuron(incoming: Sequence[SizedSynapse], fed_nm2: int, cells: Character
 
 def _size(wanted: list[Wanted], cells: Characteristics) -> list[SizedSynapse]:
     """All the searches advance together, one ngspice run a step."""
-    searches = [search_synapse(weight, factors, cells) for weight, factors in wanted]
+    searches = [search_synapse(*each, cells) for each in wanted]
     trying = {k: next(search) for k, search in enumerate(searches)}
     found = {}
     while trying:
-        batch = [(synapse, not wanted[k][1]) for k, synapse in trying.items()]
-        responses = measure_synapses(batch, cells.sigmoid, cells.sum_volts)
+        responses = measure_synapses(list(trying.values()), cells.sigmoid, cells.sum_volts)
         for k, response in zip(list(trying), responses, strict=True):
             try:
                 trying[k] = searches[k].send(response)

@@ -11,6 +11,7 @@ from hamvlsi.models.system import Floats
 
 SETUP_SECONDS = 2e-6
 QUIET_SECONDS = 50e-6  # before a release: the weak bias lines recover from the address's edges
+ZERO_SECONDS = 250e-6  # from any state; the summing lines settle with about 15 us
 STROBE_SECONDS = 6e-6  # a neuron's output slews through its whole range in three
 
 
@@ -46,7 +47,11 @@ def _all_at_once(script: Stimulus, design: Design, outputs: Floats, run_seconds:
         design.nets, *design.cells.sigmoid.load_pins(outputs), strict=True
     ):
         script.drive(0, **{f"{nets.load}_p": plus, f"{nets.load}_m": minus})
-    script.drive(SETUP_SECONDS, reset=design.corner.supply_volts)
+    high = design.corner.supply_volts
+    if design.zeroes:  # at time zero it has been so for ever
+        script.drive(SETUP_SECONDS, zero_n=0, reset=0)
+        script.drive(SETUP_SECONDS, zero_n=high)
+    script.drive(QUIET_SECONDS if design.zeroes else SETUP_SECONDS, reset=high)
     script.release(run_seconds, reset=0)
 
 
@@ -66,6 +71,12 @@ def _by_address(script: Stimulus, design: Design, outputs: Floats, run_seconds: 
         script.drive(SETUP_SECONDS, strobe=0)
 
     for shown in range(len(outputs)):
+        if design.zeroes:
+            (rest,), _ = design.cells.sigmoid.load_pins(np.zeros(1))
+            script.drive(0, in_p=rest, in_m=rest, strobe=0, **address(0))
+            script.drive(ZERO_SECONDS if shown else SETUP_SECONDS, rst_n=high, every=high)
+            script.drive(SETUP_SECONDS, every=0)
+            script.drive(SETUP_SECONDS, rst_n=0)
         load(0, rst_n=0, every=high, **address(0))
         for state in np.flatnonzero(outputs).tolist():
             load(outputs[state], every=0, **address(state))

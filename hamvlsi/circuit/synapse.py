@@ -3,31 +3,72 @@
 The tail sets the weight. The pair is scaled with it, since its current density sets the shape of f.
 """
 
+import math
 from dataclasses import dataclass, replace
 
-from hamvlsi.circuit.bias import LINES, UNIT_FINGERS
-from hamvlsi.circuit.schematic import Cell, Part, part
-from hamvlsi.pdk.devices import MAX_LENGTH_NM, MIN_WIDTH_NM, NFET, PFET, Transistor, on_grid
+from hamvlsi.circuit.bias import BIAS, FINE, FINEST, LINES, STRONG, Line
+from hamvlsi.circuit.schematic import Cell, Part, in_series, part
+from hamvlsi.pdk.devices import (
+    MAX_LENGTH_NM,
+    MIN_WIDTH_NM,
+    NFET,
+    PFET,
+    Transistor,
+    on_grid,
+)
 
-PAIR_FINGER = Transistor(NFET, 1_600, 1_500)  # short, so that a small weight can still match it
-PAIR_FINGERS_PER_WEIGHT = 7
+# Short, so that a small weight can still match its delay. And wide, since the gain of a narrower
+# finger moves with temperature and supply by an amount that depends on its width.
+PAIR_FINGER = Transistor(NFET, 5_300, 1_400)
+PAIR_FINGERS_PER_WEIGHT = 2
+NARROW_NM = 800
+CONSTANT_PAIR = Transistor(NFET, MIN_WIDTH_NM, 500)  # only a switch, and the smaller the less kick
 CASCODE_LENGTH_NM = 300
 MIRROR_NM = (500, 6_000)  # a multiplier's: larger ones match better, and lag more
-WHOLE_LINES = 2  # these lines take whole fingers; one of the others takes the trimmed rest
-MIN_WEIGHT = 1.3 * LINES[-1].weight  # within the trim of the last line's one finger
+MIN_WEIGHT = 4e-5
+# A link keeps to the longest bin, where the threshold hardly depends on length.
+LINK_NM = (8_200, MAX_LENGTH_NM - 200)
+LINK_ROOM = 1.02  # that a first guess leaves for corrections
+# The top link of a stack has its own dependence on temperature, so large weights track each other
+# when their stacks are about as deep. In a weak stack, depth keeps the supply from moving it.
+STRONG_LINKS, WEAK_LINKS = 9, 3
+WEAK_TAIL_NM = 45_000  # the least
+WEAK_SPREAD = 3  # a weak tail's mismatch over a strong one's, at one area
+LEAST_WEIGHTS = {STRONG: 0.2, BIAS: 0.02, FINE: 0.001, FINEST: 0}
 
 
 @dataclass(frozen=True)
 class Tail:
-    fingers: tuple[int, ...]  # on each bias line
-    trimmed_nm: int  # the length of the fingers beyond the whole lines
+    """Two stacks in series. If their links differ by one in number, any length can be had."""
+
+    line: int  # in LINES
+    count: int  # of fingers in parallel
+    links: int
+    length_nm: int  # of them all
+
+    @property
+    def weight(self) -> float:
+        """Nominally."""
+        return LINES[self.line].weight * self.count * MAX_LENGTH_NM / self.length_nm
+
+    @property
+    def parts(self) -> list[Part]:
+        line, uppers = LINES[self.line], self.links // 2
+        mean_nm = on_grid(self.length_nm / self.links)
+        rest_nm = self.length_nm - self.links * mean_nm
+        upper_nm, lower_nm = mean_nm - rest_nm, mean_nm + rest_nm
+        if self.links % 2 == 0:
+            upper_nm, lower_nm = mean_nm, on_grid(mean_nm + rest_nm / uppers)
+        upper = line.sink("tail_upper", "source", self.count, upper_nm, "middle")
+        lower = line.sink("tail_lower", "middle", self.count, lower_nm)
+        return [*in_series(upper, uppers), *in_series(lower, self.links - uppers)]
 
 
 @dataclass(frozen=True)
 class Synapse:
     pair: Transistor
     tail: Tail
-    factors: int = 1  # with more, it is a multiplier
+    factors: int = 1  # with more, it is a multiplier; with none, a constant input
     skew: int = 1  # the pair's plus side is this many times its minus side
 
     @property
@@ -43,14 +84,16 @@ class Synapse:
     @property
     def cell(self) -> Cell:
         """Currents are pulled from the summing lines, which raises the target's output."""
-        cascodes = max(1, round(self.tail.fingers[0] / UNIT_FINGERS))
+        cascodes = self.pair.count * (self.skew + 1) // 2
         cascode = Transistor(NFET, MIN_WIDTH_NM, CASCODE_LENGTH_NM, cascodes)
-        parts, nets = [], []
-        for index, (line, count) in enumerate(zip(LINES, self.tail.fingers, strict=True)):
-            if count:
-                length_nm = self.tail.trimmed_nm if index >= WHOLE_LINES else None
-                parts.append(line.sink(f"tail_{line.net}", "source", count, length_nm))
-                nets.append(line.net)
+        parts, line = self.tail.parts, LINES[self.tail.line].net
+        if not self.factors:  # while `on` is low, the tail's current comes from the supply instead
+            parts += [
+                part("steer", self.pair, "drain on source vss"),
+                part("dump", self.pair, "vdd level source vss"),
+                part("cascode", cascode, "sum_m vdd drain vss"),
+            ]
+            return Cell("constant", ("on", "level", "sum_m", line, "vdd", "vss"), tuple(parts))
         drains = [*(f"product{k}" for k in range(self.factors - 1)), "drain"]
         for side, other in ("pm", "mp"):
             pair = replace(self.pair, count=self.pair.count * (self.skew if side == "p" else 1))
@@ -61,9 +104,11 @@ class Synapse:
                 part(f"cascode_{side}", cascode, f"sum_{other} vdd drain_{side} vss"),
             ]
         for k, gates in enumerate(self.inputs[1:]):
-            parts += self._multiply(drains[k], gates, drains[k + 1], cascodes)
+            parts += self._multiply(
+                drains[k], gates, drains[k + 1], max(1, round(self.tail.weight))
+            )
         inputs = (f"{stem}_{side}" for stem in self.inputs for side in "pm")
-        ports = (*inputs, "sum_p", "sum_m", *nets, "vdd", "vss")
+        ports = (*inputs, "sum_p", "sum_m", line, "vdd", "vss")
         return Cell("synapse" if self.factors == 1 else "multiplier", ports, tuple(parts))
 
     def _multiply(self, currents: str, gates: str, drains: str, count: int) -> list[Part]:
@@ -95,39 +140,41 @@ def skewed_pair_for(weight: float, skew: int) -> Transistor:
 def pair_for(weight: float) -> Transistor:
     """A first guess: the replica's gate area a unit of weight, as near as drawn sizes come."""
     fingers = weight * PAIR_FINGERS_PER_WEIGHT
-    count = max(1, round(fingers))
+    count = max(1, int(fingers + 0.6))
     width_nm, length_nm = PAIR_FINGER.width_nm * fingers / count, float(PAIR_FINGER.length_nm)
-    if width_nm < PAIR_FINGER.width_nm / 2:  # a narrow channel bends, and a short one bends back
-        length_nm = max(length_nm * width_nm / (PAIR_FINGER.width_nm / 2), length_nm / 2)
+    if width_nm < NARROW_NM:  # a narrow channel bends, and a short one bends back
+        length_nm = max(length_nm * width_nm / NARROW_NM, length_nm / 2)
     return Transistor(NFET, max(MIN_WIDTH_NM, on_grid(width_nm)), on_grid(length_nm), count)
 
 
-def tail_for(weight: float, like: Tail | None = None) -> Tail:
-    """The fingers whose nominal weights add up to `weight`.
+def fingers_for(weight: float, area_um2: float = 0.0) -> int:
+    """The fewest fingers in parallel whose tail has this area of gate, or more if it is weak."""
+    line = _line_for(weight)
+    finger_nm = line.weight * MAX_LENGTH_NM / weight  # the length that one alone would have
+    least_nm = STRONG_LINKS * LINK_NM[0] * LINK_ROOM if line == STRONG else WEAK_TAIL_NM
+    area_nm2 = 1e6 * area_um2 * (1 if line == STRONG else WEAK_SPREAD)
+    return math.ceil(max(least_nm / finger_nm, math.sqrt(area_nm2 / line.width_nm / finger_nm)))
 
-    The counts of `like` are kept while they will do, so that a correction moves only the trimmed
-    length: a count that flips brings its own small error, and the sizing would never settle.
+
+def tail_for(weight: float, like: Tail | None = None, count: int | None = None) -> Tail:
+    """The tail whose nominal weight is `weight`.
+
+    The line and the counts of `like` are kept while they will do, so that a correction moves only
+    the length: a count that flips brings its own small error, and the sizing would never settle.
     """
-    fingers = [0] * len(LINES)
-    reserve = LINES[WHOLE_LINES].weight  # leaves the trim something to work on
-    for index, line in enumerate(LINES[:WHOLE_LINES]):
-        fingers[index] = max(0, int((weight - reserve) / line.weight))
-        if (
-            like
-            and 0.7 * reserve <= weight - like.fingers[index] * line.weight <= 1.4 * line.weight
-        ):
-            fingers[index] = like.fingers[index]
-        weight -= fingers[index] * line.weight
-    trims = range(WHOLE_LINES, len(LINES))
-    index = next((index for index in trims if weight >= 0.7 * LINES[index].weight), trims[-1])
-    count = max(1, round(weight / LINES[index].weight))
-    for kept in trims:
-        if like and 0.62 <= like.fingers[kept] * LINES[kept].weight / weight <= 1.65:
-            index, count = kept, like.fingers[kept]
-    fingers[index] = count
-    line = LINES[index]
-    length_nm = line.finger.length_nm * count * line.weight / weight
-    return Tail(tuple(fingers), on_grid(min(length_nm, MAX_LENGTH_NM)))
+    line = LINES[like.line] if like else _line_for(weight)
+    count = like.count if like else count or fingers_for(weight)
+    length_nm = on_grid(line.weight * count * MAX_LENGTH_NM / weight)
+    if like and LINK_NM[0] <= length_nm / like.links <= LINK_NM[1]:
+        return replace(like, length_nm=length_nm)
+    links = max(WEAK_LINKS, math.ceil(LINK_ROOM * length_nm / LINK_NM[1]))
+    if line == STRONG:
+        links = max(links, STRONG_LINKS) // 2 * 2 + 1
+    return Tail(LINES.index(line), count, links, length_nm)
 
 
-UNIT_SYNAPSE = Synapse(pair_for(1), Tail((UNIT_FINGERS,) + (0,) * (len(LINES) - 1), 0))
+def _line_for(weight: float) -> Line:
+    return next(line for line, least in LEAST_WEIGHTS.items() if weight >= least)
+
+
+UNIT_SYNAPSE = Synapse(pair_for(1), tail_for(1))

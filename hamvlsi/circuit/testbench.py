@@ -1,6 +1,7 @@
 """The testbench: it drives the chip's pins and nothing else. It loads a start, then lets go."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, pairwise
 
@@ -73,10 +74,26 @@ def probes(design: Design) -> dict[str, Probe]:
     return dict(zip(labels, found, strict=True))
 
 
-def released_chip(design: Design, netlist_file: str) -> list[str]:
-    """The chip, with its pins as they stand once it runs."""
+def released_chip(design: Design, netlist_file: str, kept_volts: Sequence[float] = ()) -> list[str]:
+    """The chip, with its pins as they stand once it runs, and each of `kept_nets` at its volts."""
+    kept = zip(kept_nets(design), kept_volts, strict=True)
+    holding = [f"Vkept{k} {net} 0 {volts:.12g}" for k, (net, volts) in enumerate(kept)]
+    return [*_standing(design, netlist_file, -1), *holding]
+
+
+def zeroing_chip(design: Design, netlist_file: str) -> list[str]:
+    """The chip while it zeroes itself. Its operating point gives the volts of `kept_nets`."""
+    return _standing(design, netlist_file, 0)
+
+
+def kept_nets(design: Design) -> list[str]:
+    return [f"{CHIP}.x{nets.out}.kept_{s}" for nets in design.nets for s in "pm" if design.zeroes]
+
+
+def _standing(design: Design, netlist_file: str, change: int) -> list[str]:
     changes = stimulus(design, np.zeros(design.system.size), 1.0).changes
-    return _chip(design, netlist_file, {pin: f"{each[-1][1]:.7g}" for pin, each in changes.items()})
+    sources = {pin: f"{each[change][1]:.7g}" for pin, each in changes.items()}
+    return _chip(design, netlist_file, sources)
 
 
 def testbench(design: Design, netlist_file: str, ideal: Ideal | Course) -> Testbench:

@@ -41,6 +41,9 @@ class Request:
         str | None, typer.Option(help="What placement minimises: crossings, wire_length or tracks.")
     ] = None
     seed: Annotated[int | None, typer.Option(help="The seed of the placement search.")] = None
+    sizing: Annotated[
+        float | None, typer.Option(help="Device area against mismatch; 1 is the default.")
+    ] = None
 
     def chip(self, base: "Chip") -> "Chip":
         """The `[chip]` table, overridden by the flags of the same names."""

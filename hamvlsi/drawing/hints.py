@@ -3,7 +3,7 @@
 from hamvlsi.circuit.bias import LINES
 
 GROUND, POWER = SUPPLIES = ("vss", "vdd")
-SWINGING = ("run", "reset", "loaded")  # from rail to rail
+SWINGING = ("run", "reset", "loaded", "zero_n")  # from rail to rail
 SCREENED = (GROUND, *SWINGING, POWER)  # the order in which these run side by side
 
 Rows = dict[str, tuple[tuple[str, ...], ...]]  # by kind of cell: parts, from the axis out
@@ -22,7 +22,7 @@ SHELVES: Rows = {
 
 # Parts that stay side by side, on shelves that others may share.
 TOGETHER: Rows = {
-    "neuron": (("slow", "fast", "second"), ("sense",), ("*_switch",)),
+    "neuron": (("slow", "fast", "second"), ("sense",), ("zero", "store"), ("*_switch",)),
     # The summing lines run down the axis, over the cascodes and clear of the inputs.
     "synapse": (("cascode", "pair*"),),
     "multiplier": (

@@ -17,6 +17,7 @@ RING_NM = rules.TAP_INSET_NM + rules.TAP_NM
 TALLEST_NM = 2 * (rules.TAP_REACH_NM - rules.DIFFUSION_Y_NM)  # of an array between two taps
 DUMMY_NM = rules.DUMMY_SPACE_NM + rules.GATE_PAD_NM[0]
 FINGERS_A_COLUMN = 8  # a flatter pair would have more wire on its drains for each finger
+QUICK_COLUMN_NM = 18_000  # of wide fingers, this is as good
 
 
 class Spot(NamedTuple):
@@ -122,7 +123,7 @@ def _least_rows(group: Group) -> int:
         return 1
     count = group.device.count
     rows = math.ceil(count / max(2, count // FINGERS_A_COLUMN))
-    return max(1, min(rows, TALLEST_NM // group.pitch_nm))
+    return max(1, min(rows, QUICK_COLUMN_NM // group.pitch_nm))
 
 
 def _arrange(groups: Sequence[Group], height_nm: int, hollow_nm: int) -> Sketch:

@@ -19,6 +19,8 @@ class Chip(Table):
     effort: Positive = 1.0
     objective: Literal["crossings", "wire_length", "tracks"] = "crossings"
     seed: Annotated[int, Field(ge=0)] = 0
+    # The area of the tails that set the weights, against their mismatch. See `hamvlsi size`.
+    sizing: Annotated[float, Field(ge=0, le=64)] = 1.0
     author: str = "Unnamed"  # for a shuttle's datasheet
     # The largest size that the chip must hold of each named group of states, such as {"q": 0.7}.
     range: dict[str, Positive] | None = None

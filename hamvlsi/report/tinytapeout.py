@@ -8,7 +8,7 @@ import numpy as np
 from hamvlsi.circuit.bias import BIAS_AMPS
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.periphery import address_bits
-from hamvlsi.circuit.stimulus import QUIET_SECONDS, SETUP_SECONDS, STROBE_SECONDS
+from hamvlsi.circuit.stimulus import QUIET_SECONDS, SETUP_SECONDS, STROBE_SECONDS, ZERO_SECONDS
 from hamvlsi.circuit.testbench import Testbench
 from hamvlsi.dynamics.course import Course
 from hamvlsi.dynamics.ideal import Ideal
@@ -26,13 +26,17 @@ PURPOSES = {
     "pad_p": "output +",
     "pad_m": "output -",
     "rst_n": "low holds every neuron, high lets them run",
-    "every": "address every neuron",
+    "every": "address every neuron; with rst_n high, cancel the offsets of a linear network",
     "strobe": "load the addressed neuron",
 }
 OWN_STATES = """\
 The network's zero modes were removed, so these are the circuit's own states. `state_map`, from
 `hamvlsi netlist --json`, leads back to the network's.
 """
+ZEROING = """\
+Cancel the offsets: hold `rst_n` and `ui_in[6]` high for {zero_us:g} us or more, lower `ui_in[6]`,
+   and {setup_us:g} us later lower `rst_n`. The correction is held on capacitors, so go straight on.
+   """
 SHEET = """\
 <!-- {notice} -->
 ## How it works
@@ -47,8 +51,9 @@ time scale and its volts per unit by some tens of percent: load a known state, a
 ## How to test
 
 {pins}
-1. Power the chip, feed the bias, and hold `rst_n` low for {power_up:g} s, while the bias lines settle.
-2. Load zero everywhere: set the load pins as for a share of 0, raise `ui_in[6]`, and strobe.
+1. Power the chip, feed the bias, and hold `rst_n` low for {power_up:g} s, while the lines settle.
+2. {zeroing}Load zero everywhere: set the load pins as for a share of 0, raise `ui_in[6]`, and
+   strobe.
 3. Lower `ui_in[6]`. For each state that does not start at zero, set its address and its load
    volts, and strobe.
 4. Set the address of the state to watch, wait {quiet_us:g} us, and raise `rst_n`. The motion starts
@@ -142,6 +147,8 @@ def _bench_sheet(design: Design, ideal: Ideal | Course, bench: Testbench) -> str
         pins=_table(("pin", "purpose"), _purposes(design).items()),
         window_ms=ideal.duration * design.seconds_per_unit * 1e3,
         power_up=POWER_UP_SECONDS,
+        zeroing=ZEROING.format(zero_us=ZERO_SECONDS * 1e6, setup_us=SETUP_SECONDS * 1e6)
+        * design.zeroes,
         quiet_us=QUIET_SECONDS * 1e6,
         setup_us=SETUP_SECONDS * 1e6,
         strobe_us=STROBE_SECONDS * 1e6,

@@ -5,19 +5,20 @@ that every frequency brings a new mix. The outputs x then obey M(s) x = b for a 
 which least squares recovers. Nothing is assumed of which neuron feeds which.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hamvlsi.circuit.characterise import fingerprint
 from hamvlsi.circuit.deck import HOLD_OHMS, MODELS_FILE, both, deck, difference, held_at_dc
 from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.testbench import CHIP, released_chip
+from hamvlsi.circuit.testbench import CHIP, kept_nets, released_chip, zeroing_chip
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
-from hamvlsi.storage import cached, digest
+from hamvlsi.storage import cached, digest, plain
 
 DEGREE = 3  # s^2 and s^3 carry the cells' delays
 POINTS_A_STATE = 3  # each gives two equations for a state's DEGREE + 1 unknowns
@@ -32,6 +33,7 @@ class LinearModel:
     rates: Floats
     drive: Floats
     misfit: float  # the share of the sweep that the model does not explain
+    outputs: Floats  # where it was held: what each neuron shows there
 
 
 def measure_linear(
@@ -42,19 +44,48 @@ def measure_linear(
     about: Floats | None = None,
 ) -> LinearModel:
     """About a state, or the middle of the range. No start is in it, so a chip is measured once."""
-    text = small_signal_deck(design, netlist_file, about)
 
-    def measure() -> tuple[list, list, float]:
-        model = linear_model(ngspice.run(text, files, limit_seconds), design)
-        return model.rates.tolist(), model.drive.tolist(), model.misfit
+    def measure() -> dict[str, Any]:
+        return plain(vars(run_linear(design, netlist_file, files, limit_seconds, about)))
 
+    text = small_signal_deck(design, netlist_file, about, [0.0] * len(kept_nets(design)))
     code = Path(__file__).read_bytes()
     key = digest(code, fingerprint(), text, files[netlist_file], files[MODELS_FILE])
-    rates, drive, misfit = cached("small_signal", key, measure)
-    return LinearModel(np.array(rates), np.array(drive), misfit)
+    stored = cached("small_signal", key, measure)
+    rates, drive, outputs = (
+        np.array(stored[name], float) for name in ("rates", "drive", "outputs")
+    )
+    return LinearModel(rates, drive, stored["misfit"], outputs)
 
 
-def small_signal_deck(design: Design, netlist_file: str, about: Floats | None = None) -> str:
+def run_linear(
+    design: Design,
+    netlist_file: str,
+    files: Mapping[str, str],
+    limit_seconds: float,
+    about: Floats | None = None,
+) -> LinearModel:
+    kept = kept_volts(design, netlist_file, files, limit_seconds)
+    text = small_signal_deck(design, netlist_file, about, kept)
+    return linear_model(ngspice.run(text, files, limit_seconds), design)
+
+
+def kept_volts(
+    design: Design, netlist_file: str, files: Mapping[str, str], limit_seconds: float
+) -> list[float]:
+    """What each of `kept_nets` stores when the chip zeroes itself."""
+    saved = [f"v({net})" for net in kept_nets(design)]
+    if not saved:
+        return []
+    lines = [*zeroing_chip(design, netlist_file), ".op"]
+    text = deck("Zeroing", lines, saved, reltol=1e-6, corner=design.corner)
+    rest = ngspice.run(text, files, limit_seconds).require("operating", 1)
+    return [float(rest[name][0]) for name in saved]
+
+
+def small_signal_deck(
+    design: Design, netlist_file: str, about: Floats | None, kept: Sequence[float]
+) -> str:
     size, rate = design.system.size, design.cells.unit_rate
     outputs = np.zeros(size) if about is None else design.scaling.to_sigmoid(about).round(9)
     u_volts = np.subtract(*design.cells.sigmoid.load_pins(outputs))
@@ -63,7 +94,7 @@ def small_signal_deck(design: Design, netlist_file: str, about: Floats | None = 
     # Evenly spread turns a step make the mixes as unlike as they can be.
     delays = (np.random.default_rng(0).permutation(size) + 0.5) / size / step_hertz
     lines = [
-        *released_chip(design, netlist_file),
+        *released_chip(design, netlist_file, kept),
         "Vtest test 0 0 ac 1",
     ]
     saved = []
@@ -103,7 +134,9 @@ def linear_model(run: ngspice.Run, design: Design) -> LinearModel:
     # What the holding resistors carry at rest would otherwise drive the neurons.
     held_amps = [difference(rest, f"{CHIP}.{nets.sum}")[0] / HOLD_OHMS for nets in design.nets]
     drive = np.linalg.solve(first, np.array(held_amps) / TEST_SIEMENS)
-    return LinearModel(rates * rate, drive * rate, float(misfit))
+    shown = np.array([difference(rest, f"{CHIP}.{nets.out}")[0] for nets in design.nets])
+    shown = shown / design.cells.sigmoid.full_scale_volts
+    return LinearModel(rates * rate, drive * rate, float(misfit), shown)
 
 
 def _points(design: Design) -> int:

@@ -128,9 +128,20 @@ def test_a_chip_that_runs_slow():
 
 
 def test_an_offset_in_a_mode_too_slow_for_the_window():
-    verdict = planted(separate(1, 2.5e-5), add("Ioffset sum_p1_p sum_p1_m 45p"))
+    """It flows only once the chip has zeroed itself, which would otherwise cancel it."""
+    current = add("Goffset sum_p1_p sum_p1_m zero_n vss 25p")
+    verdict = planted(separate(1, 2.5e-5), current)
     assert verdict.failures == ["offset"]
     assert check(verdict, "offset").detail == "q[1]"
+
+
+def test_a_steady_offset_is_cancelled_until_it_outgrows_the_zeroing_pair():
+    # Uncancelled, 2 nA of a unit's 50 would move the rest by 0.07 of the range.
+    small, large = (
+        planted(separate(1), add(f"Ioffset sum_p0_p sum_p0_m {amps}")) for amps in ("2n", "20n")
+    )
+    assert small.passed and check(small, "offset").value < 0.07 / 10
+    assert "offset" in large.failures
 
 
 def test_a_hidden_resonance_that_the_linear_model_cannot_explain():

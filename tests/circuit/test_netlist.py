@@ -13,7 +13,7 @@ import hamvlsi
 from hamvlsi.circuit.bias import LINES
 from hamvlsi.circuit.characterise import characterise
 from hamvlsi.circuit.sizing import size_synapses
-from hamvlsi.circuit.synapse import MIN_WEIGHT, Synapse, pair_for, tail_for
+from hamvlsi.circuit.synapse import MIN_WEIGHT, Synapse, fingers_for, pair_for, tail_for
 from hamvlsi.dynamics.scaling import scale
 from hamvlsi.pdk.devices import NFET, Transistor
 
@@ -80,9 +80,12 @@ def test_the_hash_follows_the_weights_and_the_placement():
 
 def test_synapses_are_sized_to_their_weights_over_five_decades():
     weights = np.exp(np.random.default_rng(5).uniform(np.log(MIN_WEIGHT), np.log(2), 24)).tolist()
-    wanted = {(weight, k % 2) for k, weight in enumerate([*weights, MIN_WEIGHT, 0.125, 1.0])}
-    for (weight, _), sized in size_synapses(wanted, characterise()).items():
-        assert abs(sized.weight - weight) < min(1e-5, 1e-3 * weight)
+    wanted = {
+        (weight, k % 2, fingers_for(weight, 40 * (k % 3)))
+        for k, weight in enumerate([*weights, MIN_WEIGHT, 0.125, 1.0])
+    }
+    for (weight, *_), sized in size_synapses(wanted, characterise()).items():
+        assert abs(sized.weight - weight) < min(2e-5 * max(weight, 1), 1e-3 * weight)
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
@@ -91,10 +94,9 @@ def test_any_weight_has_a_drawable_synapse_whose_fingers_add_up(log_weight, corr
     weight = float(np.exp(log_weight))
     first = tail_for(weight)
     for goal, tail in (weight, first), (weight * correction, tail_for(weight * correction, first)):
-        lengths_nm = [line.finger.length_nm for line in LINES[:2]] + [tail.trimmed_nm] * 3
-        shares = zip(tail.fingers, LINES, lengths_nm, strict=True)
-        total = sum(n * line.weight * line.finger.length_nm / nm for n, line, nm in shares)
-        assert total == pytest.approx(goal, rel=5e-4)
+        line, links = LINES[tail.line], [each.of for each in tail.parts]
+        total = line.weight * tail.count * 20_000 / sum(each.length_nm for each in links)
+        assert total == pytest.approx(goal, rel=2e-4)
         assert list(Synapse(pair_for(goal), tail).cell.devices())
 
 

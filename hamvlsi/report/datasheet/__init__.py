@@ -55,6 +55,7 @@ def _purpose(port: str, corner: Corner) -> str:
         "vdd": f"supply: {corner.supply_volts:g} V",
         "vss": "ground",
         "reset": "high loads the start, and the motion begins when it falls",
+        "zero_n": "low, with reset low, cancels the offsets: do so before each start",
     }
     return purposes.get(port, port.replace("address", "address bit "))
 
