@@ -13,7 +13,7 @@ from hamvlsi.dynamics.roots import SAME, growing_modes, newton, sizes
 from hamvlsi.models.equations import Equations, Factor
 from hamvlsi.models.system import Floats, Ints, System
 
-PROOF_WORK = 3e6  # boxes times their cost, at an effort of 1
+PROOF_WORK = 5e6  # boxes times their cost, at an effort of 1
 SEARCH_WORK = 1e5  # starts times their cost
 MOST_STARTS = 100_000
 
