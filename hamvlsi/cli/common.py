@@ -36,7 +36,7 @@ class Request:
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False
     target: Annotated[str | None, typer.Option(help="The chip: macro or tinytapeout.")] = None
     order: Annotated[str | None, typer.Option(help="The placement: optimised or given.")] = None
-    effort: Annotated[float | None, typer.Option(help="Placement work; 1 is the default.")] = None
+    effort: Annotated[float | None, typer.Option(help="Work of searches; 1 is the default.")] = None
     objective: Annotated[
         str | None, typer.Option(help="What placement minimises: crossings, wire_length or tracks.")
     ] = None

@@ -26,7 +26,7 @@ class QuadraticLyapunov:
 
 
 def quadratic_lyapunov(field: Field, equilibria: Equilibria) -> QuadraticLyapunov:
-    """Two sufficient conditions on T times the gains. docs/models.md proves them."""
+    """Two sufficient conditions on T times the gains. docs/equilibria.md has them."""
     if len(equilibria) > 1:
         because = f"it would allow one equilibrium, and there are {len(equilibria):,}"
         return QuadraticLyapunov(False, because)
