@@ -12,6 +12,7 @@ from hamvlsi.report.datasheet.chart import SQUARE, Axis, Series, chart, trace
 
 if TYPE_CHECKING:
     from hamvlsi.flow.verify import Verification
+    from hamvlsi.verification.figures import Comparison
 
 MOST_PAIRS = 3
 MOST_PHASE_POINTS = 2_500
@@ -27,7 +28,11 @@ def featured(system: System, runs: Runs) -> list[tuple[int, ...]]:
     ideal = runs["ideal"]
     order = [*np.argsort(-np.ptp(ideal, axis=0)[groups[0]], kind="stable")]
     if "circuit" in runs:
-        order.insert(0, _errors(system, runs)[groups].max(axis=0).argmax())
+        misses = np.linalg.norm(runs["circuit"] - ideal, axis=0)[groups]
+        sizes = np.linalg.norm(ideal - ideal.mean(axis=0), axis=0)[groups].max(
+            axis=1, keepdims=True
+        )
+        order.insert(0, (misses / np.where(sizes, sizes, 1)).max(axis=0).argmax())
     pairs = sorted([*dict.fromkeys(order)][:MOST_PAIRS])
     others = states[groups.size :]  # such as learning weights, which belong to no one node
     liveliest = np.sort(others[np.argsort(-np.ptp(ideal, axis=0)[others])[:MOST_PAIRS]])
@@ -63,15 +68,15 @@ def portraits(system: System, runs: Runs) -> list[Markup]:
     ]
 
 
-def errors(system: System, times: Floats, runs: Runs) -> list[Markup]:
+def errors(system: System, comparison: "Comparison") -> list[Markup]:
     """Every state is in these two, however many there are."""
-    shares = 100 * _errors(system, runs)
+    squares = ((comparison.circuit - comparison.ideal) / comparison.sizes) ** 2
+    shares, history = (100 * np.sqrt(squares.mean(axis)) for axis in (0, 1))
     labels = system.labels_of(system.names)
     names = [f"{label}: {share:.3g}%" for label, share in zip(labels, shares, strict=True)]
-    history = 100 * np.sqrt(np.mean(_misses(system, runs) ** 2, axis=1))
     percent = Axis("% of its group's motion", spans=[0])
     return [
-        chart("RMS error of all the states", TIME, percent, trace(times, history)),
+        chart("RMS error of all the states", TIME, percent, trace(comparison.times, history)),
         chart(
             "RMS error of each state",
             Axis(f"state: {', then '.join(system.names)}", "count"),
@@ -114,13 +119,3 @@ def modes(result: "Verification") -> list[Markup]:
         chart("Frequency error", index, Axis("%", limits=[-allowed, allowed]), *shifts),
         chart("Q", index, Axis("", "log", [limits.min_q]), *dots([mode.q for mode in found])),
     ]
-
-
-def _misses(system: System, runs: Runs) -> Floats:
-    groups = system.by_group(runs["ideal"]).values()
-    sizes = [np.sqrt(np.var(group, axis=0).mean()) or np.nan for group in groups]
-    return (runs["circuit"] - runs["ideal"]) / np.repeat(sizes, system.sizes)
-
-
-def _errors(system: System, runs: Runs) -> Floats:
-    return np.sqrt(np.mean(_misses(system, runs) ** 2, axis=0))
