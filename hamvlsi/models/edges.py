@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import issparse, triu
 
 from hamvlsi.errors import InputError
+from hamvlsi.models.matrices import read_matrix
 from hamvlsi.models.system import MAX_PAIRS, Floats, Ints
 from hamvlsi.models.values import Value, as_array, as_rows, as_vector
 
@@ -29,6 +30,12 @@ def as_edges(value: Value, most_nodes: int = 2) -> Edges:
         if adjacency.shape != (count := adjacency.shape[0], count):
             raise InputError("edges must list pairs of nodes, or be a square matrix of them.")
         value = sorted(np.transpose(triu(adjacency + adjacency.T).nonzero()).tolist())
+    if isinstance(value, str | Path):
+        path, value = value, read_matrix(value, square=False)
+        if value.shape[1] == 1:
+            raise InputError(
+                f"{path} has one full column of numbers. Give each edge's nodes a row."
+            )
     if not isinstance(value, list | tuple):
         value = as_rows("edges", value, MAX_PAIRS).tolist()
     if not len(value):
