@@ -160,7 +160,7 @@ def asymmetry(name: str, matrix: csr_array) -> str | None:
     excess = (np.abs(gap.data) - own) / (scale[gap.row] * scale[gap.col])
     if excess.max() <= ASYMMETRY_ROUND_OFF:
         return None
-    row, column = gap.row[excess.argmax()], gap.col[excess.argmax()]
+    row, column = sorted((gap.row[excess.argmax()], gap.col[excess.argmax()]))
     return (
         f"{name}[{row}, {column}] is {matrix[row, column]:.12g} but "
         f"{name}[{column}, {row}] is {matrix[column, row]:.12g}"
