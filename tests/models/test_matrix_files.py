@@ -130,7 +130,7 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 def test_edges_that_happen_to_count_are_not_taken_for_labels(tmp_path, heading):
     (tmp_path / "edges.csv").write_text(f"{heading}0,1\n1,2\n2,3\n")
     found = read_matrix(tmp_path / "edges.csv", square=False).toarray().tolist()
-    assert found == as_edges(tmp_path / "edges.csv").tolist() == [[0, 1], [1, 2], [2, 3]]
+    assert found == as_edges(tmp_path / "edges.csv").ends.tolist() == [[0, 1], [1, 2], [2, 3]]
 
 
 def test_column_numbers_over_a_table_of_any_shape_are_in_doubt(tmp_path):
