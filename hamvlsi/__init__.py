@@ -30,6 +30,7 @@ _HOMES = {
     "flow.reduce": ("reduce",),
     "flow.netlist": ("netlist",),
     "flow.verify": ("verify",),
+    "flow.corners": ("corners",),
     "flow.layout": ("layout",),
     "flow.build": ("build",),
     "flow.new": ("new",),

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from hamvlsi.circuit.bias import bias_cell, release_cell
+from hamvlsi.circuit.bias import LINES, bias_cell, release_cell
 from hamvlsi.circuit.deck import MODELS_FILE, both, common_mode, deck, difference, held_at_dc
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.neuron import REPLICA_GATE_AREA_NM2, Neuron
@@ -45,6 +46,14 @@ CODE = digest(
     *(Path(__file__).with_stem(name).read_bytes() for name in MEASURED_BY),
     *(Path(str(module.__file__)).read_bytes() for module in (devices, models)),
 )
+RESTING = {net: f"xtest.{net}" for net in bias_cell().ports[1:-2]} | {
+    "bias": "bias",
+    "sum": "xtest.sum0_p",
+    "u": "xtest.u0_p",
+    "out": "xtest.out0_p",
+    "mid": "xtest.xn0.mid_p",
+}
+STEERING = ("pair_slopes", "delay_seconds", "delay_per_trim_nm", "delay_per_gate_nm2")
 REFERENCE = Neuron(fan_in=1, drive=1, trim_nm=15_000)
 
 
@@ -91,7 +100,7 @@ class Response:
 class Characteristics:
     corner: Corner
     sigmoid: Sigmoid
-    sum_volts: float  # the summing lines' common mode
+    rest_volts: dict[str, float]  # of each bias line, and the common modes of sum, u, out and mid
     buffer_gain: float  # from an output to the pads
     unit: Response  # the synapse of weight 1
     pair_slopes: list[list[float]]  # of bend and log delay (rows), by log width and log length
@@ -100,6 +109,10 @@ class Characteristics:
     delay_seconds: float
     delay_per_trim_nm: float
     delay_per_gate_nm2: float
+
+    @property
+    def sum_volts(self) -> float:
+        return self.rest_volts["sum"]
 
     @property
     def unit_rate(self) -> float:
@@ -153,40 +166,49 @@ def measure_synapses(
 
 
 def _measure(corner: Corner) -> Characteristics:
-    longer_trim = replace(REFERENCE, trim_nm=2 * REFERENCE.trim_nm)
-    extra = REPLICA_GATE_AREA_NM2 // UNIT_SYNAPSE.gate_area_nm2 // 4
     sigmoid = _measure_sigmoid(corner)
     rest, gain, _ = _measure_oscillator(corner, REFERENCE, 0, 0)
-    sum_volts = float(common_mode(rest, "xtest.sum0")[0])
+    rest_volts = {net: float(rest[f"v({name})"][0]) for net, name in RESTING.items()}
+    sum_volts = rest_volts["sum"]
+    (unit,) = measure_synapses([UNIT_SYNAPSE], sigmoid, sum_volts, corner)
+    small_signal_siemens = unit.siemens / (1 + unit.bend * TYPICAL_OUTPUT**2)
+    # Sizes are chosen in the typical corner, so no other needs what steers them.
+    steering = _measure_steering(sigmoid, sum_volts, unit) if corner == TYPICAL else {}
+    return Characteristics(
+        corner=corner,
+        sigmoid=sigmoid,
+        rest_volts=rest_volts,
+        buffer_gain=_measure_buffer(corner, sigmoid),
+        unit=unit,
+        farads=small_signal_siemens / gain / (2 * np.pi * TEST_HERTZ),
+        **steering or {name: getattr(characterise(), name) for name in STEERING},
+    )
+
+
+def _measure_steering(sigmoid: Sigmoid, sum_volts: float, unit: Response) -> dict[str, Any]:
+    longer_trim = replace(REFERENCE, trim_nm=2 * REFERENCE.trim_nm)
+    extra = REPLICA_GATE_AREA_NM2 // UNIT_SYNAPSE.gate_area_nm2 // 4
     delay, with_trim, with_gates = (
-        _measure_oscillator(corner, *variant, DELAY_OUTPUT * sigmoid.potential_volts)[2]
+        _measure_oscillator(TYPICAL, *variant, DELAY_OUTPUT * sigmoid.potential_volts)[2]
         for variant in ((REFERENCE, 0), (longer_trim, 0), (REFERENCE, extra))
     )
     pair = UNIT_SYNAPSE.pair
     pairs = (
-        pair,
         replace(pair, width_nm=on_grid(STRETCH * pair.width_nm)),
         replace(pair, length_nm=on_grid(STRETCH * pair.length_nm)),
     )
-    synapses = [replace(UNIT_SYNAPSE, pair=each) for each in pairs]
-    unit, *stretched = measure_synapses(synapses, sigmoid, sum_volts, corner)
+    stretched = [replace(UNIT_SYNAPSE, pair=each) for each in pairs]
     changes = [
         [each.bend - unit.bend, np.log(each.delay_seconds / unit.delay_seconds)]
-        for each in stretched
+        for each in measure_synapses(stretched, sigmoid, sum_volts)
     ]
-    small_signal_siemens = unit.siemens / (1 + unit.bend * TYPICAL_OUTPUT**2)
-    return Characteristics(
-        corner=corner,
-        sigmoid=sigmoid,
-        sum_volts=sum_volts,
-        buffer_gain=_measure_buffer(corner, sigmoid),
-        unit=unit,
-        pair_slopes=(np.transpose(changes) / np.log(STRETCH)).tolist(),
-        farads=small_signal_siemens / gain / (2 * np.pi * TEST_HERTZ),
-        delay_seconds=delay,
-        delay_per_trim_nm=(with_trim - delay) / REFERENCE.trim_nm,
-        delay_per_gate_nm2=(with_gates - delay) / (extra * UNIT_SYNAPSE.gate_area_nm2),
+    figures = (
+        (np.transpose(changes) / np.log(STRETCH)).tolist(),
+        delay,
+        (with_trim - delay) / REFERENCE.trim_nm,
+        (with_gates - delay) / (extra * UNIT_SYNAPSE.gate_area_nm2),
     )
+    return dict(zip(STEERING, figures, strict=True))
 
 
 def _measure_sigmoid(corner: Corner) -> Sigmoid:
@@ -225,7 +247,8 @@ def _measure_oscillator(
     lines = ["Vreset reset 0 0", "Itest xtest.sum1_p xtest.sum1_m 0 ac 1n", ".option keepopinfo"]
     for k in range(2):
         lines += held_at_dc(f"xtest.xn{k}", f"xtest.sum{k}", f"xtest.u{k}", u_volts)
-    saved = [name for stem in ("u0", "u1", "sum0") for name in both(f"xtest.{stem}")]
+    saved = [name for stem in ("u0", "u1") for name in both(f"xtest.{stem}")]
+    saved += [f"v({name})" for name in RESTING.values()]
     run = _run(corner, parts, [*lines, _ac_at(TEST_HERTZ)], saved)
     ac = run.require("ac", 1)
     stage = 1j * (difference(ac, "xtest.u0") / difference(ac, "xtest.u1"))[0]
@@ -255,7 +278,10 @@ def _ac_at(hertz: float) -> str:
 
 
 def _run(corner: Corner, parts: list[Part], lines: list[str], saved: list[str]) -> ngspice.Run:
-    parts = [bias_cell().wired("bias"), release_cell().wired("release"), *parts]
+    nets = {net for each in parts for net in each.nets}
+    nets |= {line.net for line in LINES if f"v(xtest.{line.net})" in saved}
+    bias = bias_cell(max(k for k, line in enumerate(LINES, 1) if line.net in nets))
+    parts = [bias.wired("bias"), release_cell().wired("release"), *parts]
     cell = Cell("test", ("bias", "reset", "vdd", "vss"), tuple(parts))
     lines = [subcircuits(cell, "test"), "Xtest bias reset vdd 0 test", *lines]
     text = deck("Characterisation", lines, saved, reltol=1e-7, corner=corner)

@@ -1,6 +1,6 @@
 """What every simulation shares: the models, the tolerances, the supply and the bias."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.corners import TYPICAL, Corner
@@ -8,11 +8,18 @@ from hamvlsi.spice.raw import Vectors
 
 MODELS_FILE = "models.spice"
 HOLD_OHMS = 1e3
+GUESS = ".nodeset"
+UNGUESSED = (
+    "* Without a first guess, only gmin stepping finds the operating point.",
+    ".option noopiter",
+)
 
 
 def deck(
     title: str, lines: Iterable[str], saved: Iterable[str], reltol: float, corner: Corner = TYPICAL
 ) -> str:
+    lines = list(lines)
+    guessed = any(line.startswith(GUESS) for line in lines)
     return "\n".join(
         [
             f"* {title}",
@@ -20,8 +27,8 @@ def deck(
             "* ngspice's default tolerances and leak (gmin) suit microamperes, not picoamperes.",
             f".option reltol={reltol:g} vntol=1e-8 abstol=1e-15 chgtol=1e-18 gmin=1e-14",
             "* The trapezoidal rule keeps an oscillation's energy, where Gear's would damp it.",
-            "* Only gmin stepping finds the operating point, so ngspice goes straight to it.",
-            ".option method=trap noopiter",
+            ".option method=trap",
+            *UNGUESSED * (not guessed),
             *[f".temp {corner.celsius:g}"] * (corner.celsius != TYPICAL.celsius),
             f"Vdd vdd 0 {corner.supply_volts:g}",
             f"Ibias vdd bias {corner.bias_amps:g}",
@@ -30,6 +37,14 @@ def deck(
             ".end\n",
         ]
     )
+
+
+def first_guess(volts: Mapping[str, float]) -> list[str]:
+    """From the bias lines and the amplifiers' common modes, Newton's method takes some 20 steps.
+
+    Stepping gmin takes a thousand, and in a large circuit it sometimes gets stuck.
+    """
+    return [f"{GUESS} v({net})={value:.3f}" for net, value in volts.items()]
 
 
 def held_at_dc(neuron: str, sum_stem: str, u_stem: str, u_volts: float) -> list[str]:

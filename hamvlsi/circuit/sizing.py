@@ -25,7 +25,7 @@ from hamvlsi.storage import cached, digest
 
 TAIL_UM2 = 60  # at a sizing of 1, for a weight that moves a frequency by as much as itself
 PLAIN_SENSITIVITY, MOST_SENSITIVITY = 0.08, 3.0
-SYNAPSES_A_RUN = 100
+SYNAPSES_A_RUN = 34
 FAN_IN_A_DRIVE = 6.0  # more load on one amplifier's source makes the common mode ring
 
 Wanted = tuple[float, int, int]  # a weight's size, its count of factors, and its tail's of fingers

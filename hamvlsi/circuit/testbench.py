@@ -7,7 +7,7 @@ from itertools import cycle, pairwise
 
 import numpy as np
 
-from hamvlsi.circuit.deck import both, deck
+from hamvlsi.circuit.deck import both, deck, first_guess
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.shaping import readout_volts
 from hamvlsi.circuit.stimulus import stimulus
@@ -20,6 +20,7 @@ from hamvlsi.pdk.tinytapeout import PAD_FARADS, PAD_OHMS
 CHIP = "xchip"
 PADDED = ("in_p", "in_m", "pad_p", "pad_m")
 PAD = "bench_pad"
+LOOSEST_LIMIT = 0.03  # on the trajectory's error, that may lengthen the step
 EDGE_SECONDS = 20e-9
 SETTLING_RADIANS = 0.1  # a step, at the fastest rate on the way
 SUPPLY_CURRENT = "i(vdd)"
@@ -132,7 +133,23 @@ def _chip(design: Design, netlist_file: str, sources: dict[str, str]) -> list[st
     for pin, pad in pads.items():
         lines += [f"R{pin} {pin} {pad} {PAD_OHMS}", f"C{pin} {pad} 0 {PAD_FARADS}"]
     pins = " ".join("0" if port == "vss" else port for port in design.top.ports)
-    return [*lines, f"{CHIP.capitalize()} {pins} {design.name}"]
+    return [*lines, f"{CHIP.capitalize()} {pins} {design.name}", *first_guess(_resting(design))]
+
+
+def _resting(design: Design) -> dict[str, float]:
+    volts = design.cells.rest_volts
+    guesses = {f"{CHIP}.{net}": volts[net] for net in design.bias.ports[1:-2]}
+    stems = {nets.u: volts["u"] for nets in design.nodes}
+    for nets in design.nets:
+        stems |= {nets.sum: volts["sum"], f"x{nets.out}.mid": volts["mid"]}
+        if design.addressed:
+            stems |= {
+                f"x{nets.out}.plate": volts["sum"],
+                nets.out: volts["out"],
+                "bus": volts["out"],
+            }
+    guesses |= {f"{CHIP}.{stem}_{side}": each for stem, each in stems.items() for side in "pm"}
+    return {"bias": volts["bias"]} | guesses
 
 
 def _pwl(changes: list[tuple[float, float]]) -> str:
@@ -156,7 +173,7 @@ def _radians_a_step(radians_in_window: float, limits: Limits) -> float:
     evenly has an RMS of its last value over sqrt(3). That goes as the cube of the frequency, and
     the fitted time scale takes out a line: at most 0.39 of the fastest mode's error is left.
     """
-    allowed = min(limits.trajectory_error, Limits().trajectory_error) / 10
+    allowed = min(limits.trajectory_error, LOOSEST_LIMIT) / 10
     radians = math.sqrt(12 * math.sqrt(3) * allowed / 0.39 / max(radians_in_window, 20 * np.pi))
     return min(radians, radians_in_window / 100)
 

@@ -22,6 +22,7 @@ COMMANDS: list[str] = [
     "reduce",
     "netlist",
     "verify",
+    "corners",
     "layout",
     "build",
     "doctor",

@@ -64,9 +64,11 @@ def _prepare() -> None:
     from hamvlsi.flow.netlist import netlist
     from hamvlsi.flow.route import route
     from hamvlsi.models import mechanical
+    from hamvlsi.variation.jobs import run_jobs
+    from hamvlsi.variation.sweep import ALONE
 
     LOG.info("Measuring the cells, and compiling the placement search. This is done once.")
-    netlist(mechanical(1, q=1))
+    run_jobs(netlist(mechanical(1, q=1)).design.at, ALONE)
     for pairs in (4, 40):  # one is solved exactly, and the other searched
         ring = np.roll(np.eye(pairs), 1, axis=0)
         route(ring + ring.T)

@@ -42,7 +42,7 @@ class Stages:
     def run(self, stage: str, doing: str, inputs: object, compute: Callable[[], Value]) -> Value:
         """`compute()`, whose result and files must depend on nothing but `inputs`."""
         entry = cache_folder() / "stages" / digest(bytes(self.folder.resolve()), self.name, stage)
-        key = digest(*_contents([self.tools, str(self.folder), inputs]))
+        key = digest_of([self.tools, str(self.folder), inputs])
         with suppress(OSError):
             checksum, _, stored = entry.read_bytes().partition(b"\n")
             if checksum.decode("latin-1") == digest(key, stored):
@@ -76,6 +76,10 @@ class Stages:
                 return current[name]
 
         return Unpickler(io.BytesIO(stored)).load()
+
+
+def digest_of(value: Any) -> str:
+    return digest(*_contents(value))
 
 
 def _contents(value: Any) -> Iterator[str | bytes]:

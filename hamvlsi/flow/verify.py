@@ -23,7 +23,7 @@ from hamvlsi.report.waveforms import write_comparison
 from hamvlsi.spice import ngspice
 from hamvlsi.verification.field import measure_field
 from hamvlsi.verification.nonlinear import judge_course
-from hamvlsi.verification.small_signal import measure_linear
+from hamvlsi.verification.small_signal import LinearModel, measure_linear, run_linear
 from hamvlsi.verification.verdict import Check, Verdict, judge
 from hamvlsi.verification.waveforms import Waveforms, read_waveforms
 
@@ -155,8 +155,12 @@ def verify_circuit(circuit: Circuit, out: Path | str | None = None) -> Verificat
     return Verification(circuit, verdict, plot.name)
 
 
-def run_checks(circuit: Circuit, files: dict[str, str]) -> Verdict:
-    """Judge the circuit that `files` holds, in the testbench that they hold."""
+def run_checks(circuit: Circuit, files: dict[str, str], as_job: bool = False) -> Verdict:
+    """Judge the circuit that `files` holds, in the testbench that they hold.
+
+    As one job among many, perhaps on another machine, it shares no threads and uses no cache.
+    """
+    threads, linear_of = (1, run_linear) if as_job else (THREADS, measure_linear)
     design, bench = circuit.design, circuit.bench
     steps = bench.stop_seconds / bench.step_seconds
     devices = sum(1 for _ in design.top.devices())
@@ -168,21 +172,24 @@ def run_checks(circuit: Circuit, files: dict[str, str]) -> Verdict:
         )
     limit_seconds = 120 + LIMIT_SECONDS_A_DEVICE_STEP * devices * max(steps, 3_000)
     with ThreadPoolExecutor(1) as pool:
-        judging = pool.submit(_judge_of, circuit, files, limit_seconds)
-        transient = ngspice.run(files[circuit.testbench_file], files, limit_seconds, THREADS)
+        judging = pool.submit(_judge_of, circuit, files, limit_seconds, linear_of)
+        transient = ngspice.run(files[circuit.testbench_file], files, limit_seconds, threads)
         waveforms = _waveforms(transient, circuit)
     return judging.result()(waveforms)
 
 
 def _judge_of(
-    circuit: Circuit, files: dict[str, str], limit_seconds: float
+    circuit: Circuit,
+    files: dict[str, str],
+    limit_seconds: float,
+    linear_of: Callable[..., LinearModel],
 ) -> Callable[[Waveforms | Check], Verdict]:
     """Measures what does not depend on the start, and so can run beside the transient."""
     ideal, design = circuit.ideal, circuit.design
     chip = design, circuit.netlist_file, files, limit_seconds
     if isinstance(ideal, Ideal):
-        return partial(judge, ideal, design, linear=measure_linear(*chip))
-    linear = measure_linear(*chip, ideal.motion.centre) if ideal.linearised else None
+        return partial(judge, ideal, design, linear=linear_of(*chip))
+    linear = linear_of(*chip, ideal.motion.centre) if ideal.linearised else None
     return partial(judge_course, ideal, design, field=measure_field(*chip), linear=linear)
 
 

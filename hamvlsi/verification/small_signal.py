@@ -78,7 +78,7 @@ def kept_volts(
     if not saved:
         return []
     lines = [*zeroing_chip(design, netlist_file), ".op"]
-    text = deck("Zeroing", lines, saved, reltol=1e-6, corner=design.corner)
+    text = deck("Zeroing", lines, saved, reltol=1e-4, corner=design.corner)
     rest = ngspice.run(text, files, limit_seconds).require("operating", 1)
     return [float(rest[name][0]) for name in saved]
 

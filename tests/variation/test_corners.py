@@ -1,0 +1,109 @@
+"""The sweep, and one netlist through the corners."""
+
+import json
+from collections import Counter
+from dataclasses import astuple, replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hamvlsi
+from hamvlsi.circuit.characterise import characterise
+from hamvlsi.cli import main
+from hamvlsi.flow.corners import sweep_circuit
+from hamvlsi.pdk.corners import TYPICAL, as_corner
+from hamvlsi.spice import ngspice
+from hamvlsi.variation.sweep import ALONE, COMBINED
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def oscillator(**given):
+    return hamvlsi.hamiltonian([[1]], -1, q=[1], duration=7, **given)
+
+
+def test_a_corners_name_reads_back():
+    for corner in ALONE + COMBINED:
+        assert astuple(as_corner(corner.name)) == pytest.approx(astuple(corner))
+    assert as_corner("SS, 85 c") == replace(TYPICAL, transistors="ss", celsius=85)
+
+
+@pytest.mark.parametrize("name", ["", "xx", "ss,ff", "200C", "3.3V", "1nA", "nanV"])
+def test_a_corner_that_is_not_one_is_refused(name):
+    with pytest.raises(hamvlsi.InputError, match="corner"):
+        hamvlsi.corners(oscillator(), name)
+
+
+def test_the_stacked_corners_hold_every_two_extremes_equally_often():
+    columns = list(zip(*map(astuple, COMBINED), strict=True))
+    assert [len(set(column)) for column in columns] == [4, 4, 2, 2, 2]
+    for one, other in combinations(columns, 2):
+        counts = Counter(zip(one, other, strict=True))
+        assert len(counts) == len(set(one)) * len(set(other))
+        assert len(set(counts.values())) == 1
+
+
+def test_two_pairs_hold_through_each_variation_alone(capsys):
+    assert main(["corners", str(EXAMPLES / "two_pair.toml"), "--json"]) == 0
+    facts = json.loads(capsys.readouterr().out)
+    runs = {run["corner"]: run for run in facts["corners"]}
+    assert list(runs) == "tt ss ff sf fs ll hh hl lh 0C 85C 1.62V 1.98V 450nA 550nA".split()  # noqa: SIM905
+    assert facts["trajectory_error"] == max(run["trajectory_error"] for run in runs.values())
+    assert max(facts["trajectory_error"], facts["energy_drift"]) < 0.02
+
+    # The time scale is R x C, whatever the bias. The full scale is the bias x R.
+    def volts(name):
+        return runs[name]["volts_per_unit"]["q[0]"] / runs["tt"]["volts_per_unit"]["q[0]"]
+
+    slow = {name: 1 + run["time_scale_error"] for name, run in runs.items()}
+    assert slow["550nA"] == pytest.approx(1, abs=0.01)
+    assert volts("550nA") == pytest.approx(1.1, abs=0.02)
+    assert slow["hh"] / slow["lh"] == pytest.approx(volts("hh") / volts("lh"), rel=0.01)
+    assert slow["ll"] < slow["hl"] < slow["hh"]
+    # The foundry's resistors lose 0.147% a kelvin, and a sigmoid's width goes as kT.
+    assert slow["85C"] == pytest.approx(1 - 0.00147 * 58, abs=0.03)
+    hot, cold = (runs[name]["volts_per_unit"]["u[0]"] for name in ("85C", "0C"))
+    assert hot / cold == pytest.approx(358 / 273, rel=0.05)
+
+
+@pytest.mark.parametrize("corner", ["ss,hh,0C,1.62V,550nA", "sf,ll,85C,1.98V,450nA"])
+def test_a_chain_with_a_slow_mode_holds_with_every_variation_stacked(corner):
+    (run,) = hamvlsi.corners(hamvlsi.load(EXAMPLES / "chain.toml"), corner).runs
+    assert run.passed, run.checks
+    assert abs(run.time_scale_error) > 0.25
+
+
+def test_a_chip_that_fails_only_when_hot_fails_the_sweep():
+    circuit = hamvlsi.netlist(oscillator())
+    # Each resistor falls from 1e13 ohms at 27 C to 1e8 at 85 C.
+    leaks = (f"Rleak{a} q0_{a} sum_q0_{b} 1e13 tc1={-(1 - 1e-5) / 58!r}\n" for a, b in ("pm", "mp"))
+    leaky = circuit.design.netlist.replace("\nXbias ", f"\n{''.join(leaks)}Xbias ")
+    result = sweep_circuit(replace(circuit, extracted=leaky), map(as_corner, ("0C", "85C")))
+    assert (result.passed, result.failures) == (False, ["85C"])
+    drift = next(check for check in result.checks if check.name == "energy_drift")
+    hot = characterise(as_corner("85C"))
+    assert drift.value == pytest.approx(-np.expm1(-7 / hot.unit_rate / 1e8 / hot.farads), rel=0.2)
+    assert (drift.limit, drift.detail, drift.passed) == (0.03, "in 85C", False)
+
+
+def test_a_stated_limit_holds_in_the_corners_too(tmp_path, capsys):
+    path = tmp_path / "strict.toml"
+    path.write_text((EXAMPLES / "oscillator.toml").read_text() + "[limits]\nenergy_drift = 1e-4\n")
+    assert main(["corners", str(path), "--corner", "85C"]) == 1
+    assert "FAILED in: 85C" in capsys.readouterr().out
+
+
+def test_a_cluster_gives_the_same_and_finished_corners_are_kept(cluster, monkeypatch):
+    one, other = (oscillator(name=f"run{np.random.default_rng().integers(1e9)}") for _ in "12")
+    remote = hamvlsi.corners(one, ["ss", "85C"], scheduler=cluster.scheduler_address)
+    assert remote.runs == hamvlsi.corners(other, ["ss", "85C"]).runs
+    monkeypatch.setattr(ngspice, "run", None)
+    assert hamvlsi.corners(one, ["ss", "85C"]).runs == remote.runs
+
+
+def test_a_network_that_settles_is_swept_too():
+    (run,) = hamvlsi.corners(hamvlsi.load(EXAMPLES / "hopfield.toml"), "ss").runs
+    assert run.passed and run.figure("final_state_error") < 0.02
+    assert (run.figure("energy_drift"), run.min_q) == (None, None)
