@@ -8,13 +8,6 @@ if TYPE_CHECKING:
     from hamvlsi.flow.route import Routed
 
 _MOST_LISTED = 64  # pairs; --json gives them all
-_TITLES = {
-    "given": "given order",
-    "reverse_cuthill_mckee": "reverse Cuthill-McKee",
-    "no_turns": "best found without turns",
-    "crossbar": "(a full crossbar)",
-    "additive": "(a full additive network)",
-}
 
 
 def route(request: Request) -> Outcome:
@@ -38,8 +31,8 @@ def _summary(routed: "Routed") -> Iterator[str]:
     yield from _aligned(
         ["", "crossings", "wire length", "tracks", "area"],
         *(
-            [_TITLES.get(name, name), *(f"{figure:,}" for figure in astuple(cost))]
-            for name, cost in routed.costs.items()
+            [name, *(f"{figure:,}" for figure in astuple(cost))]
+            for name, cost in routed.titled_costs.items()
         ),
     )
     yield "Wire length is in slots, and area is slots x tracks."

@@ -24,6 +24,14 @@ from hamvlsi.routing.pattern import as_pattern
 from hamvlsi.routing.placer import classical_costs, find, find_unturned
 from hamvlsi.storage import write_json, write_text
 
+_TITLES = {
+    "given": "given order",
+    "reverse_cuthill_mckee": "reverse Cuthill-McKee",
+    "no_turns": "best found without turns",
+    "crossbar": "(a full crossbar)",
+    "additive": "(a full additive network)",
+}
+
 
 @dataclass(frozen=True)
 class Routed(Result):
@@ -44,6 +52,10 @@ class Routed(Result):
     def costs(self) -> dict[str, Cost]:
         """Every row of the comparison."""
         return self.baselines | {"hamvlsi": self.cost} | self.references
+
+    @property
+    def titled_costs(self) -> dict[str, Cost]:
+        return {_TITLES.get(name, name): cost for name, cost in self.costs.items()}
 
     def to_json(self) -> dict[str, Any]:
         return {
