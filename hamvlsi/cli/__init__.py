@@ -24,6 +24,7 @@ COMMANDS: list[str] = [
     "verify",
     "corners",
     "layout",
+    "montecarlo",
     "build",
     "doctor",
 ]

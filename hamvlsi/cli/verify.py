@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hamvlsi.cli.common import Outcome, Request, progress, table
+from hamvlsi.cli.measured import verify_measured
 from hamvlsi.cli.netlist import describe_circuit
+from hamvlsi.errors import InputError
 
 if TYPE_CHECKING:
     from hamvlsi.flow.verify import Verification
@@ -26,8 +28,16 @@ def verify(
     capacitance_scale: Annotated[
         float, typer.Option(help="Multiplies the extracted capacitance, which is an estimate.")
     ] = 1.0,
+    waveforms: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE.csv", help="Judge a real chip's captures instead. Repeatable."),
+    ] = None,
 ) -> Outcome:
     """ngspice against the ideal motion, with a verdict."""
+    if waveforms:
+        if post_layout or capacitance_scale != 1:
+            raise InputError("--waveforms judges a real chip, so it takes no option of a layout's.")
+        return verify_measured(request, waveforms, corner)
     from hamvlsi.flow.verify import verify
 
     network = request.network()

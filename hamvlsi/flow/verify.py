@@ -155,12 +155,8 @@ def verify_circuit(circuit: Circuit, out: Path | str | None = None) -> Verificat
     return Verification(circuit, verdict, plot.name)
 
 
-def run_checks(circuit: Circuit, files: dict[str, str], as_job: bool = False) -> Verdict:
-    """Judge the circuit that `files` holds, in the testbench that they hold.
-
-    As one job among many, perhaps on another machine, it shares no threads and uses no cache.
-    """
-    threads, linear_of = (1, run_linear) if as_job else (THREADS, measure_linear)
+def time_limit(circuit: Circuit) -> float:
+    """Seconds for one run of ngspice. A run that would take too long is refused."""
     design, bench = circuit.design, circuit.bench
     steps = bench.stop_seconds / bench.step_seconds
     devices = sum(1 for _ in design.top.devices())
@@ -170,7 +166,16 @@ def run_checks(circuit: Circuit, files: dict[str, str], as_job: bool = False) ->
             f"This run would take {steps:,.0f} steps, {device_steps / MAX_DEVICE_STEPS:.2g} times "
             "the limit for a circuit of its size. Shorten the duration."
         )
-    limit_seconds = 120 + LIMIT_SECONDS_A_DEVICE_STEP * devices * max(steps, 3_000)
+    return 120 + LIMIT_SECONDS_A_DEVICE_STEP * devices * max(steps, 3_000)
+
+
+def run_checks(circuit: Circuit, files: dict[str, str], as_job: bool = False) -> Verdict:
+    """Judge the circuit that `files` holds, in the testbench that they hold.
+
+    As one job among many, perhaps on another machine, it shares no threads and uses no cache.
+    """
+    threads, linear_of = (1, run_linear) if as_job else (THREADS, measure_linear)
+    limit_seconds = time_limit(circuit)
     with ThreadPoolExecutor(1) as pool:
         judging = pool.submit(_judge_of, circuit, files, limit_seconds, linear_of)
         transient = ngspice.run(files[circuit.testbench_file], files, limit_seconds, threads)

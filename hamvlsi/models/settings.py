@@ -38,6 +38,7 @@ class Limits(Table):
     frequency_error: Positive = 0.03
     min_q: Positive = 100.0
     offset: Positive = 0.1
+    min_yield: Annotated[float, Field(gt=0, lt=1)] | None = None  # of mismatched chips
 
     def for_non_linear(self) -> "Limits":
         """With a non-linear model's defaults, which still count as not stated."""

@@ -1,3 +1,6 @@
+import uuid
+from pathlib import Path
+
 import pytest
 
 
@@ -17,3 +20,14 @@ def cluster(tmp_path_factory):
         env={"HAMVLSI_CACHE": str(no_cache), "PDK_ROOT": ""},
     ) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def fresh_seed():
+    """One whose trials no earlier run has kept."""
+    return uuid.uuid4().int % 2**60

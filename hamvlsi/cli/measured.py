@@ -1,0 +1,54 @@
+"""`verify --waveforms`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hamvlsi.cli.common import Outcome, Request, table
+
+FIGURES = ("frequency_error", "offset", "final_state_error", "weight_error", "symplectic_defect")
+
+
+def verify_measured(request: Request, waveforms: list[Path], corner: str) -> Outcome:
+    from hamvlsi.flow.measured import verify_measured
+
+    network = request.network()
+    result = verify_measured(network, waveforms, request.folder(network), corner=corner)
+    return Outcome(result, _summary(result.to_json(), request.folder(network)), result.passed)
+
+
+def _summary(facts: dict[str, Any], folder: Path) -> Iterator[Any]:
+    yield (
+        f"{facts['name']}: {facts['captures']} captures of {facts['starts']} "
+        f"start{'s' * (facts['starts'] > 1)}. Design {facts['design_hash']}."
+    )
+    if facts["modes"]:
+        headings = ("mode", "frequency", "uncertainty", "error", "Q", "Q is within", "")
+        yield table(headings, map(_mode_row, facts["modes"]))
+    for name in (name for name in FIGURES if name in facts):
+        words, uncertainty = name.replace("_", " ").capitalize(), facts["uncertainties"][name]
+        yield f"{words}: {facts[name]:.2%} +- {uncertainty:.2%}"
+    if "frequency_error" in facts["failures"] and (slower := facts["time_scale_error"]):
+        yield f"Its time scale is {slower:+.1%} from the designed one. The bias current moves it."
+    for check in (check for check in facts["checks"] if not check["passed"]):
+        if check["name"] == "unresolved":
+            yield f"The captures are too few to be sure of {check['detail']}."
+        elif check["name"] == "misfit":
+            yield f"{check['value']:.1%} {check['detail']}. Check the addresses, starts and probes."
+        else:
+            yield f"{check['name']} misses its limit, by a factor of {check['value']:.3g}."
+    yield f"Wrote {folder / facts['plot']}"
+    yield "PASSED" if facts["passed"] else f"FAILED: {', '.join(facts['failures'])}"
+
+
+def _mode_row(mode: dict[str, Any]) -> tuple[Any, ...]:
+    least, most = mode["q_interval"]
+    return (
+        mode["index"],
+        mode["frequency"],
+        f"{mode['frequency_uncertainty']:.2g}",
+        f"{mode['frequency_error']:+.3%}",
+        f"{min(mode['q'], 1e9):,.0f}",
+        f"{least:,.0f} " + (f"to {most:,.0f}" if most else "or more"),
+        ("grows" if mode["growth"] > 0 else "decays") if most else "",
+    )

@@ -1,0 +1,147 @@
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hamvlsi.cli.common import Outcome, Request, progress, table
+
+if TYPE_CHECKING:
+    from hamvlsi.flow.montecarlo import MonteCarlo
+
+MOST_ROWS = 12
+FORMS = {"min_q": "{:,.0f}", "drive": "{:.2f}"}
+
+
+def montecarlo(
+    request: Request,
+    trials: Annotated[
+        int | None, typer.Option(help="How many chips. Default: 1,000, or 20 in ngspice.")
+    ] = None,
+    engine: Annotated[str, typer.Option(help="fast, or ngspice, which is the reference.")] = "fast",
+    trial: Annotated[
+        int | None, typer.Option(help="Replay the one chip of this number, and write its netlist.")
+    ] = None,
+    cross_checks: Annotated[
+        int, typer.Option(help="How many of the fast trials ngspice repeats, the worst first.")
+    ] = 3,
+    corner: Annotated[str, typer.Option(help="Process and conditions, as for verify.")] = "tt",
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
+    ] = None,
+) -> Outcome:
+    """Mismatch trials and yield. Here --seed picks the trials, and leaves the design as it is."""
+    from hamvlsi.flow.montecarlo import montecarlo
+
+    network = replace(request, seed=None).network()
+    folder = request.folder(network)
+    progress(f"Sizing {network.identifier} and trying it with mismatch")
+    result = montecarlo(
+        network,
+        folder,
+        trials=trials,
+        seed=request.seed or 0,
+        engine=engine,
+        trial=trial,
+        cross_checks=cross_checks,
+        corner=corner,
+        scheduler=scheduler,
+    )
+    return Outcome(result, _summary(result, folder), result.passed)
+
+
+def _summary(result: "MonteCarlo", folder: Path) -> Iterator[Any]:
+    design = result.circuit.design
+    which = f"trial {result.worst_trial}" if result.count == 1 else f"{result.count:,} trials"
+    yield (
+        f"{result.circuit.network.name}: {which} of seed {result.seed}, in the {result.engine} "
+        f"engine. Design {design.hash}."
+    )
+    yield from describe_montecarlo(result)
+    yield from (f"Wrote {folder / name}" for name in result.files)
+    yield "Not checked:"
+    yield from (f"  - {each}" for each in result.not_checked)
+    yield describe_yield(result)
+    if result.failures:
+        yield f"FAILED: {', '.join(result.failures)}"
+    elif result.judge.limits.min_yield:
+        yield "PASSED"
+
+
+def describe_yield(result: "MonteCarlo") -> str:
+    if result.count == 1:
+        missed = ", ".join(check for check, count in result.lost.items() if count)
+        return f"This chip fails on {missed}." if missed else "This chip meets the limits."
+    (low, high), wanted = result.interval, result.judge.limits.min_yield
+    return (
+        f"Yield: {result.yield_:.1%}, and between {low:.1%} and {high:.1%} with 95% confidence"
+        f"{f'; {wanted:.1%} is wanted' if wanted else ''}. "
+        f"The worst is --trial {result.worst_trial}."
+    )
+
+
+def describe_montecarlo(result: "MonteCarlo") -> Iterator[Any]:
+    facts = result.to_json()
+    limits = facts["limits"] | {"final_state_error": facts["limits"]["offset"]}
+    rows = []
+    for name, spread in facts["distributions"].items():
+        cells = [spread["p5"], spread["median"], spread["p95"]]
+        cells += [spread["least" if name == "min_q" else "most"], limits.get(name)]
+        if name != "recall":
+            shown = (_number(name, cell) for cell in cells)
+            rows.append((name.replace("_", " "), *shown, facts["lost"].get(name, "")))
+    rows.sort(key=lambda row: row[-1] == "")
+    yield table(("figure", "5%", "median", "95%", "extreme", "limit", "lost"), rows)
+    if facts["recall"] is not None:
+        yield f"Recall: {facts['recall']:.1%} of the chips end with the ideal pattern of signs."
+    yield from _describe_modes(facts["modes"])
+    yield (
+        f"Trajectory error: {facts['nominal_trajectory_error']:.2%} nominal, "
+        f"{_number('', facts['distributions']['trajectory_error']['median'])} with mismatch (the "
+        f"median), and {facts['noise_error']:.2%} from device noise alone."
+    )
+    for check in dict.fromkeys(cause.check for cause in result.causes):
+        shares = [f"{c.devices} {c.share:.0%}" for c in result.causes if c.check == check]
+        yield f"Causes of {check}: {', '.join(shares[:6])}."
+    if unconverged := facts["unconverged"]:
+        yield f"Trials that did not converge, and count as lost: {len(unconverged)}"
+        yield from (f"  - {each['trial']}: {each['reason']}" for each in unconverged[:MOST_ROWS])
+    yield from _describe_agreement(result)
+
+
+def _describe_modes(modes: list[dict[str, Any]]) -> Iterator[Any]:
+    """Of many modes, those that grow, and then those that spread the most."""
+    ranked = sorted(modes, key=lambda m: (-m["growing"], -(m["frequency_error"]["deviation"] or 0)))
+    rows = [
+        (
+            mode["index"],
+            mode["frequency"],
+            *(_number("", mode["frequency_error"][key]) for key in ("mean", "deviation")),
+            _number("min_q", mode["q"]["least"]),
+            f"{mode['growing']:.1%}",
+        )
+        for mode in sorted(ranked[:MOST_ROWS], key=lambda mode: mode["index"])
+    ]
+    if rows:
+        yield table(("mode", "frequency", "mean error", "deviation", "least Q", "grows in"), rows)
+
+
+def _describe_agreement(result: "MonteCarlo") -> Iterator[str]:
+    if result.agreement:
+        yield "The fast engine differs from ngspice by:"
+    for each in result.agreement:
+        parts = [
+            check.detail
+            or f"{check.name.replace('_', ' ')} {check.value:.3%}"
+            + f" (POOR: {check.limit:.3%} is allowed)" * (not check.passed)
+            for check in each.checks
+        ]
+        if 0 < each.followed < 1:
+            parts[-1] += f", until it saturates at {each.followed:.0%} of the window"
+        worst = " (the worst)" * (each.trial == result.worst_trial and result.count > 1)
+        yield f"  - trial {each.trial}{worst}: {', '.join(parts)}"
+
+
+def _number(name: str, value: float | None) -> str:
+    return "" if value is None else FORMS.get(name, "{:.2%}").format(min(value, 1e9))

@@ -1,0 +1,244 @@
+"""Each cell's static curve against the potential that drives it, and how each draw bends it.
+
+A curve is its values at the `KNOTS`. Its first-order change is split into a gain, a shift and a
+stretch of the nominal curve, which are then applied exactly, and a small remainder. That keeps the
+second-order effects which matter, such as the slope that a pair loses by its own offset.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+from scipy.sparse import csr_array, diags_array, eye_array, vstack
+
+from hamvlsi.circuit.connections import Connection
+from hamvlsi.circuit.design import Design
+from hamvlsi.circuit.testbench import CHIP
+from hamvlsi.models.system import Floats, Ints
+from hamvlsi.variation.poses import NEGLIGIBLE, Bench, Pose, Quantities
+from hamvlsi.variation.sites import Site
+from hamvlsi.variation.zeroing import SampleKept, kept_slopes
+
+_HALF = np.array([0.25, 0.5, 0.75, 1, 1.3, 1.6, 2, 2.5, 3.1, 4])
+KNOTS = np.r_[-_HALF[::-1], 0, _HALF]  # potentials, in the sigmoid's own unit
+MIDDLE, EDGE = len(_HALF), _HALF[-1]
+BASIS = make_interp_spline(KNOTS, np.eye(len(KNOTS)), k=5)  # each knot's share in a value
+STRESS = np.cosh(KNOTS) ** -2 + 0.02  # how much each knot counts in the split
+MOVES = 3  # the logarithm of the gain, the shift and the stretch
+POWERS = 3  # a multiplier is a polynomial in each factor, up to the square
+POSES_A_TERM = 3
+WINDOWS = 0.5 ** np.arange(14)  # of the knots: an activation with a high gain needs a narrow one
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """The neurons' charges, their outputs, the activations' potentials, and then the factors.
+    The last of those are what each neuron's own loads leave over.
+
+    Each term adds the product of its factors to the rate of its target's charge. Charges and
+    outputs are in shares of the full scale, and rates are per second.
+    """
+
+    values: Floats  # nominal; by curve and knot
+    sources: Ints  # the node whose potential each curve is of
+    windows: Floats  # a curve's knots stand at this times `KNOTS`
+    slopes: (
+        csr_array  # against the draws: by curve, its `MOVES` and then its remainder at each knot
+    )
+    targets: Ints  # by term
+    factors: Ints  # by term: its curves, and then -1
+    activations: int
+    kicks: csr_array  # the charge that each neuron lacks at its release, against the draws
+    zeroed: Ints  # the terms whose sum at rest the chip cancels, if it zeroes itself
+    residues: csr_array  # what that leaves of each neuron's rate, against the draws
+    kept_volts: Floats  # nominal
+    kept_gains: Floats  # each neuron's rate, for a volt between the nets that keep its zero
+    pads: csr_array  # the offset that the way to the pads adds to every output, against the draws
+
+
+@dataclass
+class _Builder:
+    curves: list[tuple[Floats, int, float, csr_array]] = field(default_factory=list)
+    terms: list[tuple[int, list[int]]] = field(default_factory=list)
+
+    def add(self, source: int, values: Floats, slopes: csr_array, window: float = 1.0) -> int:
+        """`slopes` has a row for each knot."""
+        moves = np.zeros((MOVES, len(KNOTS)))
+        self.curves.append(
+            (values, source, window, _mixed(np.r_[moves, np.eye(len(KNOTS))], slopes))
+        )
+        return len(self.curves) - 1
+
+    def add_sigmoid(self, source: int, values: Floats, slopes: csr_array, window: float = 1) -> int:
+        steepness = BASIS(KNOTS, 1) @ values
+        shapes = np.c_[values, steepness, KNOTS * steepness, np.abs(values).max() + 0 * KNOTS]
+        moves = (np.linalg.pinv(STRESS[:, None] * shapes) * STRESS)[:MOVES]
+        split = np.r_[moves, np.eye(len(KNOTS)) - shapes[:, :MOVES] @ moves]
+        self.curves.append((values, source, window, _mixed(split, slopes)))
+        return len(self.curves) - 1
+
+
+class _Table:
+    """Quantities over poses."""
+
+    def __init__(self, bench: Bench, poses: Sequence[Pose], wanted: Quantities) -> None:
+        values, slopes = zip(*(bench.measure(pose, wanted) for pose in poses), strict=True)
+        self.values, self._slopes = np.transpose(values), vstack(slopes, format="csr")
+
+    def __iter__(self) -> Iterator[tuple[Floats, csr_array]]:
+        """Each quantity's values, and its slopes with a row for each pose."""
+        rows = np.arange(self._slopes.shape[0]).reshape(-1, len(self.values)).T
+        return ((values, self._slopes[its]) for values, its in zip(self.values, rows, strict=True))
+
+
+def measure_curves(design: Design, sites: Sequence[Site], sample_kept: SampleKept) -> Curves:
+    bench, built = Bench(design, sites), _Builder()
+    size, sigmoid = design.system.size, design.cells.sigmoid
+    nodes, full_volts = size + len(design.activations), sigmoid.full_scale_volts
+    poses = bench.pose(np.outer(KNOTS, np.ones(nodes)))
+
+    def table(**parts: csr_array) -> _Table:
+        return _Table(bench, poses, bench.quantities(**parts))
+
+    outs = bench.differences([nets.out for nets in design.nets]) / full_volts
+    outputs = table(volts=outs)
+    transfers = bench.transfers(poses[MIDDLE])
+    plates = csr_array(transfers.round())
+    facing = plates @ bench.across.T @ diags_array(bench.capacitor * 1.0)
+    # A charge is in the unit that makes it the output, since the cells' farads were measured so.
+    held, _ = bench.measure(poses[MIDDLE + 1], bench.quantities(coulombs=facing))
+    facing = diags_array(outputs.values[:, MIDDLE + 1] / held) @ facing
+    for curves in (table(coulombs=facing), outputs):
+        for state, curve in enumerate(curves):
+            built.add_sigmoid(state, *curve)
+    _add_activations(built, bench)
+
+    connections = [each for each in design.connections if each.term.target < size]
+    targets = [each.term.target for each in connections]
+    coulombs = design.cells.farads * full_volts
+    amps = _synapse_amps(bench, connections) / coulombs
+    products = [k for k, each in enumerate(connections) if len(set(each.term.sources)) > 1]
+    for connection, curve in zip(connections, table(amps=amps), strict=True):
+        term = connection.term
+        if not term.sources:
+            built.terms.append((term.target, [built.add(term.target, *curve)]))
+        elif len(set(term.sources)) == 1:
+            add = built.add_sigmoid if len(term.sources) == 1 else built.add
+            built.terms.append((term.target, [add(term.sources[0], *curve)]))
+    if products:
+        shape = outputs.values[0]
+        _add_products(built, bench, [connections[k] for k in products], amps[products], shape)
+    # What the neuron's own loads leave over.
+    into, holding = eye_array(size, format="csr")[targets].T, eye_array(size) / coulombs
+    for state, (_, slopes) in enumerate(table(holding=holding, amps=-into @ amps)):
+        built.terms.append((state, [built.add(state, 0 * KNOTS, slopes)]))
+
+    moving = np.array([bool(each.term.sources) for each in connections])
+    zeroed = np.flatnonzero(np.r_[moving, [True] * size] & design.zeroes)
+    constants = into @ diags_array(1.0 * ~moving) @ amps
+    _, residues = bench.measure(poses[MIDDLE], bench.quantities(holding=holding, amps=-constants))
+    drawn = (bench.across.T @ poses[MIDDLE].amps_by_volts)[:, bench.kept]
+    by_kept = -transfers @ drawn / coulombs
+    if design.zeroes:
+        residues += csr_array(by_kept) @ kept_slopes(bench, sample_kept)
+
+    # While it is loaded, a neuron's plates are joined. Then its amplifier's offset parts them.
+    on_plates = diags_array(1.0 * (abs(plates).sum(axis=0) > 0))
+    parted = facing @ diags_array(bench.devices.sizes) @ bench.across @ on_plates
+    pads = outs[[-1]] * 0
+    if design.addressed:
+        pads = bench.differences(["pad"]) / full_volts / design.cells.buffer_gain - outs[[-1]]
+    kicks, pads = (
+        bench.measure(poses[MIDDLE], bench.quantities(volts=x))[1] for x in (parted, pads)
+    )
+
+    values, sources, windows, slopes = zip(*built.curves, strict=True)
+    factors = itertools.zip_longest(*(curves for _, curves in built.terms), fillvalue=-1)
+    return Curves(
+        values=np.array(values),
+        sources=np.array(sources),
+        windows=np.array(windows, float),
+        slopes=vstack(slopes, format="csr"),
+        targets=np.array([target for target, _ in built.terms]),
+        factors=np.array(list(factors)).T.copy(),
+        activations=len(design.activations),
+        kicks=kicks,
+        zeroed=zeroed,
+        residues=residues,
+        kept_volts=bench.zeroing.volts[bench.kept],
+        kept_gains=np.abs(by_kept).max(axis=1, initial=0),
+        pads=pads,
+    )
+
+
+def _synapse_amps(bench: Bench, connections: Sequence[Connection]) -> csr_array:
+    """For each, over the devices: the current that raises its target's output."""
+    design = bench.design
+    rows = {f"{CHIP}.x{design.wire(each).name}": k for k, each in enumerate(connections)}
+    cells = (".".join(site.path.split(".")[:2]) for site in bench.sites)
+    places = np.transpose([(rows[cell], k) for k, cell in enumerate(cells) if cell in rows])
+    own = csr_array((np.ones(places.shape[1]), places), (len(connections), len(bench.sites)))
+    lines = bench.differences([design.nets[each.term.target].sum for each in connections])
+    return csr_array(-own * (lines @ bench.across.T))
+
+
+def _add_activations(built: _Builder, bench: Bench) -> None:
+    """Each over the narrowest window that takes it to the end of the next sigmoid."""
+    design, size = bench.design, bench.design.system.size
+    if not design.activations:
+        return
+    unit_volts = design.cells.sigmoid.potential_volts
+    stems = [nets.u for nets in design.nodes[size : size + len(design.activations)]]
+    potentials = bench.differences(stems) / unit_volts
+
+    def poses(inputs: Floats) -> list[Pose]:
+        return bench.pose(np.outer(inputs, np.ones(size)))
+
+    reached = [np.abs(potentials @ pose.volts) for pose in poses(EDGE * WINDOWS[::-1])]
+    enough = np.array(reached) > 1.1 * EDGE
+    enough[-1] = True
+    windows = WINDOWS[::-1][enough.argmax(axis=0)]
+    wanted = bench.quantities(volts=potentials)
+    tables = {each: list(_Table(bench, poses(each * KNOTS), wanted)) for each in set(windows)}
+    for k, ((state, _), window) in enumerate(zip(design.activations, windows, strict=True)):
+        built.add_sigmoid(state, *tables[window][k], window)
+
+
+def _add_products(
+    built: _Builder, bench: Bench, products: Sequence[Connection], amps: csr_array, shape: Floats
+) -> None:
+    """A multiplier's current, fitted over random poses as a polynomial in its factors."""
+    design, size = bench.design, bench.design.system.size
+    most = max(len(set(each.term.sources)) for each in products)
+    reach = np.r_[1.2 * design.scaling.drive * np.ones(size), np.ones(len(design.activations))]
+    turns = np.random.default_rng(0).random((POSES_A_TERM * POWERS**most, len(reach)))
+    potentials = np.arctanh(np.minimum(reach, 0.995) * np.cos(np.pi * turns))
+    poses = bench.pose(potentials)
+    seen, at_knots = (x[..., None] ** np.arange(POWERS) for x in (BASIS(potentials) @ shape, shape))
+    fixed = csr_array((len(KNOTS), len(bench.owners)))
+    monomials: dict[tuple[int, int], int] = {}
+    table = _Table(bench, poses, bench.quantities(amps=amps))
+    for connection, (values, slopes) in zip(products, table, strict=True):
+        *firsts, last = nodes = sorted(set(connection.term.sources))
+        powers = np.array(list(itertools.product(range(POWERS), repeat=len(nodes))))
+        fit = np.linalg.pinv(seen[:, nodes, powers].prod(axis=-1))
+        for k in range(0, len(powers), POWERS):
+            mix = at_knots @ fit[k : k + POWERS]
+            factors = [built.add(last, mix @ values, _mixed(mix, slopes))]
+            for node, power in zip(firsts, powers[k].tolist(), strict=False):
+                if power and (node, power) not in monomials:
+                    monomials[node, power] = built.add(node, at_knots[:, power], fixed)
+                factors += [monomials[node, power]] if power else []
+            built.terms.append((connection.term.target, factors))
+
+
+def _mixed(mix: Floats, slopes: csr_array) -> csr_array:
+    """`mix @ slopes`, without the entries that are negligible in their row's own unit."""
+    mixed = csr_array(mix) @ slopes
+    first_value = mixed.indptr[max(0, len(mix) - len(KNOTS))]
+    values = mixed.data[first_value:]
+    values[np.abs(values) < NEGLIGIBLE * np.abs(slopes.data).max(initial=0) / 3] = 0
+    mixed.eliminate_zeros()
+    return mixed

@@ -1,0 +1,85 @@
+"""The reference engine: each mismatched chip, transistor by transistor, in ngspice."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from hamvlsi.circuit.deck import MODELS_FILE, difference
+from hamvlsi.circuit.design import Design
+from hamvlsi.circuit.testbench import CHIP, PAD, Testbench, circuit_file, kept_nets
+from hamvlsi.models.system import Floats
+from hamvlsi.spice import ngspice
+from hamvlsi.spice.raw import Vectors
+from hamvlsi.variation.observed import Experiment, Observed, about_rest
+from hamvlsi.variation.sites import Site, mismatched_netlist
+from hamvlsi.verification.small_signal import linear_model, small_signal_deck
+
+ZEROING_STEP_SECONDS = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class ReferenceEngine:
+    """It carries every text that it needs, so a worker has only to have ngspice."""
+
+    design: Design
+    sites: tuple[Site, ...]
+    experiment: Experiment
+    bench: Testbench
+    models: str
+    limit_seconds: float
+
+    def files(self, draws: Floats) -> dict[str, str]:
+        netlist = mismatched_netlist(self.design, self.sites, draws)
+        return {circuit_file(self.design): netlist, MODELS_FILE: self.models}
+
+    def observe(self, draws: Floats) -> Observed:
+        """One trial. It raises `ngspice.Unfinished` if an analysis does not converge.
+
+        The neurons are read directly, so a shuttle's chip needs only the first of its releases.
+        """
+        design, files, centre = self.design, self.files(draws[0]), self.experiment.centre
+        seconds = self.bench.start_seconds + self.experiment.seconds
+        vectors = self._transient(files, self.bench.step_seconds, seconds[-1])
+
+        def sample(stem: str) -> Floats:
+            volts = np.interp(seconds, vectors["time"], difference(vectors, stem))
+            return volts / design.cells.sigmoid.full_scale_volts
+
+        outputs, pads = np.transpose([sample(f"{CHIP}.{nets.out}") for nets in design.nets]), 0.0
+        if design.addressed:
+            pads = float(np.mean(sample(PAD) / design.cells.buffer_gain - outputs[:, 0]))
+        if centre is None:
+            return Observed(outputs[None] + pads)
+        kept = self._kept(vectors, seconds[0]).tolist()
+        rates, rest = about_rest(lambda held: self._linearise(files, kept, held), centre)
+        return Observed(outputs[None] + pads, rates[None], rest[None] + pads)
+
+    def sample_kept(self, draws: Floats) -> tuple[Floats, Floats]:
+        """The volts of the nets that keep a chip's zero: while it zeroes, and at its release."""
+        seconds = self.bench.start_seconds
+        vectors = self._transient(self.files(draws), ZEROING_STEP_SECONDS, seconds)
+        return self._kept(vectors, 0), self._kept(vectors, seconds)
+
+    def _transient(self, files: dict[str, str], step_seconds: float, seconds: float) -> Vectors:
+        lines = [f".tran {step_seconds:.6g} {seconds + step_seconds:.9g} 0 {step_seconds:.6g}"]
+        lines += [f".save v({net})" for net in kept_nets(self.design)]
+        text = re.sub(r"(?m)^\.tran .*", "\n".join(lines), self.bench.text)
+        run = ngspice.run(text, files, self.limit_seconds)
+        vectors = run.require("transient", 1)
+        if vectors["time"][-1] < seconds:
+            raise ngspice.Unfinished(f"ngspice stopped its transient early: {run.complaint}")
+        return vectors
+
+    def _kept(self, vectors: Vectors, seconds: float) -> Floats:
+        names = (f"v({net})" for net in kept_nets(self.design))
+        return np.array([np.interp(seconds, vectors["time"], vectors[name]) for name in names])
+
+    def _linearise(
+        self, files: dict[str, str], kept: list[float], held: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        design, scaling = self.design, self.design.scaling
+        about = scaling.centre + scaling.full_scale * held
+        text = small_signal_deck(design, circuit_file(design), about, kept)
+        model = linear_model(ngspice.run(text, files, self.limit_seconds), design)
+        return model.outputs, model.rates, model.drive

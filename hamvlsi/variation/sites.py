@@ -1,0 +1,83 @@
+"""Every device of a chip in one flat list, and the mismatch that a trial gives each."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hamvlsi.circuit.deck import MODELS_FILE
+from hamvlsi.circuit.design import Design
+from hamvlsi.circuit.netlist import subcircuits
+from hamvlsi.circuit.schematic import LINK, Cell, Part
+from hamvlsi.circuit.testbench import CHIP, circuit_file
+from hamvlsi.models.system import Floats
+from hamvlsi.pdk.devices import Device
+from hamvlsi.pdk.mismatch import Drawn, draw_count
+from hamvlsi.pdk.models import models_for
+
+GROUND = "0"
+
+
+@dataclass(frozen=True)
+class Site:
+    path: str  # as ngspice names it in the testbench, such as xchip.xq0.xfast_p
+    role: str  # its cell's kind and its part's name, without side or number: "neuron fast"
+    device: Device
+    nets: tuple[str, ...]  # as ngspice names them
+    draws: range  # its places among a trial's random numbers
+
+
+def sites_of(design: Design) -> tuple[Site, ...]:
+    """In the order of their names, so that the placement does not change a trial's chip."""
+    ports = {port: GROUND if port == "vss" else port for port in design.top.ports}
+    sites, first = [], 0
+    for site in sorted(_walk(design.top, CHIP, ports), key=lambda site: site.path):
+        sites.append(replace(site, draws=range(first, first := first + draw_count(site.device))))
+    return tuple(sites)
+
+
+def draw(count: int, seed: int, trials: Sequence[int]) -> Floats:
+    """A row of standard normal numbers for each trial, which depends on no other trial."""
+    return np.array([np.random.default_rng([seed, k]).standard_normal(count) for k in trials])
+
+
+def roles_of(sites: Sequence[Site]) -> np.ndarray:
+    """The role of each of a trial's numbers."""
+    return np.array([site.role for site in sites for _ in site.draws])
+
+
+def nominal_files(design: Design) -> dict[str, str]:
+    """What a deck of the chip without mismatch includes."""
+    models = models_for(design.top.devices(), design.corner)
+    return {circuit_file(design): design.netlist, MODELS_FILE: models}
+
+
+def mismatched_netlist(design: Design, sites: Sequence[Site], draws: Floats) -> str:
+    """The design's netlist, with its nets and instances named alike, as one chip came out."""
+    by_path = {site.path: tuple(draws[site.draws].round(6).tolist()) for site in sites}
+
+    def drawn(cell: Cell, path: str) -> Cell:
+        def one(part: Part) -> Part:
+            inner = f"{path}.x{part.name}"
+            if isinstance(part.of, Cell):
+                return replace(part, of=drawn(part.of, inner))
+            return replace(part, of=Drawn(part.of, by_path[inner]))  # type: ignore[arg-type]
+
+        return replace(cell, parts=tuple(map(one, cell.parts)))
+
+    title = (
+        f"* Written by hamvlsi: {design.name} with mismatch. Draws are in standard deviations.\n"
+    )
+    return title + subcircuits(drawn(design.top.renamed(design.pins), CHIP), design.name)
+
+
+def _walk(cell: Cell, path: str, ports: dict[str, str]) -> Iterator[Site]:
+    for part in cell.parts:
+        inner = f"{path}.x{part.name}"
+        nets = tuple(ports.get(net, f"{path}.{net}") for net in part.nets)
+        if isinstance(part.of, Cell):
+            yield from _walk(part.of, inner, dict(zip(part.of.ports, nets, strict=True)))
+        else:
+            name = re.sub(rf"(_upper|_lower)?{LINK}\d+|_[pm]$|_?\d+(?=_|$)", "", part.name)
+            yield Site(inner, f"{cell.kind} {name}", part.of, nets, range(0))

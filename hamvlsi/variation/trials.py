@@ -1,0 +1,161 @@
+"""One design's trials, in either engine, as jobs whose results are kept."""
+
+import functools
+import pickle
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from hamvlsi.circuit.characterise import fingerprint
+from hamvlsi.circuit.design import Design
+from hamvlsi.circuit.testbench import circuit_file, testbench
+from hamvlsi.dynamics.course import Course
+from hamvlsi.dynamics.ideal import Ideal
+from hamvlsi.models.system import Floats
+from hamvlsi.pdk.mismatch import mismatch_models
+from hamvlsi.progress import watching
+from hamvlsi.spice import ngspice
+from hamvlsi.storage import cached, digest
+from hamvlsi.variation.curves import Curves, measure_curves
+from hamvlsi.variation.fast import FastEngine
+from hamvlsi.variation.jobs import run_jobs, source_digest
+from hamvlsi.variation.judge import Figures, Judge, judge_of
+from hamvlsi.variation.noise import Noise, measure_noise, noise_error
+from hamvlsi.variation.packing import pack, unpack
+from hamvlsi.variation.reference import ReferenceEngine
+from hamvlsi.variation.sites import Site, draw, nominal_files, sites_of
+from hamvlsi.verification.small_signal import measure_linear
+
+ENGINES = ("fast", "ngspice")
+VALUES_A_BATCH, MOST_A_BATCH = 3_000_000, 500
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    numbers: tuple[int, ...]
+    figures: Figures  # NaN for a trial that did not converge
+    unconverged: dict[int, str]  # by number, with ngspice's reason
+    outputs: dict[int, Floats]  # the waveforms of the trials that ran as jobs of their own
+
+
+@dataclass(frozen=True, eq=False)
+class Lot:
+    """The chips of one design, as the fab might make them."""
+
+    ideal: Ideal | Course
+    design: Design
+    limit_seconds: float  # of one run of ngspice
+
+    @cached_property
+    def sites(self) -> tuple[Site, ...]:
+        return sites_of(self.design)
+
+    @cached_property
+    def judge(self) -> Judge:
+        return judge_of(self.ideal, self.design)
+
+    @cached_property
+    def reference(self) -> ReferenceEngine:
+        design = self.design
+        bench = testbench(design, circuit_file(design), self.ideal)
+        models = mismatch_models(design.top.devices(), design.corner)
+        experiment = self.judge.experiment
+        return ReferenceEngine(design, self.sites, experiment, bench, models, self.limit_seconds)
+
+    @cached_property
+    def fast(self) -> FastEngine:
+        design, experiment, size = self.design, self.judge.experiment, self.design.system.size
+
+        def measure() -> str:
+            at_rest = replace(self.ideal, start=design.scaling.centre)
+            bench = testbench(design, circuit_file(design), at_rest)
+            sample_kept = replace(self.reference, bench=bench).sample_kept
+            return pack(vars(measure_curves(design, self.sites, sample_kept)))
+
+        packed = cached("chip_curves", self._key, measure)
+        static = np.zeros((size, size)), np.zeros(size)
+        engine = FastEngine(Curves(**unpack(packed)), design.cells.sigmoid, experiment, *static)
+        if experiment.centre is None:
+            return engine
+        files = nominal_files(design)
+        about = design.scaling.centre + design.scaling.full_scale * experiment.centre
+        linear = measure_linear(design, circuit_file(design), files, self.limit_seconds, about)
+        return engine.anchored(linear.rates, linear.drive)
+
+    @property
+    def batch(self) -> int:
+        """How many trials the fast engine takes at a time."""
+        size, samples = self.design.system.size, len(self.judge.experiment.seconds)
+        values = sum(self.fast.curves.slopes.shape) + size * (samples + 4 * size)
+        return int(np.clip(VALUES_A_BATCH // values, 1, MOST_A_BATCH))
+
+    def draws(self, seed: int, numbers: Sequence[int]) -> Floats:
+        return draw(self.sites[-1].draws.stop, seed, numbers)
+
+    def figures(self, draws: Floats, transient: bool = True) -> Figures:
+        """By the fast engine, here and now. An oscillator's checks need no `transient`."""
+        transient |= self.judge.modes is None
+        batches = np.split(draws, range(self.batch, len(draws), self.batch))
+        return _joined([self.judge.figures(self.fast.observe(each, transient)) for each in batches])
+
+    def noise_error(self) -> float:
+        kept = self.fast.curves.kept_volts.tolist()
+        packed = cached("noise", self._key, lambda: pack(vars(measure_noise(self.design, kept))))
+        return noise_error(self.fast, self.judge, Noise(**unpack(packed)))
+
+    def run(
+        self,
+        engine: str,
+        seed: int,
+        numbers: Sequence[int],
+        scheduler: str | None = None,
+        alone: bool = False,
+    ) -> Trials:
+        """With `alone`, and always in ngspice, each trial is a job and keeps its waveforms."""
+        step = 1 if alone or engine == "ngspice" else self.batch
+        jobs = [tuple(numbers[first : first + step]) for first in range(0, len(numbers), step)]
+        setting = digest(self._key, pickle.dumps(self.judge), engine, str(seed))
+        model = self.reference if engine == "ngspice" else self.fast
+        work = functools.partial(_work, model, self.judge, self.sites[-1].draws.stop, seed)
+        keys, finished = [digest(setting, repr(job)) for job in jobs], [0]
+        with watching(f"Trials in the {engine} engine", lambda: finished[-1] / len(jobs)):
+            packed = run_jobs(work, jobs, keys, scheduler, lambda done, _: finished.append(done))
+        results = [unpack(each) for each in packed]
+
+        def taken(name: str) -> dict:
+            pairs = zip(jobs, results, strict=True)
+            return {job[0]: result.pop(name) for job, result in pairs if name in result}
+
+        unconverged = {number: str(reason) for number, reason in taken("unconverged").items()}
+        outputs = taken("outputs")
+        if unconverged:
+            nominal = self.figures(0 * self.draws(seed, [0]))
+            results = [each or {k: v * np.nan for k, v in nominal.items()} for each in results]
+        return Trials(tuple(numbers), _joined(results), unconverged, outputs)
+
+    @cached_property
+    def _key(self) -> str:
+        """Covers the chip and the tools, and not the start."""
+        return digest(source_digest(), fingerprint(), self.design.netlist, repr(self.design.corner))
+
+
+def _work(
+    engine: FastEngine | ReferenceEngine,
+    judge: Judge,
+    count: int,
+    seed: int,
+    numbers: Sequence[int],
+) -> str:
+    try:
+        observed = engine.observe(draw(count, seed, numbers))
+    except ngspice.Unfinished as error:
+        return pack({"unconverged": str(error)})
+    assert observed.outputs is not None
+    waveforms = {"outputs": observed.outputs[0]} if len(numbers) == 1 else {}
+    return pack(judge.figures(observed) | waveforms)
+
+
+def _joined(parts: Sequence[Figures]) -> Figures:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

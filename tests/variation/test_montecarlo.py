@@ -1,0 +1,260 @@
+"""Trials in both engines, against ngspice by itself, theory, and planted faults."""
+
+import json
+import subprocess
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.optimize import curve_fit
+from scipy.stats import binomtest
+
+import hamvlsi
+from hamvlsi.circuit.deck import deck, held_at_dc
+from hamvlsi.circuit.testbench import released_chip
+from hamvlsi.cli import main
+from hamvlsi.flow.montecarlo import lot_of
+from hamvlsi.spice import ngspice
+from hamvlsi.spice.raw import read_raw
+from hamvlsi.variation import trials
+from hamvlsi.variation.fast import FastEngine
+from hamvlsi.variation.noise import HERTZ, Noise, measure_noise, noise_error
+from hamvlsi.variation.reference import ReferenceEngine
+from hamvlsi.variation.sites import roles_of
+from hamvlsi.verification.figures import compare
+from hamvlsi.verification.small_signal import kept_volts
+
+
+@pytest.fixture
+def run(capsys, tmp_path, examples):
+    def command(name, *flags):
+        path = examples / f"{name}.toml" if isinstance(name, str) else name
+        status = main(["montecarlo", str(path), "-o", str(tmp_path), "--json", *map(str, flags)])
+        return status, json.loads(capsys.readouterr().out)
+
+    return command
+
+
+@pytest.fixture(scope="module")
+def oscillator(examples):
+    return hamvlsi.load(examples / "oscillator.toml")
+
+
+def limited(network, **limits):
+    return replace(network, limits=hamvlsi.Limits(**limits))
+
+
+def test_the_engines_agree_on_the_chain_and_its_worst_chip(run, tmp_path, examples):
+    status, facts = run("chain", "--trials", 300, "--seed", 4)
+    assert (status, facts["trials"], facts["seed"]) == (0, 300, 4)
+    assert (
+        facts["design_hash"] == hamvlsi.netlist(hamvlsi.load(examples / "chain.toml")).design.hash
+    )
+    assert [each["trial"] for each in facts["agreement"]] == [facts["worst_trial"], 0, 1]
+    for each in facts["agreement"]:
+        assert each["frequency"] < 1e-3 and each["trajectory"] < 0.05
+    table = np.genfromtxt(
+        tmp_path / "chain_montecarlo.csv", delimiter=",", names=True, skip_header=1
+    )
+    good = (table["frequency_error"] <= 0.03) & (table["min_q"] >= 100) & (table["offset"] <= 0.1)
+    assert facts["yield"] == good.mean() == table["passed"].mean()
+    assert facts["yield_interval"] == pytest.approx(binomtest(good.sum(), 300).proportion_ci())
+    mismatched = facts["distributions"]["trajectory_error"]["median"]
+    assert facts["nominal_trajectory_error"] < 0.01 < mismatched
+    assert (tmp_path / "chain_montecarlo.png").stat().st_size
+
+
+@pytest.mark.parametrize("engine", ["fast", "ngspice"])
+def test_a_replayed_chip_runs_by_itself_at_the_frequency_reported(
+    engine, run, tmp_path, oscillator
+):
+    lot = hamvlsi.montecarlo(oscillator, trials=40, seed=2, cross_checks=0)
+    number = lot.worst_trial
+    status, facts = run("oscillator", "--trial", number, "--seed", 2, "--engine", engine)
+    (error,), offsets = facts["figures"]["frequency_errors"], facts["figures"]["offsets"]
+    assert status == 0
+    assert error == pytest.approx(lot.trials.figures["frequency_errors"][number, 0], abs=2e-4)
+
+    folder, circuit = tmp_path / f"oscillator_trial{number}", lot.circuit.to_json()
+    command = ["ngspice", "-b", "-r", "out.raw", circuit["testbench"]]
+    subprocess.run(command, cwd=folder, capture_output=True, timeout=300)
+    vectors, probe = (
+        read_raw((folder / "out.raw").read_bytes())["transient"],
+        circuit["probes"]["q[0]"],
+    )
+    times = (vectors["time"] - circuit["start_seconds"]) / circuit["seconds_per_unit"]
+    q = (vectors[f"v({probe['plus']})"] - vectors[f"v({probe['minus']})"]) / probe["volts_per_unit"]
+
+    def wave(t, frequency, rest, a, b):
+        return rest + a * np.cos(frequency * t) + b * np.sin(frequency * t)
+
+    (frequency, rest, *_), _ = curve_fit(wave, times[times > 0.1], q[times > 0.1], (1, 0, 0.6, 0))
+    assert frequency - 1 == pytest.approx(error, abs=2e-3)  # a large swing is a little slower
+    assert rest / circuit["range"]["q"] == pytest.approx(offsets[0], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("check", "limit"), [("frequency_error", 1e-7), ("min_q", 1e13), ("offset", 1e-7)]
+)
+def test_each_limit_loses_chips(check, limit, oscillator):
+    loose = {"frequency_error": 0.5, "offset": 0.9, "min_yield": 0.9}
+    good, bad = (
+        hamvlsi.montecarlo(limited(oscillator, **limits), trials=50, cross_checks=0)
+        for limits in (loose, loose | {check: limit})
+    )
+    assert (good.yield_, good.passed) == (1, True)
+    assert (bad.yield_, bad.failures) == (0, ["yield_loss"])
+    assert {name for name, count in bad.lost.items() if count} == {check}
+
+
+def test_poor_agreement_fails_the_run(run, monkeypatch, fresh_seed):
+    chips = FastEngine._chips
+    monkeypatch.setattr(FastEngine, "_chips", lambda self, draws: chips(self, 0 * draws))
+    status, facts = run("oscillator", "--seed", fresh_seed, "--trials", 2)
+    assert (status, facts["failures"]) == (1, ["agreement"])
+
+
+def test_a_trial_that_does_not_converge_is_counted_and_shown(oscillator, monkeypatch, fresh_seed):
+    files, broken = (
+        ReferenceEngine.files,
+        lot_of(hamvlsi.netlist(oscillator)).draws(fresh_seed, [1]),
+    )
+
+    def shorted(self, draws):
+        texts = files(self, draws)
+        texts["oscillator.spice"] += "\nVshort vdd 0 0\n" * bool((draws == broken).all())
+        return texts
+
+    monkeypatch.setattr(ReferenceEngine, "files", shorted)
+    network = limited(oscillator, frequency_error=0.5, offset=0.9)
+    facts = hamvlsi.montecarlo(network, trials=2, seed=fresh_seed, engine="ngspice").to_json()
+    assert (facts["trials"], facts["yield"], facts["worst_trial"]) == (2, 0.5, 1)
+    assert [each["trial"] for each in facts["unconverged"]] == [1]
+    unchecked = hamvlsi.montecarlo(network, seed=fresh_seed, trial=1)
+    assert unchecked.failures == ["agreement"]
+
+
+def test_the_devices_that_lose_the_chips_are_named(oscillator, monkeypatch, fresh_seed):
+    poor = roles_of(lot_of(hamvlsi.netlist(oscillator)).sites) == "neuron integrator"
+    draw = trials.draw
+    monkeypatch.setattr(trials, "draw", lambda *given: draw(*given) * np.where(poor, 2_000, 1))
+    network = limited(oscillator, offset=100)
+    cause = hamvlsi.montecarlo(network, trials=200, seed=fresh_seed, cross_checks=0).causes[0]
+    assert (cause.check, cause.devices) == ("frequency_error", "neuron integrator")
+    assert cause.share > 0.8
+
+
+def test_mismatch_makes_modes_grow_that_share_a_frequency(monkeypatch):
+    """Weights that are not symmetric can split a double eigenvalue into a complex pair."""
+    ring = limited(hamvlsi.hamiltonian(np.eye(3) + 1, -1, q=[1, 0, 0]), min_q=500, offset=1)
+    poor = roles_of(lot_of(hamvlsi.netlist(ring)).sites) == "synapse tail"
+    draw = trials.draw
+    monkeypatch.setattr(trials, "draw", lambda *given: draw(*given) * np.where(poor, 8, 1))
+    monkeypatch.setattr(trials, "run_jobs", lambda work, jobs, *_: list(map(work, jobs)))
+    result = hamvlsi.montecarlo(ring, trials=500, cross_checks=0)
+    assert {*result.to_json()["growing_modes"]} in ({0}, {1}, {0, 1})
+    number = int(result.trials.figures["min_q"].argmin())
+    replayed = lot_of(result.circuit).run("ngspice", 0, [number]).figures
+    assert replayed["min_q"] == pytest.approx(result.trials.figures["min_q"][number], rel=0.1)
+    assert replayed["growths"].max() > 1 / 500
+
+
+def test_the_trajectory_error_is_the_one_that_verify_takes(examples):
+    lot = lot_of(hamvlsi.netlist(hamvlsi.load(examples / "two_pair.toml")))
+    observed = lot.fast.observe(lot.draws(0, range(3)))
+    figures, times = lot.judge.figures(observed), lot.judge.experiment.seconds
+    for k, outputs in enumerate(observed.outputs):
+        states = np.r_[[lot.ideal.start], lot.judge.shown(outputs)]
+        wanted = compare(lot.ideal, np.r_[0, times] / lot.design.seconds_per_unit, states)
+        assert figures["trajectory_error"][k] == pytest.approx(
+            max(wanted.errors.values()), rel=0.03
+        )
+        assert figures["time_scale_error"][k] == pytest.approx(wanted.time_scale - 1, abs=2e-4)
+
+
+def test_noise_is_what_ngspice_finds_in_the_running_oscillator(oscillator):
+    circuit = hamvlsi.netlist(oscillator)
+    design, lot = circuit.design, lot_of(circuit)
+    kept = kept_volts(design, circuit.netlist_file, circuit.files, 300)
+    lines = [
+        *released_chip(design, circuit.netlist_file, kept),
+        "Itest 0 test 0 ac 1",
+        "Rtest test 0 1",
+    ]
+    for nets in design.nets:
+        holds = held_at_dc(f"xchip.x{nets.out}", f"xchip.{nets.sum}", f"xchip.{nets.u}", 0)
+        lines += [line + " noisy=0" * line.startswith("R") for line in holds]
+    lines.append(f".noise v(xchip.u0_p,xchip.u0_m) Itest lin 2 {HERTZ[14]} {HERTZ[15]}")
+    text = deck("Noise", lines, ["onoise_spectrum"], 1e-4)
+    volts = ngspice.run(text, circuit.files, 300).require("noise", 1)["onoise_spectrum"][0]
+    own, test = 1 / design.seconds_per_unit, 2 * np.pi * HERTZ[14]
+    gain = (own**2 + test**2) / (own**2 - test**2) ** 2
+    found = (volts / design.cells.sigmoid.potential_volts) ** 2
+    assert (noise := measure_noise(design, kept)).densities[14] * gain == pytest.approx(
+        found, rel=0.05
+    )
+    assert 3e-5 < noise.kept_volts < 2e-3  # no less than the root of 2 kT / C
+
+    # White noise of density S makes each state walk by S t / 2 in variance.
+    density, seconds = 1e-2, lot.judge.experiment.seconds[-1]
+    walked = np.sqrt(density * seconds / 4) / (lot.judge.experiment.start[0] / np.sqrt(2))
+    assert noise_error(lot.fast, lot.judge, Noise(density + 0 * HERTZ, 0)) == pytest.approx(
+        walked, rel=0.15
+    )
+
+
+def test_a_shuttle_s_chip_is_judged_through_its_buffer(run):
+    status, facts = run("oscillator", "--target", "tinytapeout", "--cross-checks", 2)
+    assert status == 0
+    assert all(each["offset"] < 3e-3 for each in facts["agreement"])
+
+
+@pytest.mark.parametrize("engine", ["fast", "ngspice"])
+def test_a_cluster_that_loses_a_worker_gives_the_same_trials(
+    engine, cluster, oscillator, fresh_seed, monkeypatch
+):
+    from distributed import Client
+
+    lot, numbers = lot_of(hamvlsi.netlist(oscillator)), range(1_500 if engine == "fast" else 3)
+    run_jobs, killed = trials.run_jobs, threading.Event()
+
+    def with_a_loss(work, jobs, keys, scheduler, _):
+        def kill(done, total):
+            if scheduler and not killed.is_set():
+                killed.set()
+                with Client(scheduler, set_as_default=False) as client:
+                    client.restart_workers([*client.scheduler_info()["workers"]][:1])
+
+        return run_jobs(work, jobs, None, scheduler, kill)
+
+    monkeypatch.setattr(trials, "run_jobs", with_a_loss)
+    there, here = (lot.run(engine, 3, numbers, each) for each in (cluster.scheduler_address, None))
+    assert killed.is_set() and not there.unconverged
+    for name, values in here.figures.items():
+        assert there.figures[name] == pytest.approx(values, rel=1e-6, abs=1e-12), name
+
+
+def test_a_longer_run_takes_up_the_trials_that_are_finished(oscillator, monkeypatch, fresh_seed):
+    lot, observe, calls = lot_of(hamvlsi.netlist(oscillator)), ReferenceEngine.observe, []
+    monkeypatch.setattr(ReferenceEngine, "observe", lambda *x: calls.append(1) or observe(*x))
+    first = lot.run("ngspice", fresh_seed, range(1))
+    second = lot_of(hamvlsi.netlist(oscillator)).run("ngspice", fresh_seed, range(2))
+    assert len(calls) == 2
+    assert second.figures["offset"][0] == first.figures["offset"][0]
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--trials", 0], "whole number from 1"),
+        (["--trials", 10**9], "too many"),
+        (["--seed", -1], "seed must be"),
+        (["--engine", "spice"], "Unknown engine"),
+        (["--trial", 3, "--trials", 5], "not both"),
+        (["--cross-checks", -1], "cross-checks"),
+    ],
+)
+def test_bad_settings_are_named(flags, words, run):
+    status, facts = run("oscillator", *flags)
+    assert status == 2 and words in facts["error"]
