@@ -7,7 +7,7 @@ from itertools import cycle, pairwise
 
 import numpy as np
 
-from hamvlsi.circuit.deck import both, deck, first_guess
+from hamvlsi.circuit.deck import UNGUESSED, both, deck, first_guess
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.shaping import readout_volts
 from hamvlsi.circuit.stimulus import stimulus
@@ -91,10 +91,16 @@ def kept_nets(design: Design) -> list[str]:
     return [f"{CHIP}.x{nets.out}.kept_{s}" for nets in design.nets for s in "pm" if design.zeroes]
 
 
+def guided(testbench_text: str, design: Design) -> str:
+    """The same run, with a first guess at its operating point. The file itself only drives pins."""
+    guess = "\n".join(first_guess(_resting(design)))
+    return testbench_text.replace("\n".join(UNGUESSED), guess)
+
+
 def _standing(design: Design, netlist_file: str, change: int) -> list[str]:
     changes = stimulus(design, np.zeros(design.system.size), 1.0).changes
     sources = {pin: f"{each[change][1]:.7g}" for pin, each in changes.items()}
-    return _chip(design, netlist_file, sources)
+    return [*_chip(design, netlist_file, sources), *first_guess(_resting(design))]
 
 
 def testbench(design: Design, netlist_file: str, ideal: Ideal | Course) -> Testbench:
@@ -133,7 +139,7 @@ def _chip(design: Design, netlist_file: str, sources: dict[str, str]) -> list[st
     for pin, pad in pads.items():
         lines += [f"R{pin} {pin} {pad} {PAD_OHMS}", f"C{pin} {pad} 0 {PAD_FARADS}"]
     pins = " ".join("0" if port == "vss" else port for port in design.top.ports)
-    return [*lines, f"{CHIP.capitalize()} {pins} {design.name}", *first_guess(_resting(design))]
+    return [*lines, f"{CHIP.capitalize()} {pins} {design.name}"]
 
 
 def _resting(design: Design) -> dict[str, float]:

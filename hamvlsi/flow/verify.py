@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hamvlsi.circuit.testbench import guided
 from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.errors import InputError
 from hamvlsi.flow.netlist import Circuit, netlist, require_size, write_circuit
@@ -178,7 +179,9 @@ def run_checks(circuit: Circuit, files: dict[str, str], as_job: bool = False) ->
     limit_seconds = time_limit(circuit)
     with ThreadPoolExecutor(1) as pool:
         judging = pool.submit(_judge_of, circuit, files, limit_seconds, linear_of)
-        transient = ngspice.run(files[circuit.testbench_file], files, limit_seconds, threads)
+        transient = ngspice.run(
+            guided(files[circuit.testbench_file], design), files, limit_seconds, threads
+        )
         waveforms = _waveforms(transient, circuit)
     return judging.result()(waveforms)
 
