@@ -13,8 +13,8 @@ from hamvlsi.variation.observed import Experiment, Observed, about_rest
 
 ENTRIES = 129  # of a curve's table in the transient
 SPREADING = BASIS(np.linspace(-EDGE, EDGE, ENTRIES)).T.copy()
-MOST_RADIANS = 0.25  # a step
-PHASE_ERROR = 1e-3  # in radians over the window, at most, from the steps
+MOST_RADIANS = 0.26  # a step
+PHASE_ERROR = 2.5e-3  # in radians over the window, at most, from the steps
 LEAST_LAG = 1e-6  # of the top rate
 
 
@@ -106,7 +106,7 @@ class FastEngine:
         return outputs, gains[..., None] * matrix, gains * drive
 
     def _run(self, chips: _Chips, draws: Floats, noise: Floats | None) -> Floats:
-        from hamvlsi.variation.kernel import integrate
+        from hamvlsi.variation.kernel import INDEX, integrate
 
         curves, experiment = self.curves, self.experiment
         charges, _ = self._evaluate(chips, experiment.start, slice(self.size))
@@ -117,11 +117,11 @@ class FastEngine:
             SPREADING,
             np.ascontiguousarray(chips.scales * entries_a_unit),
             np.ascontiguousarray((chips.shifts + EDGE) * entries_a_unit),
-            curves.sources,
+            curves.sources.astype(INDEX),
             curves.activations,
-            curves.targets,
-            curves.factors,
-            np.argwhere(self.lags).copy(),
+            curves.targets.astype(INDEX),
+            np.where(curves.factors < 0, len(curves.sources), curves.factors).astype(INDEX),
+            np.argwhere(self.lags).astype(INDEX, order="C"),
             self.lags[self.lags != 0],
             self.leaks + (np.zeros((1, 1, 1)) if noise is None else noise),
             np.ascontiguousarray(charges - draws @ curves.kicks.T),
