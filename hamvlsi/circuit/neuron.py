@@ -94,7 +94,7 @@ class Neuron:
                 part(f"follower_{s}", follower, f"boost_{s} f_{s} out_{s} vss"),
                 part(f"feed_{s}", replace(SOURCE_FINGER, count=14), f"boost_{s} pbias vdd vdd"),
                 part(f"booster_{s}", booster, f"out_{s} boost_{s} vdd vdd"),
-                part(f"damper_{s}", capacitor(12_000, 12_000), f"boost_{s} vdd"),
+                part(f"damper_{s}", capacitor(16_000, 9_000), f"boost_{s} vdd"),
                 sink(f"out_sink_{s}", f"out_{s}", 25),
             ]
         return parts
@@ -106,11 +106,11 @@ class Neuron:
             parts += [
                 part(
                     f"integrator_{s}",
-                    capacitor(27_500, 27_300, 2),
+                    capacitor(29_000, 25_900, 2),
                     f"out_{s} {self._plate}_{other}",
                 ),
                 part(f"trim_resistor_{s}", resistor(self.trim_nm), f"out_{s} late_{s} vss"),
-                part(f"trim_{s}", capacitor(10_000, 10_000), f"late_{s} {self._plate}_{s}"),
+                part(f"trim_{s}", capacitor(11_000, 9_100), f"late_{s} {self._plate}_{s}"),
             ]
         return parts
 

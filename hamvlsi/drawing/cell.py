@@ -17,6 +17,8 @@ from hamvlsi.pdk import layers
 from hamvlsi.pdk.devices import Capacitor
 
 SPINE_X_NM = rules.LANE_PITCH_NM // 2  # the two lanes at the axis, which only a spine may use
+# Left bare at a cell's foot, or the risers of its swinging lines would kick one side's plate alone.
+SWINGING_NM = 2_500
 
 Trunks = dict[str, tuple[int, ...]]
 
@@ -31,7 +33,7 @@ class DrawnCell:
     ports: dict[str, Track]  # each is free to be lengthened either way
     spine: dict[str, int]  # where ports cross the lower edge, on met2
     trunks_nm: int  # other met2 may pass further than this from the axis
-    plated_nm: int  # how far from its top it uses met3 and met4, which may overhang the next cell
+    plated: bool  # it uses met3 and met4
 
 
 def natural_half_nm(cell: Cell) -> int:
@@ -43,8 +45,8 @@ def natural_half_nm(cell: Cell) -> int:
     return max([plates.least_half_nm(capacitors, _plates_inner_nm(cell, parts)), *others])
 
 
-def draw_cell(cell: Cell, half_nm: int, overhang_nm: int = 0) -> DrawnCell:
-    """Twice `half_nm` wide, or as much wider as it must be. Its plates may pass its lower edge."""
+def draw_cell(cell: Cell, half_nm: int) -> DrawnCell:
+    """Twice `half_nm` wide, or as much wider as it must be."""
     parts = list(flatten(cell))
     groups = groups_of(parts, cell.ports)
     capacitors = [group for group in groups if isinstance(group.device, Capacitor)]
@@ -70,12 +72,10 @@ def draw_cell(cell: Cell, half_nm: int, overhang_nm: int = 0) -> DrawnCell:
     shelved = {net for plan in plans for net in plan.nets}
     loose = [port for port in cell.ports if port in trunks and port not in shelved]
     floor_nm = FIRST_TRACK_Y_NM + len(loose) * rules.TRACK_PITCH_NM if loose else 0
-    plated_nm = bare_nm + sum(map(plates.row_height_nm, rows)) if rows else 0
-    if rows:
-        overhang_nm = min(
-            overhang_nm, plates.row_height_nm(rows[-1]) - plates.bars_height_nm(rows[-1])
-        )
-    bottoms, height_nm = _stack(plans, shelves, floor_nm, plated_nm - overhang_nm)
+    plates_nm = bare_nm + sum(map(plates.row_height_nm, rows))
+    if rows and any(port in hints.SWINGING for port in cell.ports):
+        plates_nm += SWINGING_NM
+    bottoms, height_nm = _stack(plans, shelves, floor_nm, plates_nm)
     tracks = []
     for shelf, bottom in zip(shelves, bottoms, strict=True):
         if len(shelves) == 1 and not bottom:
@@ -112,7 +112,7 @@ def draw_cell(cell: Cell, half_nm: int, overhang_nm: int = 0) -> DrawnCell:
     in_the_way = (abs(x) for (_, x), ys in stops.items() if min(ys) <= highest)
     half_nm = max([half_nm, *(plan.half_nm for plan in plans)])
     trunks_nm = max([trunks_nm, *in_the_way])
-    return DrawnCell(figure, half_nm, height_nm, ports, spine, trunks_nm, plated_nm)
+    return DrawnCell(figure, half_nm, height_nm, ports, spine, trunks_nm, bool(rows))
 
 
 def flatten(cell: Cell) -> Iterator[Part]:
@@ -135,9 +135,12 @@ def _lanes(cell: Cell, parts: Sequence[Part], nets: Sequence[str]) -> Trunks:
     spine = hints.SPINES.get(cell.kind, ())
     lanes: Trunks = {net: (x,) for net, x in zip(spine, (-SPINE_X_NM, SPINE_X_NM), strict=False)}
     first = [*bottoms, hints.POWER, *tops, hints.GROUND]
-    rest = sorted(nets, key=lambda net: twin(net) is None)
+    # Single lines differ from side to side, so more ground may screen the pairs from them.
+    groups = paired(net for net in (*first, *filter(twin, nets)) if net in nets)
+    groups += [(hints.GROUND,)] * hints.MORE_GROUND.get(cell.kind, 0)
+    groups += [(net,) for net in nets if net not in first and not twin(net)]
     x, spare = SPINE_X_NM, None
-    for group in paired(net for net in (*first, *rest) if net in nets and net not in lanes):
+    for group in (group for group in groups if group[0] not in spine):
         if spare and len(group) == 1 and group[0] not in hints.SUPPLIES:
             lanes[group[0]], spare = (spare,), None
             continue
@@ -145,9 +148,7 @@ def _lanes(cell: Cell, parts: Sequence[Part], nets: Sequence[str]) -> Trunks:
         if len(group) == 2:
             lanes |= {group[0]: (-x,), group[1]: (x,)}
         elif group[0] in hints.SUPPLIES:
-            count = hints.GROUND_TRUNKS.get(cell.kind, 1) if group[0] == hints.GROUND else 1
-            xs = [x + k * rules.LANE_PITCH_NM for k in range(count)]
-            lanes[group[0]], x = tuple(side * each for each in xs for side in (-1, 1)), xs[-1]
+            lanes[group[0]] = (*lanes.get(group[0], ()), -x, x)
         else:
             lanes[group[0]], spare = (-x,), x
     return {net: xs for net, xs in lanes.items() if net in nets}
@@ -167,7 +168,7 @@ def _trunks(cell: Cell, parts: Sequence[Part], plans: Sequence[Plan]) -> tuple[T
     plated = [net for part in parts if isinstance(part.of, Capacitor) for net in part.nets]
     uses.update([*plated, *plated, *hints.SPINES.get(cell.kind, ())])
     nets = [net for net, count in uses.items() if count > 1]
-    clear_nm = (len(nets) + hints.GROUND_TRUNKS.get(cell.kind, 1)) * rules.LANE_PITCH_NM
+    clear_nm = (len(nets) + 1 + hints.MORE_GROUND.get(cell.kind, 0)) * rules.LANE_PITCH_NM
     local: Trunks = {}
     for net in nets:
         stem = hints.LOCAL_NETS.get(cell.kind, {}).get(net[:-2])
@@ -191,7 +192,7 @@ def _shelves(cell: Cell, plans: Sequence[Plan], trunks: Trunks, plates_nm: int) 
             xs = trunks.get(net, ())
             if port := net in cell.ports and lowest[net] == index:
                 xs += (-SPINE_X_NM, SPINE_X_NM) if twin(net) else ()
-                if plates_nm and net in hints.SWINGING:  # it kicks both sides' plates alike
+                if plates_nm and net in hints.SWINGING:  # it kicks both sides alike
                     xs += (rules.WELL_SPACE_NM - plates_nm, plates_nm - rules.WELL_SPACE_NM)
             reaches.append(Reach(net, xs, port))
         yield draw_shelf(plan, tuple(reaches))

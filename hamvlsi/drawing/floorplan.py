@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import takewhile
 from statistics import fmean
 
 from hamvlsi.circuit.design import Design
@@ -55,7 +54,7 @@ class Floorplan:
 
     def __init__(self, top: Cell, facing: Sequence[Facing]) -> None:
         self.cells: dict[DrawnCell, Cell] = {}
-        self._draw: Callable[[Cell, int, int], DrawnCell] = cache(draw_cell)
+        self._draw: Callable[[Cell, int], DrawnCell] = cache(draw_cell)
         self._uses = Counter(net for part in top.parts for net in part.nets)
         self._ports = frozenset(top.ports)
         parts = {part.name: _as_cell(part) for part in top.parts}
@@ -75,7 +74,7 @@ class Floorplan:
 
     def slots(self, half_nm: int) -> list[Slot]:
         return [
-            self._slot(self._column(upper, half_nm), self._column(lower, half_nm))
+            self._slot(self._members(upper, half_nm), self._members(lower, half_nm))
             for upper, lower in self._columns
         ]
 
@@ -90,34 +89,24 @@ class Floorplan:
 
     def _stacked(self, half_nm: int, height_nm: int) -> list[Slot]:
         stacks: list[list[Member]] = []
-        members = (self._member(part, half_nm) for part in self._services)
-        # Those with capacitors come first, out of the channel's way.
-        for member in sorted(members, key=lambda each: not each.drawn.plated_nm):
+        for member in self._members(self._services, half_nm, heads=0):
             if not stacks or depth_nm([*stacks[-1], member]) + WELL_SPACE_NM > height_nm:
                 stacks.append([])
             stacks[-1].append(member)
         return [self._slot(stack, []) for stack in stacks]
 
-    def _column(self, parts: Sequence[Wired], half_nm: int) -> list[Member]:
-        """Its head stays outermost, and may overhang the cells that come next."""
-        rest = [self._member(part, half_nm) for part in parts[1:]]
-        rest.sort(key=lambda member: (not member.drawn.plated_nm, not _may_be_covered(member)))
-        overhang_nm = depth_nm(list(takewhile(_may_be_covered, rest)))
-        return [*(self._member(head, half_nm, overhang_nm) for head in parts[:1]), *rest]
-
-    def _member(self, part: Wired, half_nm: int, overhang_nm: int = 0) -> Member:
-        cell, nets = part
-        drawn = self._draw(cell, half_nm, overhang_nm)
-        self.cells[drawn] = cell
-        wired = dict(zip(cell.ports, nets, strict=True))
-        return Member(drawn, {port: wired[port] for port in drawn.ports})
+    def _members(self, parts: Sequence[Wired], half_nm: int, heads: int = 1) -> list[Member]:
+        """After any head come those with capacitors, out of the channel's way."""
+        members = []
+        for cell, nets in parts:
+            drawn = self._draw(cell, half_nm)
+            self.cells[drawn] = cell
+            wired = dict(zip(cell.ports, nets, strict=True))
+            members.append(Member(drawn, {port: wired[port] for port in drawn.ports}))
+        return members[:heads] + sorted(members[heads:], key=lambda each: not each.drawn.plated)
 
     def _slot(self, upper: Sequence[Member], lower: Sequence[Member]) -> Slot:
         return plan_slot(upper, lower, self._uses, self._ports)
-
-
-def _may_be_covered(member: Member) -> bool:
-    return member.drawn.figure.kind in hints.UNDER_PLATES
 
 
 def _own_nets(cell: Cell, nets: Sequence[str]) -> list[str]:

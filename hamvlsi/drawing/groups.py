@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hamvlsi.circuit.schematic import Part
 from hamvlsi.drawing.fingers import row_pitch_nm
-from hamvlsi.drawing.levels import paired
+from hamvlsi.drawing.levels import paired, twin
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk.devices import Device, Transistor
 
@@ -32,6 +32,11 @@ class Group(NamedTuple):
         return len(self.parts) == 2 and self.device.length_nm < SHORT_NM
 
     @property
+    def rank(self) -> int:
+        """From the axis out. A single part would give the halves of a pair unlike neighbours."""
+        return 1 if len(self.parts) == 2 else 0 if _bridges(self.parts[0]) else 2
+
+    @property
     def units(self) -> int:
         """What can be shared out among columns: its links, or else its fingers."""
         return len(self.links) or self.device.count
@@ -53,20 +58,31 @@ class Group(NamedTuple):
 
 
 def groups_of(parts: Sequence[Part], ports: Iterable[str]) -> list[Group]:
-    """X_p and X_m are a matched pair if they are alike."""
+    """X_p and X_m are a matched pair if they are alike. So are the two halves of a bridge."""
     groups = [_stack(links[0].name, links) for links in _in_series(parts, ports)]
     stacked = {link.name for group in groups for link in group.links}
     named = {part.name: part for part in parts if part.name not in stacked}
     for names in paired(named):
         one, other = named[names[0]], named[names[-1]]
         assert isinstance(one.of, Device) and isinstance(other.of, Device)
-        if one is other:
+        if one is other and _bridges(one) and one.of.count % 2 == 0:
+            half = replace(one.of, count=one.of.count // 2)
+            drain, gate, source, body = one.nets
+            groups.append(
+                Group(one.name, half, (one, replace(one, nets=(source, gate, drain, body))))
+            )
+        elif one is other:
             groups.append(Group(one.name, one.of, (one,)))
         elif one.of == other.of and (len(one.nets) == 2 or one.nets[-1] == other.nets[-1]):
             groups.append(Group(one.name[:-2], one.of, (one, other)))
         else:
             groups += [Group(one.name, one.of, (one,)), Group(other.name, other.of, (other,))]
     return groups
+
+
+def _bridges(part: Part) -> bool:
+    """It joins the two lines of a pair, and must load them alike."""
+    return isinstance(part.of, Transistor) and twin(part.nets[0]) == part.nets[2]
 
 
 def _stack(stem: str, links: tuple[Part, ...]) -> Group:

@@ -22,7 +22,12 @@ SHELVES: Rows = {
 
 # Parts that stay side by side, on shelves that others may share.
 TOGETHER: Rows = {
-    "neuron": (("slow", "fast", "second"), ("sense",), ("zero", "store"), ("*_switch",)),
+    "neuron": (
+        ("slow", "fast", "second"),
+        ("sense",),
+        ("zero", "store"),
+        ("keep_switch", "*_switch"),
+    ),
     # The summing lines run down the axis, over the cascodes and clear of the inputs.
     "synapse": (("cascode", "pair*"),),
     "multiplier": (
@@ -30,19 +35,18 @@ TOGETHER: Rows = {
         *((f"by{k}_along", f"by{k}_across") for k in range(1, 4)),
         *((f"product{k}_{way}_*",) for k in range(4) for way in ("down", "up")),
     ),
-    "bias": tuple((f"mirror_*_{line.net}_*", f"mirror_*_{line.net}") for line in LINES),
+    "bias": tuple((f"mirror_*_{line.net}_*", f"cascode_*_{line.net}") for line in LINES),
     "gain_bias": (("narrow", "wide"), ("mirror_*",)),
 }
-
-UNDER_PLATES = ("selector",)  # the cells that a neuron's capacitors may overhang
 
 # Nets that cannot bear the way to the axis, and the part at whose terminal they change shelves.
 LOCAL_NETS = {"neuron": {"f": "cascode", "drain": "cascode"}}
 
-TOP_TRACKS = ("f_p", "f_m")  # nearest the resistors above
+# Nearest the resistors above, and furthest from the swinging lines below.
+TOP_TRACKS = ("f_p", "f_m", "kept_p", "kept_m")
 LONE_TRACKS = ("drain_p", "drain_m")  # with no neighbour on the next level
 
-GROUND_TRUNKS = {"neuron": 3}  # on each side, where one would drop too much
+MORE_GROUND = {"neuron": 2}  # trunks on each side, where one would drop too much
 
 # The ports that leave a cell straight down its axis.
 SPINES = {"neuron": ("sum_p", "sum_m")}

@@ -1,6 +1,6 @@
 """Which devices share a shelf: those that the hints join, and any that are lower together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import combinations, count
@@ -27,13 +27,14 @@ def plan_shelves(kind: str, groups: Sequence[Group], half_nm: int) -> list[Plan]
     """From the top down. Only a part of which one finger is too wide makes a shelf wider."""
     rest = list(groups)
 
-    def take(hinted: Sequence[Sequence[str]]) -> Iterator[Row]:
+    def take(hinted: Sequence[Sequence[str]], order: Callable[..., Row]) -> Iterator[Row]:
         for patterns in hinted:
             row = {each: 0 for one in patterns for each in rest if fnmatchcase(each.stem, one)}
             rest[:] = [each for each in rest if each not in row]
-            yield from _fitted(tuple(row), half_nm) if row else ()
+            yield from _fitted(order(row), half_nm) if row else ()
 
-    fixed, free = list(take(hints.SHELVES.get(kind, ()))), list(take(hints.TOGETHER.get(kind, ())))
+    fixed = list(take(hints.SHELVES.get(kind, ()), tuple))
+    free = list(take(hints.TOGETHER.get(kind, ()), _ranked))
     for group in sorted(rest, key=lambda each: (each.well, -len(each.parts))):
         free += _fitted((group,), half_nm)
     plans: list[Plan] = []
@@ -54,6 +55,10 @@ def least_half_nm(group: Group) -> int:
 def _swings(row: Row) -> bool:
     """Such a shelf goes last, so that its lines pass nothing else on their way out."""
     return any(net in hints.SWINGING for group in row for part in group.parts for net in part.nets)
+
+
+def _ranked(groups: Iterable[Group]) -> Row:
+    return tuple(sorted(groups, key=lambda each: each.rank))
 
 
 def _may_share(row: Row) -> bool:
@@ -80,11 +85,16 @@ def _merged(rows: Sequence[Row], half_nm: int) -> list[Row]:
     names = count(len(rows))
     places = {name: name for name in found}
 
+    @cache
     def joined(one: int, other: int) -> Row:
-        """Pairs keep to the axis."""
-        rows = found[one], found[other]
-        inner, outer = sorted(rows, key=lambda row: all(len(each.parts) == 1 for each in row))
-        return inner + outer
+        """Pairs keep to the axis, unless they are slow ones and a single part fills it better."""
+        row = _ranked(found[one] + found[other])
+        if any(each.quick for each in row) or not _may_share(row):
+            return row
+        return min(row, (row[-1], *row[:-1]), key=misfit)
+
+    def misfit(row: Row) -> tuple[bool, int]:
+        return sketch(row, half_nm).half_nm > half_nm, sketch(row, half_nm).height_nm
 
     def height_nm(row: Row) -> int:
         nets = {net for group in row for part in group.parts for net in part.nets[:3]}

@@ -48,12 +48,7 @@ def plan_rows(groups: Sequence[Group], inner_nm: int, half_nm: int) -> list[list
 
 
 def row_height_nm(row: Sequence[Plate]) -> int:
-    return max(bars_height_nm(row), *(plate.height_nm + 2 * EDGE_NM for plate in row))
-
-
-def bars_height_nm(row: Sequence[Plate]) -> int:
-    """Of the part of a row that meets the trunks."""
-    return 2 * len(row) * BAR_PITCH_NM + 2 * EDGE_NM
+    return max(2 * len(row) * BAR_PITCH_NM, *(plate.height_nm for plate in row)) + 2 * EDGE_NM
 
 
 def draw_row(

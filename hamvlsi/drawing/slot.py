@@ -54,8 +54,8 @@ def depth_nm(column: Column) -> int:
 
 def plated_depth_nm(column: Column) -> int:
     """How far in from its outer end a column uses met3 and met4, which the channel must avoid."""
-    plated = (k for k, member in enumerate(column) if member.drawn.plated_nm)
-    return max((depth_nm(column[:k]) + column[k].drawn.plated_nm for k in plated), default=0)
+    last = max((k for k, member in enumerate(column) if member.drawn.plated), default=-1)
+    return depth_nm(column[: last + 1])
 
 
 def plan_slot(upper: Column, lower: Column, uses: Counter[str], ports: Container[str]) -> Slot:
