@@ -31,6 +31,7 @@ _HOMES = {
     "flow.netlist": ("netlist",),
     "flow.verify": ("verify",),
     "flow.corners": ("corners",),
+    "flow.size": ("size",),
     "flow.measured": ("verify_measured",),
     "variation.captures": ("Capture",),
     "flow.layout": ("layout",),

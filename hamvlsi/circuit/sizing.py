@@ -23,8 +23,8 @@ from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.pdk.devices import on_grid
 from hamvlsi.storage import cached, digest
 
-TAIL_UM2 = 60  # at a sizing of 1, for a weight that moves a frequency by as much as itself
-PLAIN_SENSITIVITY, MOST_SENSITIVITY = 0.08, 3.0
+TAIL_UM2 = 80  # at a sizing of 1, for a weight that moves a frequency by as much as itself
+PLAIN_SENSITIVITY, MOST_SENSITIVITY = 0.06, 2.5
 SYNAPSES_A_RUN = 34
 FAN_IN_A_DRIVE = 6.0  # more load on one amplifier's source makes the common mode ring
 

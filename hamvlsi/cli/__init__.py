@@ -25,6 +25,7 @@ COMMANDS: list[str] = [
     "corners",
     "layout",
     "montecarlo",
+    "size",
     "build",
     "doctor",
 ]

@@ -69,10 +69,7 @@ class MonteCarlo(Result):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Clopper and Pearson's, which never covers less than `CONFIDENCE`."""
-        good, bad, tail = self.good, self.count - self.good, (1 - CONFIDENCE) / 2
-        low = betaincinv(good, bad + 1, tail) if good else 0
-        return float(low), float(betaincinv(good + 1, bad, 1 - tail) if bad else 1)
+        return yield_interval(self.good, self.count)
 
     @property
     def lost(self) -> dict[str, int]:
@@ -175,6 +172,13 @@ class MonteCarlo(Result):
         if self.count == 1:
             result |= {"trial": self.worst_trial, "figures": {k: v[0] for k, v in figures.items()}}
         return plain(result)
+
+
+def yield_interval(good: int, count: int) -> tuple[float, float]:
+    """Clopper and Pearson's, which never covers less than `CONFIDENCE`."""
+    bad, tail = count - good, (1 - CONFIDENCE) / 2
+    low = betaincinv(good, bad + 1, tail) if good else 0
+    return float(low), float(betaincinv(good + 1, bad, 1 - tail) if bad else 1)
 
 
 def distribution(values: Floats) -> dict[str, float]:

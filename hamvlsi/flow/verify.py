@@ -180,7 +180,7 @@ def run_checks(circuit: Circuit, files: dict[str, str], as_job: bool = False) ->
     with ThreadPoolExecutor(1) as pool:
         judging = pool.submit(_judge_of, circuit, files, limit_seconds, linear_of)
         transient = ngspice.run(
-            guided(files[circuit.testbench_file], design), files, limit_seconds, threads
+            guided(files[circuit.testbench_file], circuit.design), files, limit_seconds, threads
         )
         waveforms = _waveforms(transient, circuit)
     return judging.result()(waveforms)

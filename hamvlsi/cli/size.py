@@ -1,0 +1,59 @@
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hamvlsi.cli.common import Outcome, Request, table
+
+if TYPE_CHECKING:
+    from hamvlsi.flow.size import Sizing
+
+MOST_CAUSES = 5
+
+
+def size(
+    request: Request,
+    min_yield: Annotated[
+        float | None,
+        typer.Option("--yield", help="Such as 0.99. Default: min_yield in [limits], or 0.9."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Confirm it on this Dask cluster.")
+    ] = None,
+) -> Outcome:
+    """The least area that gives a wanted yield. Here --seed picks the trials."""
+    from hamvlsi.flow.size import size
+
+    network = replace(request, seed=None).network()
+    folder = request.folder(network)
+    result = size(network, folder, min_yield=min_yield, seed=request.seed or 0, scheduler=scheduler)
+    return Outcome(result, _summary(result, folder), result.passed)
+
+
+def _summary(result: "Sizing", folder: Path) -> Iterator[Any]:
+    best, found = result.best, result.confirmation
+    rows = (
+        (
+            point.sizing,
+            f"{point.area_um2:,.0f}",
+            f"{point.yield_:.2%}",
+            "{:.2%} to {:.2%}".format(*point.interval),
+            "does not fit" if not point.fits else "best" * (point == best),
+        )
+        for point in result.points
+    )
+    yield table(("sizing", "area (um^2)", "yield", "with 95% confidence", ""), rows)
+    yield (
+        f"On {found.count:,} other chips, a sizing of {best.sizing:g} yields {found.yield_:.2%} "
+        f"({found.interval[0]:.2%} to {found.interval[1]:.2%}). Design {best.design_hash}."
+    )
+    for check in dict.fromkeys(cause.check for cause in found.causes):
+        shares = [f"{c.devices} {c.share:.0%}" for c in found.causes if c.check == check]
+        yield f"Causes of {check}: {', '.join(shares[:MOST_CAUSES])}."
+    yield f"Wrote {folder / str(result.plot)}"
+    if result.passed:
+        yield f"PASSED: put `sizing = {best.sizing:g}` in [chip], and build again."
+    else:
+        yield f"FAILED: a yield of {100 * result.wanted:g}% cannot be had: {result.obstacle}."
