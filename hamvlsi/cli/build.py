@@ -1,8 +1,12 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from hamvlsi.cli.common import Outcome, Request, table
+from hamvlsi.cli.corners import describe_sweep
 from hamvlsi.cli.layout import describe_layout
+from hamvlsi.cli.montecarlo import describe_montecarlo
 from hamvlsi.cli.netlist import describe_circuit
 from hamvlsi.cli.verify import describe_verdict
 
@@ -10,12 +14,17 @@ if TYPE_CHECKING:
     from hamvlsi.flow.build import Build
 
 
-def build(request: Request) -> Outcome:
+def build(
+    request: Request,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Leave out the corners and mismatch.")
+    ] = False,
+) -> Outcome:
     """Every stage that a tape-out needs, and a datasheet, in one folder."""
     from hamvlsi.flow.build import build
 
     network = request.network()
-    result = build(network, request.folder(network))
+    result = build(network, request.folder(network), quick=quick)
     return Outcome(result, _summary(result), result.passed)
 
 
@@ -27,6 +36,10 @@ def _summary(result: "Build") -> Iterator[Any]:
         if not each.passed:
             yield from describe_verdict(each, folder)
             break
+    if result.corners and not result.corners.passed:
+        yield from describe_sweep(result.corners)
+    if result.montecarlo and not result.montecarlo.passed:
+        yield from describe_montecarlo(result.montecarlo)
     if not result.layout.passed:
         yield from describe_layout(result.layout)
     rows = (
@@ -38,4 +51,5 @@ def _summary(result: "Build") -> Iterator[Any]:
     if result.reused:
         yield f"Unchanged since the last build: {', '.join(result.reused)}"
     yield f"Wrote {result.layout.gds} and the datasheet {result.datasheet}"
-    yield "PASSED" if result.passed else f"FAILED: {', '.join(result.failures)}"
+    passed = "PASSED" if result.corners else "PASSED, without corners or mismatch"
+    yield passed if result.passed else f"FAILED: {', '.join(result.failures)}"

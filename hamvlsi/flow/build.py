@@ -1,11 +1,14 @@
 """Every stage that a tape-out needs, in one folder."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hamvlsi.flow.analyze import Analysis, Portrait, analyze
+from hamvlsi.flow.corners import Sweep, sweep_circuit
 from hamvlsi.flow.layout import Layout, layout_circuit
+from hamvlsi.flow.montecarlo import MonteCarlo, montecarlo_circuit
 from hamvlsi.flow.netlist import REPORTS, Circuit, netlist
 from hamvlsi.flow.provenance import Provenance, hashes, settings_of, versions
 from hamvlsi.flow.result import Result
@@ -18,7 +21,8 @@ from hamvlsi.progress import LOG
 from hamvlsi.report.datasheet import datasheet
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import claiming, recording, write_json, write_text
-from hamvlsi.verification.verdict import Check
+from hamvlsi.variation.sweep import ALONE
+from hamvlsi.verification.verdict import MISMATCH, OTHER_CORNERS, Check
 
 
 class Finding(NamedTuple):
@@ -36,6 +40,8 @@ class Build(Result):
     verification: Verification
     layout: Layout
     post_layout: Verification | None  # None if the layout does not match the netlist
+    corners: Sweep | None  # None, like the next, if the build was quick or the circuit failed
+    montecarlo: MonteCarlo | None
     provenance: Provenance
     datasheet: Path
     reused: tuple[str, ...]  # the stages whose earlier results still held
@@ -43,7 +49,7 @@ class Build(Result):
     @property
     def findings(self) -> list[Finding]:
         """The verdict of each stage."""
-        results = (self.verification, self.layout, self.post_layout)
+        results = (self.verification, self.layout, self.post_layout, self.corners, self.montecarlo)
         designs = [result.circuit.design for result in results if result]
         named = sorted({design.hash for design in designs})
         same_chip = len(named) == 1 and designs[0].placement == self.routed.placement
@@ -56,6 +62,8 @@ class Build(Result):
             Finding("verify", "The circuit", *_verdict(self.verification)),
             Finding("layout", "The layout", drawn.passed, physical),
             Finding("post_layout", "The circuit as drawn", *_verdict(self.post_layout)),
+            *([_corner_finding(self.corners)] if self.corners else []),
+            *([_yield_finding(self.montecarlo)] if self.montecarlo else []),
             Finding("design_hash", "One chip throughout", same_chip, " and ".join(named)),
         ]
 
@@ -69,7 +77,15 @@ class Build(Result):
 
     @property
     def not_checked(self) -> list[str]:
-        return list((self.post_layout or self.verification).verdict.not_checked)
+        """What one stage leaves out, another may cover."""
+        covered = {OTHER_CORNERS: self.corners, MISMATCH: self.montecarlo}
+        omissions: list[str] = []
+        for each in (self.post_layout or self.verification).verdict.not_checked:
+            stage = covered.get(each.partition(":")[0])
+            omissions += stage.not_checked if stage else [each]
+        if not self.layout.signed_off:
+            omissions.append("the shuttle's own DRC and LVS, which `layout --signoff` runs")
+        return omissions
 
     def to_json(self) -> dict[str, Any]:
         """The keys of `route`, `layout` and `verify`, and then each stage under its own name."""
@@ -80,12 +96,16 @@ class Build(Result):
             "layout": self.layout.to_json(),
             "verify": self.verification.to_json(),
         }
+        trials = self.montecarlo.to_json() if self.montecarlo else None
         return {
             "written_by": "hamvlsi",
             "frequencies": stages["analyze"].get("frequencies"),
             **stages["route"] | stages["layout"] | stages["verify"],
             **stages,
             "post_layout": self.post_layout and self.post_layout.to_json(),
+            "corners": self.corners and self.corners.to_json(),
+            "montecarlo": trials,
+            **{key: trials and trials[key] for key in ("trials", "yield", "seed")},
             "passed": self.passed,
             "failures": self.failures,
             "not_checked": self.not_checked,
@@ -95,8 +115,11 @@ class Build(Result):
         }
 
 
-def build(network: Network, out: Path | str) -> Build:
-    """Also writes NAME_datasheet.html and NAME_build.json. Only what has changed is redone."""
+def build(network: Network, out: Path | str, *, quick: bool = False) -> Build:
+    """Also writes NAME_datasheet.html and NAME_build.json. Only what has changed is redone.
+
+    A `quick` build leaves out the corners and mismatch, and says so.
+    """
     folder = Path(out)
     require_verifiable(network)
     with claiming(folder):
@@ -105,13 +128,13 @@ def build(network: Network, out: Path | str) -> Build:
         )
         for old in (report, sheet):  # a pass must not outlive a run that breaks off
             old.unlink(missing_ok=True)
-        result = _run_stages(network, folder, sheet)
+        result = _run_stages(network, folder, sheet, quick)
         write_text(sheet, datasheet(result))
         write_json(report, result.to_json())
     return result
 
 
-def _run_stages(network: Network, folder: Path, sheet: Path) -> Build:
+def _run_stages(network: Network, folder: Path, sheet: Path, quick: bool) -> Build:
     tools, sources = versions(), hashes(network.sources)
     LOG.info("Sizing the circuit")
     with recording(folder) as shared:
@@ -142,8 +165,24 @@ def _run_stages(network: Network, folder: Path, sheet: Path) -> Build:
             [made, network],
             lambda: verify_layout(drawn, folder),
         )
-    provenance = Provenance(tools, settings_of(network), sources | made)
-    results = analysis, simulation, routed, verification, drawn, post_layout
+    settings, sweep, trials = settings_of(network), None, None
+    if verification.passed and not quick:
+        others = [corner for corner in ALONE if corner != design.corner]
+        sweep = run(
+            "corners",
+            "Running the corners",
+            [chip, network],
+            lambda: sweep_circuit(circuit, others),
+        )
+        trials = run(
+            "montecarlo",
+            "Trying it with mismatch",
+            [chip, network],
+            lambda: montecarlo_circuit(circuit, folder),
+        )
+        settings |= {"mismatch trials": trials.count, "their seed": trials.seed}
+    provenance = Provenance(tools, settings, sources | made)
+    results = analysis, simulation, routed, verification, drawn, post_layout, sweep, trials
     return Build(*results, provenance, sheet, tuple(stages.reused))
 
 
@@ -160,13 +199,32 @@ def _parts(circuit: Circuit) -> dict[str, Any]:
 
 
 def _verdict(result: Verification | None) -> tuple[bool, str]:
-    """The checks that failed or, if none did, the one that is nearest its limit."""
     if result is None:
         return False, "not run, since the layout does not match the netlist"
-    checks = result.verdict.checks
+    return result.passed, _nearest(result.verdict.checks)
+
+
+def _corner_finding(sweep: Sweep) -> Finding:
+    detail = _nearest(sweep.checks, placed=True)
+    if sweep.failures:
+        detail = f"{len(sweep.failures)} fail: {detail}"
+    return Finding("corners", f"{len(sweep.runs)} more corners", sweep.passed, detail)
+
+
+def _yield_finding(trials: MonteCarlo) -> Finding:
+    (low, high), wanted = trials.interval, trials.judge.limits.min_yield
+    detail = f"yield {trials.yield_:.1%} ({low:.1%} to {high:.1%}), "
+    detail += f"against a least of {wanted:.1%}" if wanted else "and [limits] asks for no min_yield"
+    if "agreement" in trials.failures:
+        detail += "; the fast engine and ngspice disagree"
+    return Finding("montecarlo", f"{trials.count:,} mismatched chips", trials.passed, detail)
+
+
+def _nearest(checks: Sequence[Check], placed: bool = False) -> str:
+    """The checks that failed or, if none did, the one that is nearest its limit."""
     nearest = max(checks, key=lambda each: each.limit and abs(each.value) / each.limit)
     shown = [each for each in checks if not each.passed] or [nearest]
-    return result.passed, "; ".join(map(_in_words, shown))
+    return "; ".join(_in_words(each) + f", {each.detail}" * placed for each in shown)
 
 
 def _in_words(check: Check) -> str:

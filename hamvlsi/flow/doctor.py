@@ -61,14 +61,16 @@ def doctor(*, prepare: bool = False) -> Health:
 
 
 def _prepare() -> None:
+    from hamvlsi.flow.montecarlo import montecarlo
     from hamvlsi.flow.netlist import netlist
     from hamvlsi.flow.route import route
     from hamvlsi.models import mechanical
     from hamvlsi.variation.jobs import run_jobs
     from hamvlsi.variation.sweep import ALONE
 
-    LOG.info("Measuring the cells, and compiling the placement search. This is done once.")
+    LOG.info("Measuring the cells, and compiling the fast kernels. This is done once.")
     run_jobs(netlist(mechanical(1, q=1)).design.at, ALONE)
+    montecarlo(mechanical(1, q=1), trials=2, cross_checks=0)
     for pairs in (4, 40):  # one is solved exactly, and the other searched
         ring = np.roll(np.eye(pairs), 1, axis=0)
         route(ring + ring.T)

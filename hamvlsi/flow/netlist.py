@@ -34,6 +34,7 @@ DERIVED = (
     *("{}.gds", "gds/{}.gds", "{}.lef", "lef/{}.lef", "{}.v", "{}.png"),
     *("{}_extracted.spice", "{}_extracted_testbench.spice"),
     *("{}_verify.png", "{}_extracted_verify.png", "{}_verify.csv", "{}_extracted_verify.csv"),
+    *("{}_montecarlo.png", "{}_montecarlo.csv"),
 )
 
 

@@ -22,8 +22,9 @@ EXERCISED = 1e-3  # the least share of the energy at which a mode's errors show 
 MAX_MISFIT = 1e-3
 NO_WIRING = "the wiring's capacitance and resistance: `verify --post-layout` adds the capacitance"
 OTHER_CORNERS = "other corners of process, temperature, supply and bias"
+MISMATCH = "device mismatch and noise"
 NOT_CHECKED = (
-    "device mismatch and noise",
+    MISMATCH,
     NO_WIRING,
     "power-up: the run starts from the settled reset state",
 )

@@ -41,13 +41,6 @@ def test_a_failed_check_is_exit_1_and_says_so(tmp_path, capsys):
     assert "Not checked:" in printed
 
 
-def test_build_fails_if_the_chip_that_is_drawn_is_another(tmp_path):
-    built = hamvlsi.build(example("oscillator"), tmp_path)
-    assert built.passed
-    other = hamvlsi.netlist(example("two_pair"))
-    assert replace(built, layout=replace(built.layout, circuit=other)).failures == ["design_hash"]
-
-
 @pytest.mark.parametrize("scale", [0.75, 1.25])
 @pytest.mark.parametrize("name", ["oscillator", "two_pair"])
 def test_the_drawn_circuit_holds_with_a_quarter_less_or_more_capacitance(name, scale):

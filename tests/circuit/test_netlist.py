@@ -146,7 +146,7 @@ def test_a_new_chip_removes_the_old_ones_layout_and_verdict(tmp_path):
         return {path.name for path in tmp_path.iterdir()} & stale
 
     stale = {"oscillator.gds", "oscillator.png", "oscillator_build.json", "oscillator_verify.png"}
-    hamvlsi.build(example("oscillator"), tmp_path)
+    hamvlsi.build(example("oscillator"), tmp_path, quick=True)
     hamvlsi.netlist(example("oscillator"), tmp_path)
     assert kept() == stale
     hamvlsi.netlist(replace(example("two_pair"), name="oscillator"), tmp_path)

@@ -15,6 +15,7 @@ import hamvlsi
 from hamvlsi.flow.stages import Stages
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import is_ours, write_text
+from hamvlsi.verification.verdict import Check
 
 
 def test_a_second_build_runs_nothing_and_says_the_same(built, monkeypatch):
@@ -22,14 +23,17 @@ def test_a_second_build_runs_nothing_and_says_the_same(built, monkeypatch):
     written = built.layout.gds.stat().st_mtime_ns
     monkeypatch.setattr(ngspice, "run", None)
     again = hamvlsi.build(replace(network), folder).to_json()
-    assert {"verify", "layout", "post_layout"} < set(again.pop("reused"))
+    assert {"verify", "layout", "post_layout", "corners", "montecarlo"} < set(again.pop("reused"))
     assert json.dumps(again | {"reused": []}) == json.dumps(again | built.to_json())
     assert built.layout.gds.stat().st_mtime_ns == written
 
 
 def test_a_stricter_limit_fails_the_same_layout_and_a_broken_run_leaves_no_pass(tmp_path, impostor):
     network = hamvlsi.mechanical(8, mass=2, q=0.1, name="spring")
-    assert hamvlsi.build(network, tmp_path).passed
+    quick = hamvlsi.build(network, tmp_path, quick=True)
+    assert quick.passed
+    assert "device mismatch and noise" in quick.not_checked
+    assert "This was a quick build" in quick.datasheet.read_text("utf-8")
     strict = hamvlsi.build(replace(network, limits=hamvlsi.Limits(min_q=1e9)), tmp_path)
     assert "verify" in strict.failures
     assert "layout" in strict.reused
@@ -64,6 +68,25 @@ def test_a_stage_is_redone_if_its_input_its_file_its_tools_or_its_record_change(
     for change in changes:
         change()
         assert [redone(), redone()] == [True, False]
+
+
+@pytest.mark.parametrize("stage", ["verification", "layout", "post_layout", "corners", "montecarlo"])
+def test_a_build_fails_if_any_stage_was_of_another_chip(built, stage):
+    circuit = getattr(built, stage).circuit
+    other = replace(circuit, design=replace(circuit.design, name="other"))
+    mixed = replace(built, **{stage: replace(getattr(built, stage), circuit=other)})
+    assert (built.failures, mixed.failures) == ([], ["design_hash"])
+
+
+def test_a_build_fails_on_one_corner_or_on_too_low_a_yield(built):
+    first, *rest = built.corners.runs
+    runs = (replace(first, checks=(Check("energy_drift", 0.04, 0.03),)), *rest)
+    assert replace(built, corners=replace(built.corners, runs=runs)).failures == ["corners"]
+    trials = built.montecarlo
+    judge = replace(trials.judge, limits=hamvlsi.Limits(min_yield=0.5, frequency_error=1e-6))
+    failed = replace(built, montecarlo=replace(trials, judge=judge))
+    assert failed.failures == ["montecarlo"]
+    assert "Do not tape this out" in failed._repr_html_()
 
 
 def test_the_name_stays_text_and_every_file_is_signed(built):

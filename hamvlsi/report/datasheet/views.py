@@ -11,11 +11,13 @@ from hamvlsi.models.system import Floats, System
 from hamvlsi.report.datasheet.chart import SQUARE, Axis, Series, chart, trace
 
 if TYPE_CHECKING:
+    from hamvlsi.flow.montecarlo import MonteCarlo
     from hamvlsi.flow.verify import Verification
     from hamvlsi.verification.figures import Comparison
 
 MOST_PAIRS = 3
 MOST_PHASE_POINTS = 2_500
+BINS = 30
 TIME = Axis("time")
 
 Runs = dict[str, Floats]  # by style; a row is a time and a column a state
@@ -119,3 +121,22 @@ def modes(result: "Verification") -> list[Markup]:
         chart("Frequency error", index, Axis("%", limits=[-allowed, allowed]), *shifts),
         chart("Q", index, Axis("", "log", [limits.min_q]), *dots([mode.q for mode in found])),
     ]
+
+
+def spreads(trials: "MonteCarlo") -> list[Markup]:
+    """A histogram for each check, of its figure over its limit."""
+    drawn = []
+    for check, ratios in trials.judge.ratios(trials.trials.figures).items():
+        ratios = ratios[np.isfinite(ratios)]
+        most = float(np.clip(ratios.max(initial=0), 1, 5))
+        counts, edges = np.histogram(ratios.clip(max=most), BINS, (0, most))
+        centres = (edges[:-1] + edges[1:]) / 2
+        bars = (
+            Series(centres, np.where(shown & (counts > 0), counts, np.nan), style, "bars")
+            for style, shown in {"circuit": centres <= 1, "failed": centres > 1}.items()
+        )
+        name = "the limit over Q" if check == "min_q" else "over its limit"
+        x = Axis(name + ", up to 5 or more" * (most == 5), limits=[1], spans=[0])
+        title = "Least Q" if check == "min_q" else check.replace("_", " ").capitalize()
+        drawn.append(chart(title, x, Axis("chips", spans=[0]), *bars))
+    return drawn
