@@ -42,14 +42,14 @@ def _summary(result: "Build") -> Iterator[Any]:
         yield from describe_montecarlo(result.montecarlo)
     if not result.layout.passed:
         yield from describe_layout(result.layout)
-    rows = (
-        (each.title, "ok" if each.passed else "FAILED", each.detail) for each in result.findings
-    )
+    rows = ((each.title, each.outcome, each.detail) for each in result.findings)
     yield table(("", "", ""), rows)
     yield "Not checked:"
     yield from (f"  - {each}" for each in result.not_checked)
     if result.reused:
         yield f"Unchanged since the last build: {', '.join(result.reused)}"
     yield f"Wrote {result.layout.gds} and the datasheet {result.datasheet}"
-    passed = "PASSED" if result.corners else "PASSED, without corners or mismatch"
+    passed = "PASSED, without corners or mismatch"
+    if result.montecarlo:
+        passed = f"PASSED, with a yield of {result.montecarlo.yield_:.1%}"
     yield passed if result.passed else f"FAILED: {', '.join(result.failures)}"

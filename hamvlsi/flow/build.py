@@ -30,6 +30,11 @@ class Finding(NamedTuple):
     title: str
     passed: bool
     detail: str
+    judged: bool = True  # against a limit
+
+    @property
+    def outcome(self) -> str:
+        return "FAILED" if not self.passed else "passed" if self.judged else "reported"
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,21 +219,23 @@ def _corner_finding(sweep: Sweep) -> Finding:
 def _yield_finding(trials: MonteCarlo) -> Finding:
     (low, high), wanted = trials.interval, trials.judge.limits.min_yield
     detail = f"yield {trials.yield_:.1%} ({low:.1%} to {high:.1%}), "
-    detail += f"against a least of {wanted:.1%}" if wanted else "and [limits] asks for no min_yield"
+    detail += f"where {wanted:.1%} is wanted" if wanted else "with no min_yield to meet"
     if "agreement" in trials.failures:
         detail += "; the fast engine and ngspice disagree"
-    return Finding("montecarlo", f"{trials.count:,} mismatched chips", trials.passed, detail)
+    return Finding(
+        "montecarlo", f"{trials.count:,} mismatched chips", trials.passed, detail, bool(wanted)
+    )
 
 
 def _nearest(checks: Sequence[Check], placed: bool = False) -> str:
     """The checks that failed or, if none did, the one that is nearest its limit."""
     nearest = max(checks, key=lambda each: each.limit and abs(each.value) / each.limit)
     shown = [each for each in checks if not each.passed] or [nearest]
-    return "; ".join(_in_words(each) + f", {each.detail}" * placed for each in shown)
+    return "; ".join(_in_words(each, placed) for each in shown)
 
 
-def _in_words(check: Check) -> str:
-    name = check.name.replace("_", " ")
+def _in_words(check: Check, placed: bool) -> str:
+    name, where = check.name.replace("_", " "), f" {check.detail}" * placed
     if isinstance(check.value, int):
-        return f"{name}: {check.value} at fault"
-    return f"{name} {100 * check.value:.3g}%, against a limit of {100 * check.limit:.3g}%"
+        return f"{name}: {check.value} at fault{where}"
+    return f"{name} {100 * check.value:.3g}%{where} (limit {100 * check.limit:.3g}%)"

@@ -53,7 +53,7 @@ class Sweep(Result):
 
     @property
     def not_checked(self) -> tuple[str, ...]:
-        swept = {run.corner for run in self.runs}
+        swept = {run.corner for run in self.runs} | {ALONE[0]}  # which `verify` runs
         omissions = ["mismatch in these corners"]
         if self.circuit.extracted is None:
             omissions.append("the wiring in these corners")

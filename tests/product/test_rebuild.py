@@ -70,7 +70,9 @@ def test_a_stage_is_redone_if_its_input_its_file_its_tools_or_its_record_change(
         assert [redone(), redone()] == [True, False]
 
 
-@pytest.mark.parametrize("stage", ["verification", "layout", "post_layout", "corners", "montecarlo"])
+@pytest.mark.parametrize(
+    "stage", ["verification", "layout", "post_layout", "corners", "montecarlo"]
+)
 def test_a_build_fails_if_any_stage_was_of_another_chip(built, stage):
     circuit = getattr(built, stage).circuit
     other = replace(circuit, design=replace(circuit.design, name="other"))
