@@ -135,19 +135,19 @@ def _lanes(cell: Cell, parts: Sequence[Part], nets: Sequence[str]) -> Trunks:
     spine = hints.SPINES.get(cell.kind, ())
     lanes: Trunks = {net: (x,) for net, x in zip(spine, (-SPINE_X_NM, SPINE_X_NM), strict=False)}
     first = [*bottoms, hints.POWER, *tops, hints.GROUND]
-    # Single lines differ from side to side, so more ground may screen the pairs from them.
     groups = paired(net for net in (*first, *filter(twin, nets)) if net in nets)
     groups += [(hints.GROUND,)] * hints.MORE_GROUND.get(cell.kind, 0)
     groups += [(net,) for net in nets if net not in first and not twin(net)]
     x, spare = SPINE_X_NM, None
     for group in (group for group in groups if group[0] not in spine):
-        if spare and len(group) == 1 and group[0] not in hints.SUPPLIES:
+        doubled = group[0] in hints.SUPPLIES or cell.kind in hints.MIRRORED
+        if spare and len(group) == 1 and not doubled:
             lanes[group[0]], spare = (spare,), None
             continue
         x += rules.LANE_PITCH_NM
         if len(group) == 2:
             lanes |= {group[0]: (-x,), group[1]: (x,)}
-        elif group[0] in hints.SUPPLIES:
+        elif doubled:
             lanes[group[0]] = (*lanes.get(group[0], ()), -x, x)
         else:
             lanes[group[0]], spare = (-x,), x
@@ -168,7 +168,9 @@ def _trunks(cell: Cell, parts: Sequence[Part], plans: Sequence[Plan]) -> tuple[T
     plated = [net for part in parts if isinstance(part.of, Capacitor) for net in part.nets]
     uses.update([*plated, *plated, *hints.SPINES.get(cell.kind, ())])
     nets = [net for net, count in uses.items() if count > 1]
-    clear_nm = (len(nets) + 1 + hints.MORE_GROUND.get(cell.kind, 0)) * rules.LANE_PITCH_NM
+    clear_nm = (
+        max(map(max, _lanes(cell, parts, nets).values()), default=0) + 2 * rules.LANE_PITCH_NM
+    )
     local: Trunks = {}
     for net in nets:
         stem = hints.LOCAL_NETS.get(cell.kind, {}).get(net[:-2])

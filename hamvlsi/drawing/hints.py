@@ -46,6 +46,8 @@ LOCAL_NETS = {"neuron": {"f": "cascode", "drain": "cascode"}}
 TOP_TRACKS = ("f_p", "f_m", "kept_p", "kept_m")
 LONE_TRACKS = ("drain_p", "drain_m")  # with no neighbour on the next level
 
+# Both lines of each pair must have one capacitance, or a kick that they share leaves an offset.
+MIRRORED = ("neuron",)  # so a single net has a trunk on each side, and its riser an image
 MORE_GROUND = {"neuron": 2}  # trunks on each side, where one would drop too much
 
 # The ports that leave a cell straight down its axis.

@@ -9,7 +9,7 @@ from hamvlsi.drawing import hints
 from hamvlsi.drawing.cell import DrawnCell
 from hamvlsi.drawing.figure import Box, Figure, Instance
 from hamvlsi.drawing.levels import paired
-from hamvlsi.drawing.shelf import draw_track
+from hamvlsi.drawing.shelf import Track, draw_track
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk import layers
 
@@ -89,6 +89,27 @@ def plan_slot(upper: Column, lower: Column, uses: Counter[str], ports: Container
     return Slot(upper, lower, risers, frozenset(spines), left, right)
 
 
+def _meet(figure: Figure, x: int, y: int, track: Track, riser: Riser) -> None:
+    """Lengthen a port's track to a riser, and join them."""
+    reach = (riser.width - rules.LANE_NM) // 2
+    if riser.x - reach < track.left:
+        draw_track(figure, x + riser.x - reach, x + track.left, y)
+    if riser.x + reach > track.right:
+        draw_track(figure, x + track.right, x + riser.x + reach, y)
+    figure.cuts(layers.VIA1, x + riser.x, y, riser.width - 60, rules.TRACK_NM)
+
+
+def _draw_images(figure: Figure, x: int, edge: int, inward: int, met: dict[Track, Riser]) -> None:
+    """A riser that goes deep into a cell's right has its like on the left, where that is free."""
+    taken_nm = max((track.y for track, riser in met.items() if riser.x < 0), default=0)
+    free_nm = taken_nm + rules.LANE_PITCH_NM
+    for track, riser in met.items():
+        if track.y > free_nm + rules.LANE_PITCH_NM:
+            low, high = sorted(edge - inward * y for y in (free_nm, track.y + rules.LANE_END_NM))
+            figure.upright(layers.MET2, x - riser.x, low, high, riser.width)
+            _meet(figure, x, edge - inward * track.y, track, riser._replace(x=-riser.x))
+
+
 def draw_slot(
     figure: Figure, slot: Slot, x: int, bottom: int, top: int, buses: Mapping[str, tuple[int, int]]
 ) -> Iterator[tuple[str, tuple[int, int]]]:
@@ -102,6 +123,13 @@ def draw_slot(
         for index, (drawn, nets) in enumerate(column):
             edge += inward * drawn.height_nm
             figure.instances.append(Instance(drawn.figure, x, edge, flipped=inward > 0))
+            if drawn.figure.kind in hints.MIRRORED:
+                met = {
+                    drawn.ports[port]: slot.risers[net]
+                    for port, net in nets.items()
+                    if net in slot.risers
+                }
+                _draw_images(figure, x, edge, inward, met)
             for port, net in nets.items():
                 track = drawn.ports[port]
                 y = edge - inward * track.y
@@ -110,16 +138,7 @@ def draw_slot(
                     risers[net] = Riser(drawn.spine[port], rules.LANE_NM)
                     stops[net].append(edge)
                 elif net in risers:
-                    at, width = risers[net]
-                    left, right = (
-                        at - (width - rules.LANE_NM) // 2,
-                        at + (width - rules.LANE_NM) // 2,
-                    )
-                    if left < track.left:
-                        draw_track(figure, x + left, x + track.left, y)
-                    if right > track.right:
-                        draw_track(figure, x + track.right, x + right, y)
-                    figure.cuts(layers.VIA1, x + at, y, width - 60, rules.TRACK_NM)
+                    _meet(figure, x, y, track, risers[net])
                     stops[net].append(y)
     for net, (at, width) in risers.items():
         ys = stops[net]
