@@ -66,7 +66,10 @@ def scale(
     stirred = largest(np.abs(motion[0]) + np.abs(system.inputs)) > 0  # the rest shows round-off
     peak, swing = (largest(stirred * np.abs(motion - at).max(axis=0)) for at in (origin, rest))
     moving = swing > STILL * peak
-    centred = (moving & (swing < peak / FAR_EQUILIBRIUM)).any()
+    # Off centre, a pair's offset also changes its gain, which a slow mode magnifies. So the circuit
+    # is centred whenever that shrinks no part's motion, and in any case if the equilibrium is far.
+    gains = (swing < peak).any() and (swing <= peak).all()
+    centred = (gains and moving.any()) or (moving & (swing < peak / FAR_EQUILIBRIUM)).any()
     factors = np.where(moving, swing, 0) if centred else peak
     # A part that stays at its centre is made no coarser than the others, to add no error to them.
     sizes = [each.max() or 1.0 for each in system.by_group(proportions * factors).values()]

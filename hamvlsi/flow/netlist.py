@@ -128,8 +128,8 @@ class Circuit(Result):
             notes += filter(None, [self.fragility])
         elif self.design.scaling.centre.any():
             notes.append(
-                "The motion is small beside its equilibrium, so the circuit is centred on that and "
-                "needs no constant inputs. Each probe's offset leads back."
+                "The circuit is centred on its equilibrium, so it needs no constant inputs. Each "
+                "probe's offset leads back."
             )
         if self.dropped:
             first, effect = self.dropped[0], ""

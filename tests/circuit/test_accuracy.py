@@ -48,6 +48,19 @@ def test_a_small_motion_about_a_far_equilibrium():
     assert facts["probes"]["q[0]"]["offset"] == pytest.approx(2e-9)
 
 
+def test_with_a_stated_range_the_forces_are_currents_on_the_chip():
+    built, centred = (
+        hamvlsi.verify(hamvlsi.hamiltonian([[2]], -1, I=[0.2], J=[1], q=[0.2], chip=chip))
+        for chip in (hamvlsi.Chip(range={"q": 1}), hamvlsi.Chip())
+    )
+    for result, inputs, offset in (built, 2, 0), (centred, 0, 0.5):
+        facts = assert_on_target(result) if offset else result.to_json()
+        assert facts["passed"] and facts["trajectory_error"] < 0.0025
+        assert sum(not each.term.sources for each in result.circuit.design.connections) == inputs
+        assert facts["probes"]["q[0]"]["offset"] == pytest.approx(offset)
+        assert facts["identified"]["inputs"] == pytest.approx([0.2, 1], rel=0.005)
+
+
 def test_a_start_at_rest_stays_there():
     facts = hamvlsi.verify(hamvlsi.hamiltonian([[2]], -1, J=[1], q=[0.5])).to_json()
     assert facts["passed"]

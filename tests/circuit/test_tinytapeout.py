@@ -54,7 +54,9 @@ def test_a_chain_of_four_makes_a_whole_submission(tmp_path, capsys):
 
 
 def test_a_uniform_chain_with_forces_fits_and_the_users_text_stays_text(tmp_path):
-    assert hamvlsi.layout(chain(4, J=[0.1, 0.2, 0, 0.1], name="my: #chain"), tmp_path).passed
+    network = chain(4, J=[0.1, 0.2, 0, 0.1], name="my: #chain")
+    ranged = replace(network, chip=TILE.model_copy(update={"range": {"q": 1}}))  # so not centred
+    assert hamvlsi.layout(ranged, tmp_path).passed
     info = yaml.safe_load((tmp_path / "info.yaml").read_text())
     project = info["project"]
     assert (project["title"], project["author"]) == ("my: #chain", TILE.author)
