@@ -44,6 +44,7 @@ def _summary(result: "Build") -> Iterator[Any]:
         yield from describe_layout(result.layout)
     rows = ((each.title, each.outcome, each.detail) for each in result.findings)
     yield table(("", "", ""), rows)
+    yield from filter(None, [result.real_error])
     yield "Not checked:"
     yield from (f"  - {each}" for each in result.not_checked)
     if result.reused:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from hamvlsi.flow.analyze import Analysis, Portrait, analyze
 from hamvlsi.flow.corners import Sweep, sweep_circuit
 from hamvlsi.flow.layout import Layout, layout_circuit
-from hamvlsi.flow.montecarlo import MonteCarlo, montecarlo_circuit
+from hamvlsi.flow.montecarlo import MonteCarlo, distribution, montecarlo_circuit
 from hamvlsi.flow.netlist import REPORTS, Circuit, netlist
 from hamvlsi.flow.provenance import Provenance, hashes, settings_of, versions
 from hamvlsi.flow.result import Result
@@ -91,6 +91,17 @@ class Build(Result):
         if not self.layout.signed_off:
             omissions.append("the shuttle's own DRC and LVS, which `layout --signoff` runs")
         return omissions
+
+    @property
+    def real_error(self) -> str | None:
+        """The nominal figures are far better than any chip's, and must not be taken for them."""
+        if self.montecarlo is None:
+            return None
+        median = distribution(self.montecarlo.trials.figures["trajectory_error"])["median"]
+        return (
+            f"Expect a real chip's trajectory error to be larger: mismatch gives {median:.1%} (the "
+            f"median), and device noise alone {self.montecarlo.noise_error:.1%}."
+        )
 
     def to_json(self) -> dict[str, Any]:
         """The keys of `route`, `layout` and `verify`, and then each stage under its own name."""

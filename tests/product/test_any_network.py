@@ -45,7 +45,7 @@ def any_network(seed):
 def test_it_builds_clean_or_is_refused_with_a_reason(seed, tmp_path):
     network = any_network(seed)
     try:
-        result = hamvlsi.build(network, tmp_path)
+        result = hamvlsi.build(network, tmp_path, quick=True)
     except hamvlsi.InputError as refusal:
         assert len(str(refusal).split()) > 6
         assert not list(tmp_path.iterdir())

@@ -46,7 +46,7 @@ def test_a_wheel_and_a_git_url_install_the_same_files_and_build(tmp_path, python
     shutil.rmtree(source)
 
     run(command, "new", "oscillator")
-    result = json.loads(run(command, "build", "oscillator.toml", "--json"))
+    result = json.loads(run(command, "build", "oscillator.toml", "--quick", "--json"))
     assert result["passed"]
     assert "PASSED" in (tmp_path / "out/oscillator" / result["datasheet"]).read_text("utf-8")
     shutil.rmtree(tmp_path / "venv")  # most of a gigabyte

@@ -135,8 +135,8 @@ def spreads(trials: "MonteCarlo") -> list[Markup]:
             Series(centres, np.where(shown & (counts > 0), counts, np.nan), style, "bars")
             for style, shown in {"circuit": centres <= 1, "failed": centres > 1}.items()
         )
-        name = "the limit over Q" if check == "min_q" else "over its limit"
-        x = Axis(name + ", up to 5 or more" * (most == 5), limits=[1], spans=[0])
+        name = "the limit over Q" if check == "min_q" else "in multiples of its limit"
+        x = Axis(name + "; 5 is 5 or more" * (most == 5), limits=[1], spans=[0])
         title = "Least Q" if check == "min_q" else check.replace("_", " ").capitalize()
         drawn.append(chart(title, x, Axis("chips", spans=[0]), *bars))
     return drawn
