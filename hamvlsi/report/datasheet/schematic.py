@@ -16,9 +16,8 @@ from hamvlsi.pdk.devices import NFET, Capacitor, Resistor, Transistor
 from hamvlsi.report.datasheet.chart import path, text
 
 RAILS = ("vdd", "vss")
-COLUMN, LEVEL, LANE = 208, 96, 13  # pixels. Nets of one level run in lanes of their own.
-MARGIN, HALF = 120, 17
-MOST_COLUMNS = 6
+LEVEL, LANE, HALF = 96, 13, 17  # pixels. Nets of one level run in lanes of their own.
+LETTER, ROW = 7, 1_250
 SYMBOLS = {
     Transistor: "v6h-13m0 -4v30m0 -4h13v6m-18 -28v22m0 -11h-8",
     Resistor: "v2l6 2.5l-12 5l12 5l-12 5l12 5l-12 5l6 2.5v2",
@@ -43,10 +42,11 @@ class Stage:
 
     placed: list[Placed]
     wires: dict[str, tuple[float, float, float]]  # by net: its height, its left end and its right
+    room: tuple[int, int]  # for the labels to the left of a column, and to the right
 
     @property
     def width(self) -> float:
-        return max(each.x for each in self.placed) + COLUMN
+        return max(each.x for each in self.placed) + sum(self.room)
 
     @property
     def height(self) -> float:
@@ -57,11 +57,11 @@ def schematic(cell: Cell) -> Markup:
     parts, x, y, row_height, width = [], 0.0, 24.0, 0.0, 0.0
     for stage in stages(cell):
         lower = stage.height < row_height and not stage.wires
-        if x and (lower or x + stage.width > MOST_COLUMNS * COLUMN):
+        if x and (lower or x + stage.width > ROW):
             x, y, row_height = 0, y + row_height, 0
-        parts += [f'<g transform="translate({MARGIN + x} {y})">', *_draw(stage), "</g>"]
+        parts += [f'<g transform="translate({x + stage.room[0]} {y})">', *_draw(stage), "</g>"]
         x, row_height = x + stage.width, max(row_height, stage.height)
-        width = max(width, x + 20)
+        width = max(width, x)
     return Markup(
         f'<svg class="schematic" role="img" aria-label="The schematic of the {cell.kind}" '
         f'viewBox="0 0 {width} {y + row_height - 20}" width="{width}">{"".join(parts)}</svg>'
@@ -79,8 +79,8 @@ def stages(cell: Cell) -> list[Stage]:
         if len(members) > 1 and nx.is_directed_acyclic_graph(currents):
             found.append(_columns(members, currents))
     wired = {each.part for stage in found for each in stage.placed}
-    loose = (part for part in cell.parts if part not in wired)
-    return found + [Stage([Placed(part, 0, 30, 6, 54)], {}) for part in loose]
+    loose = [part for part in cell.parts if part not in wired]
+    return found + [Stage([Placed(part, 0, 30, 6, 54)], {}, _room(loose)) for part in loose]
 
 
 def ends(part: Part) -> tuple[str, str]:
@@ -89,6 +89,12 @@ def ends(part: Part) -> tuple[str, str]:
         return part.nets[0], part.nets[1]
     drain, _, source, _ = part.nets
     return (drain, source) if part.of.kind == NFET else (source, drain)
+
+
+def _room(parts: list[Part]) -> tuple[int, int]:
+    net = max(len(net) for part in parts for net in part.nets)
+    name = max(len("0.35/37.5 x168"), *(len(part.name) for part in parts))
+    return 30 + LETTER * net, 8 + LETTER * name
 
 
 def _conducts(part: Part) -> bool:
@@ -105,7 +111,7 @@ def _columns(members: list[Part], currents: nx.DiGraph) -> Stage:
         heights |= {net: lowest + LANE * lane for lane, net in enumerate(nets)}
         lowest += LANE * (len(nets) - 1) + LEVEL * 3 // 4
     heights["vss"] = max(heights.values())
-    placed, columns = [], count()
+    placed, columns, room = [], count(), _room(members)
     open_ends: list[tuple[str, int]] = []  # a column goes on from the net at which it ended
     for part in sorted(members, key=lambda part: [heights[net] for net in ends(part)]):
         top, bottom = ends(part)
@@ -114,9 +120,9 @@ def _columns(members: list[Part], currents: nx.DiGraph) -> Stage:
         column = above[1] if above else next(columns)
         open_ends.append((bottom, column))
         y = heights[next(nets for nets in generations if top in nets)[-1]] + LEVEL * 3 // 8
-        placed.append(Placed(part, column * COLUMN, y, heights[top], heights[bottom]))
+        placed.append(Placed(part, column * sum(room), y, heights[top], heights[bottom]))
     taps = {net: [each.x for each in placed if net in ends(each.part)] for net in currents}
-    return Stage(placed, {net: (heights[net], min(xs), max(xs)) for net, xs in taps.items()})
+    return Stage(placed, {net: (heights[net], min(xs), max(xs)) for net, xs in taps.items()}, room)
 
 
 def _draw(stage: Stage) -> Iterator[str]:
