@@ -163,4 +163,4 @@ def frame(_) -> Iterator[list[str]]:
 
 
 TABLES = {table.__name__: table for table in (accuracy, drawn, tile, speed, structure, frame)}
-SLOW = ("drawn", "frame")
+SLOW = ("drawn", "tile", "frame")

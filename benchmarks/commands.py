@@ -46,10 +46,13 @@ def times(folder: Path) -> Iterator[list[str]]:
     yield ["command", "4 pairs", "40 pairs", "400 pairs"]
     yield ["`--help`", seconds(folder, "--help"), "", ""]
     for command in ("analyze", "simulate", "route", "reduce --to modes", "netlist", "layout"):
-        sizes = (small, usual, large)
-        yield [f"`{command}`", *(seconds(folder, *command.split(), each) for each in sizes)]
-    for command in ("verify", "montecarlo"):
-        yield [f"`{command}`", *(seconds(folder, command, each) for each in (small, usual)), ""]
+        yield [
+            f"`{command}`",
+            *(seconds(folder, *command.split(), each) for each in (small, usual, large)),
+        ]
+    for command in ("verify", "montecarlo --cross-checks 0"):
+        times = (seconds(folder, *command.split(), each) for each in (small, usual))
+        yield [f"`{command}`", *times, "past its limit"]
 
 
 def demo(folder: Path) -> Iterator[list[str]]:

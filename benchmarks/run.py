@@ -25,13 +25,14 @@ from hamvlsi.spice import ngspice
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs/figures.md"
 MARK = re.compile(r"(?m)^<!-- (\S+) -->\n")
+FIRST = "circuit"  # on the page
 FORMS = {int: "{:,}", float: "{:.3g}"}
 
 
 def tables() -> tuple[dict[str, Callable], set[str]]:
     """Every table by its name, and the names of the slow ones."""
     found, slow = {}, set()
-    for path in sorted(HERE.glob("*.py")):
+    for path in sorted(HERE.glob("*.py"), key=lambda path: (path.stem != FIRST, path)):
         module = import_module(path.stem)
         found |= {f"{path.stem}.{k}": each for k, each in getattr(module, "TABLES", {}).items()}
         slow |= {f"{path.stem}.{name}" for name in getattr(module, "SLOW", ())}
