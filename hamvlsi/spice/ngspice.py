@@ -29,6 +29,7 @@ LAST_RESORT = "Transient op started"
 COMPLAINT = re.compile(r"(?im)^.*(?:error|too small|singular|could not|unknown|aborted).*$")
 TRANSIENT_STOP = re.compile(r"(?m)^\.tran \S+ ([-+.\de]+)\s")
 LEAST_FREE_BYTES = 100_000
+VERSION_SECONDS = 30
 
 # The batch of jobs that this thread works for. A cluster's worker may serve several at once.
 BATCH = ContextVar("batch", default="")
@@ -65,11 +66,10 @@ def executable() -> Path:
 
 
 def version() -> str:
-    banner = subprocess.run(
-        [executable(), "--version"], capture_output=True, encoding="latin-1", timeout=30
-    )
-    if not (found := re.search(r"ngspice-(\S+)", banner.stdout)):
-        raise ToolError(f"{executable()} does not run: {banner.stderr.strip()[:200]}")
+    with _started(".", "--version") as process:
+        banner = _output(process, VERSION_SECONDS)
+    if not (found := re.search(r"ngspice-(\S+)", banner)):
+        raise ToolError(f"{executable()} does not give its version: {banner.strip()[:200]}")
     return found[1]
 
 
@@ -86,15 +86,10 @@ def run(deck: str, included: Mapping[str, str], limit_seconds: float, threads: i
         for name, text in {**included, INIT_FILE: init, "deck.cir": deck}.items():
             Path(scratch, name).write_text(text, encoding="utf-8")
         raw = Path(scratch, "out.raw")
-        with _started(scratch) as process, _watched(deck, raw):
-            try:
-                output = process.communicate(timeout=limit_seconds)[0]
-            except subprocess.TimeoutExpired:
-                raise Unfinished(f"ngspice was stopped after {limit_seconds:.0f} s") from None
+        with _started(scratch, "-b", "-r", raw.name, "deck.cir") as process, _watched(deck, raw):
+            output = _output(process, limit_seconds)
         if shutil.disk_usage(scratch).free < LEAST_FREE_BYTES:  # ngspice would only stop early
             raise ToolError(f"The disk of {Path(scratch).parent} is full. Clear it, or set TMPDIR.")
-        if process.returncode < 0:
-            raise ToolError(f"ngspice was killed by signal {-process.returncode}")
         if LAST_RESORT in output:
             return Run({}, "it found no operating point")
         complaints = dict.fromkeys(line.strip() for line in COMPLAINT.findall(output))
@@ -112,6 +107,16 @@ def stop(batch: str) -> None:
             process.kill()
 
 
+def _output(process: subprocess.Popen[str], limit_seconds: float) -> str:
+    try:
+        output = process.communicate(timeout=limit_seconds)[0]
+    except subprocess.TimeoutExpired:
+        raise Unfinished(f"ngspice was stopped after {limit_seconds:.0f} s") from None
+    if not 0 <= process.returncode <= 128:  # a wrapper's shell adds 128 to the signal
+        raise ToolError(f"ngspice was killed by signal {abs(process.returncode) % 128}")
+    return output
+
+
 def _watched(deck: str, raw: Path) -> AbstractContextManager[None]:
     """A transient reports how far it is, unless it is one job among many."""
     if BATCH.get() or not (stop_seconds := TRANSIENT_STOP.search(deck)):
@@ -120,16 +125,20 @@ def _watched(deck: str, raw: Path) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def _started(folder: str) -> Iterator[subprocess.Popen[str]]:
-    with subprocess.Popen(
-        [executable(), "-b", "-r", "out.raw", "deck.cir"],
-        cwd=folder,
-        env=os.environ | BRIEF_SPIN,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="latin-1",
-    ) as process:
+def _started(folder: str, *arguments: str) -> Iterator[subprocess.Popen[str]]:
+    try:
+        process = subprocess.Popen(
+            [executable(), *arguments],
+            cwd=folder,
+            env=os.environ | BRIEF_SPIN,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="latin-1",
+        )
+    except OSError as error:
+        raise ToolError(f"{executable()} does not start: {error.strerror}.") from None
+    with process:
         try:
             _running[process] = BATCH.get()
             if BATCH.get() in _stopped:

@@ -51,6 +51,7 @@ def test_an_operating_point_that_is_only_a_short_transient_is_refused():
     [
         (f"exec {shutil.which('sleep')} 30", "stopped after"),
         ("kill -9 $$", "killed"),
+        ("exit 137", "killed by signal 9"),
         ("", "status 0"),
     ],
 )
@@ -58,6 +59,13 @@ def test_a_hung_killed_or_silent_ngspice(tmp_path, monkeypatch, script, words):
     impostor(tmp_path, monkeypatch, script)
     with pytest.raises(ToolError, match=words):
         ngspice.run(DECAY, {}, 1).require("transient", 1)
+
+
+def test_an_ngspice_that_is_no_program(tmp_path, monkeypatch):
+    impostor(tmp_path, monkeypatch, "")
+    (tmp_path / "ngspice").write_bytes(b"\x7fELF")
+    with pytest.raises(ToolError, match="does not start"):
+        ngspice.version()
 
 
 def test_a_missing_ngspice_is_exit_3(tmp_path, monkeypatch, capsys):
