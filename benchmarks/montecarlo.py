@@ -63,7 +63,7 @@ def ten_thousand(folder) -> Iterator[list[str]]:
     The whole command, with its cross-check in ngspice, causes, noise and picture. The design and
     its curves are cached, and the seed is new. Memory is the peak of the largest process.
     """
-    save(chain(16), path := Path(folder, "chain16.toml"))
+    path = save(chain(16), Path(folder))
     command = [sys.executable, "-m", "hamvlsi", "montecarlo", path, "-o", folder, "--json"]
     subprocess.run([*command, "--trials", "1", "--cross-checks", "0"], capture_output=True)
     started, flags = time.monotonic(), ["--trials", "10000", "--seed", str(time.time_ns())]

@@ -24,8 +24,11 @@ def montecarlo(
         int | None, typer.Option(help="Replay the one chip of this number, and write its netlist.")
     ] = None,
     cross_checks: Annotated[
-        int, typer.Option(help="How many of the fast trials ngspice repeats, the worst first.")
-    ] = 3,
+        int | None,
+        typer.Option(
+            help="How many fast trials ngspice repeats, the worst first. Default: 2 or 3."
+        ),
+    ] = None,
     corner: Annotated[str, typer.Option(help="Process and conditions, as for verify.")] = "tt",
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")

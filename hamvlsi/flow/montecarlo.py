@@ -27,7 +27,7 @@ from hamvlsi.variation.trials import ENGINES, Lot, Trials
 from hamvlsi.verification.verdict import Check
 
 DEFAULT_TRIALS = {"fast": 1_000, "ngspice": 20}
-CROSS_CHECKS = 3
+CROSS_CHECKS, CROSS_CHECKS_IF_LARGE, LARGE_DEVICES = 3, 2, 2_000
 MAX_TRIAL_STATES = 5_000_000  # trials times states, which is about 1 GB
 CONFIDENCE = 0.95
 PERCENTILES = {"least": 0, "p5": 5, "median": 50, "p95": 95, "most": 100}
@@ -105,6 +105,10 @@ class MonteCarlo(Result):
         omissions = [f"mismatch in other corners than {design.corner.name}", *NOT_CHECKED]
         if design.readouts:
             omissions.append("mismatch in the readouts: the neurons' own outputs are judged")
+        if self.engine == "fast" and self.judge.modes:
+            omissions.append(
+                "a Q beyond 5,000: in the fast engine, mismatch does not move the lags"
+            )
         if self.engine == "fast" and not self.agreement:
             omissions.append("the fast engine against ngspice: the cross-check was turned off")
         return tuple(omissions)
@@ -198,7 +202,7 @@ def montecarlo(
     seed: int = 0,
     engine: str = "fast",
     trial: int | None = None,
-    cross_checks: int = CROSS_CHECKS,
+    cross_checks: int | None = None,
     corner: Corner | str = TYPICAL,
     scheduler: str | None = None,
 ) -> MonteCarlo:
@@ -234,7 +238,7 @@ def montecarlo_circuit(
     seed: int = 0,
     engine: str = "fast",
     trial: int | None = None,
-    cross_checks: int = CROSS_CHECKS,
+    cross_checks: int | None = None,
     scheduler: str | None = None,
 ) -> MonteCarlo:
     numbers = _numbers(circuit.network, engine, trials, trial, seed, cross_checks)
@@ -244,9 +248,10 @@ def montecarlo_circuit(
     lot = lot_of(circuit)
     found = lot.run(engine, seed, numbers, scheduler)
     worst = numbers[int(lot.judge.scores(found.figures).argmax())]
-    repeated = [*dict.fromkeys([worst, *numbers[:cross_checks]])][
-        : cross_checks * (engine == "fast")
-    ]
+    if cross_checks is None:
+        cross_checks = CROSS_CHECKS_IF_LARGE if len(lot.sites) > LARGE_DEVICES else CROSS_CHECKS
+    chosen = [*dict.fromkeys([worst, *numbers[:cross_checks]])]
+    repeated = chosen[:cross_checks] if engine == "fast" else []
     nominal = lot.figures(0 * lot.draws(seed, [0]))["trajectory_error"][0]
     with ThreadPoolExecutor(1) as pool:
         beside = pool.submit(lambda: (find_causes(lot, seed, found), lot.noise_error()))
@@ -261,7 +266,12 @@ def montecarlo_circuit(
 
 
 def _numbers(
-    network: Network, engine: str, trials: int | None, trial: int | None, seed: int, checks: int
+    network: Network,
+    engine: str,
+    trials: int | None,
+    trial: int | None,
+    seed: int,
+    checks: int | None,
 ) -> range:
     if engine not in ENGINES:
         raise InputError(f"Unknown engine: {engine!r}. Choose {' or '.join(ENGINES)}.")

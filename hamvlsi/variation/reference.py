@@ -7,7 +7,7 @@ import numpy as np
 
 from hamvlsi.circuit.deck import MODELS_FILE, difference
 from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.testbench import CHIP, PAD, Testbench, circuit_file, kept_nets
+from hamvlsi.circuit.testbench import CHIP, PAD, Testbench, circuit_file, guided, kept_nets
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
 from hamvlsi.spice.raw import Vectors
@@ -64,7 +64,7 @@ class ReferenceEngine:
     def _transient(self, files: dict[str, str], step_seconds: float, seconds: float) -> Vectors:
         lines = [f".tran {step_seconds:.6g} {seconds + step_seconds:.9g} 0 {step_seconds:.6g}"]
         lines += [f".save v({net})" for net in kept_nets(self.design)]
-        text = re.sub(r"(?m)^\.tran .*", "\n".join(lines), self.bench.text)
+        text = re.sub(r"(?m)^\.tran .*", "\n".join(lines), guided(self.bench.text, self.design))
         run = ngspice.run(text, files, self.limit_seconds)
         vectors = run.require("transient", 1)
         if vectors["time"][-1] < seconds:
