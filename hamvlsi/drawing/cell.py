@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from hamvlsi.circuit.schematic import Cell, Part
 from hamvlsi.drawing import hints, plates
@@ -10,8 +11,16 @@ from hamvlsi.drawing.figure import Box, Figure, Instance
 from hamvlsi.drawing.groups import groups_of
 from hamvlsi.drawing.levels import paired, twin
 from hamvlsi.drawing.packing import least_half_nm, plan_shelves
-from hamvlsi.drawing.plan import RING_NM, Plan
-from hamvlsi.drawing.shelf import FIRST_TRACK_Y_NM, Reach, Shelf, Track, draw_shelf, draw_track
+from hamvlsi.drawing.plan import RING_NM, Plan, side_inset_nm
+from hamvlsi.drawing.shelf import (
+    FIRST_TRACK_Y_NM,
+    SHARED_NM,
+    Reach,
+    Shelf,
+    Track,
+    draw_shelf,
+    draw_track,
+)
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk import layers
 from hamvlsi.pdk.devices import Capacitor
@@ -33,6 +42,7 @@ class DrawnCell:
     ports: dict[str, Track]  # each is free to be lengthened either way
     spine: dict[str, int]  # where ports cross the lower edge, on met2
     trunks_nm: int  # other met2 may pass further than this from the axis
+    foot_nm: int  # the least gap from its lower edge to a cell that faces it
     plated: bool  # it uses met3 and met4
 
 
@@ -62,7 +72,8 @@ def draw_cell(cell: Cell, half_nm: int) -> DrawnCell:
         half_nm = needed_nm
     trunks = lanes | local
     rows = plates.plan_rows(capacitors, inner_nm, half_nm)
-    shelves = list(_shelves(cell, plans, trunks, half_nm if rows else 0))
+    shared = _shared_taps(plans, bool(rows))
+    shelves = list(_shelves(cell, plans, trunks, half_nm if rows else 0, shared))
 
     # Plates and shelves both hang from the top, so that those above stay in the same relation.
     figure = Figure(cell.kind)
@@ -75,7 +86,7 @@ def draw_cell(cell: Cell, half_nm: int) -> DrawnCell:
     plates_nm = bare_nm + sum(map(plates.row_height_nm, rows))
     if rows and any(port in hints.SWINGING for port in cell.ports):
         plates_nm += SWINGING_NM
-    bottoms, height_nm = _stack(plans, shelves, floor_nm, plates_nm)
+    bottoms, height_nm = _stack(plans, shelves, shared, floor_nm, plates_nm)
     tracks = []
     for shelf, bottom in zip(shelves, bottoms, strict=True):
         if len(shelves) == 1 and not bottom:
@@ -112,7 +123,8 @@ def draw_cell(cell: Cell, half_nm: int) -> DrawnCell:
     in_the_way = (abs(x) for (_, x), ys in stops.items() if min(ys) <= highest)
     half_nm = max([half_nm, *(plan.half_nm for plan in plans)])
     trunks_nm = max([trunks_nm, *in_the_way])
-    return DrawnCell(figure, half_nm, height_nm, ports, spine, trunks_nm, bool(rows))
+    foot_nm = 2 * side_inset_nm(not plans or plans[-1].groups[0].well[0])
+    return DrawnCell(figure, half_nm, height_nm, ports, spine, trunks_nm, foot_nm, bool(rows))
 
 
 def flatten(cell: Cell) -> Iterator[Part]:
@@ -186,28 +198,49 @@ def _trunks(cell: Cell, parts: Sequence[Part], plans: Sequence[Plan]) -> tuple[T
     return _lanes(cell, parts, [net for net in nets if net not in local]), local
 
 
-def _shelves(cell: Cell, plans: Sequence[Plan], trunks: Trunks, plates_nm: int) -> Iterator[Shelf]:
+def _shared_taps(plans: Sequence[Plan], plated: bool) -> list[bool]:
+    """Above each shelf, and below the last. Under plates, that one may have to stand apart."""
+    rings = [(plan.groups[0].well, plan.half_nm) for plan in plans[: -1 if plated else None]]
+    inner = [one == other and not _has_moat(*one[0]) for one, other in pairwise(rings)]
+    return [False, *inner, False, False][: len(plans) + 1]
+
+
+def _has_moat(in_nwell: bool, body: str) -> bool:
+    """Shelves touch, and their wells merge, unless a well has a potential of its own."""
+    return in_nwell and body != hints.POWER
+
+
+def _shelves(
+    cell: Cell, plans: Sequence[Plan], trunks: Trunks, plates_nm: int, shared: Sequence[bool]
+) -> Iterator[Shelf]:
     lowest = {net: index for index, plan in enumerate(plans) for net in plan.nets}
     for index, plan in enumerate(plans):
         reaches = []
         for net in dict.fromkeys(plan.nets):
-            xs = trunks.get(net, ())
+            xs, screened = trunks.get(net, ()), bool(plates_nm) and net in hints.SWINGING
+            if cell.kind in hints.MIRRORED and not twin(net):
+                xs += tuple(-pin.x for pin in plan.pins if pin.net == net)
             if port := net in cell.ports and lowest[net] == index:
                 xs += (-SPINE_X_NM, SPINE_X_NM) if twin(net) else ()
-                if plates_nm and net in hints.SWINGING:  # it kicks both sides alike
+                if screened:  # it kicks both sides alike
                     xs += (rules.WELL_SPACE_NM - plates_nm, plates_nm - rules.WELL_SPACE_NM)
-            reaches.append(Reach(net, xs, port))
-        yield draw_shelf(plan, tuple(reaches))
+            reaches.append(Reach(net, xs, port, screened))
+        yield draw_shelf(plan, tuple(reaches), (shared[index + 1], shared[index]))
 
 
 def _stack(
-    plans: Sequence[Plan], shelves: Sequence[Shelf], floor_nm: int, least_nm: int
+    plans: Sequence[Plan],
+    shelves: Sequence[Shelf],
+    shared: Sequence[bool],
+    floor_nm: int,
+    least_nm: int,
 ) -> tuple[list[int], int]:
     """The bottom of each shelf, and the height. Any slack goes above the lowest shelf."""
-    wells = (plan.groups[0].well for plan in plans)
-    # Shelves touch, and their wells merge, unless a well has a potential of its own.
-    moats = [rules.WELL_SPACE_NM * (in_nwell and net != hints.POWER) for in_nwell, net in wells]
-    heights = [shelf.height_nm + 2 * moat for shelf, moat in zip(shelves, moats, strict=True)]
+    moats = [rules.WELL_SPACE_NM * _has_moat(*plan.groups[0].well) for plan in plans]
+    heights = [
+        shelf.height_nm + 2 * moat - SHARED_NM * shares
+        for shelf, moat, shares in zip(shelves, moats, shared, strict=False)
+    ]
     floor_nm = floor_nm and max(floor_nm, rules.WELL_SPACE_NM)
     if (slack := least_nm - floor_nm - sum(heights)) > 0:
         slack = max(slack, rules.WELL_SPACE_NM)

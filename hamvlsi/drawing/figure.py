@@ -73,8 +73,7 @@ class Figure:
     def upright(self, layer: Layer, x: int, bottom: int, top: int, width: int) -> None:
         self.add(layer, x - width // 2, bottom, x + width // 2, top)
 
-    def frame(self, layer: Layer, outer: Box, width: int) -> None:
-        inner = outer.grown(-width)
+    def frame(self, layer: Layer, outer: Box, inner: Box) -> None:
         self.add(layer, outer.left, outer.bottom, outer.right, inner.bottom)
         self.add(layer, outer.left, inner.top, outer.right, outer.top)
         self.add(layer, outer.left, inner.bottom, inner.left, inner.top)

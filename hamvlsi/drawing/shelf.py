@@ -16,6 +16,8 @@ from hamvlsi.pdk import layers
 
 RAIL_Y_NM = rules.TAP_INSET_NM + rules.TAP_NM // 2
 FIRST_TRACK_Y_NM = RAIL_Y_NM + rules.TRACK_PITCH_NM + 20
+SHARED_NM = 2 * RAIL_Y_NM  # by which shelves overlap, if they share a tap
+UNDER_RAIL_NM = 50  # more, between the highest track and such a tap's rail
 LOOSEST_PITCH_NM = 800  # tracks spread out where there is room, to couple less
 TAP_CONTACT_PITCH_NM = 4000
 SHIELD, CLEAR = "(shield)", "(clear)"  # in place of a net: a track tied to the ring, and none
@@ -34,6 +36,7 @@ class Reach(NamedTuple):
     net: str
     xs: tuple[int, ...]  # places that it must pass
     port: bool  # its level stays free, so that it can be lengthened either way
+    screened: bool  # it swings, so it runs lowest and has a shield above it
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,8 @@ class Shelf:
 
 
 @lru_cache(maxsize=4096)
-def draw_shelf(plan: Plan, reaches: tuple[Reach, ...]) -> Shelf:
+def draw_shelf(plan: Plan, reaches: tuple[Reach, ...], shares: tuple[bool, bool]) -> Shelf:
+    """`shares` says whether its lower tap, and its upper one, is also a neighbour's."""
     figure = Figure("shelf")
     in_nwell, body = plan.groups[0].well
     half = plan.half_nm - side_inset_nm(in_nwell)
@@ -57,7 +61,8 @@ def draw_shelf(plan: Plan, reaches: tuple[Reach, ...]) -> Shelf:
     for track in tracks:
         draw_track(figure, track.left, track.right, track.y)
     draw_track(figure, rail.left, rail.right, rail.y, rules.RAIL_NM)
-    _ring(figure, Box(-half, 0, half, height), in_nwell, bool(plan.blocks))
+    height += UNDER_RAIL_NM * shares[1]
+    _ring(figure, Box(-half, 0, half, height), in_nwell, bool(plan.blocks), shares)
     return Shelf(figure, height, (rail, *(track for track in tracks if track.net != SHIELD)))
 
 
@@ -65,28 +70,33 @@ def draw_track(figure: Figure, left: int, right: int, y: int, width: int = rules
     figure.across(layers.MET1, left - rules.TRACK_END_NM, right + rules.TRACK_END_NM, y, width)
 
 
-def _ring(figure: Figure, outline: Box, in_nwell: bool, transistors: bool) -> None:
+def _ring(
+    figure: Figure, outline: Box, in_nwell: bool, transistors: bool, shares: tuple[bool, bool]
+) -> None:
     taps = outline.grown(-rules.TAP_INSET_NM)
-    figure.frame(layers.TAP, taps, rules.TAP_NM)
-    figure.frame(layers.LI, taps, rules.TAP_NM)
+    figure.frame(layers.TAP, taps, taps.grown(-rules.TAP_NM))
+    figure.frame(layers.LI, taps, taps.grown(-rules.TAP_NM))
     left, bottom, right, top = outline.grown(-RAIL_Y_NM)
     for x in spread(left + 500, right - 500, TAP_CONTACT_PITCH_NM):
         figure.cut(layers.LICON, x, bottom)
         figure.cut(layers.MCON, x, bottom)
-        figure.cut(layers.LICON, x, top)
+        if not shares[1]:
+            figure.cut(layers.LICON, x, top)
     for y in spread(bottom + 500, top - 500, TAP_CONTACT_PITCH_NM):
         figure.cut(layers.LICON, left, y)
         figure.cut(layers.LICON, right, y)
     own, other = (layers.NSDM, layers.PSDM) if in_nwell else (layers.PSDM, layers.NSDM)
     if in_nwell:
         figure.add(layers.NWELL, *outline)
+    margin = rules.IMPLANT_MARGIN_NM
+    below, above = ((rules.TAP_INSET_NM - margin + 5) * shared for shared in shares)
+    implant = outline._replace(bottom=outline.bottom + below, top=outline.top - above)
     if transistors:
-        margin = rules.IMPLANT_MARGIN_NM
-        figure.frame(own, outline, RING_NM + margin - 5)
         inside = outline.grown(-RING_NM - margin)
+        figure.frame(own, implant, inside.grown(5))
         figure.add(other, *inside._replace(bottom=rules.DIFFUSION_Y_NM - margin + 5))
     else:
-        figure.add(own, *outline)
+        figure.add(own, *implant)
 
 
 def _transistors(
@@ -127,7 +137,7 @@ def _route(pins: Iterable[Pin], rail: Track, wanted: dict[str, Reach], top: int)
     spans = {net: _span([*own, *wanted[net].xs]) for net, own in xs.items()}
     whole = rail.left, rail.right
     bundles: list[list[dict[str, Span]]] = []
-    if swinging := [net for net in spans if net in hints.SWINGING]:
+    if swinging := [net for net in spans if wanted[net].screened]:
         bundles.append([*({net: spans.pop(net)} for net in swinging), {SHIELD: whole}])
     for nets in paired(spans):
         (low, high), (other_low, other_high) = spans[nets[0]], spans[nets[-1]]
@@ -140,9 +150,7 @@ def _route(pins: Iterable[Pin], rail: Track, wanted: dict[str, Reach], top: int)
             bundles[-1].append({CLEAR: _span([low, high, other_low, other_high])})
 
     def claim(net: str, span: Span) -> Span:
-        free = net in (SHIELD, *hints.SWINGING, *hints.TOP_TRACKS) or (
-            net != CLEAR and wanted[net].port
-        )
+        free = net in (SHIELD, *swinging, *hints.TOP_TRACKS) or (net != CLEAR and wanted[net].port)
         return whole if free else (span[0], span[1] + rules.TRACK_PITCH_NM - 20)
 
     claims = ([[claim(*each) for each in row.items()] for row in rows] for rows in bundles)
@@ -154,7 +162,11 @@ def _route(pins: Iterable[Pin], rail: Track, wanted: dict[str, Reach], top: int)
         if net != CLEAR
     ]
     room = (top - FIRST_TRACK_Y_NM) / max([1, *(level for _, level, _ in placed)])
-    pitch = max(rules.TRACK_PITCH_NM, min(LOOSEST_PITCH_NM, snap(room)))
+    # Switches and logic have many nets, none of which minds its neighbours' capacitance.
+    tight = not set(hints.SWINGING).isdisjoint(xs)
+    pitch = max(
+        rules.TIGHT_PITCH_NM if tight else rules.TRACK_PITCH_NM, min(LOOSEST_PITCH_NM, snap(room))
+    )
     return [Track(net, FIRST_TRACK_Y_NM + level * pitch, *span) for net, level, span in placed]
 
 

@@ -45,7 +45,8 @@ class Slot:
 
     @property
     def height_nm(self) -> int:
-        return depth_nm(self.upper) + depth_nm(self.lower) + rules.WELL_SPACE_NM
+        gap_nm = max(column[-1].drawn.foot_nm for column in (self.upper, self.lower) if column)
+        return depth_nm(self.upper) + gap_nm + depth_nm(self.lower)
 
 
 def depth_nm(column: Column) -> int:

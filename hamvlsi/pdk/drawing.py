@@ -59,6 +59,7 @@ ISLAND_NM = 500  # the least square of met3 or met4
 
 # Wires are as wide as their vias need, so that no pad leaves a notch.
 TRACK_NM, TRACK_PITCH_NM, TRACK_END_NM = 260, 460, 160  # met1
+TIGHT_PITCH_NM = 400
 RAIL_NM = 320  # met1, over a tap
 LANE_NM, LANE_PITCH_NM, LANE_END_NM = 320, 600, 190  # met2
 BUS_NM, BUS_PITCH_NM, BUS_END_NM = 400, 800, 320  # met3 and met4
