@@ -17,7 +17,7 @@ from hamvlsi.circuit.connections import Connection
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.testbench import CHIP
 from hamvlsi.models.system import Floats, Ints
-from hamvlsi.variation.poses import NEGLIGIBLE, Bench, Pose, Quantities
+from hamvlsi.variation.poses import LONGEST_STEP, NEGLIGIBLE, Bench, Pose, Quantities
 from hamvlsi.variation.sites import Site
 from hamvlsi.variation.zeroing import SampleKept, kept_slopes
 
@@ -29,7 +29,7 @@ STRESS = np.cosh(KNOTS) ** -2 + 0.02  # how much each knot counts in the split
 MOVES = 3  # the logarithm of the gain, the shift and the stretch
 POWERS = 3  # a multiplier is a polynomial in each factor, up to the square
 POSES_A_TERM = 3
-WINDOWS = 0.5 ** np.arange(14)  # of the knots: an activation with a high gain needs a narrow one
+FAINT = 1e-4  # a potential that shows an activation's gain, however high
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,15 +193,17 @@ def _add_activations(built: _Builder, bench: Bench) -> None:
     stems = [nets.u for nets in design.nodes[size : size + len(design.activations)]]
     potentials = bench.differences(stems) / unit_volts
 
-    def poses(inputs: Floats) -> list[Pose]:
-        return bench.pose(np.outer(inputs, np.ones(size)))
+    def table(inputs: Floats, step: float) -> _Table:
+        poses = bench.pose(np.outer(inputs, np.ones(size)), step)
+        return _Table(bench, poses, bench.quantities(volts=potentials))
 
-    reached = [np.abs(potentials @ pose.volts) for pose in poses(EDGE * WINDOWS[::-1])]
-    enough = np.array(reached) > 1.1 * EDGE
-    enough[-1] = True
-    windows = WINDOWS[::-1][enough.argmax(axis=0)]
-    wanted = bench.quantities(volts=potentials)
-    tables = {each: list(_Table(bench, poses(each * KNOTS), wanted)) for each in set(windows)}
+    gains = np.abs(table(np.array([FAINT]), FAINT).values[:, 0]) / FAINT
+    ends = np.arctanh(np.minimum(1.1 * EDGE / gains, np.tanh(EDGE)))
+    windows = np.minimum(2 ** (np.ceil(2 * np.log2(ends / EDGE)) / 2), 1)  # so that some are shared
+    tables = {
+        each: list(table(each * KNOTS, LONGEST_STEP / max(1, gains[windows == each].max() / 2)))
+        for each in set(windows)
+    }
     for k, ((state, _), window) in enumerate(zip(design.activations, windows, strict=True)):
         built.add_sigmoid(state, *tables[window][k], window)
 
@@ -214,7 +216,7 @@ def _add_products(
     most = max(len(set(each.term.sources)) for each in products)
     reach = np.r_[1.2 * design.scaling.drive * np.ones(size), np.ones(len(design.activations))]
     turns = np.random.default_rng(0).random((POSES_A_TERM * POWERS**most, len(reach)))
-    potentials = np.arctanh(np.minimum(reach, 0.995) * np.cos(np.pi * turns))
+    potentials = np.arctanh(np.minimum(reach, 0.98) * np.cos(np.pi * turns))
     poses = bench.pose(potentials)
     seen, at_knots = (x[..., None] ** np.arange(POWERS) for x in (BASIS(potentials) @ shape, shape))
     fixed = csr_array((len(KNOTS), len(bench.owners)))

@@ -11,7 +11,7 @@ from hamvlsi.models.system import Floats
 from hamvlsi.variation.curves import BASIS, EDGE, KNOTS, MOVES, Curves
 from hamvlsi.variation.observed import Experiment, Observed, about_rest
 
-ENTRIES = 129  # of a curve's table in the transient
+ENTRIES = 257  # of a curve's table in the transient
 SPREADING = BASIS(np.linspace(-EDGE, EDGE, ENTRIES)).T.copy()
 MOST_RADIANS = 0.26  # a step
 PHASE_ERROR = 2.5e-3  # in radians over the window, at most, from the steps
@@ -35,6 +35,7 @@ class FastEngine:
     # What lag and finite gain add to the rates, as a matrix on the outputs and a constant.
     lags: Floats
     leaks: Floats
+    growth: float = 0.0  # per second, that a large swing has beyond a small one
 
     @property
     def size(self) -> int:
@@ -111,6 +112,10 @@ class FastEngine:
         curves, experiment = self.curves, self.experiment
         charges, _ = self._evaluate(chips, experiment.start, slice(self.size))
         outputs = np.empty((len(draws), len(experiment.seconds), self.size))
+        lags, leaks = self.lags, self.leaks
+        if experiment.centre is not None:
+            lags = lags + self.growth * np.eye(self.size)
+            leaks = leaks - self.growth * experiment.centre
         entries_a_unit = (ENTRIES - 1) / (2 * EDGE)
         integrate(
             chips.values,
@@ -121,9 +126,9 @@ class FastEngine:
             curves.activations,
             curves.targets.astype(INDEX),
             np.where(curves.factors < 0, len(curves.sources), curves.factors).astype(INDEX),
-            np.argwhere(self.lags).astype(INDEX, order="C"),
-            self.lags[self.lags != 0],
-            self.leaks + (np.zeros((1, 1, 1)) if noise is None else noise),
+            np.argwhere(lags).astype(INDEX, order="C"),
+            lags[lags != 0],
+            leaks + (np.zeros((1, 1, 1)) if noise is None else noise),
             np.ascontiguousarray(charges - draws @ curves.kicks.T),
             float(experiment.seconds[0] / self.stride),
             self.stride,

@@ -29,7 +29,7 @@ QUANTITIES = ("id", "gm", "gds", "gmbs")
 LEAK_SIEMENS = 1e-14  # as ngspice's gmin
 ACTIVATION_HOLD_OHMS = 10.0
 LIMIT_SECONDS = 3_600
-LONGEST_STEP = 0.8  # of a potential, from which Newton's method finds the next point at once
+LONGEST_STEP = 0.31  # of a potential, from which Newton's method finds the next point at once
 ROWS_A_SOLVE = 256
 NEGLIGIBLE = 3e-4  # of a quantity's largest slope
 
@@ -96,10 +96,10 @@ class Bench:
         widths["holding"] = self.design.system.size
         return Quantities(**{k: csr_array(given.get(k, (rows, n))) for k, n in widths.items()})
 
-    def pose(self, potentials: Floats) -> list[Pose]:
+    def pose(self, potentials: Floats, step: float = LONGEST_STEP) -> list[Pose]:
         """A row for each pose. The columns hold the neurons, and any activations that follow."""
         design, holds = self.design, potentials.shape[1]
-        path, stops = _path_through(potentials)
+        path, stops = _path_through(potentials, step)
         lines = released_chip(design, circuit_file(design), self.zeroing.volts[self.kept].tolist())
         for k, (nets, its) in enumerate(zip(design.nodes, path.T, strict=False)):
             u, ohms = f"{CHIP}.{nets.u}", HOLD_OHMS
@@ -108,7 +108,7 @@ class Bench:
             else:
                 lines.append(f"Rpose{k} {u}_p {u}_m {(ohms := ACTIVATION_HOLD_OHMS)}")
             amps = its * design.cells.sigmoid.potential_volts / ohms
-            table = ", ".join(f"{step}, {each:.9g}" for step, each in enumerate(amps))
+            table = ", ".join(f"{at}, {each:.9g}" for at, each in enumerate(amps))
             lines.append(f"Bpose{k} {u}_m {u}_p i=pwl(v(pose), {table})")
         free = np.setdiff1d(self.zeroing.free, self.kept)
         return [self._linearise(*each, free, holds) for each in self._sweep(lines, stops)]
@@ -202,14 +202,14 @@ class Bench:
         return every[np.array(plus, int)] - every[np.array(minus, int)]
 
 
-def _path_through(poses: Floats) -> tuple[Floats, list[int]]:
+def _path_through(poses: Floats, step: float) -> tuple[Floats, list[int]]:
     """Short steps from rest, and where each pose is on them.
 
     Each is solved twice, which makes it exact. A tighter tolerance would founder on round-off.
     """
     path, stops = [0 * poses[0]], []
     for pose in poses:
-        steps = math.ceil(np.abs(pose - path[-1]).max() / LONGEST_STEP)
+        steps = math.ceil(np.abs(pose - path[-1]).max() / step)
         path += [*np.linspace(path[-1], pose, steps + 1)[1:], pose]
         stops.append(len(path) - 1)
     return np.array(path), stops

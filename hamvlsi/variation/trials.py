@@ -28,6 +28,7 @@ from hamvlsi.variation.reference import ReferenceEngine
 from hamvlsi.variation.sites import Site, draw, nominal_files, sites_of
 from hamvlsi.verification.small_signal import measure_linear
 
+NUDGE = 0.01  # of an amplitude, over the window
 ENGINES = ("fast", "ngspice")
 VALUES_A_BATCH, MOST_A_BATCH = 3_000_000, 500
 
@@ -82,7 +83,35 @@ class Lot:
         files = nominal_files(design)
         about = design.scaling.centre + design.scaling.full_scale * experiment.centre
         linear = measure_linear(design, circuit_file(design), files, self.limit_seconds, about)
-        return engine.anchored(linear.rates, linear.drive)
+        engine = engine.anchored(linear.rates, linear.drive)
+        return engine if design.system.linear else replace(engine, growth=self._growth(engine))
+
+    def _growth(self, engine: FastEngine) -> float:
+        """What gives the nominal chip the drift of energy that it has in ngspice.
+
+        Lag depends on the swing, and a non-linear network's frequency on its energy.
+        """
+        energy, scaling, seconds = (
+            self.design.system.energy,
+            self.design.scaling,
+            engine.experiment.seconds,
+        )
+        assert energy is not None
+        nominal = 0 * self.draws(0, [0])
+
+        def drift(its: FastEngine | ReferenceEngine) -> float:
+            outputs = its.observe(nominal).outputs
+            assert outputs is not None
+            energies = energy.value(scaling.centre + scaling.full_scale * outputs[0])
+            return np.polyfit(seconds / seconds[-1], energies, 1)[0]
+
+        wanted = cached(
+            "drift", digest(self._key, pickle.dumps(self.judge)), lambda: drift(self.reference)
+        )
+        nudge = NUDGE / seconds[-1]
+        found, nudged = drift(engine), drift(replace(engine, growth=nudge))
+        growth = nudge * (wanted - found) / (nudged - found)
+        return 0.0 if self.ideal.still else float(np.clip(growth, -10 * nudge, 10 * nudge))
 
     @property
     def batch(self) -> int:
