@@ -87,11 +87,10 @@ def _side_by_side(
 ) -> tuple[dict[str, Wire], int]:
     """Parallel wires, and their whole width. The swinging ones come first, between supplies."""
     wires, edge = {}, 0
-    for net in hints.SCREENED:
-        if net in spans:
-            width = widths_nm.get(net, rules.BUS_NM)
-            wires[net] = Wire(edge + width // 2, width)
-            edge += width + GAP_NM
+    for net in hints.screened(spans):
+        width = widths_nm.get(net, rules.BUS_NM)
+        wires[net] = Wire(edge + width // 2, width)
+        edge += width + GAP_NM
     groups = paired(net for net in spans if net not in wires)
     groups.sort(key=lambda nets: (len(nets), spans[nets[0]]))
     levels = {net: PAD_LEVELS if net in wide else 1 for net in spans}

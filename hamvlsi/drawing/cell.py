@@ -218,7 +218,7 @@ def _shelves(
         reaches = []
         for net in dict.fromkeys(plan.nets):
             xs, screened = trunks.get(net, ()), bool(plates_nm) and net in hints.SWINGING
-            if cell.kind in hints.MIRRORED and not twin(net):
+            if cell.kind in hints.MIRRORED and xs and not twin(net):
                 xs += tuple(-pin.x for pin in plan.pins if pin.net == net)
             if port := net in cell.ports and lowest[net] == index:
                 xs += (-SPINE_X_NM, SPINE_X_NM) if twin(net) else ()

@@ -63,10 +63,13 @@ class Floorplan:
         claimed = Counter(net for net, _ in claims)
         owners = {net: name for net, name in claims if claimed[net] == 1}
         self.own_nets = frozenset(owners)
-        self._services = _diodes(top, [port for port in top.ports if port not in owners])
+        self._services: list[Wired] = []
         for cell, nets in parts.values():
             found = {owners[net] for net in _own_nets(cell, nets) if net in owners}
             (columns[found.pop()] if len(found) == 1 else self._services).append((cell, nets))
+        self._services += _diodes(top, [port for port in top.ports if port not in owners])
+        # The risers of logic then pass over no bias cell on their way to the channel.
+        self._services.sort(key=lambda part: hints.SERVICES.get(part[0].kind, 0))
         self._columns = [(columns[above], columns.get(below or "", [])) for above, below in facing]
         # One width for all, so that their shelves are planned alike.
         heads = {column[0][0] for column in columns.values()}

@@ -1,10 +1,20 @@
 """What a designer knows of the cells, by name. A part or net that is not named here still draws."""
 
+import re
+from collections.abc import Collection
+
 from hamvlsi.circuit.bias import LINES
 
 GROUND, POWER = SUPPLIES = ("vss", "vdd")
-SWINGING = ("run", "reset", "loaded", "zero_n")  # from rail to rail
-SCREENED = (GROUND, *SWINGING, POWER)  # the order in which these run side by side
+SWINGING = ("run", "reset", "loaded", "zero_n")  # from rail to rail, into a neuron
+DIGITAL = re.compile(r"rst_n|every|strobe|(address|zero|one)\d+|loaded_\w+")  # and on a tile
+
+
+def screened(nets: Collection[str]) -> list[str]:
+    """Those that swing, between the supplies: the order in which they run side by side."""
+    digital = sorted(filter(DIGITAL.fullmatch, set(nets)))
+    return [net for net in (GROUND, *SWINGING, *digital, POWER) if net in nets]
+
 
 Rows = dict[str, tuple[tuple[str, ...], ...]]  # by kind of cell: parts, from the axis out
 
@@ -47,11 +57,14 @@ TOP_TRACKS = ("f_p", "f_m", "kept_p", "kept_m")
 LONE_TRACKS = ("drain_p", "drain_m")  # with no neighbour on the next level
 
 # Both lines of each pair must have one capacitance, or a kick that they share leaves an offset.
-MIRRORED = ("neuron",)  # so a single net has a trunk on each side, and its riser an image
+MIRRORED = ("neuron", "selector")  # so a single net has a trunk on each side
 MORE_GROUND = {"neuron": 2}  # trunks on each side, where one would drop too much
 
 # The ports that leave a cell straight down its axis.
 SPINES = {"neuron": ("sum_p", "sum_m")}
+
+# The order of the shared cells, from the top.
+SERVICES = {"control": 1, "release": 1, "diodes": 1, "buffer": 2}
 
 # A cell that meets these ports of just one neuron is put in that neuron's column.
 OWN_PORTS = ("sum_", "out_", "load_")

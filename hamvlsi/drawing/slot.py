@@ -76,9 +76,10 @@ def plan_slot(upper: Column, lower: Column, uses: Counter[str], ports: Container
     clear_nm = max(member.drawn.trunks_nm for member in members)
     edges = dict.fromkeys((-1, 1), max(clear_nm, SPINE_CLEARANCE_NM * bool(spines)))
     risers = {}
-    for group in paired([*(net for net in hints.SCREENED if net in nets), *nets]):
+    screened = hints.screened(nets)
+    for group in paired([*screened, *nets]):
         # Without a spine there is no reason to crowd one side.
-        either = not spines and group[0] not in hints.SCREENED
+        either = not spines and group[0] not in screened
         side = min(edges, key=edges.__getitem__) if either else -1 if len(group) == 2 else 1
         for net in group:
             extra = (SUPPLY_LANES - 1) * rules.LANE_PITCH_NM * (net in hints.SUPPLIES)
@@ -124,7 +125,7 @@ def draw_slot(
         for index, (drawn, nets) in enumerate(column):
             edge += inward * drawn.height_nm
             figure.instances.append(Instance(drawn.figure, x, edge, flipped=inward > 0))
-            if drawn.figure.kind in hints.MIRRORED:
+            if index == 0 and drawn.figure.kind in hints.MIRRORED:
                 met = {
                     drawn.ports[port]: slot.risers[net]
                     for port, net in nets.items()

@@ -33,6 +33,7 @@ OWN_STATES = """\
 The network's zero modes were removed, so these are the circuit's own states. `state_map`, from
 `hamvlsi netlist --json`, leads back to the network's.
 """
+LOGARITHMS = "The pins load and show logarithms: {}.\n"
 ZEROING = """\
 Cancel the offsets: hold `rst_n` and `ui_in[6]` high for {zero_us:g} us or more, lower `ui_in[6]`,
    and {setup_us:g} us later lower `rst_n`. The correction is held on capacitors, so go straight on.
@@ -41,9 +42,9 @@ SHEET = """\
 <!-- {notice} -->
 ## How it works
 
-{neurons} transconductance-amplifier neurons and {synapses} synapses follow Hamilton's equations in
-continuous time. One unit of the network's time takes {design.seconds_per_unit:.5g} s, and its modes
-ring at {hertz} Hz. The design's hash is {design.hash}.
+{neurons} transconductance-amplifier neurons and {synapses} synapses follow {equations} in
+continuous time. One unit of the network's time takes {design.seconds_per_unit:.5g} s{modes}.
+The design's hash is {design.hash}.
 
 Every figure here is simulated, at the typical corner. A chip's resistors and capacitors move its
 time scale and its volts per unit by some tens of percent: load a known state, and read it back.
@@ -84,7 +85,7 @@ def submission(
     return {
         "info": _info(network, design),
         "verilog": _verilog(design.name),
-        "bench_sheet": _bench_sheet(design, ideal, bench),
+        "bench_sheet": _bench_sheet(network, design, ideal, bench),
     }
 
 
@@ -103,7 +104,7 @@ def _info(network: Network, design: Design) -> str:
         "title": network.name,
         "author": network.chip.author,
         "discord": "",
-        "description": f"An analog Hamiltonian network of {design.system.size} neurons",
+        "description": f"An analog neural network ({network.model}) of {design.system.size} neurons",
         "language": "Analog",
         "clock_hz": 0,
         "tiles": tile.TILES,
@@ -133,9 +134,14 @@ def _verilog(module: str) -> str:
     return f"// {NOTICE}\n`default_nettype none\n\nmodule {module} (\n{body}\n);\nendmodule\n"
 
 
-def _bench_sheet(design: Design, ideal: Ideal | Course, bench: Testbench) -> str:
-    frequencies = ideal.modes.frequencies if isinstance(ideal, Ideal) else np.zeros(0)
-    hertz = frequencies / design.seconds_per_unit / (2 * np.pi)
+def _bench_sheet(network: Network, design: Design, ideal: Ideal | Course, bench: Testbench) -> str:
+    system, modes, own_states = design.system, "", OWN_STATES * bool(ideal.reduction.removed)
+    if isinstance(ideal, Ideal):
+        hertz = ideal.modes.frequencies / design.seconds_per_unit / (2 * np.pi)
+        modes = f", and its modes ring at {', '.join(f'{each:.5g}' for each in hertz)} Hz"
+    if system.exponentials:
+        named = zip(system.exponentials, system.groups, strict=True)
+        own_states = LOGARITHMS.format(" and ".join(f"{x} = exp({q})" for x, q in named))
     shares = np.linspace(0, MAX_DRIVE, 9)
     loads = zip(shares, *design.cells.sigmoid.load_pins(shares), strict=True)
     return SHEET.format(
@@ -143,7 +149,8 @@ def _bench_sheet(design: Design, ideal: Ideal | Course, bench: Testbench) -> str
         design=design,
         neurons=design.system.size,
         synapses=len(design.connections),
-        hertz=", ".join(f"{each:.5g}" for each in hertz),
+        equations="Hamilton's equations" if system.linear else f"the {network.model} model",
+        modes=modes,
         pins=_table(("pin", "purpose"), _purposes(design).items()),
         window_ms=ideal.duration * design.seconds_per_unit * 1e3,
         power_up=POWER_UP_SECONDS,
@@ -152,7 +159,7 @@ def _bench_sheet(design: Design, ideal: Ideal | Course, bench: Testbench) -> str
         quiet_us=QUIET_SECONDS * 1e6,
         setup_us=SETUP_SECONDS * 1e6,
         strobe_us=STROBE_SECONDS * 1e6,
-        own_states=OWN_STATES * bool(ideal.reduction.removed),
+        own_states=own_states,
         states=_states(design, ideal, bench),
         loads=_table(("share of the full scale", "load +", "load -"), loads),
         bias_na=BIAS_AMPS * 1e9,
