@@ -70,7 +70,7 @@ def bias_cell(lines: int = len(LINES)) -> Cell:
     """
     used = LINES[: max(lines, 2)]
     parts = [BIAS.sink("diode_bias", "bias", round(BIAS_AMPS / UNIT_AMPS / BIAS.weight))]
-    parts += _derive(STRONG, (2, 9, 17_500), BIAS, (16, 3, 15_500), 4)
+    parts += _derive(STRONG, (1, 13, 17_500), BIAS, (11, 6, 14_700), 2)
     if FINE in used:
         parts += _derive(FINE, (12, 3, 17_000), BIAS, (1, 5, 17_000), 1)
     if FINEST in used:

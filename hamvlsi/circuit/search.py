@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hamvlsi.circuit.characterise import Characteristics, Response
-from hamvlsi.circuit.synapse import CONSTANT_PAIR, Synapse, Tail, pair_for, tail_for
+from hamvlsi.circuit.synapse import CONSTANT_PAIR, Synapse, Tail, steady_pair_for, tail_for
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.devices import GRID_NM, MIN_WIDTH_NM, Transistor
 
@@ -40,7 +40,7 @@ def search_synapse(
     With no factors, it is a constant input.
     """
     constant, nominal = not factors, goal
-    pair = CONSTANT_PAIR if constant else pair_for(goal)
+    pair = CONSTANT_PAIR if constant else steady_pair_for(goal)
     synapse = Synapse(pair, tail_for(goal, count=fingers), factors)
     for _ in range(2):  # the first guess at the tail is some percent off, which would bend the pair
         nominal *= goal * cells.unit.siemens / (yield synapse).siemens

@@ -22,6 +22,7 @@ from hamvlsi.pdk.devices import (
 PAIR_FINGER = Transistor(NFET, 5_300, 1_400)
 PAIR_FINGERS_PER_WEIGHT = 2
 NARROW_NM = 800
+NARROW_WEIGHT, WIDE_WEIGHT = 0.05, 0.165  # one finger takes no weight that lies well between them
 CONSTANT_PAIR = Transistor(NFET, MIN_WIDTH_NM, 500)  # only a switch, and the smaller the less kick
 CASCODE_LENGTH_NM = 300
 MIRROR_NM = (500, 6_000)  # a multiplier's: larger ones match better, and lag more
@@ -145,6 +146,13 @@ def pair_for(weight: float) -> Transistor:
     if width_nm < NARROW_NM:  # a narrow channel bends, and a short one bends back
         length_nm = max(length_nm * width_nm / NARROW_NM, length_nm / 2)
     return Transistor(NFET, max(MIN_WIDTH_NM, on_grid(width_nm)), on_grid(length_nm), count)
+
+
+def steady_pair_for(weight: float) -> Transistor:
+    """At 85 C a finger near 1 um wide gains 1.5% on a wide one. Narrower ones hardly do."""
+    count = max(1, int(weight / NARROW_WEIGHT + 0.6)) if weight < WIDE_WEIGHT else 1
+    finger = pair_for(weight / count)
+    return replace(finger, count=count * finger.count)
 
 
 def fingers_for(weight: float, area_um2: float = 0.0) -> int:
