@@ -149,6 +149,7 @@ class Design:
                 periphery.control(self.system.size, self.zeroes),
                 periphery.buffer().wired("buffer"),
             ]
+            parts += periphery.ballast(self.system.size)
         else:
             loads = (f"{nets.load}_{side}" for nets in self.nets for side in "pm")
             ports = ("vdd", "vss", "bias", "reset", *["zero_n"] * self.zeroes, *loads)

@@ -8,6 +8,7 @@ from hamvlsi.pdk import tinytapeout
 from hamvlsi.pdk.devices import NFET, PFET, PFET_LOW_THRESHOLD, Transistor
 
 MOST_ADDRESS_BITS = 6
+FULL_TILE_STATES = 8
 # The chip's own names for the tile's pins.
 PINS = {
     "vdd": tinytapeout.POWER,
@@ -79,6 +80,17 @@ def selector(name: str, state: int, states: int) -> Part:
     outputs = {f"out_{side}": f"{name}_{side}" for side in "pm"}
     cell = Cell("selector", (*signals, *bits, "vdd", "vss"), parts)
     return cell.wired(f"select_{name}", **outputs, **lines, loaded=f"loaded_{name}")
+
+
+def ballast(states: int) -> list[Part]:
+    """The address's edges kick the line `strong`, and a state loaded just then would be off.
+
+    The tails of a full tile are capacitance enough. This stands in for those that are missing.
+    """
+    if (missing := FULL_TILE_STATES - states) <= 0:
+        return []
+    gates = part("gates", Transistor(NFET, 5_000, 15_000, 3 * missing), "vss strong vss vss")
+    return [Cell("ballast", ("strong", "vss"), (gates,)).wired("ballast")]
 
 
 def buffer() -> Cell:

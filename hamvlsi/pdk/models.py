@@ -6,6 +6,7 @@ for two changes that save time and move a waveform by about 1e-4 of its size:
 
 - Transistors lose the resistances in their body and their drain, and so four internal nodes.
   Those are tens of ohms, under currents of nanoamperes. The source's stays: it moves a mirror.
+  So does the drain's of a transistor longer than 8 um, which may be a link of a tail.
 - The poly resistor becomes a parabola in its own voltage, and a straight line in its voltage above
   the substrate, exact at 0 and 1.5 V. ngspice interprets the foundry's expression and its
   derivatives at every step, which takes two fifths of a run.
@@ -27,7 +28,7 @@ from hamvlsi.pdk.library import stock_library
 
 NOTICE = """\
 * SKY130 device models. Copyright The SkyWater PDK Authors, Apache License 2.0.
-* Cut down by hamvlsi to the devices that it uses, without the body and drain
+* Cut down by hamvlsi to the devices that it uses, without the body and most drain
 * resistances, and with the poly resistor's dependence on voltage as a polynomial and its
 * temperature coefficients on the resistor itself. The corner is {name}. For the stock
 * library, put one line such as this in place of the whole file:
@@ -78,7 +79,8 @@ def _hoist_bins(subcircuit: str, transistors: list[Transistor], every_bin: bool)
     used = "".join(card for card in cards if every_bin or _covers_any(card, sizes_nm))
     used = used.replace("rbodymod = 1", "rbodymod = 0").replace("{swx_nrds}", "1")
     # A card can no longer see its instance's sheet resistance, so the count of squares carries it.
-    head = head.replace("nrd = {nrd} nrs = {nrs}", "nrd = 0 nrs = {nrs*swx_nrds}")
+    squares = "nrd = {nrd*swx_nrds*(l>8)} nrs = {nrs*swx_nrds}"
+    head = head.replace("nrd = {nrd} nrs = {nrs}", squares)
     return f"{head}.ends\n{used}"
 
 
