@@ -50,7 +50,7 @@ def test_the_datasheet_stands_alone_with_the_verdict_first(built, page, tmp_path
     assert page.evaluate(CLIPPED) == []
     words = page.inner_text("main")
     assert hashlib.sha256(built.layout.gds.read_bytes()).hexdigest() in words
-    assert all(each in words for each in built.not_checked)
+    assert all(each.replace("`", "") in words for each in built.not_checked)
     assert not re.search(r"\b(nan|None)\b", words)
     page.set_viewport_size({"width": 380, "height": 700})
     assert page.evaluate(OVERFLOW) == 0
