@@ -104,7 +104,7 @@ def _info(network: Network, design: Design) -> str:
         "title": network.name,
         "author": network.chip.author,
         "discord": "",
-        "description": f"An analog neural network ({network.model}) of {design.system.size} neurons",
+        "description": f"An analog network ({network.model}) of {design.system.size} neurons",
         "language": "Analog",
         "clock_hz": 0,
         "tiles": tile.TILES,
