@@ -7,15 +7,14 @@ is too. Any synapse on that potential then draws its tanh.
 import math
 from dataclasses import dataclass, replace
 
-from hamvlsi.circuit.bias import LINES, load, sink
+from hamvlsi.circuit.bias import load, sink
 from hamvlsi.circuit.schematic import Cell, Part, part
 from hamvlsi.circuit.synapse import CASCODE_LENGTH_NM, PAIR_FINGER, PAIR_FINGERS_PER_WEIGHT
-from hamvlsi.pdk.devices import NFET, PFET, Transistor, on_grid, resistor
+from hamvlsi.pdk.devices import MIN_WIDTH_NM, NFET, PFET, Transistor, on_grid, resistor
 
 STAGE_GAIN = 8  # a later stage saturates this far out on the next sigmoid, which is flat there
 MIN_GAIN, MAX_GAIN = 0.05, STAGE_GAIN**4
-SEGMENTS = 2  # of resistor, on each side
-SEGMENT_NM = 32_000  # gives a gain near 1 for each unit of tail
+SEGMENT_NM = 32_000  # two of these a side give a gain near 1 for each unit of tail
 TAIL_FINGER = Transistor(NFET, 500, 5_000)
 TAIL_FINGERS_A_UNIT = 5
 WEIGHT_A_UNIT = 2
@@ -65,19 +64,26 @@ def gain_bias_cell() -> Cell:
     """The line `gain` sets a current of (thermal voltage) / (resistance).
 
     A sigmoid's width goes as the thermal voltage, so an activation's gain then holds at any
-    temperature, sheet resistance and bias.
+    temperature, sheet resistance and bias. An amplifier whose inputs are as 6 to 1 holds its own
+    offset across the resistors. Unlike a self-biased loop, it has no second state to start in.
     """
-    finger, mirror = Transistor(NFET, 3_200, 3_000), Transistor(PFET, 500, 10_000, 2)
+    finger, mirror = Transistor(NFET, 3_200, 3_000), Transistor(PFET, 500, 20_000)
     parts = (
-        part("narrow", replace(finger, count=6), "base base vss vss"),
-        part("wide", replace(finger, count=36), "feed base lifted vss"),
-        part("resistor_a", resistor(SEGMENT_NM), "lifted middle vss"),
-        part("resistor_b", resistor(SEGMENT_NM), "middle vss vss"),
-        part("mirror_in", mirror, "feed feed vdd vdd"),
-        part("mirror_back", mirror, "base feed vdd vdd"),
-        part("mirror_out", replace(mirror, count=8), "gain feed vdd vdd"),
-        part("diode", replace(TAIL_FINGER, count=16), "gain gain vss vss"),
-        LINES[0].sink("starter", "feed", 1),  # without it, no current at all is stable too
+        sink("tail", "source", 1),
+        part("narrow", replace(finger, count=4), "load top source vss"),
+        part("wide", replace(finger, count=24), "feed bottom source vss"),
+        part("load_in", mirror, "load load vdd vdd"),
+        part("load_out", mirror, "feed load vdd vdd"),
+        part("damper", Transistor(PFET, 5_000, 10_000, 2), "vdd feed vdd vdd"),
+        part("drop", Transistor(NFET, 2_000, 500), "vdd vdd top vss"),
+        part("resistor_a", resistor(SEGMENT_NM), "top middle vss"),
+        part("resistor_b", resistor(SEGMENT_NM), "middle bottom vss"),
+        *_clamps("middle"),
+        part("sink", replace(TAIL_FINGER, count=4), "bottom inner vss vss"),
+        part("diode_inner", replace(TAIL_FINGER, count=4), "inner inner vss vss"),
+        part("feed_inner", replace(mirror, length_nm=10_000, count=3), "inner feed vdd vdd"),
+        part("feed_gain", replace(mirror, length_nm=10_000, count=12), "gain feed vdd vdd"),
+        part("diode_gain", replace(TAIL_FINGER, count=16), "gain gain vss vss"),
     )
     return Cell("gain_bias", ("gain", "bias", "vdd", "vss"), parts)
 
@@ -100,18 +106,32 @@ def _short_load(weight: int) -> Transistor:
 
 
 def _resistors(stem: str, segment_nm: int) -> list[Part]:
-    parts = []
+    """Two in series from each line to the centre."""
+    centre, segment = f"{stem}_centre", resistor(segment_nm)
+    parts = _clamps(centre)
     for s in "pm":
-        nets = [
-            f"{stem}_{s}",
-            *(f"{stem}_tap{k}_{s}" for k in range(1, SEGMENTS)),
-            f"{stem}_centre",
-        ]
+        line, tap = f"{stem}_{s}", f"{stem}_tap_{s}"
         parts += [
-            part(f"{stem}_resistor{k}_{s}", resistor(segment_nm), f"{nets[k]} {nets[k + 1]} vss")
-            for k in range(SEGMENTS)
+            part(f"{stem}_outer_{s}", segment, f"{line} {tap} vss"),
+            part(f"{stem}_inner_{s}", segment, f"{tap} {centre} vss"),
+            *_clamps(tap),
         ]
     return parts
+
+
+def _clamps(net: str) -> list[Part]:
+    """A junction to each supply. The foundry's model of a resistor turns negative at hundreds of
+    volts, and ngspice can find an operating point there if nothing but resistors meet on a net.
+    """
+    rails = {NFET: "vss", PFET: "vdd"}
+    return [
+        part(
+            f"clamp_{net}_{rail}",
+            Transistor(kind, MIN_WIDTH_NM, 500),
+            f"{net} {rail} {rail} {rail}",
+        )
+        for kind, rail in rails.items()
+    ]
 
 
 def _sense(stem: str, source: str) -> list[Part]:

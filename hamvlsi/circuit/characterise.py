@@ -34,9 +34,11 @@ MEASURED_BY = (
     "bias",
     "characterise",
     "deck",
+    "jig",
     "netlist",
     "neuron",
     "periphery",
+    "products",
     "schematic",
     "search",
     "shaping",
@@ -141,8 +143,6 @@ def measure_synapses(
     parts, lines, saved = [], [], []
     for k, synapse in enumerate(synapses):
         gates = differential(**{"in": "u"}) | {"on": "vdd"}
-        for stem in synapse.inputs[:-1]:  # a multiplier's other factors stand at 1
-            gates |= {f"{stem}_p": "level", f"{stem}_m": "vss"}
         parts.append(synapse.cell.wired(f"y{k}", **differential(sum=f"y{k}") | gates))
         lines += [f"Vy{k}{side} xtest.y{k}_{side} 0 {sum_volts}" for side in "pm"]
         saved += [f"i(vy{k}{side})" for side in "pm"]

@@ -1,7 +1,7 @@
 """Every synapse of a chip, sized, and the neurons that suit them."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from hamvlsi.circuit.activation import Activation
 from hamvlsi.circuit.characterise import Characteristics
 from hamvlsi.circuit.neuron import Neuron
+from hamvlsi.circuit.products import Product, size_activation, size_products
 from hamvlsi.circuit.search import SizedSynapse
-from hamvlsi.circuit.shaping import shape, size_activation
+from hamvlsi.circuit.shaping import shape
 from hamvlsi.circuit.sizing import size_neuron, size_synapses
 from hamvlsi.circuit.synapse import MIN_WEIGHT, fingers_for
 from hamvlsi.circuit.terms import Curve, Ends, Lowered, Term, rounded
@@ -56,14 +57,11 @@ def size_all(
     rate = max(least_rate, max(sizes, default=0) / MAX_WEIGHT)
     weights = defaultdict(float, {key: weight / rate for key, weight in lowered.weights.items()})
     skewed: list[Connection] = []
-    lags, slopes = defaultdict[Ends, float](float), defaultdict[Ends, float](float)
 
     def add_curve(target: int, source: int, curve: Curve) -> float:
         """Returns the constant that is still wanting."""
         shaped = shape(curve, cells)
         weights[target, (source,)] += shaped.linear
-        lags[target, (source,)] += shaped.lag_seconds
-        slopes[target, (source,)] += shaped.slope
         for skew, weight, sized in shaped.skewed:
             skewed.append(Connection(Term(target, (source,), weight, skew), sized))
         return shaped.constant
@@ -78,26 +76,12 @@ def size_all(
 
     dust = DUST * bool(lowered.curves)
     terms = [Term(*ends, rounded(weight)) for ends, weight in weights.items() if abs(weight) > dust]
-    wanted = {
-        term: (abs(term.weight), len(term.sources), fingers_for(abs(term.weight), tail_um2(term)))
-        for term in terms
-        if abs(term.weight) >= MIN_WEIGHT
-    }
-    sized = size_synapses(set(wanted.values()), cells)
-    connections = (*(Connection(term, sized[key]) for term, key in wanted.items()), *skewed)
+    built = [term for term in terms if abs(term.weight) >= MIN_WEIGHT]
+    connections = (*_connect(built, states, cells, tail_um2), *skewed)
     activations = tuple((state, size_activation(k, cells)) for state, k in lowered.activations)
 
-    incoming: dict[int, list[SizedSynapse]] = defaultdict(list)
-    fed_nm2: dict[int, int] = defaultdict(int)
+    incoming, fed_nm2 = _incoming(connections), defaultdict[int, int](int)
     for each in connections:
-        if each.term.skew == 1:
-            lags[each.term.ends] += each.term.weight * each.sized.delay_seconds
-            slopes[each.term.ends] += each.term.weight
-    for each in connections:
-        # Synapses with the same ends act as one, with one delay.
-        slope = slopes[each.term.ends]
-        delay_seconds = lags[each.term.ends] / slope if abs(slope) > MIN_WEIGHT / 2 else 0.0
-        incoming[each.term.target].append(replace(each.sized, delay_seconds=delay_seconds))
         for position, source in enumerate(each.term.sources):
             fed_nm2[source] += each.sized.synapse.gate_area_nm2 * (2 if position else 1)
     for state, activation in activations:
@@ -111,8 +95,41 @@ def size_all(
             for node, scales in enumerate(readouts, first_readout)
         ),
         connections=connections,
-        dropped=tuple(term for term in terms if term not in wanted),
+        dropped=tuple(term for term in terms if abs(term.weight) < MIN_WEIGHT),
     )
+
+
+def _connect(
+    terms: list[Term], states: int, cells: Characteristics, tail_um2: Callable[[Term], float]
+) -> list[Connection]:
+    plain, products = {}, {}
+    for term in terms:
+        size, sigmoids = abs(term.weight), sum(source >= states for source in term.sources)
+        fingers = fingers_for(size, tail_um2(term))
+        if sigmoids or len(term.sources) > 1:
+            products[term] = Product(size, len(term.sources) - sigmoids, sigmoids, fingers)
+        else:
+            plain[term] = size, len(term.sources), fingers
+    synapses = size_synapses({*plain.values()}, cells)
+    multipliers = size_products({*products.values()}, cells)
+    return [
+        Connection(term, synapses[plain[term]] if term in plain else multipliers[products[term]])
+        for term in terms
+    ]
+
+
+def _incoming(connections: Sequence[Connection]) -> dict[int, list[SizedSynapse]]:
+    """By target. Synapses with the same ends act as one, and so are given one delay."""
+    lags, slopes = defaultdict[Ends, float](float), defaultdict[Ends, float](float)
+    for each in connections:
+        lags[each.term.ends] += each.term.slope * each.sized.delay_seconds
+        slopes[each.term.ends] += each.term.slope
+    incoming = defaultdict(list)
+    for each in connections:
+        slope = slopes[each.term.ends]
+        delay_seconds = lags[each.term.ends] / slope if abs(slope) > MIN_WEIGHT / 2 else 0.0
+        incoming[each.term.target].append(replace(each.sized, delay_seconds=delay_seconds))
+    return incoming
 
 
 def _steepness(curve: Curve) -> float:

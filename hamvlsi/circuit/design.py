@@ -8,7 +8,7 @@ import numpy as np
 
 from hamvlsi.circuit import periphery
 from hamvlsi.circuit.activation import Activation, gain_bias_cell, readout_cell
-from hamvlsi.circuit.bias import bias_cell, release_cell
+from hamvlsi.circuit.bias import LINES, bias_cell, release_cell
 from hamvlsi.circuit.characterise import Characteristics, characterise
 from hamvlsi.circuit.connections import Connection, Readout, size_all
 from hamvlsi.circuit.netlist import subcircuits
@@ -123,7 +123,7 @@ class Design:
 
     @cached_property
     def bias(self) -> Cell:
-        lines = (each.sized.synapse.tail.line for each in self.connections)
+        lines = (LINES.index(each.sized.synapse.lines[-1]) for each in self.connections)
         return bias_cell(max(lines, default=0) + 1)
 
     @cached_property
@@ -227,4 +227,4 @@ def design_chip(
 
 
 def _stems(system: System, names: tuple[str, ...]) -> list[str]:
-    return [label.replace("[", "").rstrip("]") for label in system.labels_of(names)]
+    return [label.lower().replace("[", "").rstrip("]") for label in system.labels_of(names)]

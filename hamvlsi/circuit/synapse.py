@@ -12,7 +12,7 @@ from hamvlsi.pdk.devices import (
     MAX_LENGTH_NM,
     MIN_WIDTH_NM,
     NFET,
-    PFET,
+    PFET_LOW_THRESHOLD,
     Transistor,
     on_grid,
 )
@@ -25,7 +25,8 @@ NARROW_NM = 800
 NARROW_WEIGHT, WIDE_WEIGHT = 0.05, 0.165  # one finger takes no weight that lies well between them
 CONSTANT_PAIR = Transistor(NFET, MIN_WIDTH_NM, 500)  # only a switch, and the smaller the less kick
 CASCODE_LENGTH_NM = 300
-MIRROR_NM = (500, 6_000)  # a multiplier's: larger ones match better, and lag more
+# A multiplier's. Larger ones match better, and lag more. The low threshold leaves the pair room.
+MIRROR_FINGERS = (Transistor(PFET_LOW_THRESHOLD, 1_000, 6_000), Transistor(NFET, 500, 8_000))
 MIN_WEIGHT = 4e-5
 # A link keeps to the longest bin, where the threshold hardly depends on length.
 LINK_NM = (8_200, MAX_LENGTH_NM - 200)
@@ -83,6 +84,11 @@ class Synapse:
         return [*(f"by{k}" for k in range(self.factors - 1)), "in"]
 
     @property
+    def lines(self) -> list[Line]:
+        """The bias lines that it needs, the finest last."""
+        return [*dict.fromkeys([LINES[self.tail.line], *[FINEST] * (self.factors > 1)])]
+
+    @property
     def cell(self) -> Cell:
         """Currents are pulled from the summing lines, which raises the target's output."""
         cascodes = self.pair.count * (self.skew + 1) // 2
@@ -109,19 +115,22 @@ class Synapse:
                 drains[k], gates, drains[k + 1], max(1, round(self.tail.weight))
             )
         inputs = (f"{stem}_{side}" for stem in self.inputs for side in "pm")
-        ports = (*inputs, "sum_p", "sum_m", line, "vdd", "vss")
+        lines = (each.net for each in self.lines)
+        ports = (*inputs, "sum_p", "sum_m", *lines, "vdd", "vss")
         return Cell("synapse" if self.factors == 1 else "multiplier", ports, tuple(parts))
 
     def _multiply(self, currents: str, gates: str, drains: str, count: int) -> list[Part]:
         """Each current is mirrored into the tail of a pair of its own, and their drains cross.
 
         The mirrors fold Gilbert's stack, so every input has the common mode that a neuron gives.
+        A trickle into both keeps a starved mirror awake, and cancels where the drains cross.
         """
-        up, down = (Transistor(kind, *MIRROR_NM, count) for kind in (PFET, NFET))
+        up, down = (replace(finger, count=count) for finger in MIRROR_FINGERS)
         parts = []
         for s, other in ("pm", "mp"):
             given, folded, source = (f"{currents}{stem}_{s}" for stem in ("", "_fold", "_source"))
             parts += [
+                FINEST.sink(f"{currents}_trickle_{s}", given, 1, LINK_NM[0]),
                 part(f"{currents}_up_in_{s}", up, f"{given} {given} vdd vdd"),
                 part(f"{currents}_up_out_{s}", up, f"{folded} {given} vdd vdd"),
                 part(f"{currents}_down_in_{s}", down, f"{folded} {folded} vss vss"),

@@ -26,6 +26,11 @@ class Term:
     skew: int = 1  # of a skewed pair; its inputs are crossed if this is negative
 
     @property
+    def slope(self) -> float:
+        """For small signals: a skewed pair is flatter there than a plain one."""
+        return self.weight * 4 * self.skew / (abs(self.skew) + 1) ** 2
+
+    @property
     def ends(self) -> Ends:
         return self.target, self.sources
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from hamvlsi.circuit.deck import UNGUESSED, both, deck, first_guess
 from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.shaping import readout_volts
+from hamvlsi.circuit.products import readout_volts
 from hamvlsi.circuit.stimulus import stimulus
 from hamvlsi.dynamics.course import Course
 from hamvlsi.dynamics.ideal import Ideal

@@ -25,7 +25,7 @@ OWN_DRIVE = 0.92  # of a state that is the sigmoid's own output, and so cannot b
 EXPONENT_DRIVE = 0.75  # skewed pairs bend most far out, as an exponential needs
 LOOSE_BOUND = 5.0  # in peaks of the motion: a looser bound would waste the range
 HASTE = 3.0  # where no energy is to be kept, a delay costs little, and small weights cost more
-CALM = 3.0  # where it is, the delays change along a curve, and no trim cancels them all
+FASTEST_LEAK = 1 / 8  # as a weight: the states then move slowly beside an activation's delay
 KNEE = 4.0  # of a tanh's argument: beyond it, it is flat
 STILL = 1e-6  # of the range: a smaller motion is judged as none
 FAINT = 0.05  # of the states' size: in a smaller motion, an offset would pass for a time scale
@@ -69,7 +69,8 @@ class Course:
         bent = np.any([field.arguments_of(name) for name in ("tanh", "atanh", "exp")], axis=0)
         slopes = self.system.jacobian(self.scaling.centre + ~bent * self.scaling.range)
         fastest = float(np.abs(np.linalg.eigvals(slopes)).max())
-        return fastest * CALM if self.conserved else fastest / HASTE
+        leak = float(np.abs(self.system.weights.diagonal()).max())
+        return fastest if self.conserved else max(fastest / HASTE, leak / FASTEST_LEAK)
 
     @property
     def conserved(self) -> bool:

@@ -65,7 +65,7 @@ def test_a_leak_across_a_capacitor():
     loss = seconds / (ohms * circuit.design.cells.farads)
     assert "energy_drift" in verdict.failures
     assert check(verdict, "energy_drift").detail == "a loss"
-    assert verdict.transient.energy_change == pytest.approx(np.expm1(-loss), rel=0.03)
+    assert check(verdict, "energy_drift").value == pytest.approx(-np.expm1(-loss), rel=0.03)
     assert verdict.modes[0].q == pytest.approx(20 * np.pi / loss, rel=0.02)
     assert verdict.transient.identified.qualities == pytest.approx([20 * np.pi / loss], rel=0.02)
     assert verdict.transient.identified.symplectic_defect == pytest.approx(

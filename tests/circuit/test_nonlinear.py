@@ -1,0 +1,185 @@
+"""The non-linear models in transistors, read by plain ngspice against equations written here."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from bench import example, plain_ngspice, probed
+from scipy.integrate import quad, solve_ivp
+from test_faults import across, check, planted
+
+import hamvlsi
+
+
+def on_target(network, folder=None):
+    facts = hamvlsi.verify(network, folder).to_json()
+    assert facts["passed"], facts["checks"]
+    assert facts["trajectory_error"] < 0.01
+    return facts
+
+
+def run_plainly(network, folder, names):
+    facts = hamvlsi.netlist(network, folder).to_json()
+    return facts, probed(plain_ngspice(folder, facts["testbench"]), facts, names)
+
+
+def period_of(times, wave):
+    rises = np.flatnonzero((wave[:-1] < 0) & (wave[1:] >= 0))
+    crossings = times[rises] - wave[rises] * (np.diff(times) / np.diff(wave))[rises]
+    return np.diff(crossings).mean()
+
+
+def self_term_period(S, sign, amplitude):
+    def flow(_, state):
+        q, p = state
+        return [np.arctanh(p) + p, sign * np.arctanh(q) - S * q]
+
+    times = np.linspace(0, 30, 30_000)
+    run = solve_ivp(flow, (0, 30), [amplitude, 0], "DOP853", times, rtol=1e-10, atol=1e-12)
+    return period_of(times, run.y[0])
+
+
+def crossed(synapse):
+    """Swaps the summing lines, wherever among the ports they stand."""
+    return rf"^(X{synapse} .*?)(sum_\S+) (sum_\S+)", r"\1\3 \2"
+
+
+@pytest.mark.parametrize(("kind", "S", "sign"), [("restoring", 1, -1), ("opposing", 2, 1)])
+def test_one_circuit_follows_the_frequency_at_two_amplitudes(kind, S, sign, tmp_path):
+    periods, chips = [], set()
+    for amplitude in (0.2, 0.8):
+        network = hamvlsi.hamiltonian(S, -1, self_terms=kind, q=amplitude, duration=20)
+        facts, circuit = run_plainly(network, tmp_path, ["q[0]"])
+        times = np.linspace(0.1, 20, 8_000)
+        periods.append(self_term_period(S, sign, amplitude))
+        assert period_of(times, circuit(times)[:, 0]) == pytest.approx(periods[-1], rel=0.003)
+        chips.add((facts["design_hash"], facts["seconds_per_unit"]))
+    assert len(chips) == 1
+    assert abs(periods[0] / periods[1] - 1) > 0.03  # so no linear circuit is within 1% of both
+
+
+@pytest.mark.parametrize("name", ["restoring", "opposing", "lynx_hare"])
+def test_a_conservative_example_keeps_its_energy(name):
+    facts = on_target(example(name))
+    assert facts["energy_drift"] < 0.01
+    assert [mode["held"] for mode in facts["modes"]] == [True]
+
+
+def test_a_circuit_without_its_skewed_pairs_fails():
+    verdict = planted(example("restoring"), (r"^X\S+_skew.*\n", ""))
+    assert {"time_scale_error", "field_error"} <= set(verdict.failures)
+
+
+def test_a_leak_shows_in_the_energy_of_a_non_linear_orbit():
+    verdict = planted(example("restoring"), across("q0", "R", 5e9))
+    assert "energy_drift" in verdict.failures
+    assert check(verdict, "energy_drift").detail == "a loss"
+
+
+def test_the_lynx_and_hare_cycle_closes_for_five_periods(tmp_path):
+    a, b, c, f = 0.55, 0.028, 0.80, 0.024
+
+    def flow(_, state):
+        x, y = state
+        return [(a - b * y) * x, (f * x - c) * y]
+
+    _, circuit = run_plainly(example("lynx_hare"), tmp_path, ["x[0]", "y[0]"])
+    times = np.linspace(0.05, 53, 10_000)
+    ideal = solve_ivp(flow, (0, 53), [30, 4], "DOP853", times, rtol=1e-10).y.T
+    assert (np.abs(circuit(times) - ideal).max(axis=0) < 0.02 * np.ptp(ideal, axis=0)).all()
+    period = period_of(times, ideal[:, 0] - c / f)
+    assert circuit(5 * period) == pytest.approx([30, 4], abs=0.4)
+
+
+def test_a_corrupted_cue_is_mended_while_the_energy_falls(tmp_path):
+    random = np.random.default_rng(3)
+    patterns, mu = (
+        np.array([[1, 1, 1, -1, -1, -1], [1, -1, 1, 1, -1, 1]]),
+        random.uniform(0.5, 2, 6),
+    )
+    T = patterns.T @ patterns / 6 * (1 - np.eye(6))
+    cue = 0.4 * patterns[0] * [1, 1, 1, 1, -0.5, 1]
+    network = hamvlsi.hopfield(T, mu=mu, gain=5, u=cue)
+    facts, circuit = run_plainly(network, tmp_path, [f"u[{k}]" for k in range(6)])
+    states = circuit(np.linspace(0.02, 1, 60) * facts["duration"])
+    assert np.sign(states[-1]).tolist() == patterns[0].tolist()
+
+    def energy(u):
+        outputs = np.tanh(5 * u)
+        integrals = [quad(lambda f: np.arctanh(f) / 5, 0, each)[0] for each in outputs]
+        return sum(integrals) - outputs @ T @ outputs / 2
+
+    energies = [energy(each) for each in states]
+    assert np.diff(energies).max() < 1e-4 * np.ptp(energies)
+
+
+@pytest.mark.parametrize("cued", ["x", "y"])
+def test_a_pair_is_recalled_from_either_layer(cued):
+    pairs = {
+        "x": np.array([[1, -1, 1, -1], [1, 1, -1, -1]]),
+        "y": np.array([[1, 1, -1], [1, -1, 1]]),
+    }
+    cue = {cued: 0.5 * pairs[cued][1]}
+    facts = on_target(hamvlsi.bam(x_patterns=pairs["x"], y_patterns=pairs["y"], gain=6, **cue))
+    for layer, patterns in pairs.items():
+        assert np.sign(facts["final_state"][layer]).tolist() == patterns[1].tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "rest"),
+    [("hebbian", [10, 8, 7.5, 7.5, 5]), ("hebbian_asymmetric", [8.25, 6.25, 4.875, 4.875, 3.25])],
+)
+def test_howses_network_settles_on_the_reference_equilibria(name, rest):
+    facts = on_target(replace(example(name), duration=5.0))
+    assert np.abs(facts["final_state"]["x"]) == pytest.approx(rest, abs=0.005 * max(rest))
+    assert "energy_rise" in [each["name"] for each in facts["checks"]]
+
+
+@pytest.mark.parametrize("name", ["logistic_learning", "anti_hebbian", "higher_order", "shunting"])
+def test_each_variant_settles_while_its_potential_falls(name):
+    checks = {each["name"]: each["value"] for each in on_target(example(name))["checks"]}
+    assert checks["final_state_error"] < 0.01
+    assert checks["energy_rise"] < 2e-4
+
+
+def test_an_asymmetric_network_is_built_with_no_claim_of_an_energy():
+    facts = on_target(hamvlsi.hopfield([[0, 1.5], [-1.5, 0.5]], I=[0.3, 0], u=[1, -0.5]))
+    assert "energy_rise" not in [each["name"] for each in facts["checks"]]
+    assert any("no potential" in each for each in facts["not_checked"])
+
+
+def test_a_flipped_synapse_that_the_run_never_uses_fails_on_the_field():
+    T = [[2, 0, 0], [0, 0, 0.5], [0, 0.5, 0]]  # the last two nodes stay at zero
+    verdict = planted(hamvlsi.hopfield(T, u=[0.5, 0, 0]), crossed("u2_from_tanh_u1"))
+    assert verdict.failures == ["field_error"]
+    assert check(verdict, "field_error").detail == "worst in u[2]"
+
+
+def test_a_flipped_learning_rule_raises_the_potential_and_ends_elsewhere():
+    network = hamvlsi.hebbian([[0, 1]], 1, 5, [2, 1], 2, 3, 2, x=[1, 1])
+    verdict = planted(network, crossed(r"c0_from_tanh\S+"))
+    assert {"energy_rise", "final_state_error"} <= set(verdict.failures)
+
+
+def test_a_start_near_a_basins_edge_is_reported():
+    T = [[0, 2], [2, 0]]  # the edge is u0 = -u1
+    near, far = (hamvlsi.netlist(hamvlsi.hopfield(T, u=[0.5, u])) for u in (-0.499, 0.2))
+    assert near.to_json()["fragile"] and near.notes
+    assert not far.to_json()["fragile"]
+    assert near.design.hash == far.design.hash
+
+
+@pytest.mark.parametrize("name", ["lynx_hare", "anti_hebbian"])
+def test_no_line_rings_on_at_a_step_far_shorter_than_the_testbenchs(name, tmp_path):
+    """A long trapezoidal step would hide an oscillation of the common mode."""
+    facts = hamvlsi.netlist(example(name), tmp_path).to_json()
+    bench, start = tmp_path / facts["testbench"], facts["start_seconds"]
+    bench.write_text(re.sub(r"(?m)^\.tran.*", f".tran 5n {start + 5e-6} 0 5n", bench.read_text()))
+    vectors = plain_ngspice(tmp_path, bench.name)
+    late = vectors["time"] > start + 4e-6
+    times = (vectors["time"][late] - start) * 1e6
+    for node, volts in vectors.items():
+        if node.startswith("v("):
+            smooth = np.polynomial.Polynomial.fit(times, volts[late], 3)
+            assert np.abs(smooth(times) - volts[late]).max() < 2e-5, node
