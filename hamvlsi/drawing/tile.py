@@ -67,7 +67,8 @@ class _Room:
             f"{best.width_nm / 1000:.0f} x {best.height_nm / 1000:.0f} um, where there is room for "
             f"{self.width_nm / 1000:.0f} x {self.height_nm / 1000:.0f}: {over_nm / 1000:.1f} um "
             f"too {how} ({over_nm / limit_nm:.1%}). The tile holds 4 pairs in a chain: for a "
-            "linear network, `hamvlsi reduce` can make one, or keep a few modes."
+            "linear network, `hamvlsi reduce` can make one, or keep a few modes. A lower "
+            "--sizing gives up some yield for room."
         )
 
 
