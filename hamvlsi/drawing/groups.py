@@ -21,6 +21,7 @@ class Group(NamedTuple):
     device: Device
     parts: tuple[Part, ...]  # one, or a pair with the left one first
     links: tuple[Part, ...] = ()  # of a stack, from its drain; its one part stands for them all
+    side: int = 0  # -1 or 1 for a half of a pair whose halves differ
 
     @property
     def well(self) -> tuple[bool, str]:
@@ -29,12 +30,12 @@ class Group(NamedTuple):
 
     @property
     def quick(self) -> bool:
-        return len(self.parts) == 2 and self.device.length_nm < SHORT_NM
+        return (len(self.parts) == 2 or bool(self.side)) and self.device.length_nm < SHORT_NM
 
     @property
     def rank(self) -> int:
         """From the axis out. A single part would give the halves of a pair unlike neighbours."""
-        return 1 if len(self.parts) == 2 else 0 if _bridges(self.parts[0]) else 2
+        return 1 if len(self.parts) == 2 or self.side else 0 if _bridges(self.parts[0]) else 2
 
     @property
     def units(self) -> int:
@@ -76,7 +77,8 @@ def groups_of(parts: Sequence[Part], ports: Iterable[str]) -> list[Group]:
         elif one.of == other.of and (len(one.nets) == 2 or one.nets[-1] == other.nets[-1]):
             groups.append(Group(one.name[:-2], one.of, (one, other)))
         else:
-            groups += [Group(one.name, one.of, (one,)), Group(other.name, other.of, (other,))]
+            groups.append(Group(one.name, one.of, (one,), side=-1))
+            groups.append(Group(other.name, other.of, (other,), side=1))
     return groups
 
 

@@ -55,7 +55,7 @@ class Plan:
         body = self.groups[0].well[1]
         if self.blocks:
             return list(dict.fromkeys([body, *(pin.net for pin in self.pins)]))
-        _, device, parts, _ = self.groups[0]
+        _, device, parts, *_ = self.groups[0]
         return [body, *(net for part in parts * device.count for net in part.nets[:2])]
 
 
@@ -101,13 +101,15 @@ def plan_shelf(groups: tuple[Group, ...], half_nm: int, reach_nm: int) -> Plan:
     found = sketch(groups, half_nm, reach_nm)
     blocks: list[Block] = []
     dummies: tuple[tuple[int, int], ...] = ()
-    for (_, device, parts, links), side, inner_nm, columns in found.spots:
+    for (_, device, parts, links, lopsided), side, inner_nm, columns in found.spots:
         new: tuple[Block, ...] = (single(parts[0], device, columns),)
         if links:
             new = (snake(parts[0], device, len(links)),)
+        elif lopsided:
+            new = halves(parts[0], parts[0], device, columns, join=False)[1:]
         elif len(parts) == 2:
             new = halves(parts[0], parts[1], device, columns, join=not side)
-            dummies = ((-found.dummy_x, new[0].top), (found.dummy_x, new[0].top))
+            dummies = tuple((x, new[0].top) for x in (-found.dummy_x, found.dummy_x) if x)
         width = new[0].width_nm
         if len(new) == 2:
             blocks += [replace(new[0], left=-inner_nm - width), replace(new[1], left=inner_nm)]
@@ -141,8 +143,10 @@ def _arrange(groups: Sequence[Group], height_nm: int, hollow_nm: int) -> Sketch:
         free[side] += width_nm + space
 
     last_pair = max((k for k, group in enumerate(groups) if len(group.parts) == 2), default=None)
+    if any(group.side for group in groups[last_pair:]):
+        last_pair = None  # a dummy would only part a skewed pair from its cascodes
     for index, group in enumerate(groups):
-        _, device, parts, links = group
+        _, device, parts, links, lopsided = group
         columns = math.ceil(group.units / (height_nm // group.pitch_nm))
         if group.quick and columns < group.units:
             columns += columns % 2  # two fingers to a drain, which halves its junction
@@ -154,6 +158,8 @@ def _arrange(groups: Sequence[Group], height_nm: int, hollow_nm: int) -> Sketch:
                     centre(piece, 1, width_nm)
                 else:
                     beside(piece, min(free, key=free.__getitem__), 1, width_nm)
+        elif lopsided:
+            beside(group, lopsided, columns, span_nm(device, columns))
         elif central:
             centre(group, columns, span_nm(device, len(parts) * columns))
         elif len(parts) == 2:

@@ -172,7 +172,7 @@ def _route(pins: Iterable[Pin], rail: Track, wanted: dict[str, Reach], top: int)
 
 def _resistors(figure: Figure, plan: Plan, wanted: dict[str, Reach]) -> tuple[list[Track], int]:
     """A pair lies side by side and head to tail, so that each side has one of each end."""
-    _, device, parts, _ = plan.groups[0]
+    device, parts = plan.groups[0].device, plan.groups[0].parts
     (slot_length, slot_width), end = rules.SLOT_NM, rules.LI_END_NM
     left = snap(-device.length_nm / 2)
     right = left + device.length_nm
