@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from hamvlsi.flow.montecarlo import MonteCarlo
 
 MOST_ROWS = 12
+HIGH_Q = 5_000
 FORMS = {"min_q": "{:,.0f}", "drive": "{:.2f}"}
 
 
@@ -147,4 +148,6 @@ def _describe_agreement(result: "MonteCarlo") -> Iterator[str]:
 
 
 def _number(name: str, value: float | None) -> str:
-    return "" if value is None else FORMS.get(name, "{:.2%}").format(min(value, 1e9))
+    if name == "min_q" and value and value > HIGH_Q:
+        return f">{HIGH_Q:,}"
+    return "" if value is None else FORMS.get(name, "{:.2%}").format(value)

@@ -12,7 +12,7 @@ from hamvlsi.verification.verdict import Check
 FREQUENCY, TRAJECTORY = 1e-3, 0.05
 OF_A_LIMIT = 0.1  # for the figures that have no tolerance of their own
 OF_THE_EFFECT = 0.03  # a chip that is far out may differ by this share of how far out it is
-SATURATED = 0.9  # of the full scale: an oscillator beyond it is lost, and is followed no further
+SATURATED = 0.95  # of the full scale: an oscillator beyond it is lost, and is followed no further
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _compare(lot: Lot, fast: Trials, reference: Trials, row: int) -> Agreement:
     if judge.modes is None:
         end, checks = runs.shape[1], [check("final_state", "misses", OF_A_LIMIT * limits.offset)]
     else:
-        end = max(1, np.cumprod(np.abs(runs).max(axis=(0, 2)) < _saturation(lot)).sum())
+        end = max(1, np.cumprod(np.abs(runs).max(axis=(0, 2)) < SATURATED).sum())
         checks = [
             check("frequency", "frequency_errors", FREQUENCY),
             check("loss", "losses", OF_A_LIMIT / limits.min_q),
@@ -68,7 +68,3 @@ def _compare(lot: Lot, fast: Trials, reference: Trials, row: int) -> Agreement:
         ]
     checks.append(Check("trajectory", float(judge.distance(*runs[:, :end])), TRAJECTORY))
     return Agreement(number, tuple(checks), float(end / runs.shape[1]))
-
-
-def _saturation(lot: Lot) -> float:
-    return max(SATURATED, (1 + np.max(lot.design.scaling.drive)) / 2)

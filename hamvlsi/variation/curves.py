@@ -53,8 +53,8 @@ class Curves:
     kicks: csr_array  # the charge that each neuron lacks at its release, against the draws
     zeroed: Ints  # the terms whose sum at rest the chip cancels, if it zeroes itself
     residues: csr_array  # what that leaves of each neuron's rate, against the draws
-    kept_volts: Floats  # nominal
     kept_gains: Floats  # each neuron's rate, for a volt between the nets that keep its zero
+    rest_volts: Floats  # of every net of the nominal chip
     pads: csr_array  # the offset that the way to the pads adds to every output, against the draws
 
 
@@ -167,7 +167,7 @@ def measure_curves(design: Design, sites: Sequence[Site], sample_kept: SampleKep
         kicks=kicks,
         zeroed=zeroed,
         residues=residues,
-        kept_volts=bench.zeroing.volts[bench.kept],
+        rest_volts=poses[MIDDLE].volts,
         kept_gains=np.abs(by_kept).max(axis=1, initial=0),
         pads=pads,
     )

@@ -162,8 +162,8 @@ def judge_of(ideal: Ideal | Course, design: Design) -> Judge:
     largest = system.by_group(np.maximum(np.abs(final), FLOOR * sizes)).values()
     modes = _small_motions(ideal, design)
     centre = modes.centre if modes else None
-    # Where the chip goes elsewhere than the ideal motion, it may meet the steepest of every slope.
-    top_rate = max(ideal.top_frequency / unit, 3 * design.cells.unit_rate * (centre is None))
+    # A chip that strays may meet steeper slopes than the ideal motion does. Its steps stay stable.
+    top_rate = max(ideal.top_frequency, 0 if modes else ideal.rate / 2) / unit
     ends = np.cumsum(system.sizes).tolist()
     from_outputs = StateMap(np.diag(scaling.full_scale), scaling.centre)
     return Judge(

@@ -1,5 +1,6 @@
 """Device noise, which ngspice's transient leaves out: its spectrum, and what it does to a run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,17 +9,15 @@ from hamvlsi.circuit.deck import deck, held_at_dc
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.testbench import CHIP, circuit_file, kept_nets, released_chip, zeroing_chip
 from hamvlsi.models.system import Floats
-from hamvlsi.spice import ngspice
 from hamvlsi.variation.fast import FastEngine
 from hamvlsi.variation.judge import Judge
-from hamvlsi.variation.poses import LIMIT_SECONDS
-from hamvlsi.variation.sites import nominal_files
+from hamvlsi.variation.sites import Site, guess_of, nets_of, run_nominal
 
 POINTS_A_DECADE = 4
 HERTZ = np.logspace(0, 6, 6 * POINTS_A_DECADE + 1)  # slower noise is a drift from run to run
 SAMPLED_HERTZ = np.logspace(2, 8, 6 * POINTS_A_DECADE + 1)
-STIFF_SIEMENS = 1.0
-AC_ALONE = "1e-12 ac=1 noisy=0"  # a resistor of one ohm that hides the operating point
+STIFF_SIEMENS = 0.01
+AC_ALONE = "1e-3 ac=1 noisy=0"  # a resistor of one ohm that hides the operating point
 RUNS = 64
 MOST_VALUES = 2_000_000  # of noise, over all the runs
 
@@ -31,9 +30,11 @@ class Noise:
     kept_volts: float  # RMS, that a chip which zeroes itself samples and keeps
 
 
-def measure_noise(design: Design, kept_volts: list[float]) -> Noise:
-    """`kept_volts` are those of the nominal chip's `kept_nets`."""
-    return Noise(_running(design, kept_volts), _zeroing(design) if design.zeroes else 0.0)
+def measure_noise(design: Design, sites: Sequence[Site], rest_volts: Floats) -> Noise:
+    by_net = dict(zip(nets_of(sites), rest_volts, strict=True))
+    chip = released_chip(design, circuit_file(design), [by_net[net] for net in kept_nets(design)])
+    densities = _running(design, [*chip, *guess_of(sites, rest_volts)])
+    return Noise(densities, _zeroing(design) if design.zeroes else 0.0)
 
 
 def _zeroing(design: Design) -> float:
@@ -45,11 +46,10 @@ def _zeroing(design: Design) -> float:
     return float(np.sqrt(np.trapezoid(volts**2, SAMPLED_HERTZ) / design.system.size))
 
 
-def _running(design: Design, kept: list[float]) -> Floats:
+def _running(design: Design, lines: list[str]) -> Floats:
     """Each neuron is kept at rest by a current into its summing lines. That current is its noise,
     as its capacitors would have seen it.
     """
-    lines = released_chip(design, circuit_file(design), kept)
     for k, nets in enumerate(design.nets):
         sums, u = f"{CHIP}.{nets.sum}", f"{CHIP}.{nets.u}"
         holds = held_at_dc(f"{CHIP}.x{nets.out}", sums, u, 0)
@@ -67,7 +67,7 @@ def _total(design: Design, lines: list[str], hertz: Floats) -> Floats:
     sweep = f".noise v(total) Iin dec {POINTS_A_DECADE} {hertz[0]:g} {hertz[-1] * 1.001:g}"
     lines = [*lines, "Iin 0 total 0 ac 1", f"Rtotal total 0 {AC_ALONE}", sweep]
     text = deck("Noise", lines, ["onoise_spectrum", "onoise_total"], 1e-4, design.corner)
-    run = ngspice.run(text, nominal_files(design), LIMIT_SECONDS)
+    run = run_nominal(text, design)
     return run.require("noise", len(hertz))["onoise_spectrum"]
 
 

@@ -21,14 +21,12 @@ from hamvlsi.circuit.stimulus import stimulus
 from hamvlsi.circuit.testbench import CHIP, circuit_file, kept_nets, released_chip, zeroing_chip
 from hamvlsi.models.system import Floats, Ints
 from hamvlsi.pdk.devices import Capacitor, Resistor, Transistor
-from hamvlsi.spice import ngspice
 from hamvlsi.variation.devices import measure_devices, polarity, read, reading
-from hamvlsi.variation.sites import GROUND, Site, nominal_files
+from hamvlsi.variation.sites import GROUND, Site, guess_of, nets_of, run_nominal
 
 QUANTITIES = ("id", "gm", "gds", "gmbs")
 LEAK_SIEMENS = 1e-14  # as ngspice's gmin
 ACTIVATION_HOLD_OHMS = 10.0
-LIMIT_SECONDS = 3_600
 LONGEST_STEP = 0.31  # of a potential, from which Newton's method finds the next point at once
 ROWS_A_SOLVE = 256
 NEGLIGIBLE = 3e-4  # of a quantity's largest slope
@@ -59,7 +57,7 @@ class Bench:
 
     def __init__(self, design: Design, sites: Sequence[Site]) -> None:
         self.design, self.sites = design, sites
-        self.nets = {net: k for k, net in enumerate({n: 0 for site in sites for n in site.nets})}
+        self.nets = {net: k for k, net in enumerate(nets_of(sites))}
         driven = {GROUND, "vdd", *stimulus(design, np.zeros(design.system.size), 1.0).changes}
         free = np.array([k for net, k in self.nets.items() if net not in driven])
         self.transistor, self.resistor, self.capacitor = (
@@ -101,6 +99,7 @@ class Bench:
         design, holds = self.design, potentials.shape[1]
         path, stops = _path_through(potentials, step)
         lines = released_chip(design, circuit_file(design), self.zeroing.volts[self.kept].tolist())
+        lines += guess_of(self.sites, self.zeroing.volts)
         for k, (nets, its) in enumerate(zip(design.nodes, path.T, strict=False)):
             u, ohms = f"{CHIP}.{nets.u}", HOLD_OHMS
             if k < design.system.size:
@@ -145,7 +144,7 @@ class Bench:
         saved += [" ".join(reading(s.path, s.device, q) for q in QUANTITIES) for s in transistors]
         lines = [*lines, "Vpose pose 0 0", f".dc Vpose 0 {stops[-1]} 1"]
         text = deck("Poses", lines, saved, reltol=1e-4, corner=design.corner)
-        run = ngspice.run(text, nominal_files(design), LIMIT_SECONDS)
+        run = run_nominal(text, design)
         sweep = {name: each[stops] for name, each in run.require("dc", stops[-1] + 1).items()}
         sweep[f"v({GROUND})"] = np.zeros(len(stops))
         volts = np.transpose([sweep[f"v({net})"] for net in self.nets])

@@ -1,21 +1,23 @@
 """The reference engine: each mismatched chip, transistor by transistor, in ngspice."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from hamvlsi.circuit.deck import MODELS_FILE, difference
 from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.testbench import CHIP, PAD, Testbench, circuit_file, guided, kept_nets
+from hamvlsi.circuit.testbench import CHIP, PAD, Testbench, circuit_file, kept_nets
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
 from hamvlsi.spice.raw import Vectors
 from hamvlsi.variation.observed import Experiment, Observed, about_rest
-from hamvlsi.variation.sites import Site, mismatched_netlist
+from hamvlsi.variation.sites import Site, mismatched_netlist, nets_of, run_nominal
 from hamvlsi.verification.small_signal import linear_model, small_signal_deck
 
 ZEROING_STEP_SECONDS = 1e-6
+TRANSIENT = re.compile(r"(?m)^\.tran .*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,7 @@ class ReferenceEngine:
     def _transient(self, files: dict[str, str], step_seconds: float, seconds: float) -> Vectors:
         lines = [f".tran {step_seconds:.6g} {seconds + step_seconds:.9g} 0 {step_seconds:.6g}"]
         lines += [f".save v({net})" for net in kept_nets(self.design)]
-        text = re.sub(r"(?m)^\.tran .*", "\n".join(lines), guided(self.bench.text, self.design))
+        text = TRANSIENT.sub("\n".join(lines), self.bench.text)
         run = ngspice.run(text, files, self.limit_seconds)
         vectors = run.require("transient", 1)
         if vectors["time"][-1] < seconds:
@@ -83,3 +85,11 @@ class ReferenceEngine:
         text = small_signal_deck(design, circuit_file(design), about, kept)
         model = linear_model(ngspice.run(text, files, self.limit_seconds), design)
         return model.outputs, model.rates, model.drive
+
+
+def start_volts(bench_text: str, design: Design, sites: Sequence[Site]) -> list[float]:
+    """Of every net of the nominal chip, as the testbench begins."""
+    names = [f"v({net})" for net in nets_of(sites)]
+    text = TRANSIENT.sub("\n".join([".op", *(f".save {name}" for name in names)]), bench_text)
+    found = run_nominal(text, design).require("operating", 1)
+    return [float(found[name][0]) if name in found else 0.0 for name in names]

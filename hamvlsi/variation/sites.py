@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hamvlsi.circuit.deck import MODELS_FILE
+from hamvlsi.circuit.deck import MODELS_FILE, first_guess
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.schematic import LINK, Cell, Part
@@ -15,8 +15,10 @@ from hamvlsi.models.system import Floats
 from hamvlsi.pdk.devices import Device
 from hamvlsi.pdk.mismatch import Drawn, draw_count
 from hamvlsi.pdk.models import models_for
+from hamvlsi.spice import ngspice
 
 GROUND = "0"
+LIMIT_SECONDS_A_DEVICE = 0.2
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,22 @@ def nominal_files(design: Design) -> dict[str, str]:
     """What a deck of the chip without mismatch includes."""
     models = models_for(design.top.devices(), design.corner)
     return {circuit_file(design): design.netlist, MODELS_FILE: models}
+
+
+def run_nominal(text: str, design: Design) -> ngspice.Run:
+    """A short analysis of that chip."""
+    limit_seconds = 300 + LIMIT_SECONDS_A_DEVICE * sum(1 for _ in design.top.devices())
+    return ngspice.run(text, nominal_files(design), limit_seconds)
+
+
+def nets_of(sites: Sequence[Site]) -> list[str]:
+    return list(dict.fromkeys(net for site in sites for net in site.nets))
+
+
+def guess_of(sites: Sequence[Site], volts: Floats) -> list[str]:
+    """Deck lines that start ngspice from these volts, which are in the order of `nets_of`."""
+    by_net = zip(nets_of(sites), volts, strict=True)
+    return first_guess({net: each for net, each in by_net if net.startswith(CHIP)})
 
 
 def mismatched_netlist(design: Design, sites: Sequence[Site], draws: Floats) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from hamvlsi.circuit.characterise import fingerprint
 from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.testbench import circuit_file, testbench
+from hamvlsi.circuit.testbench import Testbench, circuit_file, guided, testbench
 from hamvlsi.dynamics.course import Course
 from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.models.system import Floats
@@ -24,8 +24,8 @@ from hamvlsi.variation.jobs import run_jobs, source_digest
 from hamvlsi.variation.judge import Figures, Judge, judge_of
 from hamvlsi.variation.noise import Noise, measure_noise, noise_error
 from hamvlsi.variation.packing import pack, unpack
-from hamvlsi.variation.reference import ReferenceEngine
-from hamvlsi.variation.sites import Site, draw, nominal_files, sites_of
+from hamvlsi.variation.reference import ReferenceEngine, start_volts
+from hamvlsi.variation.sites import Site, draw, guess_of, nominal_files, sites_of
 from hamvlsi.verification.small_signal import measure_linear
 
 NUDGE = 0.01  # of an amplitude, over the window
@@ -60,7 +60,7 @@ class Lot:
     @cached_property
     def reference(self) -> ReferenceEngine:
         design = self.design
-        bench = testbench(design, circuit_file(design), self.ideal)
+        bench = self._bench(self.ideal)
         models = mismatch_models(design.top.devices(), design.corner)
         experiment = self.judge.experiment
         return ReferenceEngine(design, self.sites, experiment, bench, models, self.limit_seconds)
@@ -71,8 +71,7 @@ class Lot:
 
         def measure() -> str:
             at_rest = replace(self.ideal, start=design.scaling.centre)
-            bench = testbench(design, circuit_file(design), at_rest)
-            sample_kept = replace(self.reference, bench=bench).sample_kept
+            sample_kept = replace(self.reference, bench=self._bench(at_rest)).sample_kept
             return pack(vars(measure_curves(design, self.sites, sample_kept)))
 
         packed = cached("chip_curves", self._key, measure)
@@ -85,6 +84,18 @@ class Lot:
         linear = measure_linear(design, circuit_file(design), files, self.limit_seconds, about)
         engine = engine.anchored(linear.rates, linear.drive)
         return engine if design.system.linear else replace(engine, growth=self._growth(engine))
+
+    def _bench(self, ideal: Ideal | Course) -> Testbench:
+        """With a first guess: for every net, where high gains could keep a chip from converging."""
+        design = self.design
+        bench = testbench(design, circuit_file(design), ideal)
+        text = guided(bench.text, design)
+        if design.activations:
+            volts = cached(
+                "start", digest(self._key, text), lambda: start_volts(text, design, self.sites)
+            )
+            text = text.replace("\n.tran ", "\n".join(["", *guess_of(self.sites, volts), ".tran "]))
+        return replace(bench, text=text)
 
     def _growth(self, engine: FastEngine) -> float:
         """What gives the nominal chip the drift of energy that it has in ngspice.
@@ -130,8 +141,8 @@ class Lot:
         return _joined([self.judge.figures(self.fast.observe(each, transient)) for each in batches])
 
     def noise_error(self) -> float:
-        kept = self.fast.curves.kept_volts.tolist()
-        packed = cached("noise", self._key, lambda: pack(vars(measure_noise(self.design, kept))))
+        chip = self.design, self.sites, self.fast.curves.rest_volts
+        packed = cached("noise", self._key, lambda: pack(vars(measure_noise(*chip))))
         return noise_error(self.fast, self.judge, Noise(**unpack(packed)))
 
     def run(
