@@ -45,7 +45,9 @@ def _compare(lot: Lot, fast: Trials, reference: Trials, row: int) -> Agreement:
         """Of the mode or state that comes nearest to what it is allowed."""
         found, wanted = (np.ravel(_signed(each.figures)[figure][row]) for each in (fast, reference))
         misses = np.abs(found - wanted)
-        allowed = np.maximum(tolerance, OF_THE_EFFECT * np.abs(wanted))
+        # The states pull on each other, and the modes do not.
+        effects = np.abs(wanted).clip(np.abs(wanted).max() * (figure in ("misses", "offsets")))
+        allowed = np.maximum(tolerance, OF_THE_EFFECT * effects)
         worst = (misses / allowed).argmax()
         return Check(name, float(misses[worst]), float(allowed[worst]))
 

@@ -27,8 +27,8 @@ MIDDLE, EDGE = len(_HALF), _HALF[-1]
 BASIS = make_interp_spline(KNOTS, np.eye(len(KNOTS)), k=5)  # each knot's share in a value
 STRESS = np.cosh(KNOTS) ** -2 + 0.02  # how much each knot counts in the split
 MOVES = 3  # the logarithm of the gain, the shift and the stretch
-POWERS = 3  # a multiplier is a polynomial in each factor, up to the square
-POSES_A_TERM = 3
+BRANCHES = 4
+POSES_A_TERM = 2
 FAINT = 1e-4  # a potential that shows an activation's gain, however high
 
 
@@ -63,20 +63,28 @@ class _Builder:
     curves: list[tuple[Floats, int, float, csr_array]] = field(default_factory=list)
     terms: list[tuple[int, list[int]]] = field(default_factory=list)
 
-    def add(self, source: int, values: Floats, slopes: csr_array, window: float = 1.0) -> int:
-        """`slopes` has a row for each knot."""
-        moves = np.zeros((MOVES, len(KNOTS)))
-        self.curves.append(
-            (values, source, window, _mixed(np.r_[moves, np.eye(len(KNOTS))], slopes))
-        )
-        return len(self.curves) - 1
+    def add(self, source: int, values: Floats, slopes: csr_array) -> int:
+        """It changes in proportion to the draws. `slopes` has a row for each knot."""
+        return self._add(source, values, np.eye(MOVES + len(KNOTS), len(KNOTS), -MOVES), slopes)
+
+    def add_shifted(self, source: int, values: Floats, shifts: csr_array) -> int:
+        return self._add(source, values, np.eye(MOVES + len(KNOTS), 1, -1), shifts)
 
     def add_sigmoid(self, source: int, values: Floats, slopes: csr_array, window: float = 1) -> int:
         steepness = BASIS(KNOTS, 1) @ values
         shapes = np.c_[values, steepness, KNOTS * steepness, np.abs(values).max() + 0 * KNOTS]
         moves = (np.linalg.pinv(STRESS[:, None] * shapes) * STRESS)[:MOVES]
         split = np.r_[moves, np.eye(len(KNOTS)) - shapes[:, :MOVES] @ moves]
-        self.curves.append((values, source, window, _mixed(split, slopes)))
+        return self._add(source, values, split, slopes, window)
+
+    def _add(
+        self, source: int, values: Floats, split: Floats, slopes: csr_array, window: float = 1
+    ) -> int:
+        changes = csr_array(split) @ slopes
+        remainder = changes.data[changes.indptr[MOVES] :]
+        remainder[np.abs(remainder) < NEGLIGIBLE * np.abs(slopes.data).max(initial=0) / 3] = 0
+        changes.eliminate_zeros()
+        self.curves.append((values, source, window, changes))
         return len(self.curves) - 1
 
 
@@ -211,36 +219,42 @@ def _add_activations(built: _Builder, bench: Bench) -> None:
 def _add_products(
     built: _Builder, bench: Bench, products: Sequence[Connection], amps: csr_array, shape: Floats
 ) -> None:
-    """A multiplier's current, fitted over random poses as a polynomial in its factors."""
+    """A multiplier's current, fitted over random poses as a cubic in each of its factors.
+
+    Each way that the current can take through the earlier factors gives a sigmoid of the last.
+    """
     design, size = bench.design, bench.design.system.size
     most = max(len(set(each.term.sources)) for each in products)
     reach = np.r_[1.2 * design.scaling.drive * np.ones(size), np.ones(len(design.activations))]
-    turns = np.random.default_rng(0).random((POSES_A_TERM * POWERS**most, len(reach)))
-    potentials = np.arctanh(np.minimum(reach, 0.98) * np.cos(np.pi * turns))
+    turns = np.random.default_rng(0).random((POSES_A_TERM * BRANCHES**most, len(reach)))
+    potentials = np.arctanh(np.minimum(reach, 0.998) * np.cos(np.pi * turns))
     poses = bench.pose(potentials)
-    seen, at_knots = (x[..., None] ** np.arange(POWERS) for x in (BASIS(potentials) @ shape, shape))
-    fixed = csr_array((len(KNOTS), len(bench.owners)))
-    monomials: dict[tuple[int, int], int] = {}
+    seen, at_knots = _branches(BASIS(potentials) @ shape), _branches(shape)
     table = _Table(bench, poses, bench.quantities(amps=amps))
     for connection, (values, slopes) in zip(products, table, strict=True):
-        *firsts, last = nodes = sorted(set(connection.term.sources))
-        powers = np.array(list(itertools.product(range(POWERS), repeat=len(nodes))))
-        fit = np.linalg.pinv(seen[:, nodes, powers].prod(axis=-1))
-        for k in range(0, len(powers), POWERS):
-            mix = at_knots @ fit[k : k + POWERS]
-            factors = [built.add(last, mix @ values, _mixed(mix, slopes))]
-            for node, power in zip(firsts, powers[k].tolist(), strict=False):
-                if power and (node, power) not in monomials:
-                    monomials[node, power] = built.add(node, at_knots[:, power], fixed)
-                factors += [monomials[node, power]] if power else []
-            built.terms.append((connection.term.target, factors))
+        *firsts, last = nodes = list(dict.fromkeys(connection.term.sources))
+        choices = np.array(list(itertools.product(range(BRANCHES), repeat=len(nodes))))
+        fit = np.linalg.pinv(seen[:, nodes, choices].prod(axis=-1))
+        shares, changes, branches = fit @ values, fit, []
+        for axis, node in enumerate(firsts):
+            # An offset at this factor moves current from one of its branches to the other.
+            plus, minus, slope = (choices[:, axis] == k for k in range(3))
+            moved = np.zeros(len(shares))
+            moved[slope] = (shares[plus] - shares[minus]) / 2
+            shift = moved @ changes / (moved @ moved)
+            changes = changes - np.outer(moved, shift)
+            shifts = csr_array(shift[None]) @ slopes
+            branches.append([built.add_shifted(node, each, shifts) for each in at_knots.T])
+        for k in range(0, len(choices), BRANCHES):
+            rows, path = slice(k, k + BRANCHES), choices[k, :-1].tolist()
+            carries = max(path) < 2 and len(nodes) == len(connection.term.sources)
+            add = built.add_sigmoid if carries else built.add
+            curve = add(last, at_knots @ shares[rows], csr_array(at_knots @ changes[rows]) @ slopes)
+            factors = (each[branch] for each, branch in zip(branches, path, strict=True))
+            built.terms.append((connection.term.target, [curve, *factors]))
 
 
-def _mixed(mix: Floats, slopes: csr_array) -> csr_array:
-    """`mix @ slopes`, without the entries that are negligible in their row's own unit."""
-    mixed = csr_array(mix) @ slopes
-    first_value = mixed.indptr[max(0, len(mix) - len(KNOTS))]
-    values = mixed.data[first_value:]
-    values[np.abs(values) < NEGLIGIBLE * np.abs(slopes.data).max(initial=0) / 3] = 0
-    mixed.eliminate_zeros()
-    return mixed
+def _branches(outputs: Floats) -> Floats:
+    """A basis of the cubics: the share of its current on each side of a pair, its slope, a bend."""
+    slopes = 1 - outputs**2
+    return np.stack([(1 + outputs) / 2, (1 - outputs) / 2, slopes, outputs * slopes], axis=-1)

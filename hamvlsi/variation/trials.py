@@ -69,9 +69,11 @@ class Lot:
     def fast(self) -> FastEngine:
         design, experiment, size = self.design, self.judge.experiment, self.design.system.size
 
+        def sample_kept(draws: Floats) -> tuple[Floats, Floats]:
+            at_rest = self._bench(replace(self.ideal, start=design.scaling.centre))
+            return replace(self.reference, bench=at_rest).sample_kept(draws)
+
         def measure() -> str:
-            at_rest = replace(self.ideal, start=design.scaling.centre)
-            sample_kept = replace(self.reference, bench=self._bench(at_rest)).sample_kept
             return pack(vars(measure_curves(design, self.sites, sample_kept)))
 
         packed = cached("chip_curves", self._key, measure)

@@ -18,6 +18,7 @@ from hamvlsi.flow.montecarlo import lot_of
 from hamvlsi.spice import ngspice
 from hamvlsi.spice.raw import read_raw
 from hamvlsi.variation import trials
+from hamvlsi.variation.agreement import cross_check
 from hamvlsi.variation.fast import FastEngine
 from hamvlsi.variation.noise import HERTZ, Noise, measure_noise, noise_error
 from hamvlsi.variation.reference import ReferenceEngine
@@ -207,6 +208,22 @@ def test_a_shuttle_s_chip_is_judged_through_its_buffer(run):
     status, facts = run("oscillator", "--target", "tinytapeout", "--cross-checks", 2)
     assert status == 0
     assert all(each["offset"] < 3e-3 for each in facts["agreement"])
+
+
+def test_a_memory_is_judged_on_its_final_state_and_its_recall():
+    memory = hamvlsi.hopfield([[0, 1], [1, 0]], gain=4, u=[0.5, 0.3])
+    facts = hamvlsi.montecarlo(memory, trials=200, cross_checks=1).to_json()
+    assert facts["passed"] and facts["recall"] == 1 and not facts["modes"]
+    assert facts["final_states"]["u[0]"]["median"] == pytest.approx(1, abs=0.03)
+    doubtful = hamvlsi.hopfield([[0, 1], [1, 0]], gain=4, u=[0.5, -0.499])
+    facts = hamvlsi.montecarlo(doubtful, trials=200, cross_checks=0).to_json()
+    assert facts["yield"] <= facts["recall"] == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize("name", ["restoring", "hebbian"])
+def test_the_engines_agree_on_skewed_pairs_and_on_multipliers(name, examples):
+    (found,) = cross_check(lot_of(hamvlsi.netlist(hamvlsi.load(examples / f"{name}.toml"))), 0, [2])
+    assert found.passed and found.followed == 1
 
 
 @pytest.mark.parametrize("engine", ["fast", "ngspice"])
