@@ -8,7 +8,7 @@ from hamvlsi.spice.raw import Vectors
 
 MODELS_FILE = "models.spice"
 HOLD_OHMS = 1e3
-GUESS = ".nodeset"
+GUESS = ".model guess sw vt=0.5 ron=1 roff=1e20"
 UNGUESSED = (
     "* Without a first guess, only gmin stepping finds the operating point.",
     ".option noopiter",
@@ -42,9 +42,16 @@ def deck(
 def first_guess(volts: Mapping[str, float]) -> list[str]:
     """From the bias lines and the amplifiers' common modes, Newton's method takes some 20 steps.
 
-    Stepping gmin takes a thousand, and in a large circuit it sometimes gets stuck.
+    Stepping gmin takes a thousand, and in a large circuit it sometimes gets stuck. `.nodeset`
+    takes time as the square of the circuit's size. A switch marked `on` does the same job: ngspice
+    closes it only until the operating point first converges, and then obeys its control, here zero.
     """
-    return [f"{GUESS} v({net})={value:.3f}" for net, value in volts.items()]
+    levels = {value: f"guess{k}" for k, value in enumerate(dict.fromkeys(volts.values()))}
+    return [
+        GUESS,
+        *(f"V{net} {net} 0 {value:.3f}" for value, net in levels.items()),
+        *(f"Sguess{k} {net} {levels[volts[net]]} 0 0 guess on" for k, net in enumerate(volts)),
+    ]
 
 
 def held_at_dc(neuron: str, sum_stem: str, u_stem: str, u_volts: float) -> list[str]:
