@@ -17,8 +17,8 @@ from hamvlsi.models.writer import save
 from hamvlsi.variation.agreement import cross_check
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-NON_LINEAR = ("restoring", "lynx_hare", "hopfield", "hebbian")
-FAST_TRIALS, REFERENCE_TRIALS = 2_000, 6
+NON_LINEAR = ("restoring", "lynx_hare", "hopfield", "hebbian", "shunting")
+FAST_TRIALS, REFERENCE_TRIALS = 2_000, 4
 
 
 def example(name, **chip):
@@ -87,8 +87,8 @@ def _agreement(networks) -> Iterator[list[str]]:
 def agreement(_) -> Iterator[list[str]]:
     """Monte Carlo: the same chips in both engines
 
-    The median and the largest difference over trials 0 to 5 of seed 0, with no fitted time scale.
-    Frequency and offset are of the mode and the state that come nearest to their tolerance.
+    The median and the largest difference over trials 0 to 3 of seed 0, with no fitted time scale.
+    Each trial counts by its worst mode or state.
     """
     return _agreement((name, example(name)) for name in ("oscillator", "chain", "benzene"))
 

@@ -34,7 +34,10 @@ def _summary(facts: dict[str, Any], folder: Path) -> Iterator[Any]:
         if check["name"] == "unresolved":
             yield f"The captures are too few to be sure of {check['detail']}."
         elif check["name"] == "misfit":
-            yield f"{check['value']:.1%} {check['detail']}. Check the addresses, starts and probes."
+            yield (
+                f"{check['value']:.1%} {check['detail']}. Check the addresses, starts and probes, "
+                "and average each capture over many releases."
+            )
         else:
             yield f"{check['name']} misses its limit, by a factor of {check['value']:.3g}."
     yield f"Wrote {folder / facts['plot']}"

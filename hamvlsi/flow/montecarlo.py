@@ -1,7 +1,6 @@
 """Mismatch trials, and the yield."""
 
 import io
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -253,10 +252,8 @@ def montecarlo_circuit(
     chosen = [*dict.fromkeys([worst, *numbers[:cross_checks]])]
     repeated = chosen[:cross_checks] if engine == "fast" else []
     nominal = lot.figures(0 * lot.draws(seed, [0]))["trajectory_error"][0]
-    with ThreadPoolExecutor(1) as pool:
-        beside = pool.submit(lambda: (find_causes(lot, seed, found), lot.noise_error()))
-        agreement = cross_check(lot, seed, repeated, scheduler) if repeated else ()
-    causes, noise = beside.result()
+    agreement = cross_check(lot, seed, repeated, scheduler) if repeated else ()
+    causes, noise = find_causes(lot, seed, found), lot.noise_error()
     result = MonteCarlo(circuit, lot.judge, engine, seed, found, agreement, causes, nominal, noise)
     if out is None:
         return result

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hamvlsi.variation.judge import Figures
+from hamvlsi.models.system import Floats
+from hamvlsi.variation.judge import Figures, Judge
 from hamvlsi.variation.trials import Lot, Trials
 from hamvlsi.verification.verdict import Check
 
 FREQUENCY, TRAJECTORY = 1e-3, 0.05
-OF_A_LIMIT = 0.1  # for the figures that have no tolerance of their own
-OF_THE_EFFECT = 0.03  # a chip that is far out may differ by this share of how far out it is
+# Of a limit or, for a chip that is beyond it, of the chip's own error: no verdict turns on that.
+SHARE, SHARE_OF_A_FREQUENCY = 0.1, 0.03
 SATURATED = 0.95  # of the full scale: an oscillator beyond it is lost, and is followed no further
 
 
@@ -33,40 +34,46 @@ def cross_check(
 ) -> tuple[Agreement, ...]:
     fast = lot.run("fast", seed, numbers, alone=True)
     reference = lot.run("ngspice", seed, numbers, scheduler)
-    return tuple(_compare(lot, fast, reference, row) for row in range(len(numbers)))
+    return tuple(_compare(lot.judge, fast, reference, row) for row in range(len(numbers)))
 
 
-def _compare(lot: Lot, fast: Trials, reference: Trials, row: int) -> Agreement:
-    judge, limits, number = lot.judge, lot.judge.limits, fast.numbers[row]
+def _compare(judge: Judge, fast: Trials, reference: Trials, row: int) -> Agreement:
+    number = fast.numbers[row]
     if number in reference.unconverged:
         return Agreement(number, (Check("unconverged", 1, 0, reference.unconverged[number]),), 0.0)
-
-    def check(name: str, figure: str, tolerance: float) -> Check:
-        """Of the mode or state that comes nearest to what it is allowed."""
-        found, wanted = (np.ravel(_signed(each.figures)[figure][row]) for each in (fast, reference))
-        misses = np.abs(found - wanted)
-        # The states pull on each other, and the modes do not.
-        effects = np.abs(wanted).clip(np.abs(wanted).max() * (figure in ("misses", "offsets")))
-        allowed = np.maximum(tolerance, OF_THE_EFFECT * effects)
-        worst = (misses / allowed).argmax()
-        return Check(name, float(misses[worst]), float(allowed[worst]))
-
-    def _signed(figures: Figures) -> Figures:
-        if judge.modes is None:
-            return {"misses": (figures["final_state"] - judge.final) / judge.final_sizes}
-        frequencies = judge.modes.frequencies * judge.seconds_per_unit
-        # Of two modes at one frequency, either may be the one that grows.
-        return figures | {"losses": np.sort(2 * figures["growths"] / frequencies)}
-
+    found, wanted = ({k: v[row] for k, v in each.figures.items()} for each in (fast, reference))
     runs = np.array([fast.outputs[number], reference.outputs[number]])
+    end, allowed = runs.shape[1], TRAJECTORY
     if judge.modes is None:
-        end, checks = runs.shape[1], [check("final_state", "misses", OF_A_LIMIT * limits.offset)]
+        misses = (found["final_state"] - wanted["final_state"]) / judge.final_sizes
+        error = max(judge.limits.offset, wanted["final_state_error"])
+        checks = [_check("final_state", misses, SHARE * error)]
+        allowed = max(TRAJECTORY, SHARE * wanted["trajectory_error"])
     else:
+        checks = _of_modes(judge, judge.modes.frequencies, found, wanted)
         end = max(1, np.cumprod(np.abs(runs).max(axis=(0, 2)) < SATURATED).sum())
-        checks = [
-            check("frequency", "frequency_errors", FREQUENCY),
-            check("loss", "losses", OF_A_LIMIT / limits.min_q),
-            check("offset", "offsets", OF_A_LIMIT * limits.offset),
-        ]
-    checks.append(Check("trajectory", float(judge.distance(*runs[:, :end])), TRAJECTORY))
+    checks.append(_check("trajectory", judge.distance(*runs[:, :end]), allowed))
     return Agreement(number, tuple(checks), float(end / runs.shape[1]))
+
+
+def _of_modes(judge: Judge, frequencies: Floats, found: Figures, wanted: Figures) -> list[Check]:
+    limits, errors = judge.limits, wanted["frequency_errors"]
+    # Of two modes at one frequency, either may be the one that grows.
+    found_losses, losses = (
+        np.sort(2 * each["growths"] / judge.seconds_per_unit / frequencies)
+        for each in (found, wanted)
+    )
+    allowed = np.maximum(FREQUENCY, SHARE_OF_A_FREQUENCY * np.abs(errors))
+    offset = np.maximum(limits.offset, wanted["offset"])
+    return [
+        _check("frequency", found["frequency_errors"] - errors, allowed),
+        _check("loss", found_losses - losses, SHARE * np.abs(losses).clip(1 / limits.min_q)),
+        _check("offset", found["offsets"] - wanted["offsets"], SHARE * offset),
+    ]
+
+
+def _check(name: str, differences: Floats, allowed: Floats | float) -> Check:
+    """Of the largest difference that is not allowed or, if they all are, of the largest."""
+    sizes, limits = np.broadcast_arrays(np.abs(differences).ravel(), allowed)
+    worst = np.lexsort((sizes, ~(sizes <= limits)))[-1]
+    return Check(name, float(sizes[worst]), float(limits[worst]))

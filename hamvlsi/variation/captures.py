@@ -96,8 +96,6 @@ def _columns(path: Path, labels: Sequence[str]) -> dict[str, Floats]:
             )
         if name in columns:
             raise InputError(f"{path} has two columns for {name}.")
-        if not np.isfinite(values).all():
-            raise InputError(f"{path}: the column {heading!r} has a value that is not finite.")
         columns[name] = values * unit
     if not columns:
         raise InputError(f"{path} needs a row of headings with `time` in it, and numbers under it.")
