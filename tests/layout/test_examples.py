@@ -55,7 +55,7 @@ def drawn(design, folder):
 def test_every_example_and_random_networks_are_clean_under_both_decks(tmp_path):
     """They share one file for the decks, which then check the cells they have in common once."""
     paths = sorted(EXAMPLES.glob("*.toml"))
-    circuits = [example(path.stem) for path in paths if load(path).system.linear]
+    circuits = [example(path.stem) for path in paths]
     together, y = Figure("top"), 0
     for circuit in [*circuits, *(netlist(random_network(seed)) for seed in (1, 2))]:
         design = circuit.design
@@ -179,4 +179,13 @@ def test_sensitive_nets_are_kept_apart(tmp_path):
 
     nets = design.nets
     assert max(abs(differential_ff(a.u, b.sum)) for a in nets for b in nets if a != b) < 0.2
+    for each in nets:  # each of these limits is worth some 0.4% of the chain's trajectory
+        for stem, most_ff in ((each.sum, 0.05), (f"x{each.out}.kept", 0.002)):
+            plus, minus = (found.between("zero_n", f"{stem}_{side}") for side in "pm")
+            assert abs(plus - minus) < most_ff * 1e-15
+            plus, minus = (
+                sum(c for pair, c in found.capacitances.items() if f"{stem}_{side}" in pair)
+                for side in "pm"
+            )
+            assert abs(plus - minus) < 1.5e-15
     assert np.ptp([differential_ff(each.out, each.sum) for each in nets]) < 0.3
