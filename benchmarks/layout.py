@@ -1,11 +1,14 @@
-"""The figures of docs/layout.md: run `python benchmarks/layout.py [TABLE ...]`."""
+"""The size of layouts, their parasitics, and the time that they take."""
 
+import json
+import os
+import re
 import resource
+import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,14 +16,39 @@ import networkx as nx
 import numpy as np
 
 from hamvlsi import checks
+from hamvlsi.checks.pairing import pair_nets
+from hamvlsi.checks.spice_reader import read_schematic
+from hamvlsi.checks.tools import PDK_FILES, missing_for_signoff
 from hamvlsi.flow.layout import draw, layout_circuit
 from hamvlsi.flow.netlist import Circuit, netlist
-from hamvlsi.models import Chip, Network, hamiltonian, load, read_matrix
+from hamvlsi.flow.verify import verify_circuit
+from hamvlsi.models import Chip, Network, hamiltonian, hopfield, load, read_matrix
+from hamvlsi.models.writer import save
 
 ROOT = Path(__file__).resolve().parents[1]
 MATRICES = ROOT.parent / "shared/data/matrices"
 
+MAGIC_SCRIPT = """
+gds maskhints yes
+gds read {gds}
+load {gds.stem}
+flatten -dotoplabels flat
+load flat
+select top cell
+port makeall
+extract all
+ext2spice lvs
+ext2spice cthresh 0
+ext2spice subcircuit top on
+ext2spice -o magic.spice
+"""
+FARADS = {"": 1, "p": 1e-12, "f": 1e-15, "a": 1e-18}
+
 Rows = Iterator[Sequence[object]]
+
+
+def example(name: str) -> Circuit:
+    return netlist(load(ROOT / f"examples/{name}.toml"))
 
 
 def plucked(stiffness: object, pairs: int, name: str) -> Network:
@@ -32,74 +60,166 @@ def from_matrix(name: str) -> Network:
     return plucked(matrix, matrix.shape[0], name)
 
 
-def shuffled(graph: nx.Graph, name: str) -> Network:
+def shuffled(graph: nx.Graph) -> np.ndarray:
     nodes = list(graph)
-    order = [nodes[k] for k in np.random.default_rng(48).permutation(len(nodes))]
-    stiffness = nx.laplacian_matrix(graph, order).toarray() + np.eye(len(nodes))
-    return plucked(stiffness, len(nodes), name)
+    return nx.to_numpy_array(graph, [nodes[k] for k in np.random.default_rng(48).permutation(48)])
 
 
 def sizes(folder: Path) -> Rows:
-    yield "network", "pairs", "synapses", "size (um)", "area (mm^2)", "wire (mm)", "vias", "clean"
+    """The examples, drawn
+
+    `layout`, measured on the GDS. Wire and vias are those of the signals between the cells.
+    "Clean" is under our DRC and LVS.
+    """
+    yield "network", "neurons", "synapses", "size (um)", "area (mm^2)", "wire (mm)", "vias", "clean"
     for path in sorted((ROOT / "examples").glob("*.toml")):
-        result = layout_circuit(netlist(load(path)), folder)
+        result = layout_circuit(example(path.stem), folder)
         design, size = result.circuit.design, result.measures
         yield (
             path.stem,
-            design.system.pairs,
+            len(design.neurons),
             len(design.connections),
             f"{size.width_um:.0f} x {size.height_um:.0f}",
-            f"{size.area_um2 / 1e6:.4f}",
-            f"{size.wire_length_um / 1000:.2f}",
+            size.area_um2 / 1e6,
+            size.wire_length_um / 1000,
             size.vias,
             "yes" if result.passed else "NO",
         )
 
 
 def placement(folder: Path) -> Rows:
-    yield "48 pairs, shuffled", "order", "area (mm^2)", "wire (mm)", "vias"
+    """What the placement saves in silicon
+
+    Networks of 48 pairs or nodes, shuffled: with `--order given`, and then optimised.
+    """
+    yield "network", "area (mm^2)", "wire (mm)", "vias"
     graphs = {
         "chain": nx.path_graph(48),
         "ladder": nx.ladder_graph(24),
-        "grid_6x8": nx.grid_2d_graph(6, 8),
+        "6 x 8 grid": nx.grid_2d_graph(6, 8),
     }
-    for name, graph in graphs.items():
-        for chip in (Chip(order="given"), Chip()):
-            _, _, size = draw(netlist(replace(shuffled(graph, name), chip=chip)), folder)
-            area, wire = f"{size.area_um2 / 1e6:.3f}", f"{size.wire_length_um / 1000:.1f}"
-            yield name, chip.order, area, wire, size.vias
+    joined = {name: shuffled(graph) for name, graph in graphs.items()}
+    networks = {
+        name: plucked(np.diag(1 + each.sum(axis=0)) - each, 48, "springs")
+        for name, each in joined.items()
+    }
+    networks["Hopfield ladder"] = hopfield(joined["ladder"], u=np.full(48, 0.2), gain=2)
+    for name, network in networks.items():
+        one, other = (
+            draw(netlist(replace(network, chip=chip)), folder)[2]
+            for chip in (Chip(order="given"), Chip())
+        )
+        yield (
+            name,
+            f"{one.area_um2 / 1e6:.3f}, {other.area_um2 / 1e6:.3f}",
+            f"{one.wire_length_um / 1000:.0f}, {other.wire_length_um / 1000:.0f}",
+            f"{one.vias}, {other.vias}",
+        )
 
 
 def speed(folder: Path) -> Rows:
-    yield "matrix", "synapses", "area (mm^2)", "drawing (s)", "DRC (s)", "LVS (s)", "GB", "clean"
+    """The speed of `layout`
+
+    The whole command, with DRC, LVS and the picture, once the sizing and the placement are cached.
+    The matrix is S, with unit masses.
+    """
+    yield "matrix", "synapses", "area (mm^2)", "processor time (s)", "elapsed (s)", "GB", "clean"
     for name in ("bcsstk01", "494_bus"):
-        if not (MATRICES / f"{name}.mtx").exists():
-            continue
-        circuit = netlist(from_matrix(name))
-        design, times = circuit.design, [time.process_time()]
-        _, gds, size = draw(circuit, folder)
-        times.append(time.process_time())
-        violations = checks.drc(gds, design.name)
-        times.append(time.process_time())
-        match = checks.lvs(gds, design.name, design.netlist).match
-        times.append(time.process_time())
+        path = save(from_matrix(name), folder)
+        synapses = len(netlist(load(path)).design.connections)
+        command = [Path(sys.executable).with_name("hamvlsi"), "layout", path, "-o", name, "--json"]
+        before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+        facts = json.loads(subprocess.run(command, cwd=folder, capture_output=True).stdout)
+        elapsed, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+        seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        clean = "yes" if facts["passed"] else "NO"
         yield (
             name,
-            len(design.connections),
-            f"{size.area_um2 / 1e6:.2f}",
-            *(f"{seconds:.1f}" for seconds in np.diff(times)),
-            f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f}",
-            "yes" if match and not violations else "NO",
+            synapses,
+            facts["area_um2"] / 1e6,
+            seconds,
+            elapsed,
+            after.ru_maxrss / 1e6,
+            clean,
         )
+
+
+def totals_of(capacitances: Mapping[tuple[str, str], float]) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for pair, farads in capacitances.items():
+        totals.update(dict.fromkeys(pair, farads))
+    return totals
+
+
+def accuracy(circuit: Circuit, extracted: str | None) -> list[str]:
+    facts = verify_circuit(replace(circuit, extracted=extracted)).to_json()
+    return [f"{facts[key]:.2%}" for key in ("trajectory_error", "energy_drift", "time_scale_error")]
+
+
+def resistance(folder: Path) -> Rows:
+    """What each parasitic costs
+
+    `verify` of the chain of 4, with more and more of its extraction.
+    """
+    yield "netlist", "trajectory error", "energy drift", "time-scale error"
+    circuit = example("chain")
+    found = checks.extract(draw(circuit, folder)[1], circuit.design.name, circuit.design.netlist)
+    netlists = {
+        "the schematic": None,
+        "with capacitance": replace(found, supplies={}).netlist(),
+        "and the supplies' resistance (the default)": found.netlist(),
+        "and the signals' resistance": found.netlist(resistance=True),
+    }
+    for title, text in netlists.items():
+        yield title, *accuracy(circuit, text)
+
+
+def magics_capacitances(circuit: Circuit, gds: Path) -> dict[tuple[str, str], float]:
+    """Under the schematic's names, found by pairing the nets of the two netlists."""
+    (gds.parent / "extract.tcl").write_text(MAGIC_SCRIPT.format(gds=gds))
+    settings = Path(os.environ["PDK_ROOT"], PDK_FILES["magic"])
+    command = ["magic", "-dnull", "-noconsole", "-rcfile", settings, "extract.tcl"]
+    subprocess.run(command, cwd=gds.parent, input=b"", capture_output=True, check=True)
+    text = (gds.parent / "magic.spice").read_text().lower()
+    devices = re.sub(r"(?m)^c.*$", "", text).replace("_po_0p35 ", "_po w=0.35 ")
+    theirs = read_schematic(devices, "flat")
+    ours = read_schematic(circuit.design.netlist, circuit.design.name)
+    pins = {k: ours.names.index(net) for k, net in enumerate(theirs.names) if net in ours.names}
+    pairs = pair_nets(theirs.circuit, ours.circuit, pins)
+    names = {theirs.names[k]: ours.names[net] for k, net in pairs.items()}
+    found: Counter[tuple[str, str]] = Counter()
+    for *nets, value, unit in re.findall(r"(?m)^c\d+ (\S+) (\S+) ([-+.\de]+)([pfa]?)", text):
+        found[tuple(sorted(names[net] for net in nets))] += float(value) * FARADS[unit]
+    return found
+
+
+def magic(folder: Path) -> Rows:
+    """Our extraction beside magic's
+
+    Our capacitance over magic's, without the supplies: the median, and from 5% to 95%. The last
+    column is `verify` with those of magic in place of ours. It needs the tools of `--signoff`.
+    """
+    yield "example", "a net's total", "couplings over 0.5 fF", "trajectory error / energy drift"
+    for name in ("oscillator", "two_pair", "chain"):
+        circuit = example(name)
+        gds = draw(circuit, folder)[1]
+        found = checks.extract(gds, circuit.design.name, circuit.design.netlist)
+        theirs, supplies = magics_capacitances(circuit, gds), {"vdd", "vss"}
+        totals = totals_of(found.capacitances)
+        nets = [totals[net] / c for net, c in totals_of(theirs).items() if net not in supplies]
+        large = (pair for pair, c in theirs.items() if c > 5e-16 and supplies.isdisjoint(pair))
+        couplings = [found.between(*pair) / theirs[pair] for pair in large]
+        spreads = (np.percentile(each, [50, 5, 95]) for each in (nets, couplings))
+        figures = accuracy(circuit, replace(found, capacitances=theirs).netlist())
+        ratios = ("{:.2f} ({:.2f} to {:.2f})".format(*each) for each in spreads)
+        yield name, *ratios, " / ".join(figures[:2])
 
 
 def sensitive_femtofarads(circuit: Circuit, gds: Path) -> dict[str, list[float]]:
     """The capacitances that the circuit feels, for each neuron or synapse that has them."""
     design = circuit.design
     found = checks.extract(gds, design.name, design.netlist)
-    totals: Counter[str] = Counter()
-    for pair, farads in found.capacitances.items():
-        totals.update(dict.fromkeys(pair, farads))
+    totals = totals_of(found.capacitances)
 
     def mean(stem: str) -> float:
         return (totals[f"{stem}_p"] + totals[f"{stem}_m"]) / 2
@@ -114,7 +234,9 @@ def sensitive_femtofarads(circuit: Circuit, gds: Path) -> dict[str, list[float]]
     farads = {
         "`f`, with the resistor's and the gate's own edges": [mean(f"x{n.out}.f") for n in nets],
         "the replica's `drain`": [mean(f"x{n.out}.drain") for n in nets],
-        "a synapse's `drain`": [mean(f"x{design.wire(c).name}.drain") for c in design.connections],
+        "a synapse's `drain`": [
+            mean(f"x{design.wire(c).name}.drain") for c in design.connections if c.term.sources
+        ],
         "`out` and `late` to `sum`, differential": [
             differential(n.out, n.sum) + differential(f"x{n.out}.late", n.sum) for n in nets
         ],
@@ -125,6 +247,14 @@ def sensitive_femtofarads(circuit: Circuit, gds: Path) -> dict[str, list[float]]
         "`run` to `sum_p`, less to `sum_m`": [
             found.between("run", f"{n.sum}_p") - found.between("run", f"{n.sum}_m") for n in nets
         ],
+        "`zero_n` to `kept_p`, less to `kept_m`": [
+            found.between("zero_n", f"x{n.out}.kept_p")
+            - found.between("zero_n", f"x{n.out}.kept_m")
+            for n in nets
+        ],
+        "all of `sum_p`, less all of `sum_m`": [
+            totals[f"{n.sum}_p"] - totals[f"{n.sum}_m"] for n in nets
+        ],
         "`sum`": [mean(n.sum) for n in nets],
         "`u`": [mean(n.u) for n in nets],
     }
@@ -132,28 +262,19 @@ def sensitive_femtofarads(circuit: Circuit, gds: Path) -> dict[str, list[float]]
 
 
 def parasitics(folder: Path) -> Rows:
+    """The wiring's capacitance on delicate nets
+
+    Extracted, over all the neurons or synapses of two examples.
+    """
     names = ("chain", "dense8")
     yield "wiring capacitance (fF), least to most", *names
-    circuits = (netlist(load(ROOT / f"examples/{name}.toml")) for name in names)
+    circuits = map(example, names)
     columns = [sensitive_femtofarads(circuit, draw(circuit, folder)[1]) for circuit in circuits]
     for row in columns[0]:
-        yield row, *(f"{min(each[row]):.2f} to {max(each[row]):.2f}" for each in columns)
+        yield row, *(f"{min(each[row]):.3f} to {max(each[row]):.3f}" for each in columns)
 
 
-TABLES: dict[str, Callable[[Path], Rows]] = {
-    table.__name__: table for table in (sizes, placement, parasitics, speed)
-}
-
-
-def main(names: Iterable[str] = TABLES) -> None:
-    for name in names:
-        with tempfile.TemporaryDirectory() as scratch:
-            for index, row in enumerate(TABLES[name](Path(scratch))):
-                print("|", " | ".join(map(str, row)), "|", flush=True)
-                if index == 0:
-                    print("|" + "---|" * len(row))
-        print()
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:] or TABLES)
+TABLES = {table.__name__: table for table in (sizes, placement, parasitics, resistance, speed)}
+if not missing_for_signoff():
+    TABLES["magic"] = magic
+SLOW = ("sizes", "placement", "speed", "magic")
