@@ -16,8 +16,7 @@ import networkx as nx
 import numpy as np
 
 from hamvlsi import checks
-from hamvlsi.checks.pairing import pair_nets
-from hamvlsi.checks.spice_reader import read_schematic
+from hamvlsi.checks.symmetry import schematic_names
 from hamvlsi.checks.tools import PDK_FILES, missing_for_signoff
 from hamvlsi.flow.layout import draw, layout_circuit
 from hamvlsi.flow.netlist import Circuit, netlist
@@ -182,11 +181,7 @@ def magics_capacitances(circuit: Circuit, gds: Path) -> dict[tuple[str, str], fl
     subprocess.run(command, cwd=gds.parent, input=b"", capture_output=True, check=True)
     text = (gds.parent / "magic.spice").read_text().lower()
     devices = re.sub(r"(?m)^c.*$", "", text).replace("_po_0p35 ", "_po w=0.35 ")
-    theirs = read_schematic(devices, "flat")
-    ours = read_schematic(circuit.design.netlist, circuit.design.name)
-    pins = {k: ours.names.index(net) for k, net in enumerate(theirs.names) if net in ours.names}
-    pairs = pair_nets(theirs.circuit, ours.circuit, pins)
-    names = {theirs.names[k]: ours.names[net] for k, net in pairs.items()}
+    names = schematic_names(devices, "flat", circuit.design.netlist, circuit.design.name)
     found: Counter[tuple[str, str]] = Counter()
     for *nets, value, unit in re.findall(r"(?m)^c\d+ (\S+) (\S+) ([-+.\de]+)([pfa]?)", text):
         found[tuple(sorted(names[net] for net in nets))] += float(value) * FARADS[unit]

@@ -10,12 +10,14 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
 from hamvlsi.checks.results import LvsResult, Signoff, Violation
 from hamvlsi.checks.shapes import Shapes
 from hamvlsi.checks.spice_reader import read_schematic
+from hamvlsi.checks.symmetry import marked
 from hamvlsi.errors import InputError, ToolError
 
 PROGRAMS = {"magic": ("magic",), "netgen": ("netgen-lvs", "netgen"), "klayout": ("klayout",)}
@@ -162,8 +164,7 @@ def _shuttle(work: Path, top_cell: str) -> Iterator[Violation]:
 
 
 def _netgen(work: Path, top_cell: str, ports: tuple[str, ...]) -> Iterator[str]:
-    extracted = work / "extracted.spice"
-    text = extracted.read_text(encoding="utf-8").replace("\n+", " ")
+    text = (work / "extracted.spice").read_text(encoding="utf-8").replace("\n+", " ")
     # netgen compares no pins with a cell that has none.
     header = re.compile(r"^\.subckt hamvlsi_flat(.*)$", re.MULTILINE)
     pins = [pin for line in header.findall(text) for pin in line.split() if pin.lower() in ports]
@@ -171,8 +172,19 @@ def _netgen(work: Path, top_cell: str, ports: tuple[str, ...]) -> Iterator[str]:
     yield from (f"magic finds no pin {port}" for port in ports if port not in found)
     text = header.sub(" ".join([".subckt hamvlsi_flat", *pins]), text)  # without the spare ones
     # The library defines the resistor of this width as the general one, with that width.
-    extracted.write_text(text.replace("res_xhigh_po_0p35 ", "res_xhigh_po w=0.35 "), "utf-8")
+    text = text.replace("res_xhigh_po_0p35 ", "res_xhigh_po w=0.35 ")
+    schematic = (work / "schematic.spice").read_text(encoding="utf-8")
+    problems = list(_compare(work, top_cell, text, schematic))
+    if problems and "symmetries" in (work / "netgen.log").read_text(encoding="utf-8"):
+        with suppress(InputError):  # a device that we cannot read: netgen's word stands
+            both = marked(text, "hamvlsi_flat", schematic, top_cell)
+            problems = list(_compare(work, top_cell, *both))
+    yield from problems
 
+
+def _compare(work: Path, top_cell: str, extracted: str, schematic: str) -> Iterator[str]:
+    (work / "extracted.spice").write_text(extracted, encoding="utf-8")
+    (work / "schematic.spice").write_text(schematic, encoding="utf-8")
     cells = ["extracted.spice hamvlsi_flat", f"schematic.spice {top_cell}"]
     log = _run("netgen", ["-batch", "lvs", *cells, _pdk_file("netgen"), "lvs.txt"], work, top_cell)
     if "LVS Done" not in log or "errors reading the setup" in log:

@@ -79,9 +79,12 @@ def test_the_independent_deck_sees_a_planted_fault(tmp_path):
 
 
 @pytest.mark.skipif(bool(missing_for_signoff()), reason="needs magic, netgen and a full PDK")
-def test_signs_off(tmp_path):
-    result = flow.layout_circuit(example("oscillator"), tmp_path, signoff=True)
+def test_signs_off_skewed_pairs_but_not_one_of_the_wrong_size(tmp_path):
+    result = flow.layout_circuit(example("restoring"), tmp_path, signoff=True)
     assert (result.violations, result.lvs.problems, result.signed_off) == ((), (), True)
+    wrong = re.sub(r"(Xpair_p .* w=)\S+", r"\g<1>2.345", result.circuit.design.netlist, count=1)
+    (path := tmp_path / "wrong.spice").write_text(wrong)
+    assert not checks.signoff(result.gds, result.top_cell, path).lvs.match
 
 
 def test_signoff_without_its_tools_is_no_pass(tmp_path, monkeypatch, capsys):
