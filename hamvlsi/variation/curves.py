@@ -55,6 +55,7 @@ class Curves:
     residues: csr_array  # what that leaves of each neuron's rate, against the draws
     kept_gains: Floats  # each neuron's rate, for a volt between the nets that keep its zero
     rest_volts: Floats  # of every net of the nominal chip
+    zeroing_volts: Floats  # likewise, before its start
     pads: csr_array  # the offset that the way to the pads adds to every output, against the draws
 
 
@@ -175,6 +176,7 @@ def measure_curves(design: Design, sites: Sequence[Site], sample_kept: SampleKep
         kicks=kicks,
         zeroed=zeroed,
         residues=residues,
+        zeroing_volts=bench.zeroing.volts,
         rest_volts=poses[MIDDLE].volts,
         kept_gains=np.abs(by_kept).max(axis=1, initial=0),
         pads=pads,

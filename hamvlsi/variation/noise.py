@@ -9,13 +9,14 @@ from hamvlsi.circuit.deck import deck, held_at_dc
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.testbench import CHIP, circuit_file, kept_nets, released_chip, zeroing_chip
 from hamvlsi.models.system import Floats
+from hamvlsi.variation.curves import Curves
 from hamvlsi.variation.fast import FastEngine
 from hamvlsi.variation.judge import Judge
-from hamvlsi.variation.sites import Site, guess_of, nets_of, run_nominal
+from hamvlsi.variation.sites import Site, nets_of, run_nominal, starting_from
 
 POINTS_A_DECADE = 4
 HERTZ = np.logspace(0, 6, 6 * POINTS_A_DECADE + 1)  # slower noise is a drift from run to run
-SAMPLED_HERTZ = np.logspace(2, 8, 6 * POINTS_A_DECADE + 1)
+SAMPLED_HERTZ = np.logspace(2, 8, 6 * POINTS_A_DECADE + 1)  # zeroing cancels what is slower
 STIFF_SIEMENS = 0.01
 AC_ALONE = "1e-3 ac=1 noisy=0"  # a resistor of one ohm that hides the operating point
 RUNS = 64
@@ -30,45 +31,48 @@ class Noise:
     kept_volts: float  # RMS, that a chip which zeroes itself samples and keeps
 
 
-def measure_noise(design: Design, sites: Sequence[Site], rest_volts: Floats) -> Noise:
-    by_net = dict(zip(nets_of(sites), rest_volts, strict=True))
-    chip = released_chip(design, circuit_file(design), [by_net[net] for net in kept_nets(design)])
-    densities = _running(design, [*chip, *guess_of(sites, rest_volts)])
-    return Noise(densities, _zeroing(design) if design.zeroes else 0.0)
+def measure_noise(design: Design, sites: Sequence[Site], curves: Curves) -> Noise:
+    """ngspice finds the noise of all the neurons at once, as their sum."""
+
+    def mean_square(lines: list[str], volts: Floats, hertz: Floats) -> Floats:
+        sweep = f".noise v(total) Iin dec {POINTS_A_DECADE} {hertz[0]:g} {hertz[-1] * 1.001:g}"
+        lines = [*lines, "Iin 0 total 0 ac 1", f"Rtotal total 0 {AC_ALONE}", sweep]
+        text = deck("Noise", lines, ["onoise_spectrum", "onoise_total"], 1e-4, design.corner)
+        run = run_nominal(starting_from(text, sites, volts), design)
+        return run.require("noise", len(hertz))["onoise_spectrum"] ** 2 / design.system.size
+
+    by_net = dict(zip(nets_of(sites), curves.rest_volts, strict=True))
+    running = _running(design, [by_net[net] for net in kept_nets(design)])
+    amps_squared = mean_square(running, curves.rest_volts, HERTZ)
+    coulombs = design.cells.farads * design.cells.sigmoid.full_scale_volts
+    densities = amps_squared * (2 / coulombs) ** 2  # a current counts on both of its lines
+    if not design.zeroes:
+        return Noise(densities, 0.0)
+    volts_squared = mean_square(_zeroing(design), curves.zeroing_volts, SAMPLED_HERTZ)
+    return Noise(densities, float(np.sqrt(np.trapezoid(volts_squared, SAMPLED_HERTZ))))
 
 
-def _zeroing(design: Design) -> float:
-    """What is slower than a run cancels itself."""
+def _zeroing(design: Design) -> list[str]:
+    """Feeds `total` with the voltages that are about to be kept."""
     nets, lines = kept_nets(design), zeroing_chip(design, circuit_file(design))
-    pairs = zip(nets[::2], nets[1::2], strict=True)
-    lines += [f"Gtotal{k} 0 total {plus} {minus} 1" for k, (plus, minus) in enumerate(pairs)]
-    volts = _total(design, lines, SAMPLED_HERTZ)
-    return float(np.sqrt(np.trapezoid(volts**2, SAMPLED_HERTZ) / design.system.size))
+    pairs = enumerate(zip(nets[::2], nets[1::2], strict=True))
+    return [*lines, *(f"Gtotal{k} 0 total {plus} {minus} 1" for k, (plus, minus) in pairs)]
 
 
-def _running(design: Design, lines: list[str]) -> Floats:
-    """Each neuron is kept at rest by a current into its summing lines. That current is its noise,
-    as its capacitors would have seen it.
-    """
+def _running(design: Design, kept_volts: list[float]) -> list[str]:
+    """Feeds `total` with the currents that would keep the neurons at rest: their noise."""
+    lines = released_chip(design, circuit_file(design), kept_volts)
     for k, nets in enumerate(design.nets):
         sums, u = f"{CHIP}.{nets.sum}", f"{CHIP}.{nets.u}"
         holds = held_at_dc(f"{CHIP}.x{nets.out}", sums, u, 0)
         lines += [line + " noisy=0" * line.startswith("R") for line in holds]
-        lines += [f"Gkeep{k} {sums}_p {sums}_m keep{k} 0 1", f"Gtotal{k} 0 total keep{k} 0 1"]
-        lines += [f"Gsense{k} 0 keep{k} {u}_p {u}_m {STIFF_SIEMENS}"]
-        lines += [f"Rkeep{k} keep{k} 0 {AC_ALONE}"]
-    amps = _total(design, lines, HERTZ)
-    coulombs = design.cells.farads * design.cells.sigmoid.full_scale_volts
-    return (2 * amps / coulombs) ** 2 / design.system.size  # a current counts on both its lines
-
-
-def _total(design: Design, lines: list[str], hertz: Floats) -> Floats:
-    """The spectrum of all that `lines` feed into the net `total`."""
-    sweep = f".noise v(total) Iin dec {POINTS_A_DECADE} {hertz[0]:g} {hertz[-1] * 1.001:g}"
-    lines = [*lines, "Iin 0 total 0 ac 1", f"Rtotal total 0 {AC_ALONE}", sweep]
-    text = deck("Noise", lines, ["onoise_spectrum", "onoise_total"], 1e-4, design.corner)
-    run = run_nominal(text, design)
-    return run.require("noise", len(hertz))["onoise_spectrum"]
+        lines += [
+            f"Gsense{k} 0 keep{k} {u}_p {u}_m {STIFF_SIEMENS}",
+            f"Rkeep{k} keep{k} 0 {AC_ALONE}",
+            f"Gkeep{k} {sums}_p {sums}_m keep{k} 0 1",
+            f"Gtotal{k} 0 total keep{k} 0 1",
+        ]
+    return lines
 
 
 def noise_error(engine: FastEngine, judge: Judge, noise: Noise) -> float:

@@ -22,7 +22,7 @@ from hamvlsi.circuit.testbench import CHIP, circuit_file, kept_nets, released_ch
 from hamvlsi.models.system import Floats, Ints
 from hamvlsi.pdk.devices import Capacitor, Resistor, Transistor
 from hamvlsi.variation.devices import measure_devices, polarity, read, reading
-from hamvlsi.variation.sites import GROUND, Site, guess_of, nets_of, run_nominal
+from hamvlsi.variation.sites import GROUND, Site, nets_of, run_nominal, starting_from
 
 QUANTITIES = ("id", "gm", "gds", "gmbs")
 LEAK_SIEMENS = 1e-14  # as ngspice's gmin
@@ -99,7 +99,6 @@ class Bench:
         design, holds = self.design, potentials.shape[1]
         path, stops = _path_through(potentials, step)
         lines = released_chip(design, circuit_file(design), self.zeroing.volts[self.kept].tolist())
-        lines += guess_of(self.sites, self.zeroing.volts)
         for k, (nets, its) in enumerate(zip(design.nodes, path.T, strict=False)):
             u, ohms = f"{CHIP}.{nets.u}", HOLD_OHMS
             if k < design.system.size:
@@ -109,8 +108,9 @@ class Bench:
             amps = its * design.cells.sigmoid.potential_volts / ohms
             table = ", ".join(f"{at}, {each:.9g}" for at, each in enumerate(amps))
             lines.append(f"Bpose{k} {u}_m {u}_p i=pwl(v(pose), {table})")
+        swept = self._sweep(lines, stops, self.zeroing.volts if design.activations else None)
         free = np.setdiff1d(self.zeroing.free, self.kept)
-        return [self._linearise(*each, free, holds) for each in self._sweep(lines, stops)]
+        return [self._linearise(*each, free, holds) for each in swept]
 
     def measure(self, pose: Pose, wanted: Quantities) -> tuple[Floats, csr_array]:
         """Their nominal values, and a row of slopes against the draws for each."""
@@ -136,7 +136,9 @@ class Bench:
         wanted = self.quantities(holding=eye_array(self.design.system.size))
         return self._adjoints(pose, self._factorise(pose), wanted.volts, wanted.holding)
 
-    def _sweep(self, lines: list[str], stops: list[int]) -> list[tuple[Floats, Floats]]:
+    def _sweep(
+        self, lines: list[str], stops: list[int], guess: Floats | None = None
+    ) -> list[tuple[Floats, Floats]]:
         """At these values of v(pose): the nets' volts, and the devices' `QUANTITIES`."""
         design = self.design
         transistors = [site for site in self.sites if isinstance(site.device, Transistor)]
@@ -144,7 +146,7 @@ class Bench:
         saved += [" ".join(reading(s.path, s.device, q) for q in QUANTITIES) for s in transistors]
         lines = [*lines, "Vpose pose 0 0", f".dc Vpose 0 {stops[-1]} 1"]
         text = deck("Poses", lines, saved, reltol=1e-4, corner=design.corner)
-        run = run_nominal(text, design)
+        run = run_nominal(text if guess is None else starting_from(text, self.sites, guess), design)
         sweep = {name: each[stops] for name, each in run.require("dc", stops[-1] + 1).items()}
         sweep[f"v({GROUND})"] = np.zeros(len(stops))
         volts = np.transpose([sweep[f"v({net})"] for net in self.nets])

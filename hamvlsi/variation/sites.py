@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hamvlsi.circuit.deck import MODELS_FILE, first_guess
+from hamvlsi.circuit.deck import GUESS, MODELS_FILE
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.schematic import LINK, Cell, Part
@@ -65,10 +65,14 @@ def nets_of(sites: Sequence[Site]) -> list[str]:
     return list(dict.fromkeys(net for site in sites for net in site.nets))
 
 
-def guess_of(sites: Sequence[Site], volts: Floats) -> list[str]:
-    """Deck lines that start ngspice from these volts, which are in the order of `nets_of`."""
+def starting_from(text: str, sites: Sequence[Site], volts: Floats) -> str:
+    """The deck with a guess at every net, in the order of `nets_of`, in place of its usual one.
+
+    That one is quicker to load, but is not enough for high gains, and a noise analysis ignores it.
+    """
     by_net = zip(nets_of(sites), volts, strict=True)
-    return first_guess({net: each for net, each in by_net if net.startswith(CHIP)})
+    guess = (f".nodeset v({net})={each:.4f}" for net, each in by_net if net.startswith(CHIP))
+    return re.sub(r"(?m)^[VS]guess.*\n", "", text).replace(GUESS, "\n".join(guess))
 
 
 def mismatched_netlist(design: Design, sites: Sequence[Site], draws: Floats) -> str:

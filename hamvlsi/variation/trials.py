@@ -25,7 +25,7 @@ from hamvlsi.variation.judge import Figures, Judge, judge_of
 from hamvlsi.variation.noise import Noise, measure_noise, noise_error
 from hamvlsi.variation.packing import pack, unpack
 from hamvlsi.variation.reference import ReferenceEngine, start_volts
-from hamvlsi.variation.sites import Site, draw, guess_of, nominal_files, sites_of
+from hamvlsi.variation.sites import Site, draw, nominal_files, sites_of, starting_from
 from hamvlsi.verification.small_signal import measure_linear
 
 NUDGE = 0.01  # of an amplitude, over the window
@@ -96,7 +96,7 @@ class Lot:
             volts = cached(
                 "start", digest(self._key, text), lambda: start_volts(text, design, self.sites)
             )
-            text = text.replace("\n.tran ", "\n".join(["", *guess_of(self.sites, volts), ".tran "]))
+            text = starting_from(text, self.sites, volts)
         return replace(bench, text=text)
 
     def _growth(self, engine: FastEngine) -> float:
@@ -143,7 +143,7 @@ class Lot:
         return _joined([self.judge.figures(self.fast.observe(each, transient)) for each in batches])
 
     def noise_error(self) -> float:
-        chip = self.design, self.sites, self.fast.curves.rest_volts
+        chip = self.design, self.sites, self.fast.curves
         packed = cached("noise", self._key, lambda: pack(vars(measure_noise(*chip))))
         return noise_error(self.fast, self.judge, Noise(**unpack(packed)))
 

@@ -189,7 +189,7 @@ def test_noise_is_what_ngspice_finds_in_the_running_oscillator(oscillator):
     lines.append(f".noise v(xchip.u0_p,xchip.u0_m) Itest lin 2 {HERTZ[14]} {HERTZ[15]}")
     text = deck("Noise", lines, ["onoise_spectrum"], 1e-4)
     volts = ngspice.run(text, circuit.files, 300).require("noise", 1)["onoise_spectrum"][0]
-    noise = measure_noise(design, lot.sites, lot.fast.curves.rest_volts)
+    noise = measure_noise(design, lot.sites, lot.fast.curves)
     own, test = 1 / design.seconds_per_unit, 2 * np.pi * HERTZ[14]
     gain = (own**2 + test**2) / (own**2 - test**2) ** 2
     found = (volts / design.cells.sigmoid.potential_volts) ** 2
