@@ -1,24 +1,23 @@
 """Device noise, which ngspice's transient leaves out: its spectrum, and what it does to a run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from hamvlsi.circuit.deck import deck, held_at_dc
+from hamvlsi.circuit.deck import deck
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.testbench import CHIP, circuit_file, kept_nets, released_chip, zeroing_chip
 from hamvlsi.models.system import Floats
 from hamvlsi.variation.curves import Curves
 from hamvlsi.variation.fast import FastEngine
 from hamvlsi.variation.judge import Judge
-from hamvlsi.variation.sites import Site, nets_of, run_nominal, starting_from
+from hamvlsi.variation.sites import GROUND, Site, nets_of, run_nominal
 
 POINTS_A_DECADE = 4
 HERTZ = np.logspace(0, 6, 6 * POINTS_A_DECADE + 1)  # slower noise is a drift from run to run
 SAMPLED_HERTZ = np.logspace(2, 8, 6 * POINTS_A_DECADE + 1)  # zeroing cancels what is slower
 STIFF_SIEMENS = 0.01
-AC_ALONE = "1e-3 ac=1 noisy=0"  # a resistor of one ohm that hides the operating point
 RUNS = 64
 MOST_VALUES = 2_000_000  # of noise, over all the runs
 
@@ -36,9 +35,15 @@ def measure_noise(design: Design, sites: Sequence[Site], curves: Curves) -> Nois
 
     def mean_square(lines: list[str], volts: Floats, hertz: Floats) -> Floats:
         sweep = f".noise v(total) Iin dec {POINTS_A_DECADE} {hertz[0]:g} {hertz[-1] * 1.001:g}"
-        lines = [*lines, "Iin 0 total 0 ac 1", f"Rtotal total 0 {AC_ALONE}", sweep]
+        lines = [
+            *lines,
+            "Iin 0 total 0 ac 1",
+            "Rtotal total 0 1 noisy=0",
+            sweep,
+            *_pinned(sites, volts),
+        ]
         text = deck("Noise", lines, ["onoise_spectrum", "onoise_total"], 1e-4, design.corner)
-        run = run_nominal(starting_from(text, sites, volts), design)
+        run = run_nominal(text, design)
         return run.require("noise", len(hertz))["onoise_spectrum"] ** 2 / design.system.size
 
     by_net = dict(zip(nets_of(sites), curves.rest_volts, strict=True))
@@ -50,6 +55,13 @@ def measure_noise(design: Design, sites: Sequence[Site], curves: Curves) -> Nois
         return Noise(densities, 0.0)
     volts_squared = mean_square(_zeroing(design), curves.zeroing_volts, SAMPLED_HERTZ)
     return Noise(densities, float(np.sqrt(np.trapezoid(volts_squared, SAMPLED_HERTZ))))
+
+
+def _pinned(sites: Sequence[Site], volts: Floats) -> Iterator[str]:
+    """Holds every net at its operating point, since a noise analysis takes no first guess."""
+    for k, (net, each) in enumerate(zip(nets_of(sites), volts, strict=True)):
+        if net != GROUND:
+            yield from (f"Rpin{k} {net} 0 1 ac=1e18 noisy=0", f"Ipin{k} 0 {net} {each:.12g}")
 
 
 def _zeroing(design: Design) -> list[str]:
@@ -64,14 +76,8 @@ def _running(design: Design, kept_volts: list[float]) -> list[str]:
     lines = released_chip(design, circuit_file(design), kept_volts)
     for k, nets in enumerate(design.nets):
         sums, u = f"{CHIP}.{nets.sum}", f"{CHIP}.{nets.u}"
-        holds = held_at_dc(f"{CHIP}.x{nets.out}", sums, u, 0)
-        lines += [line + " noisy=0" * line.startswith("R") for line in holds]
-        lines += [
-            f"Gsense{k} 0 keep{k} {u}_p {u}_m {STIFF_SIEMENS}",
-            f"Rkeep{k} keep{k} 0 {AC_ALONE}",
-            f"Gkeep{k} {sums}_p {sums}_m keep{k} 0 1",
-            f"Gtotal{k} 0 total keep{k} 0 1",
-        ]
+        for name, nodes in ("keep", f"{sums}_p {sums}_m"), ("total", "0 total"):
+            lines.append(f"G{name}{k} {nodes} {u}_p {u}_m {STIFF_SIEMENS}")
     return lines
 
 

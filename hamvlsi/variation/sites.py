@@ -68,7 +68,7 @@ def nets_of(sites: Sequence[Site]) -> list[str]:
 def starting_from(text: str, sites: Sequence[Site], volts: Floats) -> str:
     """The deck with a guess at every net, in the order of `nets_of`, in place of its usual one.
 
-    That one is quicker to load, but is not enough for high gains, and a noise analysis ignores it.
+    That one is quicker to load, but is not enough for high gains.
     """
     by_net = zip(nets_of(sites), volts, strict=True)
     guess = (f".nodeset v({net})={each:.4f}" for net, each in by_net if net.startswith(CHIP))
