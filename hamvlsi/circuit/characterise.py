@@ -1,5 +1,6 @@
 """Measuring the cells in ngspice. Sizing, time scale and volts per unit all come from here."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -8,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from hamvlsi.circuit.bias import LINES, bias_cell, release_cell
-from hamvlsi.circuit.deck import MODELS_FILE, both, common_mode, deck, difference, held_at_dc
+from hamvlsi.circuit.deck import (
+    MODELS_FILE,
+    both,
+    common_mode,
+    deck,
+    difference,
+    first_guess,
+    held_at_dc,
+)
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.neuron import REPLICA_GATE_AREA_NM2, Neuron
 from hamvlsi.circuit.periphery import buffer
@@ -247,12 +256,28 @@ def _measure_oscillator(
     lines = ["Vreset reset 0 0", "Itest xtest.sum1_p xtest.sum1_m 0 ac 1n", ".option keepopinfo"]
     for k in range(2):
         lines += held_at_dc(f"xtest.xn{k}", f"xtest.sum{k}", f"xtest.u{k}", u_volts)
+    lines += first_guess(_ring_guess(corner))
     saved = [name for stem in ("u0", "u1") for name in both(f"xtest.{stem}")]
     saved += [f"v({name})" for name in RESTING.values()]
     run = _run(corner, parts, [*lines, _ac_at(TEST_HERTZ)], saved)
     ac = run.require("ac", 1)
     stage = 1j * (difference(ac, "xtest.u0") / difference(ac, "xtest.u1"))[0]
     return run.require("operating", 1), abs(stage), -np.angle(stage) / (2 * np.pi * TEST_HERTZ)
+
+
+@functools.cache
+def _ring_guess(corner: Corner) -> dict[str, float]:
+    """From a neuron in reset. Unguided, the ring can settle where the resistors' model is void."""
+    lines = ("bias", "xtest.strong", "xtest.pbias", "xtest.level")
+    stems = {"sum": "sum{}", "u": "u{}", "xneuron.mid": "xn{}.mid", "xneuron.f": "xn{}.f"}
+    saved = [f"v({net})" for net in (*lines, *(f"xtest.{stem}_p" for stem in stems))]
+    rest = _drive_neuron(corner, [], [], saved, (0, 0, 1)).require("dc", 1)
+    return {net: float(rest[f"v({net})"][0]) for net in lines} | {
+        f"xtest.{ring.format(k)}_{side}": float(rest[f"v(xtest.{stem}_p)"][0])
+        for stem, ring in stems.items()
+        for k in range(2)
+        for side in "pm"
+    }
 
 
 def _drive_neuron(
