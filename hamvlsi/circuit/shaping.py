@@ -23,7 +23,7 @@ from hamvlsi.circuit.terms import Curve
 from hamvlsi.models.system import Floats
 from hamvlsi.storage import cached, digest
 
-SKEWS = (2, 3, 4, 6, 8, 12, 16, 24, 32)
+SKEWS = (2, 3, 4, 6, 8, 12)  # a larger one idles so near zero that its delay cannot be trimmed
 COST_A_PAIR = 3e-4  # as an error in the shape; the same again for each unit of weight that cancels
 POINTS = 41
 ROUNDS = 4

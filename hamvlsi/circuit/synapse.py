@@ -26,7 +26,12 @@ NARROW_WEIGHT, WIDE_WEIGHT = 0.05, 0.165  # one finger takes no weight that lies
 CONSTANT_PAIR = Transistor(NFET, MIN_WIDTH_NM, 500)  # only a switch, and the smaller the less kick
 CASCODE_LENGTH_NM = 300
 # A multiplier's. Larger ones match better, and lag more. The low threshold leaves the pair room.
-MIRROR_FINGERS = (Transistor(PFET_LOW_THRESHOLD, 1_000, 6_000), Transistor(NFET, 500, 8_000))
+MIRROR_FINGERS = (
+    Transistor(PFET_LOW_THRESHOLD, 500, 8_000),
+    Transistor(NFET, 500, 8_000),
+    Transistor(PFET_LOW_THRESHOLD, 2_000, 500),  # cascodes, or the supply would move the weight
+    Transistor(NFET, 500, 1_000),
+)
 MIN_WEIGHT = 4e-5
 # A link keeps to the longest bin, where the threshold hardly depends on length.
 LINK_NM = (8_200, MAX_LENGTH_NM - 200)
@@ -86,12 +91,14 @@ class Synapse:
     @property
     def lines(self) -> list[Line]:
         """The bias lines that it needs, the finest last."""
-        return [*dict.fromkeys([LINES[self.tail.line], *[FINEST] * (self.factors > 1)])]
+        used = {LINES[self.tail.line], *[STRONG, FINEST] * (self.factors > 1)}
+        return [line for line in LINES if line in used]
 
     @property
     def cell(self) -> Cell:
         """Currents are pulled from the summing lines, which raises the target's output."""
-        cascodes = self.pair.count * (self.skew + 1) // 2
+        # A skewed pair has many small fingers. As many cascodes would only load its idle side.
+        cascodes = self.pair.count if self.skew == 1 else math.ceil(self.tail.weight)
         cascode = Transistor(NFET, MIN_WIDTH_NM, CASCODE_LENGTH_NM, cascodes)
         parts, line = self.tail.parts, LINES[self.tail.line].net
         if not self.factors:  # while `on` is low, the tail's current comes from the supply instead
@@ -115,7 +122,7 @@ class Synapse:
                 drains[k], gates, drains[k + 1], max(1, round(self.tail.weight))
             )
         inputs = (f"{stem}_{side}" for stem in self.inputs for side in "pm")
-        lines = (each.net for each in self.lines)
+        lines = [each.net for each in self.lines] + ["pbias"] * (self.factors > 1)
         ports = (*inputs, "sum_p", "sum_m", *lines, "vdd", "vss")
         return Cell("synapse" if self.factors == 1 else "multiplier", ports, tuple(parts))
 
@@ -125,16 +132,18 @@ class Synapse:
         The mirrors fold Gilbert's stack, so every input has the common mode that a neuron gives.
         A trickle into both keeps a starved mirror awake, and cancels where the drains cross.
         """
-        up, down = (replace(finger, count=count) for finger in MIRROR_FINGERS)
+        up, down, upper, lower = (replace(finger, count=count) for finger in MIRROR_FINGERS)
         parts = []
         for s, other in ("pm", "mp"):
             given, folded, source = (f"{currents}{stem}_{s}" for stem in ("", "_fold", "_source"))
             parts += [
                 FINEST.sink(f"{currents}_trickle_{s}", given, 1, LINK_NM[0]),
                 part(f"{currents}_up_in_{s}", up, f"{given} {given} vdd vdd"),
-                part(f"{currents}_up_out_{s}", up, f"{folded} {given} vdd vdd"),
+                part(f"{currents}_up_out_{s}", up, f"{folded}_up {given} vdd vdd"),
+                part(f"{currents}_up_cascode_{s}", upper, f"{folded} pbias {folded}_up vdd"),
                 part(f"{currents}_down_in_{s}", down, f"{folded} {folded} vss vss"),
-                part(f"{currents}_down_out_{s}", down, f"{source} {folded} vss vss"),
+                part(f"{currents}_down_out_{s}", down, f"{folded}_down {folded} vss vss"),
+                part(f"{currents}_down_cascode_{s}", lower, f"{source} strong {folded}_down vss"),
                 part(f"{gates}_along_{s}", self.pair, f"{drains}_{s} {gates}_p {source} vss"),
                 part(f"{gates}_across_{s}", self.pair, f"{drains}_{other} {gates}_m {source} vss"),
             ]

@@ -26,6 +26,9 @@ from hamvlsi.spice import ngspice
 from hamvlsi.storage import is_ours, write_text
 
 CORNER_LIMITS = {"trajectory_error": 0.03, "energy_drift": 0.03}  # unless the user set them
+# A corner's time scale is only reported, but its run must cover the window. The fit to a settling
+# motion strays furthest from the characterised scale, so that run goes on for longer.
+SETTLING_LIMITS = CORNER_LIMITS | {"final_state": 0.03, "time_scale_error": 0.12}
 MAX_PAIRS = 1_000
 MAX_SYNAPSES = 20_000
 RESERVED_NAMES = rf"models|gnd|{PREFIX}.*"
@@ -51,7 +54,8 @@ class Circuit(Result):
             return self
         assert self.design.corner == TYPICAL
         stated = self.network.limits.model_fields_set
-        wider = {key: limit for key, limit in CORNER_LIMITS.items() if key not in stated}
+        defaults = SETTLING_LIMITS if self.ideal.settles else CORNER_LIMITS
+        wider = {key: limit for key, limit in defaults.items() if key not in stated}
         ideal = replace(self.ideal, limits=self.ideal.limits.model_copy(update=wider))
         return replace(self, ideal=ideal, design=self.design.at(corner))
 
