@@ -158,6 +158,20 @@ def test_one_file_may_hold_several_starts_and_both_lines_of_each_state(two_pair,
     assert read["frequency_error"] == pytest.approx(given["frequency_error"], abs=1e-4)
 
 
+@pytest.mark.parametrize(("sign", "failures"), [(1, []), (-1, ["final_state_error"])])
+def test_a_memory_is_judged_on_where_it_ends(sign, failures):
+    circuit = hamvlsi.netlist(hamvlsi.hopfield([[0, 1], [1, 0]], gain=4, u=[0.5, 0.3]))
+    design, times = circuit.design, np.linspace(0, circuit.ideal.duration, 400)
+    states = sign * circuit.ideal.motion(times) + np.random.default_rng(6).normal(0, 0.02, (400, 2))
+    seconds, volts = times * design.seconds_per_unit, states * design.volts_per_unit
+    captures = [hamvlsi.Capture(k, seconds, each) for k, each in enumerate(volts.T)]
+    facts = judged(circuit, captures)
+    assert (facts["failures"], facts["recall"]) == (failures, sign > 0)
+    assert facts["final_state"]["u"] == pytest.approx([sign, sign], abs=0.03)
+    with pytest.raises(hamvlsi.InputError, match=r"No capture shows u\[1\]"):
+        judged(circuit, captures[:1])
+
+
 def rows(form, count=200, step=5e-6):
     return "".join(form.format(t=k * step, v=0.1 * np.cos(k / 4)) + "\n" for k in range(1, count))
 

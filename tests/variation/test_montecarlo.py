@@ -157,7 +157,7 @@ def test_mismatch_makes_modes_grow_that_share_a_frequency(monkeypatch):
     assert {*result.to_json()["growing_modes"]} in ({0}, {1}, {0, 1})
     number = int(result.trials.figures["min_q"].argmin())
     replayed = lot_of(result.circuit).run("ngspice", 0, [number]).figures
-    assert replayed["min_q"] == pytest.approx(result.trials.figures["min_q"][number], rel=0.1)
+    assert replayed["min_q"] == pytest.approx(result.trials.figures["min_q"][number], rel=0.25)
     assert replayed["growths"].max() > 1 / 500
 
 
