@@ -4,14 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from hamvlsi.circuit.activation import Activation
 from hamvlsi.circuit.characterise import Characteristics
 from hamvlsi.circuit.neuron import Neuron
 from hamvlsi.circuit.products import Product, size_activation, size_products
 from hamvlsi.circuit.search import SizedSynapse
-from hamvlsi.circuit.shaping import shape
+from hamvlsi.circuit.shaping import largest_weight, shape
 from hamvlsi.circuit.sizing import size_neuron, size_synapses
 from hamvlsi.circuit.synapse import MIN_WEIGHT, fingers_for
 from hamvlsi.circuit.terms import Curve, Ends, Lowered, Term, rounded
@@ -53,7 +51,7 @@ def size_all(
     tail_um2: Callable[[Term], float],
 ) -> Sized:
     sizes = [abs(weight) for (_, sources), weight in lowered.weights.items() if sources]
-    sizes += [_steepness(curve) for *_, curve in lowered.curves]
+    sizes += [largest_weight(curve) for *_, curve in lowered.curves]
     rate = max(least_rate, max(sizes, default=0) / MAX_WEIGHT)
     weights = defaultdict(float, {key: weight / rate for key, weight in lowered.weights.items()})
     skewed: list[Connection] = []
@@ -71,7 +69,7 @@ def size_all(
         weights[target, ()] += constant
     first_readout, readouts = states + len(lowered.activations), []
     for state, curve in enumerate(lowered.readouts):
-        unit = _steepness(curve)
+        unit = largest_weight(curve)
         readouts.append((unit, unit * add_curve(first_readout + state, state, curve.over(unit))))
 
     dust = DUST * bool(lowered.curves)
@@ -130,8 +128,3 @@ def _incoming(connections: Sequence[Connection]) -> dict[int, list[SizedSynapse]
         delay_seconds = lags[each.term.ends] / slope if abs(slope) > MIN_WEIGHT / 2 else 0.0
         incoming[each.term.target].append(replace(each.sized, delay_seconds=delay_seconds))
     return incoming
-
-
-def _steepness(curve: Curve) -> float:
-    """The slope of its chord, as a measure of the weights that it needs."""
-    return float(np.ptp(curve(np.array([-curve.reach, curve.reach]))) / 2 / curve.reach)

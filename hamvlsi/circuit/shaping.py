@@ -5,7 +5,8 @@ t = (A - 1) / (A + 1). A few such pairs, a plain one and a constant add up to at
 """
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -43,12 +44,18 @@ def shape(curve: Curve, cells: Characteristics) -> Shaped:
     return Shaped(constant, linear, tuple(restored))
 
 
+def largest_weight(curve: Curve) -> float:
+    """Of the synapses that it needs, about. A steep curve takes large ones that all but cancel."""
+    unit = replace(curve, weight=1.0, offset=0.0)
+    scale = abs(curve(np.array(curve.reach)) / unit(np.array(curve.reach)))
+    return float(scale * np.abs(_choose(unit)[1][1:]).max())
+
+
 def _shape(curve: Curve, cells: Characteristics) -> Shaped:
-    outputs = curve.reach * np.linspace(-1, 1, POINTS)
-    skews, weights = _choose(curve, outputs)
+    skews, fitted = _choose(curve)
+    weights = fitted[2:]
     if not skews:
-        constant, linear = _fit(curve, outputs, [])[0].tolist()
-        return Shaped(constant, linear, ())
+        return Shaped(float(fitted[0]), float(fitted[1]), ())
     synapses = [
         Synapse(skewed_pair_for(size, skew), tail_for(size), skew=skew)
         for size, skew in zip(np.abs(weights).tolist(), map(abs, skews), strict=True)
@@ -66,8 +73,10 @@ def _shape(curve: Curve, cells: Characteristics) -> Shaped:
     )
 
 
-def _choose(curve: Curve, outputs: Floats) -> tuple[tuple[int, ...], Floats]:
-    """The skews, and their weights, that would serve best if the pairs were ideal."""
+@cache
+def _choose(curve: Curve) -> tuple[tuple[int, ...], Floats]:
+    """The skews that would serve best if the pairs were ideal, and the weights as `_fit` gives."""
+    outputs = curve.reach * np.linspace(-1, 1, POINTS)
     signed = [*SKEWS, *(-skew for skew in SKEWS)]
     choices: list[tuple[int, ...]] = [(), *((skew,) for skew in signed), *combinations(signed, 2)]
     choices += [(a, -a, b, -b) for a, b in combinations(SKEWS, 2)]
@@ -79,7 +88,7 @@ def _choose(curve: Curve, outputs: Floats) -> tuple[tuple[int, ...], Floats]:
         weights, error = _fit(curve, outputs, (inputs + ts[:, None]) / (1 + inputs * ts[:, None]))
         if (np.abs(weights[2:]) > 10 * MIN_WEIGHT).all():
             cost = error / swing + COST_A_PAIR * (len(skews) + np.abs(weights[1:]).sum() / swing)
-            costs[cost] = skews, weights[2:]
+            costs[cost] = skews, weights
     return costs[min(costs)]
 
 

@@ -183,3 +183,8 @@ def test_no_line_rings_on_at_a_step_far_shorter_than_the_testbenchs(name, tmp_pa
         if node.startswith("v("):
             smooth = np.polynomial.Polynomial.fit(times, volts[late], 3)
             assert np.abs(smooth(times) - volts[late]).max() < 2e-5, node
+
+
+def test_a_cycle_whose_populations_span_400_to_1():
+    facts = hamvlsi.verify(hamvlsi.lotka_volterra(1, 1, 1, 1, x=6, y=1, duration=10)).to_json()
+    assert facts["passed"], facts["checks"]
