@@ -165,8 +165,8 @@ def resistance(folder: Path) -> Rows:
     found = checks.extract(draw(circuit, folder)[1], circuit.design.name, circuit.design.netlist)
     netlists = {
         "the schematic": None,
-        "with capacitance": replace(found, supplies={}).netlist(),
-        "and the supplies' resistance (the default)": found.netlist(),
+        "with capacitance": replace(found, supplies={}, wires={}).netlist(),
+        "and the resistance of the supplies and the tails (the default)": found.netlist(),
         "and the signals' resistance": found.netlist(resistance=True),
     }
     for title, text in netlists.items():

@@ -8,6 +8,7 @@ from hamvlsi.checks.circuit import Element
 from hamvlsi.checks.resistance import Wire
 from hamvlsi.errors import InputError
 from hamvlsi.pdk.devices import PREFIX
+from hamvlsi.pdk.recognition import CHANNELS
 
 LEAST_COUPLING_FARADS = 1e-17  # a smaller one is written as two capacitors to ground
 
@@ -42,14 +43,16 @@ class Extraction:
     def netlist(self, capacitance_scale: float = 1.0, *, resistance: bool = False) -> str:
         """One flat subcircuit that takes the place of the schematic's top.
 
-        The supplies have their resistance, and with `resistance` so have the inner nets. Such a
-        net keeps its name at its pin or its first terminal, and its other nodes are NET.1 on.
+        The supplies and the joints of stacks have their resistance, since it moves a current. With
+        `resistance`, all the inner nets do. Such a net keeps its name at its pin or its first
+        terminal, and its other nodes are NET.1 on.
         """
         if not 0 < capacitance_scale < float("inf"):
             raise InputError(f"the capacitance's scale must be positive, not {capacitance_scale}")
         nodes = [[self.nets[net] for net in device.nets] for device in self.devices]
         resistors = []
-        for net, wire in {**self.supplies, **(self.wires if resistance else {})}.items():
+        wires = {net: w for net, w in self.wires.items() if resistance or self._in_a_stack(w)}
+        for net, wire in {**self.supplies, **wires}.items():
             names = [f"{net}.{rank}" if rank else net for rank in range(len(wire.nodes))]
             for name, terminals in zip(names, wire.nodes, strict=True):
                 for device, position in terminals:
@@ -65,6 +68,12 @@ class Extraction:
                 f".ends {self.name}\n",
             ]
         )
+
+    def _in_a_stack(self, wire: Wire) -> bool:
+        """It joins just the channels of two transistors under one gate."""
+        ends = [(self.devices[index], position) for [(index, position)] in wire.nodes]
+        channels = all(device.kind in CHANNELS and position != 1 for device, position in ends)
+        return channels and len(ends) == 2 and ends[0][0].nets[1] == ends[1][0].nets[1]
 
     def _capacitors(self, scale: float) -> Iterator[str]:
         lumped: dict[tuple[str, str], float] = defaultdict(float)

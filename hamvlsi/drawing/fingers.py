@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hamvlsi.circuit.schematic import Part
 from hamvlsi.drawing.figure import Figure, middle, spread
+from hamvlsi.drawing.levels import Span
 from hamvlsi.pdk import drawing as rules
 from hamvlsi.pdk import layers
 from hamvlsi.pdk.devices import DIFFUSION_NM, Device
@@ -13,7 +14,9 @@ from hamvlsi.pdk.devices import DIFFUSION_NM, Device
 CONTACT_PITCH_NM = 700  # at nanoamperes, more contacts would only slow the checks
 LONG_GATE_NM = 1000  # has room for wider wires on itself and on its source
 WIDE_SOURCE_NM, SUPPLY_SOURCE_NM, WIDE_GATE_NM = 510, 1_710, 330
-SIDESTEP_NM = 400
+# A stack's wires are wide, since their drop lowers its current. From its junction, inwards:
+JOINT_NM, DRAIN_STEP_NM, SOURCE_STEP_NM = (-255, 545), (745, 1_545), (-965, -455)
+SIDESTEP_NM = 710  # what the last adds to its width
 
 
 class Junction(Device):
@@ -159,36 +162,40 @@ class Snake(Block):
 
     def pins(self) -> list[Pin]:
         drain, _, source, _ = self.columns[0].part.nets
-        half = rules.LI_NM // 2
         ends = zip((drain, source), self._ends(), strict=True)
-        return [*(Pin(net, x, y - half, y + half) for net, (_, x, y) in ends), super().pins()[-1]]
+        steps = (Pin(net, middle(*xs), *ys, xs[1] - xs[0]) for net, (_, xs, ys) in ends)
+        return [*steps, super().pins()[-1]]
 
     def draw(self, figure: Figure) -> None:
         super().draw(figure)
         rows, each = self.columns[0].rows, self.device.count
         for joint in range(rows // each + 1):
-            first, last = max(0, (joint - 1) * each), min(rows, (joint + 1) * each)
-            bottom = self._top(first + 1) - self.device.width_nm
-            figure.upright(layers.LI, self._joint_x(joint), bottom, self._top(last), rules.LI_NM)
-        for joint_x, x, y in self._ends():
-            figure.across(layers.LI, min(joint_x, x), max(joint_x, x), y, rules.LI_NM)
+            left, right = self._across(joint, JOINT_NM)
+            bottom, top = self._rows(max(0, (joint - 1) * each), min(rows, (joint + 1) * each))
+            figure.add(layers.LI, left, bottom, right, top)
+        for joint, step, (bottom, top) in self._ends():
+            xs = (*step, *self._across(joint, JOINT_NM))
+            figure.add(layers.LI, min(xs), bottom, max(xs), top)
 
     @property
     def _origin(self) -> int:
         return self.left + SIDESTEP_NM * self.source_first
 
-    def _joint_x(self, joint: int) -> int:
-        return self._junctions()[(joint + 1 + self.source_first) % 2][0]
+    def _across(self, joint: int, offsets: Span) -> Span:
+        on_right = (joint + 1 + self.source_first) % 2
+        x = self._junctions()[on_right][0]
+        return (x - offsets[1], x - offsets[0]) if on_right else (x + offsets[0], x + offsets[1])
 
-    def _ends(self) -> list[tuple[int, int, int]]:
-        """Of the drain and the source: the junction's x, its wire's, and the height of the step."""
-        links, half = self.columns[0].rows // self.device.count, rules.LI_NM // 2
-        drain, source = self._joint_x(links), self._joint_x(0)
-        inward = SIDESTEP_NM if drain < self._joint_x(links + 1) else -SIDESTEP_NM
-        outward = -SIDESTEP_NM if self.source_first else SIDESTEP_NM
+    def _rows(self, start: int, stop: int) -> Span:
+        return self._top(start + 1) - self.device.width_nm, self._top(stop)
+
+    def _ends(self) -> list[tuple[int, Span, Span]]:
+        """Of the drain and the source: its joint, and its wire's extent across and upwards."""
+        rows, each = self.columns[0].rows, self.device.count
+        last = rows // each
         return [
-            (drain, drain + inward, self.top - half),
-            (source, source + outward, rules.DIFFUSION_Y_NM + half),
+            (last, self._across(last, DRAIN_STEP_NM), self._rows(rows - each, rows)),
+            (0, self._across(0, SOURCE_STEP_NM), self._rows(0, each)),
         ]
 
 

@@ -33,7 +33,7 @@ def place(system: System, chip: Chip) -> Placement:
 def find(wiring: Wiring, chip: Chip) -> Found:
     if chip.order == "given":
         return Found(Placement.given(wiring.pairs), False)
-    return _search(wiring, chip.objective, chip.effort, chip.seed, True)
+    return _search(wiring, chip.objective, chip.effort, chip.seed, wiring.turnable)
 
 
 def find_unturned(wiring: Wiring, chip: Chip) -> Found:

@@ -1,6 +1,6 @@
 """The wires that a system needs, before anything is placed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ class Wiring:
 
     pairs: int
     ends: Ints  # a row for each wire: its two terminals, the lower first; the rows are sorted
+    turnable: bool = True  # a node without a pair is drawn one way up
 
     @classmethod
     def between(cls, pairs: int, first: ArrayLike, second: ArrayLike) -> Self:
@@ -34,7 +35,8 @@ class Wiring:
     @classmethod
     def of(cls, system: System) -> Self:
         targets, sources, _ = _synapses(system)
-        return cls.between(system.pairs, sources, targets + (not system.paired) * system.pairs)
+        wiring = cls.between(system.pairs, sources, targets + (not system.paired) * system.pairs)
+        return replace(wiring, turnable=system.paired)
 
     def is_mirrored(self) -> bool:
         """Are the wires the same with every pair turned? Those of any Hamiltonian are."""

@@ -126,6 +126,21 @@ def test_ground_rises_along_its_wire_as_ohms_law_says(count, tmp_path):
     assert float(volts) == pytest.approx(ohms * 1e-6, rel=0.01)
 
 
+@pytest.mark.parametrize(("gate", "written"), [("g1", True), ("g2", False)])
+def test_a_stacks_joint_always_has_its_resistance(gate, written, tmp_path):
+    sketch = Sketch().fet(0, 0).fet(102_000, 0).tap(0, -9000).label("met1", "vss", 0, -9000)
+    sketch.wire("met1", (2000, 0), (102_000, 0), width=250).wire("met1", (0, 0), (0, -9000))
+    if written:
+        sketch.wire("met1", (1000, 1500), (103_000, 1500))
+    netlist = f""".subckt top vss
+        X1 joint g1 vss vss sky130_fd_pr__nfet_01v8 w=1 l=1
+        X2 d2 {gate} joint vss sky130_fd_pr__nfet_01v8 w=1 l=1
+        .ends"""
+    text = extract(sketch.save(tmp_path), "top", netlist).netlist()
+    ohms = [float(each) for each in re.findall(r"(?m)^R\d+ joint joint\.1 (\S+)", text)]
+    assert ohms == pytest.approx([0.125 * 100 / 0.25 + 2 * 9.3] * written, rel=0.02)
+
+
 def test_ngspice_finds_the_same_nets_at_the_same_voltages(drawn, tmp_path):
     bench = """Vdd vdd 0 1.8\nVp p 0 0.9\nVm m 0 0.7\nXtop p m vdd vdd 0 top
         .control\nop\nprint v(xtop.out_p) v(xtop.out_m)\n.endc\n.end\n"""

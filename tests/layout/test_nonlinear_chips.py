@@ -53,8 +53,8 @@ def test_cells_fill_most_of_the_chip(name):
 
 def test_placement_halves_the_wire_of_a_shuffled_memory(tmp_path):
     order = np.random.default_rng(48).permutation(48).tolist()
-    ring = nx.to_numpy_array(nx.cycle_graph(48), order)
-    network = hamvlsi.hopfield(ring, u=np.full(48, 0.2), gain=2)
+    ladder = nx.to_numpy_array(nx.ladder_graph(24), order)
+    network = hamvlsi.hopfield(ladder, u=np.full(48, 0.2), gain=2)
     given, optimised = (
         draw(hamvlsi.netlist(replace(network, chip=chip)), tmp_path)[2]
         for chip in (hamvlsi.Chip(order="given"), hamvlsi.Chip(effort=0.1))
