@@ -318,7 +318,8 @@ def _write_lot(result: MonteCarlo, _: Lot, paths: dict[str, Path]) -> None:
 def _write_trial(result: MonteCarlo, lot: Lot, paths: dict[str, Path]) -> None:
     """A folder in which ngspice runs this chip by itself, and what the engine found."""
     (number,), judge, system = result.trials.numbers, lot.judge, result.circuit.network.system
-    texts = result.circuit.files | lot.reference.files(lot.draws(result.seed, [number])[0])
+    texts = replace(result.circuit, ideal=lot.loaded).files
+    texts |= lot.reference.files(lot.draws(result.seed, [number])[0])
     for name, text in texts.items():
         write_text(paths[name], text)
     if number in result.trials.outputs:

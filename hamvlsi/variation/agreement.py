@@ -13,7 +13,7 @@ from hamvlsi.verification.verdict import Check
 FREQUENCY, TRAJECTORY = 1e-3, 0.05
 # Of a limit or, for a chip that is beyond it, of the chip's own error: no verdict turns on that.
 SHARE, SHARE_OF_A_FREQUENCY = 0.1, 0.03
-SATURATED = 0.95  # of the full scale: an oscillator beyond it is lost, and is followed no further
+SATURATED = 0.95  # of the full scale: a chip beyond it is followed no further
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,17 @@ def _compare(judge: Judge, fast: Trials, reference: Trials, row: int) -> Agreeme
         return Agreement(number, (Check("unconverged", 1, 0, reference.unconverged[number]),), 0.0)
     found, wanted = ({k: v[row] for k, v in each.figures.items()} for each in (fast, reference))
     runs = np.array([fast.outputs[number], reference.outputs[number]])
-    end, allowed = runs.shape[1], TRAJECTORY
-    if judge.modes is None:
-        misses = (found["final_state"] - wanted["final_state"]) / judge.final_sizes
-        error = max(judge.limits.offset, wanted["final_state_error"])
-        checks = [_check("final_state", misses, SHARE * error)]
-        allowed = max(TRAJECTORY, SHARE * wanted["trajectory_error"])
-    else:
+    end = max(1, np.cumprod(np.abs(runs).max(axis=(0, 2)) < SATURATED).sum())
+    allowed = TRAJECTORY
+    if judge.modes is not None:
         checks = _of_modes(judge, judge.modes.frequencies, found, wanted)
-        end = max(1, np.cumprod(np.abs(runs).max(axis=(0, 2)) < SATURATED).sum())
+    else:
+        misses = (found["final_state"] - wanted["final_state"]) / judge.final_sizes
+        errors = np.array([found["final_state_error"], wanted["final_state_error"]])
+        checks = [_check("final_state", misses, SHARE * max(judge.limits.offset, errors[1]))]
+        if end < runs.shape[1] and errors.min() > judge.limits.offset:
+            checks = []  # it is lost in both, and where a saturated circuit ends says nothing more
+        allowed = max(TRAJECTORY, SHARE * wanted["trajectory_error"])
     checks.append(_check("trajectory", judge.distance(*runs[:, :end]), allowed))
     return Agreement(number, tuple(checks), float(end / runs.shape[1]))
 
