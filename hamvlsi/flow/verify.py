@@ -22,6 +22,7 @@ from hamvlsi.models.network import Network
 from hamvlsi.pdk.corners import TYPICAL, Corner, as_corner
 from hamvlsi.report.waveforms import write_comparison
 from hamvlsi.spice import ngspice
+from hamvlsi.spice.fanout import branched
 from hamvlsi.verification.field import measure_field
 from hamvlsi.verification.nonlinear import judge_course
 from hamvlsi.verification.small_signal import LinearModel, measure_linear, run_linear
@@ -176,7 +177,8 @@ def run_checks(circuit: Circuit, files: dict[str, str], as_job: bool = False) ->
     As one job among many, perhaps on another machine, it shares no threads and uses no cache.
     """
     threads, linear_of = (1, run_linear) if as_job else (THREADS, measure_linear)
-    limit_seconds = time_limit(circuit)
+    limit_seconds, ground = time_limit(circuit), circuit.design.pins["vss"]
+    files = files | {circuit.netlist_file: branched(files[circuit.netlist_file], ground)}
     with ThreadPoolExecutor(1) as pool:
         judging = pool.submit(_judge_of, circuit, files, limit_seconds, linear_of)
         transient = ngspice.run(

@@ -11,6 +11,7 @@ from hamvlsi import ToolError
 from hamvlsi.cli import main
 from hamvlsi.pdk import library
 from hamvlsi.spice import ngspice
+from hamvlsi.spice.fanout import branched
 from hamvlsi.spice.raw import read_raw
 from hamvlsi.storage import cached
 
@@ -22,6 +23,16 @@ def impostor(tmp_path, monkeypatch, script):
     path.write_text(f"#!/bin/sh\n{script}\n")
     path.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
+
+
+def test_a_crowded_net_is_cut_into_branches_and_carries_the_same_current():
+    loads = "".join(f"X{k} top\n+ gnd1 top ohms={1000 * k}\n" for k in range(1, 201))
+    cell = ".subckt top a b ohms=1\nR1 a b {ohms}\n.ends\n"  # named as the net is
+    netlist = branched(f"{cell}.subckt bank top gnd1\n{loads}.ends\n", "gnd1")
+    assert netlist.count("\nV") == 5
+    deck = f"* bank\n{netlist}V1 a 0 1\nXbank a 0 bank\n.op\n.end\n"
+    (amps,) = ngspice.run(deck, {}, 60).require("operating", 1)["i(v1)"]
+    assert -amps == pytest.approx(np.sum(1e-3 / np.arange(1, 201)), rel=1e-9)
 
 
 def test_a_run_is_read_back():
