@@ -13,7 +13,6 @@ from hamvlsi.circuit.products import readout_volts
 from hamvlsi.circuit.stimulus import stimulus
 from hamvlsi.dynamics.course import Course
 from hamvlsi.dynamics.ideal import Ideal
-from hamvlsi.models.settings import Limits
 from hamvlsi.pdk.corners import TYPICAL
 from hamvlsi.pdk.tinytapeout import PAD_FARADS, PAD_OHMS
 
@@ -23,6 +22,7 @@ PAD = "bench_pad"
 LOOSEST_LIMIT = 0.03  # on the trajectory's error, that may lengthen the step
 EDGE_SECONDS = 20e-9
 SETTLING_RADIANS = 0.1  # a step, at the fastest rate on the way
+LARGE, LARGE_RESERVE = 64, 1.5  # with more neurons, a step is longer by the root of 2.5
 SUPPLY_CURRENT = "i(vdd)"
 
 
@@ -44,6 +44,7 @@ class Testbench:
     run_seconds: float  # from each release
     captures: tuple[tuple[Probe, float], ...]  # for each state: where, and from when, it is judged
     exponential: bool = False  # the captures show the exponentials of the states
+    reserve: float = 0.0  # what a longer step may add to the error, and the limit must give up
 
     @property
     def start_seconds(self) -> float:
@@ -105,7 +106,9 @@ def _standing(design: Design, netlist_file: str, change: int) -> list[str]:
 
 def testbench(design: Design, netlist_file: str, ideal: Ideal | Course) -> Testbench:
     duration, top_frequency, limits = ideal.duration, ideal.top_frequency, ideal.limits
-    radians = _radians_a_step(top_frequency * duration, limits)
+    own_error = min(limits.trajectory_error, LOOSEST_LIMIT) / 10
+    reserve = LARGE_RESERVE * own_error * (design.system.size > LARGE and not ideal.settles)
+    radians = _radians_a_step(top_frequency * duration, own_error + reserve)
     if ideal.settles:  # errors then die away, and do not add up
         radians = min(SETTLING_RADIANS, top_frequency * ideal.judged_until / 100)
     step = radians / top_frequency * design.seconds_per_unit
@@ -128,7 +131,8 @@ def testbench(design: Design, netlist_file: str, ideal: Ideal | Course) -> Testb
     title = f"Written by hamvlsi: the testbench of {design.name}{where}."
     text = deck(title, lines, saved, reltol=1e-4, corner=design.corner)
     captures = tuple(zip(states, cycle(script.releases)))
-    return Testbench(text, design.corner.supply_volts, step, run_seconds, captures, exponential)
+    volts = design.corner.supply_volts
+    return Testbench(text, volts, step, run_seconds, captures, exponential, reserve)
 
 
 def _chip(design: Design, netlist_file: str, sources: dict[str, str]) -> list[str]:
@@ -172,14 +176,13 @@ def _at_pads(probe: Probe, gain: float) -> Probe:
     return Probe(f"{PAD}_p", f"{PAD}_m", probe.volts_per_unit * gain, probe.offset)
 
 
-def _radians_a_step(radians_in_window: float, limits: Limits) -> float:
-    """The step at which ngspice's own error is a tenth of the limit on the trajectory's, or less.
+def _radians_a_step(radians_in_window: float, allowed: float) -> float:
+    """The step at which ngspice's own share of the trajectory's error is `allowed`, or less.
 
     The trapezoidal rule slows a mode by (radians a step)^2 / 12, and a phase error that grows
     evenly has an RMS of its last value over sqrt(3). That goes as the cube of the frequency, and
     the fitted time scale takes out a line: at most 0.39 of the fastest mode's error is left.
     """
-    allowed = min(limits.trajectory_error, LOOSEST_LIMIT) / 10
     radians = math.sqrt(12 * math.sqrt(3) * allowed / 0.39 / max(radians_in_window, 20 * np.pi))
     return min(radians, radians_in_window / 100)
 

@@ -185,7 +185,7 @@ def run_checks(circuit: Circuit, files: dict[str, str], as_job: bool = False) ->
             guided(files[circuit.testbench_file], circuit.design), files, limit_seconds, threads
         )
         waveforms = _waveforms(transient, circuit)
-    return judging.result()(waveforms)
+    return judging.result()(waveforms).less(circuit.bench.reserve)
 
 
 def _judge_of(

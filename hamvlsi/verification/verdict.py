@@ -70,6 +70,14 @@ class Verdict:
     def failures(self) -> list[str]:
         return [check.name for check in self.checks if not check.passed]
 
+    def less(self, reserve: float) -> "Verdict":
+        """With this much taken off the limit on the trajectory's error."""
+        checks = (
+            replace(each, limit=each.limit - reserve) if each.name == "trajectory_error" else each
+            for each in self.checks
+        )
+        return replace(self, checks=tuple(checks))
+
     def as_drawn(self, checks: tuple[Check, ...], wiring: str) -> "Verdict":
         """The verdict on a layout: with its own checks, and what is left out of its wiring."""
         not_checked = tuple(wiring if each == NO_WIRING else each for each in self.not_checked)

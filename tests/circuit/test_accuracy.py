@@ -130,6 +130,17 @@ def test_the_stock_library_gives_the_same_waveforms(tmp_path):
     assert (np.abs(ours - stock).max(axis=0) < 5e-4 * np.abs(stock).max(axis=0)).all()
 
 
+def test_a_large_circuits_longer_step_is_taken_off_the_limit(monkeypatch):
+    usual = hamvlsi.verify(example("two_pair"))
+    monkeypatch.setattr("hamvlsi.circuit.testbench.LARGE", 2)
+    large = hamvlsi.verify(example("two_pair"))
+    steps = [each.circuit.bench.step_seconds for each in (usual, large)]
+    assert steps[1] == pytest.approx(steps[0] * 2.5**0.5)
+    before, after = (each.verdict.checks[0] for each in (usual, large))
+    assert (before.limit, after.limit) == pytest.approx((0.02, 0.017))
+    assert abs(after.value - before.value) < before.limit - after.limit
+
+
 def test_halving_the_step_keeps_the_verdict():
     coarse = hamvlsi.verify(example("two_pair"))
     network = coarse.circuit.network
