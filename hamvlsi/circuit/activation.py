@@ -39,7 +39,7 @@ class Activation:
         for k, (units, segment_nm) in enumerate(sizes):
             tail = replace(TAIL_FINGER, count=TAIL_FINGERS_A_UNIT * units)
             cascode = Transistor(NFET, 1_000, CASCODE_LENGTH_NM, math.ceil(units / 2))
-            supply = _short_load(WEIGHT_A_UNIT * units)
+            supply = _short_load(WEIGHT_A_UNIT * units, 4 if k else 2)
             parts += [part(f"tail{k}", tail, f"source{k} gain vss vss")]
             parts += _resistors(stems[k + 1], segment_nm)
             for s, other in ("pm", "mp"):
@@ -99,9 +99,9 @@ def _pair(units: int) -> Transistor:
     return replace(PAIR_FINGER, count=PAIR_FINGERS_PER_WEIGHT * WEIGHT_A_UNIT * units)
 
 
-def _short_load(weight: int) -> Transistor:
-    """As `load`, in less area: beside the resistors, its conductance hardly counts."""
-    count, whole = math.ceil(weight / 4), load(1)
+def _short_load(weight: int, shortening: int) -> Transistor:
+    """As `load`, in less area. Only the first stage's mismatch counts for much."""
+    count, whole = math.ceil(weight / shortening), load(1)
     return replace(whole, length_nm=on_grid(whole.length_nm * count / weight), count=count)
 
 

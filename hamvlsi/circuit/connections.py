@@ -101,10 +101,11 @@ def _connect(
     terms: list[Term], states: int, cells: Characteristics, tail_um2: Callable[[Term], float]
 ) -> list[Connection]:
     plain, products = {}, {}
+    saturates = any(source >= states for term in terms for source in term.sources)
     for term in terms:
         size, sigmoids = abs(term.weight), sum(source >= states for source in term.sources)
         fingers = fingers_for(size, tail_um2(term))
-        if sigmoids or len(term.sources) > 1:
+        if len(term.sources) > (0 if saturates else 1):
             products[term] = Product(size, len(term.sources) - sigmoids, sigmoids, fingers)
         else:
             plain[term] = size, len(term.sources), fingers

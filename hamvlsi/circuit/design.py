@@ -217,7 +217,10 @@ def design_chip(
         placement=placement,
         cells=cells,
         seconds_per_unit=float(sized.rate / cells.unit_rate),
-        neurons=tuple(replace(each, zeroes=system.linear) for each in sized.neurons),
+        neurons=tuple(
+            replace(each, zeroes=system.linear, matched=bool(sized.activations))
+            for each in sized.neurons
+        ),
         activations=sized.activations,
         readouts=sized.readouts,
         connections=sized.connections,

@@ -8,10 +8,11 @@ charge is f(u) whatever shape f has. Any delay round this loop damps or pumps an
 each stage is built to have almost none, and the trim cancels what is left.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 from hamvlsi.circuit.bias import BIAS, SOURCE_FINGER, STRONG, load, sink
-from hamvlsi.circuit.schematic import Cell, Part, part
+from hamvlsi.circuit.schematic import Cell, Part, in_series, part
 from hamvlsi.circuit.synapse import CASCODE_LENGTH_NM, PAIR_FINGER, PAIR_FINGERS_PER_WEIGHT
 from hamvlsi.pdk.devices import NFET, PFET_LOW_THRESHOLD, Transistor, capacitor, resistor
 
@@ -22,6 +23,7 @@ TRIM_RANGE_NM = (1_000, 37_500)
 SWITCH = Transistor(PFET_LOW_THRESHOLD, 2_000, 350)  # on while its gate is low
 SMALL_SWITCH = replace(SWITCH, width_nm=500)  # where no steady current flows: it kicks less
 ZEROING_FINGERS = 2  # of tail, for each amplifier: some six times the offset that it must cancel
+MATCHED_FINGERS, LEAST_MATCHED_WEIGHT = 2, 0.2
 SIDES = (("p", "m"), ("m", "p"))
 PORTS = tuple(f"{stem}_{side}" for stem in ("sum", "u", "out", "load") for side in "pm")
 
@@ -33,6 +35,7 @@ class Neuron:
     trim_nm: int  # the length of the trim resistors
     holds: bool = False  # its state while others are loaded, cut off from its synapses
     zeroes: bool = False  # it cancels its own offset current, while `zero_n` is low
+    matched: bool = False  # its loads are large instead, so that there is little to cancel
 
     @property
     def cell(self) -> Cell:
@@ -72,11 +75,18 @@ class Neuron:
                 part(f"fast_{s}", fast, f"u_{s} {self._plate}_{other} fast_source vss"),
                 part(f"slow_{s}", slow, f"mid_{s} {self._plate}_{s} slow_source vss"),
                 part(f"second_{s}", second, f"u_{s} mid_{s} second_source vss"),
-                part(f"sum_load_{s}", load(self._supplied), f"sum_{s} {sense} vdd vdd"),
+                *self._sum_load(f"sum_load_{s}", f"sum_{s} {sense} vdd vdd"),
                 part(f"mid_load_{s}", replace(load(1), count=n), f"mid_{s} second_source vdd vdd"),
                 part(f"u_load_{s}", load(3 * n), f"u_{s} replica_source vdd vdd"),
             ]
         return parts
+
+    def _sum_load(self, name: str, nets: str) -> list[Part]:
+        if not self.matched:
+            return [part(name, load(self._supplied), nets)]
+        weight = max(self._supplied, LEAST_MATCHED_WEIGHT)
+        links = math.ceil(MATCHED_FINGERS / weight)
+        return in_series(part(name, load(weight * links), nets), links)
 
     def _sigmoid(self) -> list[Part]:
         """The replica into resistors, then a super source follower: it has no delay into C."""

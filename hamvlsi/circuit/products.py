@@ -1,9 +1,10 @@
-"""Sizing the activations and readouts, and the synapses that multiply or that an activation feeds.
+"""Sizing the activations and readouts, and the synapses of a network that has activations.
 
-A plain synapse only has to match the neuron's sigmoid over its middle. These must follow a tanh
+A plain synapse only has to match the neuron's sigmoid over its middle. These may follow a tanh
 all the way: the tail sets where it ends, and the pair's current density how steeply it rises.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 from typing import Any, NamedTuple
@@ -33,6 +34,8 @@ GAIN = 10.0  # of the activation that stands for every sigmoid, which that all b
 MATCHED_POTENTIAL = 0.7  # where an activation is made exact: its errors either side then balance
 STEEPNESS_BY_WIDTH = 0.045  # of a pair's sigmoid, both as logarithms, about
 NARROWEST_NM = 1_300  # below this, the steepness jumps by percents from bin to bin
+# The least gate of a pair that a state drives, against offset. A multiplier's lag grows with it.
+STATE_AREA_NM2 = 36e6
 PAIR_ROUNDS, TAIL_ROUNDS = 2, 2
 PRODUCTS_A_RUN = 24
 
@@ -42,6 +45,10 @@ class Product(NamedTuple):
     states: int  # among its factors; they come first
     sigmoids: int
     fingers: int  # of its tail
+
+    @property
+    def factors(self) -> int:
+        return self.states + self.sigmoids
 
 
 def size_products(wanted: set[Product], cells: Characteristics) -> dict[Product, SizedSynapse]:
@@ -92,8 +99,8 @@ def _size_batch(batch: list[Product], cells: Characteristics) -> list[SizedSynap
     def search() -> list[Any]:
         activation, goals = size_activation(GAIN, cells), np.array([each.weight for each in batch])
         synapses = [
-            Synapse(_pair(weight), tail_for(weight, count=fingers), states + sigmoids)
-            for weight, states, sigmoids, fingers in batch
+            Synapse(_pair(each), tail_for(each.weight, count=each.fingers), each.factors)
+            for each in batch
         ]
         widenings = np.ones(len(batch))
         for turn in range(PAIR_ROUNDS + TAIL_ROUNDS):
@@ -102,7 +109,7 @@ def _size_batch(batch: list[Product], cells: Characteristics) -> list[SizedSynap
             if turn < PAIR_ROUNDS:
                 # A tail that is cut leaves its pair less dense, as if that had been widened.
                 widenings *= np.exp(-excess / STEEPNESS_BY_WIDTH).clip(0.6, 1.6) * goals / weights
-                pairs = map(_pair, goals, widenings)
+                pairs = map(_pair, batch, widenings)
                 synapses = [replace(s, pair=pair) for s, pair in zip(synapses, pairs, strict=True)]
         return [astuple(SizedSynapse(*each, 0.0)) for each in zip(synapses, goals, strict=True)]
 
@@ -110,12 +117,15 @@ def _size_batch(batch: list[Product], cells: Characteristics) -> list[SizedSynap
     return [restore_synapse(*each) for each in stored]
 
 
-def _pair(weight: float, widening: float = 1.0) -> Transistor:
+def _pair(product: Product, widening: float = 1.0) -> Transistor:
     """The replica's current density, over `widening`. What cannot be narrower is made longer."""
+    weight, least_nm2 = product.weight, STATE_AREA_NM2 * bool(product.states) / product.factors**2
     count = pair_for(weight).count
     width_nm = PAIR_FINGER.width_nm * PAIR_FINGERS_PER_WEIGHT * weight * widening / count
     length_nm = PAIR_FINGER.length_nm * max(1, NARROWEST_NM / width_nm)
-    width_nm, length_nm = max(width_nm, NARROWEST_NM), min(length_nm, MAX_LENGTH_NM)
+    width_nm = max(width_nm, NARROWEST_NM)
+    growth = max(1, math.sqrt(least_nm2 / (count * width_nm * length_nm)))
+    width_nm, length_nm = growth * width_nm, min(growth * length_nm, MAX_LENGTH_NM)
     return Transistor(NFET, on_grid(width_nm), on_grid(length_nm), count)
 
 
@@ -128,12 +138,13 @@ def _measure(
         stems = ["u"] * product.states + ["shaped"] * product.sigmoids
         wired.append((synapse, differential(**dict(zip(synapse.inputs, stems, strict=True)))))
     found = sweep_synapses(wired, OUTPUT / POINTS, OUTPUT, POINTS, cells, _shaping(source))
-    potentials = GAIN * found.outputs
+    potentials = np.array([np.arctanh(found.outputs), GAIN * found.outputs])
     by_steepness = 2 * potentials / np.sinh(2 * potentials)  # of log tanh
     fits = []
     for product, currents in zip(batch, found.currents, strict=True):
-        ideal = found.outputs**product.states * np.tanh(potentials) ** product.sigmoids
-        known = np.c_[np.ones(POINTS), product.sigmoids * by_steepness]
+        powers = np.array([product.states, product.sigmoids])
+        ideal = np.prod(np.tanh(potentials).T ** powers, axis=1)
+        known = np.c_[np.ones(POINTS), powers @ (by_steepness - by_steepness[:, -1:])]
         fits.append(np.linalg.lstsq(known, np.log(currents / ideal))[0])
     log_weights, excess = np.transpose(fits)
     return np.exp(log_weights), excess
