@@ -55,8 +55,8 @@ time scale and its volts per unit by some tens of percent: load a known state, a
 1. Power the chip, feed the bias, and hold `rst_n` low for {power_up:g} s, while the lines settle.
 2. {zeroing}Load zero everywhere: set the load pins as for a share of 0, raise `ui_in[6]`, and
    strobe.
-3. Lower `ui_in[6]`. For each state that does not start at zero, set its address and its load
-   volts, and strobe.
+3. Lower `ui_in[6]`. For each state, set its address and its load volts, and strobe. Include those
+   that start at zero: with mismatch, step 2 alone leaves them a little off.
 4. Set the address of the state to watch, wait {quiet_us:g} us, and raise `rst_n`. The motion starts
    at that edge, and the window that was verified is {window_ms:.4g} ms.
 5. For each other state, lower `rst_n` and repeat from step 2.

@@ -101,5 +101,5 @@ def _walk(cell: Cell, path: str, ports: dict[str, str]) -> Iterator[Site]:
         if isinstance(part.of, Cell):
             yield from _walk(part.of, inner, dict(zip(part.of.ports, nets, strict=True)))
         else:
-            name = re.sub(rf"(_upper|_lower)?{LINK}\d+|_[pm]$|_?\d+(?=_|$)", "", part.name)
+            name = re.sub(rf"(_upper|_lower|_[pm])?{LINK}\d+|_[pm]$|_?\d+(?=_|$)", "", part.name)
             yield Site(inner, f"{cell.kind} {name}", part.of, nets, range(0))
