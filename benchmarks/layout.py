@@ -272,4 +272,4 @@ def parasitics(folder: Path) -> Rows:
 TABLES = {table.__name__: table for table in (sizes, placement, parasitics, resistance, speed)}
 if not missing_for_signoff():
     TABLES["magic"] = magic
-SLOW = ("sizes", "placement", "speed", "magic")
+SLOW = ("sizes", "placement", "resistance", "speed", "magic")
