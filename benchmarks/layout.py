@@ -18,6 +18,7 @@ import numpy as np
 from hamvlsi import checks
 from hamvlsi.checks.symmetry import schematic_names
 from hamvlsi.checks.tools import PDK_FILES, missing_for_signoff
+from hamvlsi.errors import ToolError
 from hamvlsi.flow.layout import draw, layout_circuit
 from hamvlsi.flow.netlist import Circuit, netlist
 from hamvlsi.flow.verify import verify_circuit
@@ -194,6 +195,8 @@ def magic(folder: Path) -> Rows:
     Our capacitance over magic's, without the supplies: the median, and from 5% to 95%. The last
     column is `verify` with those of magic in place of ours. It needs the tools of `--signoff`.
     """
+    if missing := missing_for_signoff():
+        raise ToolError(f"cannot find: {'; '.join(missing)}")
     yield "example", "a net's total", "couplings over 0.5 fF", "trajectory error / energy drift"
     for name in ("oscillator", "two_pair", "chain"):
         circuit = example(name)
@@ -269,7 +272,7 @@ def parasitics(folder: Path) -> Rows:
         yield row, *(f"{min(each[row]):.3f} to {max(each[row]):.3f}" for each in columns)
 
 
-TABLES = {table.__name__: table for table in (sizes, placement, parasitics, resistance, speed)}
-if not missing_for_signoff():
-    TABLES["magic"] = magic
+TABLES = {
+    table.__name__: table for table in (sizes, placement, parasitics, resistance, speed, magic)
+}
 SLOW = ("sizes", "placement", "resistance", "speed", "magic")
