@@ -85,7 +85,8 @@ def test_synapses_are_sized_to_their_weights_over_five_decades():
         for k, weight in enumerate([*weights, MIN_WEIGHT, 0.125, 1.0])
     }
     for (weight, *_), sized in size_synapses(wanted, characterise()).items():
-        assert abs(sized.weight - weight) < min(2e-5 * max(weight, 1), 1e-3 * weight)
+        half_a_step = weight * 2.5 / sized.synapse.tail.length_nm  # of the 5 nm grid
+        assert abs(sized.weight - weight) < min(max(2e-5, half_a_step), 1e-3 * weight)
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
