@@ -35,13 +35,15 @@ NOTICE = """\
 *   .lib PATH/sky130.lib.spice {section}
 """
 POLY_BODY = re.compile(r"(?m)^rbody t1 t2 resbody .*\n\+.*\n")
+# The floor is not reached within the supply. Without it the resistance passes zero at hundreds of
+# volts, as the foundry's does, and ngspice can find an operating point there.
 POLY_BODY_LINE = """\
 .param at0 = {tanh(sub3*sub5)}
 .param at1 = {tanh(sub3*(sub5-3))}
 .param by_substrate = {rbody*sub2*(at0-at1)/(sub1+sub2*at0)/1.5}
 .param by_field = {rbody*bp2*bq2*bq2*Efac*Efac/2}
 rbody t1 t2
-+ r = {rbody+by_substrate*v(sub,r1)+by_field*v(t1,t2)*v(t1,t2)}"""
++ r = {max(rbody+by_substrate*v(sub,r1)+by_field*v(t1,t2)*v(t1,t2),0.99*rbody)}"""
 POLY_COEFFICIENTS = re.compile(r"(?m)^\.model resbody r( tc1 = .*?) tnom")
 LEVELS = {"h": "high", "l": "low"}
 BIN_EDGE_NM = 1  # ngspice accepts a size this far outside a bin
