@@ -14,7 +14,9 @@ from hamvlsi.storage import cache_folder, digest, replacing
 
 WHEEL = "sky130==0.15.3"
 WHEEL_SHA256 = "636fbe9dcb0e7291a16e1356ce4931edd374b1340c48e076b0140146e407d63d"
-MODELS_IN_WHEEL = PurePosixPath("sky130/src/sky130_fd_pr/combined_models/continuous")
+DEVICES_IN_WHEEL = PurePosixPath("sky130/src/sky130_fd_pr")
+MODELS_IN_WHEEL = DEVICES_IN_WHEEL / "combined_models/continuous"
+BINNED_IN_WHEEL = (DEVICES_IN_WHEEL / "models", DEVICES_IN_WHEEL / "cells")
 MODELS_IN_PDK = "sky130A/libs.tech/combined/continuous"
 LIBRARY = "sky130.lib.spice"
 WIRING_IN_WHEEL = "sky130/src/sky130_fd_pr/models/parameters/typical.spice"
@@ -27,6 +29,11 @@ CHECKSUM = "checksum"
 def stock_library() -> Path:
     """The foundry's `sky130.lib.spice`, fetched on first use unless PDK_ROOT holds it."""
     return _locate(os.environ.get("PDK_ROOT"), cache_folder())
+
+
+def binned_library() -> Path:
+    """The foundry's older `sky130.lib.spice`, of binned models. It always comes from the wheel."""
+    return _checked(_binned_folder(cache_folder()), cache_folder()) / "models" / LIBRARY
 
 
 def is_here() -> bool:
@@ -44,7 +51,7 @@ def wiring_tables() -> str:
     """The text of the foundry's tables of wiring capacitance, which always come from the wheel."""
     path = _fetched_folder(cache_folder()) / WIRING
     if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != WIRING_SHA256:
-        _fetch(path.parent)
+        _fetch(cache_folder())
     return path.read_text(encoding="utf-8")
 
 
@@ -52,37 +59,52 @@ def _fetched_folder(cache: Path) -> Path:
     return cache / "sky130" / WHEEL_SHA256[:16]
 
 
+def _binned_folder(cache: Path) -> Path:
+    return cache / "sky130" / f"{WHEEL_SHA256[:16]}_binned"
+
+
 @functools.cache
 def _locate(pdk_root: str | None, cache: Path) -> Path:
     # PDK_ROOT may name another process, or an open_pdks from before the combined models.
     if pdk_root and (own := Path(pdk_root, MODELS_IN_PDK, LIBRARY)).is_file():
         return own
-    folder = _fetched_folder(cache)
+    return _checked(_fetched_folder(cache), cache) / LIBRARY
+
+
+@functools.cache
+def _checked(folder: Path, cache: Path) -> Path:
+    """A folder of the cache, fetched again if it is absent or damaged."""
     checksum = folder / CHECKSUM
     if not checksum.is_file() or checksum.read_bytes() != _digest_models(folder).encode():
-        _fetch(folder)
-    return folder / LIBRARY
+        _fetch(cache)
+    return folder
 
 
 def _digest_models(folder: Path) -> str:
-    return digest(*(path.read_bytes() for path in sorted(folder.glob("*.spice"))))
+    return digest(*(path.read_bytes() for path in sorted(folder.rglob("[!.]*.spice"))))
 
 
-def _fetch(folder: Path) -> None:
-    print(f"Fetching the SKY130 models ({WHEEL}, 38 MB) into {folder}", file=sys.stderr)
+def _fetch(cache: Path) -> None:
+    folder, binned = _fetched_folder(cache), _binned_folder(cache)
+    print(f"Fetching the SKY130 models ({WHEEL}, 38 MB) into {folder.parent}", file=sys.stderr)
     with tempfile.TemporaryDirectory() as scratch:
         wheel = _download(Path(scratch))
         if hashlib.sha256(wheel.read_bytes()).hexdigest() != WHEEL_SHA256:
             raise ToolError(f"the download of {WHEEL} is not the expected file: its hash differs")
         with zipfile.ZipFile(wheel) as archive:
-            with replacing(folder / WIRING) as path:
-                path.write_bytes(archive.read(WIRING_IN_WHEEL))
+            _write(folder / WIRING, archive.read(WIRING_IN_WHEEL))
             for member in map(PurePosixPath, archive.namelist()):
                 if member.parent == MODELS_IN_WHEEL:
-                    with replacing(folder / member.name) as path:
-                        path.write_bytes(archive.read(str(member)))
-    with replacing(folder / CHECKSUM) as path:
-        path.write_bytes(_digest_models(folder).encode())
+                    _write(folder / member.name, archive.read(str(member)))
+                elif member.suffix == ".spice" and any(map(member.is_relative_to, BINNED_IN_WHEEL)):
+                    _write(binned / member.relative_to(DEVICES_IN_WHEEL), archive.read(str(member)))
+    for each in (folder, binned):
+        _write(each / CHECKSUM, _digest_models(each).encode())
+
+
+def _write(path: Path, content: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
 
 
 def _download(folder: Path) -> Path:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from hamvlsi.errors import ToolError
 from hamvlsi.pdk.corners import TYPICAL, Corner
 from hamvlsi.pdk.devices import Device
-from hamvlsi.pdk.models import models_for
+from hamvlsi.pdk.models import MODEL_CARD, models_for
 
 RANDOM = "MC_MM_SWITCH*AGAUSS(0,1.0,1)"
 SUBCIRCUIT = re.compile(r"(?ms)^(\.subckt +(\S+).*?)$(.*?^\.ends)")
@@ -47,11 +47,20 @@ def draw_count(device: Device) -> int:
 
 def mismatch_models(devices: Iterable[Device], corner: Corner = TYPICAL) -> str:
     """As `models_for`. An instance that gives no draws is nominal."""
+    return with_draws(models_for(devices, corner))
 
-    def with_draws(subcircuit: re.Match[str]) -> str:
-        head, _, body = subcircuit.groups()
+
+def with_draws(models: str) -> str:
+    """Each subcircuit takes its random numbers as the parameters draw0, draw1 and so on."""
+
+    def numbered(text: str) -> str:
         numbers = itertools.count()
-        defaults = "".join(f" draw{k}=0" for k in range(body.count(RANDOM)))
-        return head + defaults + re.sub(re.escape(RANDOM), lambda _: f"draw{next(numbers)}", body)
+        return re.sub(re.escape(RANDOM), lambda _: f"draw{next(numbers)}", text)
 
-    return SUBCIRCUIT.sub(with_draws, models_for(devices, corner))
+    def rewritten(subcircuit: re.Match[str]) -> str:
+        head, _, body = subcircuit.groups()
+        pieces = MODEL_CARD.split(body)  # an instance uses one bin, so the bins share the draws
+        count = max(piece.count(RANDOM) for piece in pieces)
+        return "".join([head, *(f" draw{k}=0" for k in range(count)), *map(numbered, pieces)])
+
+    return SUBCIRCUIT.sub(rewritten, models)

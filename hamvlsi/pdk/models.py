@@ -45,6 +45,7 @@ POLY_BODY_LINE = """\
 rbody t1 t2
 + r = {max(rbody+by_substrate*v(sub,r1)+by_field*v(t1,t2)*v(t1,t2),0.99*rbody)}"""
 POLY_COEFFICIENTS = re.compile(r"(?m)^\.model resbody r( tc1 = .*?) tnom")
+MODEL_CARD = re.compile(r"(?m)^(?=\.model )")
 LEVELS = {"h": "high", "l": "low"}
 BIN_EDGE_NM = 1  # ngspice accepts a size this far outside a bin
 
@@ -76,9 +77,9 @@ def models_for(devices: Iterable[Device], corner: Corner = TYPICAL, every_bin: b
 
 
 def _hoist_bins(subcircuit: str, transistors: list[Transistor], every_bin: bool) -> str:
-    head, *cards = re.split(r"(?m)^(?=\.model )", subcircuit[: subcircuit.rindex(".ends")])
+    head, *cards = MODEL_CARD.split(subcircuit[: subcircuit.rindex(".ends")])
     sizes_nm = {(each.width_nm, each.length_nm) for each in transistors}
-    used = "".join(card for card in cards if every_bin or _covers_any(card, sizes_nm))
+    used = "".join(card for card in cards if every_bin or covers_any(card, sizes_nm))
     used = used.replace("rbodymod = 1", "rbodymod = 0").replace("{swx_nrds}", "1")
     # A card can no longer see its instance's sheet resistance, so the count of squares carries it.
     squares = "nrd = {nrd*swx_nrds*(l>8)} nrs = {nrs*swx_nrds}"
@@ -86,7 +87,8 @@ def _hoist_bins(subcircuit: str, transistors: list[Transistor], every_bin: bool)
     return f"{head}.ends\n{used}"
 
 
-def _covers_any(card: str, sizes_nm: set[tuple[int, int]]) -> bool:
+def covers_any(card: str, sizes_nm: set[tuple[int, int]]) -> bool:
+    """Whether a bin's model card serves any of these widths and lengths."""
     edge = {key: float(text) * 1e9 for key, text in re.findall(r"([wl]m..) = (\S+)", card[:300])}
     return any(
         edge["wmin"] - BIN_EDGE_NM <= width <= edge["wmax"] + BIN_EDGE_NM
@@ -97,7 +99,6 @@ def _covers_any(card: str, sizes_nm: set[tuple[int, int]]) -> bool:
 
 @functools.cache
 def _read(library: Path, corner: str, passives: str | None) -> tuple[str, dict[str, str]]:
-    """A corner's options and parameters, and its subcircuits by name."""
     section = re.search(rf"(?ms)^\.lib {re.escape(corner)}\s(.*?)^\.endl", _text(library))
     if section is None:
         raise ToolError(f"{library} has no corner named {corner!r}")
@@ -108,6 +109,11 @@ def _read(library: Path, corner: str, passives: str | None) -> tuple[str, dict[s
         if not found:
             raise ToolError(f"{library} has no corner named {passives!r}")
     text = re.sub(r"(?m)^\.include (\S+)", lambda line: _text(library.parent / line[1]), text)
+    return split_library(text)
+
+
+def split_library(text: str) -> tuple[str, dict[str, str]]:
+    """A library's options and parameters, and its subcircuits by name."""
     pieces = re.split(r"(?s)(\.subckt .*?\n\.ends[^\n]*\n)", text)
     settings = re.findall(r"(?m)^\.(?:param|option).*\n(?:\+.*\n)*", "".join(pieces[::2]))
     return "".join(settings), {block.split(None, 2)[1]: block for block in pieces[1::2]}

@@ -48,7 +48,7 @@ def read(vectors: Mapping[str, Floats], path: str, device: Device, quantity: str
 
 def measure_devices(sites: Sequence[Site], volts: Mapping[str, float], corner: Corner) -> Devices:
     """A threshold shift is nearly a shift of the gate's voltage, but it moves the mobility too."""
-    settings = [_setting(site, volts) for site in sites]
+    settings = [setting_of(site, volts) for site in sites]
     numbers = {setting: k for k, setting in enumerate(dict.fromkeys(settings))}
     lines, saved = [".option keepopinfo", f".ac lin 1 {TEST_HERTZ} {TEST_HERTZ}"], []
     for (device, terminals), k in numbers.items():
@@ -74,7 +74,8 @@ def measure_devices(sites: Sequence[Site], volts: Mapping[str, float], corner: C
     return Devices(np.array(sizes), np.concatenate(slopes), np.array(ohms))
 
 
-def _setting(site: Site, volts: Mapping[str, float]) -> Setting:
+def setting_of(site: Site, volts: Mapping[str, float]) -> Setting:
+    """The device with its voltages rounded, and its source at zero, so that like ones are equal."""
     if not isinstance(site.device, Transistor):
         return site.device, (0.0,) * len(site.nets)
     sign = polarity(site.device)
