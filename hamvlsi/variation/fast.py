@@ -132,7 +132,7 @@ class FastEngine:
             np.where(curves.factors < 0, len(curves.sources), curves.factors).astype(INDEX),
             np.argwhere(lags).astype(INDEX, order="C"),
             lags[lags != 0],
-            leaks + (np.zeros((1, 1, 1)) if noise is None else noise),
+            np.ascontiguousarray(leaks + (np.zeros((1, 1, 1)) if noise is None else noise)),
             np.ascontiguousarray(charges - draws @ curves.kicks.T),
             float(experiment.seconds[0] / self.stride),
             self.stride,

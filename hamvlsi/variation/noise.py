@@ -10,16 +10,12 @@ from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.testbench import CHIP, circuit_file, kept_nets, released_chip, zeroing_chip
 from hamvlsi.models.system import Floats
 from hamvlsi.variation.curves import Curves
-from hamvlsi.variation.fast import FastEngine
-from hamvlsi.variation.judge import Judge
 from hamvlsi.variation.sites import GROUND, Site, nets_of, run_briefly
 
 POINTS_A_DECADE = 4
 HERTZ = np.logspace(0, 6, 6 * POINTS_A_DECADE + 1)  # slower noise is a drift from run to run
 SAMPLED_HERTZ = np.logspace(2, 8, 6 * POINTS_A_DECADE + 1)  # zeroing cancels what is slower
 STIFF_SIEMENS = 0.01
-RUNS = 64
-MOST_VALUES = 2_000_000  # of noise, over all the runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +24,7 @@ class Noise:
 
     densities: Floats  # of the power in an output's rate, in shares of full scale, at `HERTZ`
     kept_volts: float  # RMS, that a chip which zeroes itself samples and keeps
+    kept_gains: Floats  # each neuron's rate, for a volt of that
 
 
 def measure_noise(design: Design, sites: Sequence[Site], curves: Curves) -> Noise:
@@ -52,9 +49,10 @@ def measure_noise(design: Design, sites: Sequence[Site], curves: Curves) -> Nois
     coulombs = design.farads * design.cells.sigmoid.full_scale_volts
     densities = amps_squared * (2 / coulombs) ** 2  # a current counts on both of its lines
     if not design.zeroes:
-        return Noise(densities, 0.0)
+        return Noise(densities, 0.0, curves.kept_gains)
     volts_squared = mean_square(_zeroing(design), curves.zeroing_volts, SAMPLED_HERTZ)
-    return Noise(densities, float(np.sqrt(np.trapezoid(volts_squared, SAMPLED_HERTZ))))
+    kept_volts = float(np.sqrt(np.trapezoid(volts_squared, SAMPLED_HERTZ)))
+    return Noise(densities, kept_volts, curves.kept_gains)
 
 
 def _pinned(sites: Sequence[Site], volts: Floats) -> Iterator[str]:
@@ -81,24 +79,23 @@ def _running(design: Design, kept_volts: list[float]) -> list[str]:
     return lines
 
 
-def noise_error(engine: FastEngine, judge: Judge, noise: Noise) -> float:
-    """The RMS trajectory error that noise alone gives the nominal chip, over many runs."""
-    steps = len(engine.experiment.seconds) * engine.stride
-    runs = int(np.clip(MOST_VALUES // (steps * engine.size), 4, RUNS))
-    length = 4 * steps  # so that the noise does not repeat within the window
-    hertz = np.fft.rfftfreq(length, engine.experiment.seconds[-1] / steps)
+def noise_rates(
+    noise: Noise, seconds: float, steps: int, randoms: Sequence[np.random.Generator]
+) -> Floats:
+    """What noise adds to the outputs' rates in runs of `seconds`: by run, step and neuron.
+
+    Each run takes its numbers from its own generator.
+    """
+    size = len(noise.kept_gains)
+    hertz = np.arange(steps + 1.0) / (2 * seconds)  # so that the noise does not repeat in a run
 
     def density(at: Floats) -> Floats:
         return np.exp(np.interp(np.log(at), np.log(HERTZ), np.log(noise.densities)))
 
     slowest = SAMPLED_HERTZ[0] if noise.kept_volts else HERTZ[0]
     slow = np.geomspace(min(slowest, hertz[1] / 2), hertz[1] / 2, 100)
-    powers = np.r_[np.trapezoid(density(slow), slow), density(hertz[1:]) * hertz[1] / 2]
-    white = np.random.default_rng(0).standard_normal((runs, length + 1, engine.size))
-    shaped = np.fft.rfft(white[:, 1:], axis=1) * np.sqrt(length * powers)[:, None]
-    kept = white[:, :1] * noise.kept_volts * engine.curves.kept_gains
-    rates = np.fft.irfft(shaped, axis=1)[:, :steps] + kept
-    nominal = np.zeros((runs, engine.curves.slopes.shape[1]))
-    noisy, quiet = engine.observe(nominal, noise=rates), engine.observe(nominal[:1])
-    assert noisy.outputs is not None and quiet.outputs is not None
-    return float(np.sqrt(np.mean(judge.distance(noisy.outputs, quiet.outputs) ** 2)))
+    steady = np.trapezoid(density(slow), slow) + (noise.kept_volts * noise.kept_gains) ** 2
+    powers = np.vstack([steady, np.outer(density(hertz[1:]) * hertz[1] / 4, np.ones(size))])
+    normal = np.array([each.standard_normal((size, 2 * len(hertz))) for each in randoms])
+    spectra = normal.view(complex) * np.sqrt(powers.T)
+    return np.fft.irfft(spectra, norm="forward")[..., :steps].mT

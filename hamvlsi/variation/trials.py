@@ -22,7 +22,7 @@ from hamvlsi.variation.curves import Curves, measure_curves
 from hamvlsi.variation.fast import FastEngine
 from hamvlsi.variation.jobs import run_jobs, source_digest
 from hamvlsi.variation.judge import Figures, Judge, judge_of
-from hamvlsi.variation.noise import Noise, measure_noise, noise_error
+from hamvlsi.variation.noise import Noise, measure_noise, noise_rates
 from hamvlsi.variation.packing import pack, unpack
 from hamvlsi.variation.reference import SETTLING_SECONDS, ReferenceEngine, start_volts
 from hamvlsi.variation.sites import Site, draw, nominal_files, sites_of, starting_from
@@ -31,6 +31,7 @@ from hamvlsi.verification.small_signal import measure_linear
 NUDGE = 0.01  # of an amplitude, over the window
 ENGINES = ("fast", "ngspice")
 VALUES_A_BATCH, MOST_A_BATCH = 3_000_000, 500
+NOISY_RUNS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,10 +143,19 @@ class Lot:
         batches = np.split(draws, range(self.batch, len(draws), self.batch))
         return _joined([self.judge.figures(self.fast.observe(each, transient)) for each in batches])
 
-    def noise_error(self) -> float:
+    @cached_property
+    def spectra(self) -> Noise:
         chip = self.design, self.sites, self.fast.curves
-        packed = cached("noise", self._key, lambda: pack(vars(measure_noise(*chip))))
-        return noise_error(self.fast, self.judge, Noise(**unpack(packed)))
+        return Noise(**unpack(cached("noise", self._key, lambda: pack(vars(measure_noise(*chip))))))
+
+    def noise_error(self, runs: int = NOISY_RUNS) -> float:
+        """The RMS trajectory error that noise alone gives the nominal chip, over many runs."""
+        seconds, nominal = self.judge.experiment.seconds, 0 * self.draws(0, range(runs))
+        randoms = [np.random.default_rng(k) for k in range(runs)]
+        rates = noise_rates(self.spectra, seconds[-1], len(seconds) * self.fast.stride, randoms)
+        noisy, quiet = self.fast.observe(nominal, noise=rates), self.fast.observe(nominal[:1])
+        assert noisy.outputs is not None and quiet.outputs is not None
+        return float(np.sqrt(np.mean(self.judge.distance(noisy.outputs, quiet.outputs) ** 2)))
 
     def run(
         self,
