@@ -190,7 +190,10 @@ def magics_capacitances(circuit: Circuit, gds: Path) -> dict[tuple[str, str], fl
     names = schematic_names(devices, "flat", circuit.design.netlist, circuit.design.name)
     found: Counter[tuple[str, str]] = Counter()
     for *nets, value, unit in re.findall(r"(?m)^c\d+ (\S+) (\S+) ([-+.\de]+)([pfa]?)", text):
-        found[tuple(sorted(names[net] for net in nets))] += float(value) * FARADS[unit]
+        # A tile's spare pins reach no device, and stand still.
+        one, other = sorted(names.get(net, circuit.design.pins["vss"].lower()) for net in nets)
+        if one != other:
+            found[one, other] += float(value) * FARADS[unit]
     return found
 
 

@@ -14,7 +14,14 @@ from scipy.sparse import csr_array
 from hamvlsi.dynamics.field import Field
 from hamvlsi.dynamics.modes import modes
 from hamvlsi.dynamics.orbit import Orbit, orbit_of
-from hamvlsi.dynamics.scaling import DRIVE, Scaling, group_rms, require_within
+from hamvlsi.dynamics.scaling import (
+    DRIVE,
+    Scaling,
+    at_rest,
+    group_rms,
+    require_ordinary_sizes,
+    require_within,
+)
 from hamvlsi.dynamics.zero_modes import Reduction
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
@@ -30,7 +37,7 @@ HASTE = 3.0  # where no energy is to be kept, a delay costs little, and small we
 FASTEST_LEAK = 1 / 8  # as a weight: the states then move slowly beside an activation's delay
 FASTEST_TURN = 1 / 4  # likewise of a ringing, which that delay feeds
 KNEE = 4.0  # of a tanh's argument: beyond it, it is flat
-STILL = 1e-6  # of the range: a smaller motion is judged as none
+MIN_EXPONENT_SWING = 1e-6  # over less, an exponential has too few digits to be fitted with pairs
 FAINT = 0.05  # of the states' size: in a smaller motion, an offset would pass for a time scale
 
 
@@ -100,15 +107,25 @@ class Course:
         """A long rest must not hide the errors on the way there."""
         return min(self.duration, self.motion.settled_at or self.duration)
 
+    @property
+    def ranges(self) -> Floats:
+        """Of the user's states."""
+        return self.system.shown(self.scaling.centre + self.scaling.range)
+
     def sizes(self, motion: Floats) -> Floats:
         """For each state, the RMS of its group: about zero if it settles, else about the mean.
 
-        `motion` is of the user's own states. A group that leaves nothing to that has its range.
+        `motion` is of the user's own states. Only a group that leaves nothing to that, because it
+        does not move at all, has its range.
         """
-        system, scaling = self.system, self.scaling
-        sizes = group_rms(system, motion if self.settles else motion - motion.mean(axis=0))
-        ranges = group_rms(system, system.shown(scaling.centre + scaling.range))
-        return np.where(sizes > STILL * ranges, sizes, ranges)
+        system, ranges = self.system, group_rms(self.system, self.ranges)
+        if self.settles:
+            sizes = group_rms(system, motion)
+            return np.where(sizes > 0, sizes, ranges)
+        if at_rest(system, self.start):  # what the integrator shows is then its own error
+            return ranges
+        moving = group_rms(system, np.ptp(motion, axis=0)) > 0
+        return np.where(moving, group_rms(system, motion - motion.mean(axis=0)), ranges)
 
     @cached_property
     def still(self) -> bool:
@@ -130,6 +147,7 @@ def course_of(network: Network) -> Course:
             f"up to {OWN_DRIVE}. With self terms the motion cannot be scaled: start smaller."
         )
     require_within(system, scaling, states * ~own)
+    require_ordinary_sizes(system, scaling.range, states)
     return Course(system, orbit, orbit.duration, network.limits, orbit.start, scaling)
 
 
@@ -137,7 +155,8 @@ def _scale(field: Field, states: Floats, stated: Mapping[str, float]) -> Scaling
     system = field.system
     own, exponents = (field.arguments_of(name) for name in ("atanh", "exp"))
     centre = exponents * (states.max(axis=0) + states.min(axis=0)) / 2
-    peaks = system.by_group(np.abs(states - centre).max(axis=0))
+    swings = np.abs(states - centre).max(axis=0)
+    peaks = system.by_group(np.where(exponents & (swings < MIN_EXPONENT_SWING), 0, swings))
     bounds = system.by_group(_bounds(system))
     ranges = []
     for group in system.groups:

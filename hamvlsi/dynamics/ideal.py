@@ -6,7 +6,14 @@ import numpy as np
 
 from hamvlsi.dynamics.modes import Modes, modes
 from hamvlsi.dynamics.motion import Motion, window
-from hamvlsi.dynamics.scaling import STILL, Scaling, group_rms, scale
+from hamvlsi.dynamics.scaling import (
+    MIN_SIZE,
+    Scaling,
+    at_rest,
+    group_rms,
+    require_ordinary_sizes,
+    scale,
+)
 from hamvlsi.dynamics.zero_modes import Reduction, remove_zero_modes
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
@@ -53,13 +60,13 @@ class Ideal:
 
     def sizes(self, motion: Floats) -> Floats:
         """For each state, its group's RMS about the mean or, at rest, that of its range."""
-        return group_rms(self.system, self.ranges if self.still else motion - motion.mean(axis=0))
+        sizes = group_rms(self.system, self.ranges if self.still else motion - motion.mean(axis=0))
+        return np.maximum(sizes, MIN_SIZE)  # round-off can swallow a motion whole
 
     @property
     def still(self) -> bool:
         """It starts at rest. Otherwise every group of states moves, however little."""
-        start = self.motion([0.0])[0]
-        return bool((np.abs(start - self.motion.centre) <= STILL * np.abs(start)).all())
+        return at_rest(self.system, self.motion([0.0])[0])
 
 
 def ideal_of(network: Network) -> Ideal:
@@ -73,8 +80,9 @@ def ideal_of(network: Network) -> Ideal:
             f"is built for {MIN_PERIODS} to {MAX_PERIODS:,}. Check its unit, or change it."
         )
     motion = Motion(reduction.system, reduction.start)
-    states = motion(np.linspace(0, duration, int(SAMPLES_A_PERIOD * max(periods, 10)) + 1))
-    return Ideal(
+    times = np.linspace(0, duration, int(SAMPLES_A_PERIOD * max(periods, 10)) + 1)
+    states = motion(times)
+    ideal = Ideal(
         system=network.system,
         motion=Motion(network.system, network.require_start()),
         duration=duration,
@@ -84,6 +92,8 @@ def ideal_of(network: Network) -> Ideal:
         modes=found,
         scaling=scale(reduction.system, states, motion.centre, _own_ranges(network, reduction)),
     )
+    require_ordinary_sizes(ideal.system, ideal.ranges, ideal.motion(times))
+    return ideal
 
 
 def _own_ranges(network: Network, reduction: Reduction) -> dict[str, float]:

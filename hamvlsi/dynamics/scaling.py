@@ -13,7 +13,9 @@ from hamvlsi.models.system import Floats, System
 DRIVE = 0.55  # the share of its sigmoid's range that the largest state reaches
 MAX_DRIVE = 0.8  # beyond this the sigmoid is too flat for a neuron to follow
 FAR_EQUILIBRIUM = 4.0  # in swings of the motion: further out, it would take most of the range
-STILL = 1e-9  # of a state: a smaller motion is round-off
+STILL = 1e-9  # of a state: a smaller motion has too few digits to be scaled up to the range
+REST = 16 * np.finfo(float).eps  # of a rate's terms: if they cancel to this, the rate is zero
+MIN_SIZE, MAX_SIZE = 1e-75, 1e75  # the square of the ratio of any two is still a float
 BALANCING_SWEEPS = 200
 
 
@@ -83,6 +85,32 @@ def group_rms(system: System, values: Floats) -> Floats:
     """For each state, the RMS over its group. The last axis of `values` runs over the states."""
     groups = system.by_group(values).values()
     return np.repeat([np.sqrt(np.mean(each**2)) for each in groups], system.sizes)
+
+
+def at_rest(system: System, state: Floats) -> bool:
+    """Whether every rate is zero there, but for the round-off of its own terms."""
+    sizes = abs(system.weights) @ np.abs(state) + np.abs(system.inputs)
+    for terms in system.terms:
+        np.add.at(sizes, terms.targets, np.abs(terms.weights * np.prod(terms.factors(state), 0)))
+    return bool((np.abs(system.rates(state)) <= REST * sizes).all())
+
+
+def require_ordinary_sizes(system: System, ranges: Floats, motion: Floats) -> None:
+    """Refuse sizes whose squares would overflow or vanish. A row of `motion` is a time."""
+    for name, each in zip(system.names, system.by_group(ranges).values(), strict=True):
+        for size in (each.min(), each.max()):
+            if size and not MIN_SIZE <= size <= MAX_SIZE:
+                raise InputError(
+                    f"The range of {name} is {size:.3g}, and the limits are {MIN_SIZE:g} to "
+                    f"{MAX_SIZE:g}. Check [initial] and any [chip] range, or change the unit."
+                )
+    swings = system.by_group(np.ptp(motion, axis=0)).values()
+    for name, each in zip(system.names, swings, strict=True):
+        if 0 < each.max() < MIN_SIZE:
+            raise InputError(
+                f"The motion is too small to follow: {name} moves by {each.max():.3g}, and the "
+                f"limit is {MIN_SIZE:g}. Start further from the equilibrium, or change the unit."
+            )
 
 
 def _balance(weights: csr_array) -> Floats:

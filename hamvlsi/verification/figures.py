@@ -7,6 +7,7 @@ import numpy as np
 from hamvlsi.dynamics import hamiltonian_energy, mode_energies
 from hamvlsi.dynamics.course import Course
 from hamvlsi.dynamics.ideal import Ideal
+from hamvlsi.dynamics.scaling import group_rms
 from hamvlsi.models.system import Floats
 
 SCAN = 0.15  # how far from the designed time scale the fit looks
@@ -25,6 +26,7 @@ class Comparison:
     time_scale: float  # fitted over designed
     errors: dict[str, float]  # by group of states
     sizes: Floats  # that each state's error is a share of
+    reaches: dict[str, float]  # by group: its size as a share of its range
 
 
 def compare(ideal: Ideal | Course, times: Floats, states: Floats) -> Comparison:
@@ -42,7 +44,9 @@ def compare(ideal: Ideal | Course, times: Floats, states: Floats) -> Comparison:
     sizes = ideal.sizes(wanted[judged])
     misses = system.by_group((states - wanted)[judged] / sizes).values()
     errors = dict(zip(system.names, map(_rms, misses), strict=True))
-    return Comparison(times, states, wanted, final, 1 / speed, errors, sizes)
+    shares = system.by_group(sizes / group_rms(system, ideal.ranges)).values()
+    reaches = dict(zip(system.names, map(_rms, shares), strict=True))
+    return Comparison(times, states, wanted, final, 1 / speed, errors, sizes, reaches)
 
 
 def energy_history(ideal: Ideal, comparison: Comparison) -> Floats:
@@ -80,6 +84,8 @@ def _fit_speed(ideal: Ideal | Course, times: Floats, states: Floats) -> float:
     for _ in range(8):
         miss = misses(speed)
         slope = (miss - misses(speed + nudge)) / nudge
+        if not slope.any():  # the motion is lost in the round-off of the misses
+            break
         speed = np.clip(speed + np.sum(slope * miss) / np.sum(slope**2), 1 - SCAN, 1 + SCAN)
     return float(speed)
 

@@ -7,6 +7,7 @@ import numpy as np
 from hamvlsi import dynamics
 from hamvlsi.circuit.design import Design
 from hamvlsi.dynamics.course import Course
+from hamvlsi.dynamics.form import ROUND_OFF
 from hamvlsi.models.system import Floats
 from hamvlsi.verification.field import MeasuredField, field_errors
 from hamvlsi.verification.figures import Comparison
@@ -82,7 +83,8 @@ def _energy(
         name = "energy_drift" if course.conserved else "energy_rise"
         return None, Check(name, 1.0, 0, f"the circuit left the states that have {energy.name}")
     if course.conserved:
-        change = (found - start) / (spread if course.still else _energy_of_motion(course))
+        whole = spread if course.still else max(_energy_of_motion(course), ROUND_OFF * spread)
+        change = (found - start) / whole
         return change, drift_check(times, change[None], course.limits)
     rise = (found - np.minimum.accumulate(found)).max() / max(start - end, FLOOR * spread)
     return found, Check("energy_rise", float(rise), course.limits.energy_rise, f"of {energy.name}")
@@ -121,7 +123,10 @@ def _not_checked(course: Course, design: Design, linear: LinearModel | None) -> 
         "held circuit are checked" + ", and the modes of small motions" * (linear is not None)
     )
     if course.still:
-        omissions.append("the time scale: this start moves too little to show it")
+        omissions.append(
+            "the time scale, and the motion itself: this start moves too little to show them, so "
+            "errors are shares of the states' size, or of the range if there is none"
+        )
     if course.system.energy is None:
         omissions.append("any energy: this network has no potential that must fall")
     if design.addressed and course.system.exponentials:

@@ -21,6 +21,7 @@ from hamvlsi.verification.waveforms import Waveforms
 
 EXERCISED = 1e-3  # the least share of the energy at which a mode's errors show in the transient
 MAX_MISFIT = 1e-3
+FAINT = 0.01  # of the range: a motion this small is of the order of the circuit's offsets
 NO_WIRING = "the wiring's capacitance and resistance: `verify --post-layout` adds the capacitance"
 OTHER_CORNERS = "other corners of process, temperature, supply and bias"
 MISMATCH = "device mismatch and noise"
@@ -149,10 +150,17 @@ def trajectory_checks(comparison: Comparison, limits: Limits, corner: Corner) ->
     time_scale = "time_scale_error" if corner == TYPICAL else "time_scale_misfit"
     errors = comparison.errors
     worst = list(errors)[np.argmax(list(errors.values()))]
-    return [
-        Check("trajectory_error", errors[worst], limits.trajectory_error, f"worst in {worst}"),
-        Check(time_scale, comparison.time_scale - 1, limits.time_scale_error),
-    ]
+    trajectory = Check(
+        "trajectory_error", errors[worst], limits.trajectory_error, f"worst in {worst}"
+    )
+    if not trajectory.passed and comparison.reaches[worst] < FAINT:
+        detail = (
+            f"the motion is too small to follow: {worst} fills {comparison.reaches[worst]:.2g} of "
+            "its range. Start further from the equilibrium, narrow any [chip] range, or measure "
+            "the states from the equilibrium"
+        )
+        trajectory = replace(trajectory, detail=detail)
+    return [trajectory, Check(time_scale, comparison.time_scale - 1, limits.time_scale_error)]
 
 
 def drift_check(times: Floats, history: Floats, limits: Limits) -> Check:
@@ -186,6 +194,8 @@ def _not_checked(
     ideal: Ideal, design: Design, modes: list[ModeCheck], transient: Transient | None
 ) -> tuple[str, ...]:
     omissions = never_checked(design.corner)
+    if ideal.still:
+        omissions.append("any motion: this start is at rest, so errors are shares of the range")
     if transient and transient.drive < 0.9 * DRIVE:
         omissions.append(
             f"the chip's range: this start reaches only {transient.drive / DRIVE:.1%} of it, and a "
