@@ -18,17 +18,17 @@ import platformdirs
 
 from hamvlsi.progress import LOG
 
-# Near the start of each file that is ours to replace. A CSV has no room for more than its headings.
+# Near the start of each file that is ours to replace.
 SIGNATURE = re.compile(
     rb"(?:Written|Extracted|Cut down) by hamvlsi"
     rb'|"written_by": "hamvlsi"'
     rb"|(?:Software\0|\x02\x06)hamvlsi"  # a PNG's author, and the name of a GDS library
-    rb"|\At,\w+\[0\],"
 )
 SIGNED_BYTES = 200
 
 _written: ContextVar[set[Path] | None] = ContextVar("written", default=None)
 _claimed: ContextVar[frozenset[Path]] = ContextVar("claimed", default=frozenset())
+_awaiting: dict[Path, Callable[[], None]] = {}
 
 
 @contextmanager
@@ -46,6 +46,13 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
     if (written := _written.get()) is not None:
         written.add(path)
+    if then := _awaiting.pop(path, None):
+        then()
+
+
+def when_written(path: Path, then: Callable[[], None]) -> None:
+    """Calls `then()` once `replacing` has next written the path."""
+    _awaiting[path] = then
 
 
 @contextmanager
@@ -108,13 +115,11 @@ def plain(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
-def is_ours(path: Path) -> bool:
-    """Whether the path is free, or holds a file that hamvlsi wrote."""
-    try:
-        with path.open("rb") as file:
-            return bool(SIGNATURE.search(file.read(SIGNED_BYTES)))
-    except (FileNotFoundError, NotADirectoryError):
-        return True
+def is_signed(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(SIGNATURE.search(file.read(SIGNED_BYTES)))
 
 
 def digest(*parts: str | bytes) -> str:

@@ -66,7 +66,7 @@ class Request:
         """The output folder, in which no other run may now write."""
         from hamvlsi.storage import claiming
 
-        folder = self.out or Path("out", network.identifier)
+        folder = self.out or network.default_folder()
         _claims.enter_context(claiming(folder))
         return folder
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from hamvlsi.circuit.schematic import Cell
 from hamvlsi.drawing import hints
+from hamvlsi.drawing.cell import draw_cell, natural_half_nm
 from hamvlsi.drawing.chip import Chip, Edges, draw_bands
 from hamvlsi.drawing.figure import Box, Figure, snap
 from hamvlsi.drawing.floorplan import Facing, Floorplan
@@ -22,6 +23,26 @@ def spare_nm(top: Cell, facing: Sequence[Facing], names: Mapping[str, str]) -> i
     return max(map(room.spare_nm, room.cores(facing)))
 
 
+def room_nm() -> tuple[int, int]:
+    """The most width and height that any chip has in the tile."""
+    return tile.WIDTH_NM - 2 * SIDE_NM, tile.HEIGHT_NM - 2 * tile.PIN_DEPTH_NM
+
+
+def least_size_nm(neuron: Cell, slots: int, stacked: int) -> tuple[int, int]:
+    """Of a band of slots that hold nothing but neurons, spread over the tile's whole width."""
+    half_nm = max(natural_half_nm(neuron), snap(room_nm()[0] // (2 * slots) - SIDE_NM))
+    return 2 * half_nm * slots, stacked * draw_cell(neuron, half_nm).height_nm
+
+
+def size_and_room_nm(
+    top: Cell, facing: Sequence[Facing], names: Mapping[str, str]
+) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The width and height of the chip, and those that the tile leaves for it."""
+    room = _Room(top, names)
+    core = room.best_core(facing)
+    return (core.width_nm, core.height_nm), (room.width_nm, room.height_nm)
+
+
 class _Room:
     """What the tile leaves for the chip, inside the margins where its ports fan out."""
 
@@ -30,9 +51,8 @@ class _Room:
         self.below = [port for port in top.ports if names[port] in tile.ANALOG_PINS]
         self.above = [port for port in top.ports if names[port] in tile.DIGITAL_PINS]
         self.floor_nm = tile.PIN_DEPTH_NM + BUS_PITCH_NM * len(self.below)
-        ceiling_nm = tile.PIN_DEPTH_NM + BUS_PITCH_NM * len(self.above)
-        self.width_nm = tile.WIDTH_NM - 2 * SIDE_NM
-        self.height_nm = tile.HEIGHT_NM - self.floor_nm - ceiling_nm
+        self.width_nm, height_nm = room_nm()
+        self.height_nm = height_nm - BUS_PITCH_NM * len(self.below + self.above)
 
     def spare_nm(self, core: Chip) -> int:
         too_wide = core.width_nm > self.width_nm
@@ -61,29 +81,22 @@ class _Room:
         for step in range(1, WIDENINGS + 1) if growth_nm > 0 else ():
             yield core(floorplan.least_half_nm + snap(growth_nm * step / WIDENINGS))
 
-    def fit(self, facing: Sequence[Facing]) -> Chip:
+    def best_core(self, facing: Sequence[Facing]) -> Chip:
+        """The first that fits, or else the nearest."""
         tried = []
         for core in self.cores(facing):
             if self.spare_nm(core) >= 0:
                 return core
             tried.append(core)
-        best = max(tried, key=lambda core: (core.width_nm <= self.width_nm, self.spare_nm(core)))
-        over_nm, wide = -self.spare_nm(best), best.width_nm > self.width_nm
-        how, limit_nm = ("wide", self.width_nm) if wide else ("tall", self.height_nm)
-        raise InputError(
-            f"The network does not fit Tiny Tapeout's {tile.TILES} tile. It takes "
-            f"{best.width_nm / 1000:.0f} x {best.height_nm / 1000:.0f} um, where there is room for "
-            f"{self.width_nm / 1000:.0f} x {self.height_nm / 1000:.0f}: {over_nm / 1000:.1f} um "
-            f"too {how} ({over_nm / limit_nm:.1%}). The tile holds 4 pairs in a chain: for a "
-            "linear network, `hamvlsi reduce` can make one, or keep a few modes. A lower "
-            "--sizing gives up some yield for room."
-        )
+        return max(tried, key=lambda core: (core.width_nm <= self.width_nm, self.spare_nm(core)))
 
 
 def draw_tile(top: Cell, facing: Sequence[Facing], names: Mapping[str, str]) -> Chip:
     """`names` has the tile's pin for each port. Each reaches it by a track of met3 in a margin."""
     room = _Room(top, names)
-    core, below, above = room.fit(facing), room.below, room.above
+    core, below, above = room.best_core(facing), room.below, room.above
+    if room.spare_nm(core) < 0:
+        raise InputError(f"The network does not fit Tiny Tapeout's {tile.TILES} tile.")
     dx, dy = SIDE_NM, room.floor_nm + snap(room.spare_nm(core) / 2)
     figure, pins = _moved(core, dx, dy), _template()
     stubs = {port: box.moved(dx, dy) for port, box in core.pins.items()}

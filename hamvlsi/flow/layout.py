@@ -1,5 +1,6 @@
 """From a sized circuit to a checked layout and its companion views."""
 
+import tempfile
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from hamvlsi.flow.result import Result
 from hamvlsi.models.network import Network
 from hamvlsi.report import tinytapeout
 from hamvlsi.report.layout import draw_layout
+from hamvlsi.storage import replacing, write_text
 
 MAX_IDEAL_WIRE_SECONDS = 2e-9  # below it, resistance triples a run and changes little
 SUFFIXES = {"gds": "gds", "lef": "lef", "verilog": "v", "layer_properties": "lyp", "picture": "png"}
@@ -81,7 +83,7 @@ class Layout(Result):
 
 def layout(network: Network, out: Path | str, *, signoff: bool = False) -> Layout:
     """Size the circuit, draw it in `out`, and check what was written."""
-    return layout_circuit(netlist(network), out, signoff=signoff)
+    return layout_circuit(netlist(network, must_fit=True), out, signoff=signoff)
 
 
 def layout_circuit(circuit: Circuit, out: Path | str, *, signoff: bool = False) -> Layout:
@@ -89,10 +91,34 @@ def layout_circuit(circuit: Circuit, out: Path | str, *, signoff: bool = False) 
     chip, gds, measures = draw(circuit, folder)
     theirs = checks.Signoff((), checks.LvsResult(()))
     if signoff:  # first, so that a missing tool is reported at once
-        theirs = checks.signoff(gds, design.name, folder / circuit_file(design), folder / "signoff")
+        theirs = _sign_off(circuit, gds, folder)
     violations = checks.drc(gds, design.name) + theirs.violations
     problems = checks.lvs(gds, design.name, design.netlist).problems + theirs.lvs.problems
     return Layout(circuit, chip, folder, measures, violations, checks.LvsResult(problems), signoff)
+
+
+def write_verdict(drawn: Layout, verdict: str) -> None:
+    """Opens a tile's bench sheet with this paragraph. A macro has no bench sheet."""
+    circuit = drawn.circuit
+    if circuit.design.addressed:
+        sheet = tinytapeout.bench_sheet(
+            circuit.network, circuit.design, circuit.ideal, circuit.bench, verdict
+        )
+        write_text(circuit.network.output(drawn.folder, tinytapeout.FILES["bench_sheet"]), sheet)
+
+
+def _sign_off(circuit: Circuit, gds: Path, folder: Path) -> checks.Signoff:
+    """The tools' files are kept in signoff/, even if one of the tools breaks."""
+    design, output = circuit.design, circuit.network.output
+    output(folder, "signoff/schematic.spice")  # refuses another network's folder before the run
+    with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
+        try:
+            return checks.signoff(gds, design.name, folder / circuit_file(design), Path(scratch))
+        finally:
+            made = filter(Path.is_file, Path(scratch).iterdir())
+            for each, path in [(each, output(folder, f"signoff/{each.name}")) for each in made]:
+                with replacing(path) as copy:
+                    copy.write_bytes(each.read_bytes())
 
 
 def view_files(design: Design) -> dict[str, str]:

@@ -10,20 +10,26 @@ import numpy as np
 
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.circuit.design import Design, design_chip
-from hamvlsi.circuit.testbench import Testbench, circuit_file, probes, testbench
+from hamvlsi.circuit.terms import lower
+from hamvlsi.circuit.testbench import Testbench, probes, testbench
 from hamvlsi.dynamics.course import Course, course_of
 from hamvlsi.dynamics.fragility import fragility
 from hamvlsi.dynamics.ideal import Ideal, ideal_of
 from hamvlsi.errors import InputError
+from hamvlsi.flow.fit import require_fit, require_room
 from hamvlsi.flow.result import Result
+from hamvlsi.flow.stale import REPORTS as REPORTS
+from hamvlsi.flow.stale import remove_stale, require_no_other_circuit
+from hamvlsi.manifest import Entry, Manifest
 from hamvlsi.models.network import Network
+from hamvlsi.models.state_map import StateMap
 from hamvlsi.pdk.corners import TYPICAL, Corner
 from hamvlsi.pdk.devices import PREFIX
 from hamvlsi.pdk.models import models_for
 from hamvlsi.report.symbol import xschem_symbol
 from hamvlsi.routing import place
 from hamvlsi.spice import ngspice
-from hamvlsi.storage import is_ours, write_text
+from hamvlsi.storage import write_text
 
 CORNER_LIMITS = {"trajectory_error": 0.03, "energy_drift": 0.03}  # unless the user set them
 # A corner's time scale is only reported, but its run must cover the window. The fit to a settling
@@ -32,13 +38,6 @@ SETTLING_LIMITS = CORNER_LIMITS | {"final_state": 0.03, "time_scale_error": 0.12
 MAX_PAIRS = 1_000
 MAX_SYNAPSES = 20_000
 RESERVED_NAMES = rf"models|gnd|{PREFIX}.*"
-REPORTS = ("{}_build.json", "{}_datasheet.html")
-DERIVED = (
-    *("{}.gds", "gds/{}.gds", "{}.lef", "lef/{}.lef", "{}.v", "{}.png"),
-    *("{}_extracted.spice", "{}_extracted_testbench.spice"),
-    *("{}_verify.png", "{}_extracted_verify.png", "{}_verify.csv", "{}_extracted_verify.csv"),
-    *("{}_montecarlo.png", "{}_montecarlo.csv"),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +61,12 @@ class Circuit(Result):
     @property
     def stem(self) -> str:
         return self.design.name + "_extracted" * (self.extracted is not None)
+
+    @property
+    def original_map(self) -> StateMap | None:
+        """From the circuit's own states to those that the network had before it was reduced."""
+        original = self.network.original
+        return original and original.after(self.ideal.reduction.state_map)
 
     @property
     def netlist_file(self) -> str:
@@ -171,6 +176,7 @@ class Circuit(Result):
                 for label, (probe, seconds) in zip(labels, self.bench.captures, strict=True)
             },
             **({"state_map": reduction.state_map.to_json()} if reduction.removed else {}),
+            **({"original_map": self.original_map.to_json()} if self.original_map else {}),
             "range": {group: float(each.min()) for group, each in ranges.items()},
             "order": list(design.placement.order),
             "turned": list(design.placement.turned),
@@ -183,14 +189,27 @@ class Circuit(Result):
         }
 
 
-def netlist(network: Network, out: Path | str | None = None) -> Circuit:
-    """Size the circuit. With `out`, write it there with its testbench and its models."""
+def netlist(network: Network, out: Path | str | None = None, *, must_fit: bool = False) -> Circuit:
+    """Size the circuit. With `out`, write it there with its testbench and its models.
+
+    A network that no sizing could fit into its tile is always refused. With `must_fit` or `out`,
+    so is one that does not fit with its own sizing and copies.
+    """
+    must_fit = must_fit or out is not None
     require_size(network, "a circuit", MAX_PAIRS, MAX_SYNAPSES)
     if re.fullmatch(RESERVED_NAMES, network.identifier, re.IGNORECASE):
         raise InputError(f"The name {network.name!r} would collide with one of SPICE's. Change it.")
+    on_tile = network.chip.target == "tinytapeout"
+    copies = network.chip.copies if must_fit else 1
+    if on_tile and not network.system.linear:  # before its motion is integrated
+        require_room(network, network.system, 0, copies)
     ideal = ideal_of(network) if network.system.linear else course_of(network)
-    placement = place(ideal.reduction.system, network.chip)
-    design = design_chip(network.identifier, ideal, placement, network.chip)
+    built = ideal.reduction.system
+    if on_tile:
+        require_room(network, built, len(lower(built, ideal.scaling).activations), copies)
+    design = design_chip(network.identifier, ideal, place(built, network.chip), network.chip)
+    if on_tile and must_fit:
+        require_fit(network, design)
     circuit = Circuit(network, ideal, design)
     if out is not None:
         write_circuit(circuit, Path(out))
@@ -200,25 +219,42 @@ def netlist(network: Network, out: Path | str | None = None) -> Circuit:
 def require_size(network: Network, what: str, pairs: int, synapses: int) -> None:
     system = network.system
     if system.pairs > pairs or system.synapses > synapses:
+        advice = " `hamvlsi reduce` can make it smaller." if system.linear else ""
         raise InputError(
             f"The network has {system.pairs:,} pairs and {system.synapses:,} synapses; the limits "
-            f"for {what} are {pairs:,} and {synapses:,}. `hamvlsi reduce` can make it smaller."
+            f"for {what} are {pairs:,} and {synapses:,}.{advice}"
         )
 
 
 def write_circuit(circuit: Circuit, folder: Path, views: dict[str, str] | None = None) -> None:
-    """Its files, and any `views` of it. What described an earlier chip of this name is removed."""
-    design = circuit.design
-    # Other circuits in the folder read the same models.
-    models = {MODELS_FILE: models_for(design.top.devices(), design.corner, every_bin=True)}
+    """Its files, and any `views` of it. What no longer holds of this network's chip is removed."""
+    design, network = circuit.design, circuit.network
     symbol = {f"{design.name}.sym": xschem_symbol(design.name, list(design.pins.values()))}
-    texts = circuit.files | models | symbol | (views or {})
-    paths = {circuit.network.output(folder, name): text for name, text in texts.items()}
-    earlier = folder / circuit_file(design)
-    if earlier.exists() and earlier.read_bytes() != design.netlist.encode():
-        stale = [each.format(design.name) for each in DERIVED]
-        stale += [each.format(circuit.network.identifier) for each in REPORTS]
-        for path in filter(is_ours, (folder / name for name in stale)):
-            path.unlink(missing_ok=True)
-    for path, text in paths.items():
-        write_text(path, text)
+    shared = {
+        MODELS_FILE: models_for(design.top.devices(), design.corner, every_bin=True),
+        ngspice.INIT_FILE: ngspice.INIT,
+    }
+    texts = circuit.files | shared | symbol | (views or {})
+    require_no_other_circuit(design, folder, texts)
+    paths = {
+        name: _shared(circuit, folder, name) if name in shared else network.output(folder, name)
+        for name in texts
+    }
+    remove_stale(network, design, folder)
+    for name, path in paths.items():
+        write_text(path, texts[name])
+
+
+def _shared(circuit: Circuit, folder: Path, name: str) -> Path:
+    """Every testbench in a folder reads the same models, so all must be of one process corner."""
+    corner, manifest = circuit.design.corner, Manifest(folder)
+    process = Corner(corner.transistors, corner.passives).name
+    if (earlier := manifest.entry(name)) and earlier.network is None and earlier.inputs != process:
+        for other, entry in manifest.entries.items():
+            if other.endswith("_testbench.spice") and entry.network != circuit.network.name:
+                raise InputError(
+                    f"{folder / other} belongs to the network {entry.network!r}, and needs the "
+                    f"models of the corner {earlier.inputs} beside it. Choose another folder "
+                    "with -o."
+                )
+    return manifest.claim(name, Entry(None, process))

@@ -15,7 +15,7 @@ from hamvlsi.errors import InputError
 from hamvlsi.flow.result import Result
 from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats
-from hamvlsi.report.waveforms import write_waveforms
+from hamvlsi.report.waveforms import original_labels, write_waveforms
 
 SAMPLES_PER_PERIOD = 100  # of the fastest mode
 MIN_SAMPLES = 1001
@@ -141,8 +141,7 @@ def _write(simulation: Simulation, folder: Path) -> dict[str, str]:
     write_waveforms(paths["csv"], times, [*_labels(groups), *last], columns)
     if network.original:
         original = network.original.apply(simulation.states)
-        halves = dict(zip(network.system.groups, np.hsplit(original, 2), strict=True))
-        write_waveforms(paths["original_csv"], times, _labels(halves), original)
+        write_waveforms(paths["original_csv"], times, original_labels(network.original), original)
     if network.system.paired:
         draw_pairs(paths["plot"], network, times, groups)
     else:

@@ -1,18 +1,15 @@
 """Stages of a build that are redone only if their inputs, their files or the tools have changed."""
 
-import dataclasses
 import io
 import pickle
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-from pydantic import BaseModel
-from scipy.sparse import issparse
-
+from hamvlsi.manifest import MANIFEST_FILE
+from hamvlsi.models.contents import digest_of
 from hamvlsi.progress import LOG
 from hamvlsi.storage import cache_folder, digest, recording, replacing, sha256
 
@@ -32,7 +29,7 @@ class Stages:
         self, folder: Path, name: str, tools: object, current: Mapping[str, Any], shared: set[Path]
     ) -> None:
         self.folder, self.name, self.tools = folder, name, tools
-        self.current, self.shared = current, shared
+        self.current, self.shared = current, shared | {folder / MANIFEST_FILE}
         self.reused: list[str] = []
         for old in cache_folder().glob("stages/*"):
             with suppress(FileNotFoundError):
@@ -76,27 +73,3 @@ class Stages:
                 return current[name]
 
         return Unpickler(io.BytesIO(stored)).load()
-
-
-def digest_of(value: Any) -> str:
-    return digest(*_contents(value))
-
-
-def _contents(value: Any) -> Iterator[str | bytes]:
-    """All that a value holds. A function counts by its name: its parameters are held beside it."""
-    yield type(value).__name__
-    if isinstance(value, np.ndarray):
-        yield from (f"{value.dtype} {value.shape}", value.tobytes())
-    elif issparse(value):
-        entries = value.tocoo()
-        yield from _contents([entries.shape, entries.data, *entries.coords])
-    elif isinstance(value, BaseModel):  # a limit that is stated holds in the corners too
-        yield from _contents([value.model_dump(), sorted(value.model_fields_set)])
-    elif dataclasses.is_dataclass(value):
-        yield from _contents([getattr(value, each.name) for each in dataclasses.fields(value)])
-    elif isinstance(value, dict | list | tuple):
-        yield str(len(value))
-        for each in value.items() if isinstance(value, dict) else value:
-            yield from _contents(each)
-    else:
-        yield getattr(value, "__qualname__", "") if callable(value) else ascii(value)

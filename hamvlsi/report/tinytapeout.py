@@ -14,7 +14,9 @@ from hamvlsi.dynamics.course import Course
 from hamvlsi.dynamics.ideal import Ideal
 from hamvlsi.dynamics.scaling import MAX_DRIVE
 from hamvlsi.models.network import Network
+from hamvlsi.models.state_map import StateMap
 from hamvlsi.pdk import tinytapeout as tile
+from hamvlsi.report.waveforms import original_labels
 
 FILES = {"info": "info.yaml", "verilog": "src/project.v", "bench_sheet": "docs/info.md"}
 POWER_UP_SECONDS = 1.0  # twice what the weakest bias line may take to settle
@@ -29,9 +31,20 @@ PURPOSES = {
     "every": "address every neuron; with rst_n high, cancel the offsets of a linear network",
     "strobe": "load the addressed neuron",
 }
+UNVERIFIED = (
+    "This design has not been verified. Its chip error is unknown until `hamvlsi build` runs."
+)
+BODY_HEADING = "## How it works"
 OWN_STATES = """\
-The network's zero modes were removed, so these are the circuit's own states. `state_map`, from
-`hamvlsi netlist --json`, leads back to the network's.
+The network was reduced, so these are the circuit's own states. "Your states", below, leads back.
+"""
+WAY_BACK = """\
+## Your states
+
+Each state of the network before reduction is its offset, plus each of the circuit's states times
+the number under it. The offsets hold the constants of motion, and so belong to this start.
+
+{table}
 """
 LOGARITHMS = "The pins load and show logarithms: {}.\n"
 ZEROING = """\
@@ -40,7 +53,9 @@ Cancel the offsets: hold `rst_n` and `ui_in[6]` high for {zero_us:g} us or more,
    """
 SHEET = """\
 <!-- {notice} -->
-## How it works
+## Bench sheet of {design.name}
+
+{body_heading}
 
 {neurons} transconductance-amplifier neurons and {synapses} synapses follow {equations} in
 continuous time. One unit of the network's time takes {design.seconds_per_unit:.5g} s{modes}.
@@ -58,7 +73,7 @@ time scale and its volts per unit by some tens of percent: load a known state, a
 3. Lower `ui_in[6]`. For each state, set its address and its load volts, and strobe. Include those
    that start at zero: with mismatch, step 2 alone leaves them a little off.
 4. Set the address of the state to watch, wait {quiet_us:g} us, and raise `rst_n`. The motion starts
-   at that edge, and the window that was verified is {window_ms:.4g} ms.
+   at that edge, and the window that it was designed for is {window_ms:.4g} ms.
 5. For each other state, lower `rst_n` and repeat from step 2.
 
 To strobe, let the pins stand for {setup_us:g} us, raise `ui_in[7]` for {strobe_us:g} us or more,
@@ -71,10 +86,10 @@ In the network's own units, a state is (output + less output -) / volts per unit
 For another start, find (state - offset) / full scale here. For a negative one, swap the two pins.
 
 {loads}
-## External hardware
+{way_back}## External hardware
 
 A {bias_na:g} nA current source, two voltage sources that resolve 0.1 mV, and an oscilloscope with
-two high-impedance probes. The outputs were verified into {pad}.
+two high-impedance probes. The outputs were designed for a load of {pad}.
 """
 
 
@@ -85,7 +100,7 @@ def submission(
     return {
         "info": _info(network, design),
         "verilog": _verilog(design.name),
-        "bench_sheet": _bench_sheet(network, design, ideal, bench),
+        "bench_sheet": bench_sheet(network, design, ideal, bench),
     }
 
 
@@ -118,9 +133,14 @@ def _info(network: Network, design: Design) -> str:
     pinout: dict[str, object] = {pin: purposes.get(pin, "") for pin in pins}
     lines = [f"# {NOTICE}"]
     for section, values in {"project": project, "pinout": pinout}.items():
-        # A JSON value is a YAML value, and keeps the user's text as text.
-        lines += [f"{section}:", *(f"  {key}: {json.dumps(each)}" for key, each in values.items())]
+        lines += [f"{section}:", *(f"  {key}: {_yaml(each)}" for key, each in values.items())]
     return "\n".join([*lines, "yaml_version: 6", ""])
+
+
+def _yaml(value: object) -> str:
+    """A JSON value is a YAML value, except that YAML joins no surrogate pairs in its escapes."""
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(each if each.isprintable() else f"\\U{ord(each):08x}" for each in text)
 
 
 def _verilog(module: str) -> str:
@@ -134,8 +154,20 @@ def _verilog(module: str) -> str:
     return f"// {NOTICE}\n`default_nettype none\n\nmodule {module} (\n{body}\n);\nendmodule\n"
 
 
-def _bench_sheet(network: Network, design: Design, ideal: Ideal | Course, bench: Testbench) -> str:
-    system, modes, own_states = design.system, "", OWN_STATES * bool(ideal.reduction.removed)
+def bench_sheet(
+    network: Network,
+    design: Design,
+    ideal: Ideal | Course,
+    bench: Testbench,
+    verdict: str | None = None,
+) -> str:
+    """It opens with the paragraph `verdict`, or else says that there is none yet."""
+    system, modes, own_states, way_back = design.system, "", "", ""
+    if network.original or ideal.reduction.removed:
+        state_map = ideal.reduction.state_map
+        if network.original:
+            state_map = network.original.after(state_map)
+        own_states, way_back = OWN_STATES, _way_back(design, ideal, state_map)
     if isinstance(ideal, Ideal):
         hertz = ideal.modes.frequencies / design.seconds_per_unit / (2 * np.pi)
         modes = f", and its modes ring at {', '.join(f'{each:.5g}' for each in hertz)} Hz"
@@ -144,8 +176,10 @@ def _bench_sheet(network: Network, design: Design, ideal: Ideal | Course, bench:
         own_states = LOGARITHMS.format(" and ".join(f"{x} = exp({q})" for x, q in named))
     shares = np.linspace(0, MAX_DRIVE, 9)
     loads = zip(shares, *design.cells.sigmoid.load_pins(shares), strict=True)
-    return SHEET.format(
+    sheet = SHEET.format(
         notice=NOTICE,
+        body_heading=BODY_HEADING,
+        way_back=way_back,
         design=design,
         neurons=design.system.size,
         synapses=len(design.connections),
@@ -165,6 +199,20 @@ def _bench_sheet(network: Network, design: Design, ideal: Ideal | Course, bench:
         bias_na=BIAS_AMPS * 1e9,
         pad=f"{tile.PAD_OHMS} ohms and {tile.PAD_FARADS * 1e12:g} pF",
     )
+    return with_verdict(sheet, verdict)
+
+
+def with_verdict(sheet: str, verdict: str | None) -> str:
+    """The sheet with another paragraph after its title."""
+    title, body = sheet.partition("\n\n")[0], sheet.rpartition(BODY_HEADING)[2]
+    return f"{title}\n\n{(verdict or UNVERIFIED).strip()}\n\n{BODY_HEADING}{body}"
+
+
+def _way_back(design: Design, ideal: Ideal | Course, state_map: StateMap) -> str:
+    gains = (f"x circuit's {label}" for label in design.system.labels)
+    numbers = np.c_[state_map.apply(ideal.start), state_map.offset, state_map.matrix] + 0.0
+    rows = ([label, *row] for label, row in zip(original_labels(state_map), numbers, strict=True))
+    return WAY_BACK.format(table=_table(["your state", "start", "offset", *gains], rows))
 
 
 def _states(design: Design, ideal: Ideal | Course, bench: Testbench) -> str:

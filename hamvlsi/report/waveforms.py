@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats
 from hamvlsi.storage import replacing
 
@@ -16,15 +17,28 @@ if TYPE_CHECKING:
 def write_waveforms(
     path: Path, times: Floats, headings: Sequence[str], columns: Floats, digits: int = 15
 ) -> None:
-    """A row for each time. The headings begin with a state, which marks the file as ours."""
+    """A row for each time."""
     with replacing(path) as scratch:
         header = ",".join(["t", *headings])
         np.savetxt(scratch, np.c_[times, columns], f"%.{digits}g", ",", header=header, comments="")
 
 
-def write_comparison(path: Path, labels: Sequence[str], comparison: "Comparison") -> None:
-    """The circuit's states and then the ideal ones, in the user's units."""
+def write_comparison(
+    path: Path, labels: Sequence[str], comparison: "Comparison", original: StateMap | None = None
+) -> None:
+    """The circuit's states and then the ideal ones, in the user's units.
+
+    With the `original` of a reduced network, both follow again as the states before reduction.
+    """
     headings = [*labels, *(f"ideal {label}" for label in labels)]
-    write_waveforms(
-        path, comparison.times, headings, np.c_[comparison.circuit, comparison.ideal], 9
-    )
+    columns = [comparison.circuit, comparison.ideal]
+    if original:
+        before = [f"original {label}" for label in original_labels(original)]
+        headings += [*before, *(f"ideal {label}" for label in before)]
+        columns += [original.apply(each) for each in columns]
+    write_waveforms(path, comparison.times, headings, np.hstack(columns), 9)
+
+
+def original_labels(state_map: StateMap) -> list[str]:
+    """Of the states that the map leads back to."""
+    return [f"{name}[{k}]" for name in "qp" for k in range(len(state_map.offset) // 2)]

@@ -13,8 +13,9 @@ import pytest
 
 import hamvlsi
 from hamvlsi.flow.stages import Stages
+from hamvlsi.manifest import Manifest
 from hamvlsi.spice import ngspice
-from hamvlsi.storage import is_ours, write_text
+from hamvlsi.storage import write_text
 from hamvlsi.verification.verdict import Check
 
 
@@ -96,7 +97,7 @@ def test_the_name_stays_text_and_every_file_is_signed(built):
     assert list(folder.parent.iterdir()) == [folder]
     for path in folder.iterdir():
         assert re.fullmatch(r"[\w.]+", path.name, re.ASCII)
-        assert is_ours(path), path
+        assert Manifest(folder).is_ours(path.name), path
         assert b"shell touch" not in path.read_bytes() or path.suffix in (".json", ".html")
     (top,) = gdstk.read_gds(built.layout.gds).top_level()
     assert re.fullmatch(r"Huckel_script_\w+", top.name)

@@ -1,0 +1,128 @@
+"""Removing what describes a chip, or a verdict on it, that no longer holds."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from hamvlsi.circuit.deck import MODELS_FILE
+from hamvlsi.circuit.design import Design
+from hamvlsi.errors import InputError
+from hamvlsi.manifest import MANIFEST_FILE, Manifest
+from hamvlsi.models.network import Network
+from hamvlsi.pdk.tinytapeout import MODULE_PREFIX
+from hamvlsi.report import tinytapeout
+from hamvlsi.spice import ngspice
+from hamvlsi.storage import write_text
+
+# These take the network's identifier.
+REPORTS = ("{}_build.json", "{}_datasheet.html")
+SIZE_PLOT = "{}_size.png"
+# These take the circuit's name. The results also depend on the start and the limits.
+RESULTS = (
+    *("{}_verify.csv", "{}_verify.png", "{}_extracted_verify.csv", "{}_extracted_verify.png"),
+    *("{}_extracted_testbench.spice", "{}_montecarlo.csv", "{}_montecarlo.png", "{}_measured.png"),
+)
+VIEWS = (
+    *("{}.gds", "gds/{}.gds", "{}.lef", "lef/{}.lef", "{}.v", "{}.png", "{}.lyp", "{}.sym"),
+    *("{}_extracted.spice", "{}_testbench.spice", "{}.spice"),
+)
+SHEET, INFO = tinytapeout.FILES["bench_sheet"], tinytapeout.FILES["info"]
+
+
+def withdraw_verdict(network: Network, folder: Path) -> None:
+    """Leaves nothing in the folder that says that a build of this network passed."""
+    manifest = Manifest(folder)
+    for each in REPORTS:
+        manifest.remove(each.format(network.identifier), network.name)
+    # A sheet gains a verdict only once it is in the manifest.
+    entry = manifest.entry(SHEET)
+    if entry and entry.network == network.name and manifest.is_ours(SHEET):
+        path = folder / SHEET
+        write_text(path, tinytapeout.with_verdict(path.read_text(encoding="utf-8"), None))
+
+
+def require_no_other_circuit(design: Design, folder: Path, names: Iterable[str]) -> None:
+    """Even without a manifest, each netlist in the folder shows whose the files beside it are."""
+    manifest = Manifest(folder)
+    unrecorded = {name for name in names if (folder / name).exists() and not manifest.entry(name)}
+    for other in _circuits(folder) - {design.name} if unrecorded else ():
+        if taken := unrecorded.intersection(_files_of(other, folder)):
+            raise InputError(
+                f"{folder / min(taken)} belongs to the circuit {other}. Choose another folder "
+                "with -o."
+            )
+
+
+def remove_stale(network: Network, design: Design, folder: Path) -> None:
+    """Called before the circuit is written. A network has one chip in a folder."""
+    manifest, name, identifier = Manifest(folder), design.name, network.identifier
+    reports = [each.format(identifier) for each in REPORTS]
+    results = [each.format(name) for each in RESULTS] + reports + [SIZE_PLOT.format(identifier)]
+    verdicts = list(reports)
+    if SHEET in _files_of(name, folder):
+        results += [SHEET, INFO]
+        verdicts.append(SHEET)
+
+    stale = []
+    for each in results:
+        entry = manifest.entry(each)
+        if entry.inputs != network.fingerprint if entry else each in verdicts:
+            stale.append(each)
+    _remove_trials(network, name, folder, keep_current=True)
+
+    targets = {identifier, MODULE_PREFIX + identifier.removeprefix(MODULE_PREFIX)}
+    for earlier in sorted(targets & _circuits(folder)):
+        netlist_file = f"{earlier}.spice"
+        if manifest.other_owner(netlist_file, network.name):
+            continue
+        if earlier != name or (folder / netlist_file).read_bytes() != design.netlist.encode():
+            stale += reports + _files_of(earlier, folder)
+            stale += [each for each in manifest.entries if each.startswith("signoff/")]
+            _remove_trials(network, earlier, folder, keep_current=False)
+
+    others = {file for each in _circuits(folder) - targets for file in _files_of(each, folder)}
+    for each in stale:
+        if manifest.entry(each) or each not in others:
+            manifest.remove(each, network.name)
+
+
+def _circuits(folder: Path) -> set[str]:
+    """The names of the circuits whose netlists hamvlsi wrote in the folder."""
+    names = set()
+    for path in filter(Path.is_file, folder.glob("*.spice")):
+        with path.open("rb") as file:
+            title = file.readline(200)
+        if title.startswith(b"* Written by hamvlsi: the circuit %s," % bytes(Path(path.stem))):
+            names.add(path.stem)
+    return names
+
+
+def _files_of(circuit: str, folder: Path) -> list[str]:
+    """The netlist comes last, so that a removal that breaks off is taken up by the next run."""
+    names = [each.format(circuit) for each in RESULTS + VIEWS]
+    info, module = folder / INFO, f'top_module: "{circuit}"'.encode()
+    drawn = (folder / "gds" / f"{circuit}.gds").exists()
+    if module in info.read_bytes() if info.is_file() else drawn:
+        return [SHEET, tinytapeout.FILES["verilog"], INFO, *names]
+    return names
+
+
+def _remove_trials(network: Network, circuit: str, folder: Path, keep_current: bool) -> None:
+    """The folders that `montecarlo --trial` wrote."""
+    netlist_file = f"{circuit}.spice"
+    for trial in folder.glob(f"{circuit}_trial*/"):
+        if not re.fullmatch(rf"{circuit}_trial\d+", trial.name):
+            continue
+        manifest = Manifest(trial)
+        entry = manifest.entry(netlist_file)
+        if keep_current and (entry is None or entry.inputs == network.fingerprint):
+            continue
+        if manifest.other_owner(netlist_file, network.name) or _circuits(trial) - {circuit}:
+            continue
+        usual = ["waveforms.csv", f"{circuit}_testbench.spice", MODELS_FILE, ngspice.INIT_FILE]
+        for name in [*usual, *manifest.entries, netlist_file]:
+            manifest.remove(name, network.name)
+        if not Manifest(trial).entries:
+            (trial / MANIFEST_FILE).unlink(missing_ok=True)
+        if not any(trial.iterdir()):
+            trial.rmdir()
