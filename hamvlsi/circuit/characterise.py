@@ -32,9 +32,10 @@ from hamvlsi.circuit.schematic import Part, differential
 from hamvlsi.circuit.synapse import UNIT_SYNAPSE, Synapse
 from hamvlsi.dynamics.scaling import DRIVE
 from hamvlsi.models.system import Floats
-from hamvlsi.pdk import devices, library, models
+from hamvlsi.pdk import library
 from hamvlsi.pdk.corners import TYPICAL, Corner
 from hamvlsi.pdk.devices import on_grid
+from hamvlsi.sources import code_digest
 from hamvlsi.spice import ngspice
 from hamvlsi.spice.raw import Vectors
 from hamvlsi.storage import cached, digest
@@ -42,26 +43,7 @@ from hamvlsi.storage import cached, digest
 TYPICAL_OUTPUT = 0.3  # of the range: a sine of amplitude 0.35 sees the gain that stands here
 DELAY_OUTPUT = 0.2  # likewise: a sine of amplitude 0.4 sees the delay that stands here
 STRETCH = 1.1
-MEASURED_BY = (
-    "activation",
-    "bias",
-    "characterise",
-    "deck",
-    "jig",
-    "multiplier",
-    "netlist",
-    "neuron",
-    "periphery",
-    "products",
-    "schematic",
-    "search",
-    "shaping",
-    "synapse",
-)
-CODE = digest(
-    *(Path(__file__).with_stem(name).read_bytes() for name in MEASURED_BY),
-    *(Path(str(module.__file__)).read_bytes() for module in (devices, models)),
-)
+CODE = code_digest(Path(__file__).parent)
 RESTING = {net: f"xtest.{net}" for net in bias_cell().ports[1:-2]} | {
     "bias": "bias",
     "sum": "xtest.sum0_p",
@@ -147,7 +129,7 @@ class Characteristics:
 
 def fingerprint() -> str:
     """Covers all that a measurement depends on: the cells' code, the models and ngspice."""
-    return digest(CODE, str(DRIVE), library.fingerprint(), ngspice.fingerprint())
+    return digest(CODE, library.fingerprint(), ngspice.fingerprint())
 
 
 def characterise(corner: Corner = TYPICAL) -> Characteristics:
