@@ -24,6 +24,10 @@ EDGE_SECONDS = 20e-9
 SETTLING_RADIANS = 0.1  # a step, at the fastest rate on the way
 LARGE, LARGE_RESERVE = 64, 1.5  # with more neurons, a step is longer by the root of 2.5
 SUPPLY_CURRENT = "i(vdd)"
+# ngspice wants each source's current to converge within reltol of itself, plus abstol. A pin that
+# feeds only gates draws none, and the milliohms in the binned library's capacitors make up to
+# 1e-13 A of round-off. A current source across an ideal voltage source changes no voltage.
+SOURCE_LOAD_AMPS = 1e-6
 
 
 @dataclass(frozen=True)
@@ -141,8 +145,13 @@ def testbench(
 def _chip(design: Design, netlist_file: str, sources: dict[str, str]) -> list[str]:
     """The chip and its sources. A shuttle's analog pin is reached through its pad."""
     pads = {pin: f"bench_{pin}" for pin in PADDED if design.addressed}
-    lines = [f".include {netlist_file}"]
-    lines += [f"V{pin} {pads.get(pin, pin)} 0 {source}" for pin, source in sources.items()]
+    lines = [
+        f".include {netlist_file}",
+        "* A load across each source keeps its current above round-off. The chip does not see it.",
+    ]
+    for pin, source in sources.items():
+        net = pads.get(pin, pin)
+        lines += [f"V{pin} {net} 0 {source}", f"I{pin} {net} 0 {SOURCE_LOAD_AMPS:g}"]
     for pin, pad in pads.items():
         lines += [f"R{pin} {pin} {pad} {PAD_OHMS}", f"C{pin} {pad} 0 {PAD_FARADS}"]
     pins = " ".join("0" if port == "vss" else port for port in design.top.ports)
