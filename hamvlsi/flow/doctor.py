@@ -10,14 +10,37 @@ from typing import Any
 
 import numpy as np
 
+from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.errors import ToolError
 from hamvlsi.flow.result import Result
 from hamvlsi.pdk import library
+from hamvlsi.pdk.corners import PASSIVES, TRANSISTORS, Corner
+from hamvlsi.pdk.devices import (
+    NFET,
+    PFET,
+    PFET_LOW_THRESHOLD,
+    Device,
+    Transistor,
+    capacitor,
+    resistor,
+)
+from hamvlsi.pdk.includes import whole_section
+from hamvlsi.pdk.mismatch import draw_count
+from hamvlsi.pdk.models import models_for
 from hamvlsi.progress import LOG
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import cache_folder, replacing
 
 DIVIDER = "* A divider\nV1 a 0 3\nR1 a b 2k\nR2 b 0 1k\n.op\n.end\n"
+SAMPLES: dict[Device, tuple[str, float]] = {  # with its nets, and the volts on the one named {0}
+    Transistor(NFET, 1_000, 1_000): ("{0} {0} 0 0", 0.6),
+    Transistor(PFET, 1_000, 1_000): ("{0} {0} 0 0", -1.0),
+    Transistor(PFET_LOW_THRESHOLD, 1_000, 1_000): ("{0} {0} 0 0", -0.6),
+    resistor(20_000): ("{0} 0 0", 0.5),
+    capacitor(10_000, 10_000): ("{0} 0", 0.5),
+}
+SAMPLE_TOLERANCE = 1e-3
+MODELS_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -53,7 +76,7 @@ def doctor(*, prepare: bool = False) -> Health:
             ),
             _item("ngspice", True, _ngspice),
             _item("cache", True, _cache),
-            _item("SKY130 models", False, _models),
+            _item("SKY130 models", library.is_here(), _models),
             _item("sign-off tools", False, _signoff),
             _item("Dask", False, _dask),
         )
@@ -105,9 +128,36 @@ def _cache() -> str:
 
 
 def _models() -> str:
+    """Reads them as a build does, and runs them beside the stock library."""
     if not library.is_here():
         raise ToolError("Fetched with pip when first needed, or now by `hamvlsi doctor --prepare`.")
-    return str(library.stock_library())
+    for transistors, passives in zip(TRANSISTORS, (None, *PASSIVES), strict=True):
+        models_for(SAMPLES, Corner(transistors, passives))
+    library.fingerprint()  # this reads the files of every other corner too
+    for device in SAMPLES:
+        draw_count(device)
+    path = library.stock_library()  # ngspice's own `.lib` fails on a path with a space
+    ours, stock = map(_sample_amps, (models_for(SAMPLES), whole_section(path, "tt")))
+    for device, amps, wanted in zip(SAMPLES, ours, stock, strict=True):
+        if not np.isclose(amps, wanted, rtol=SAMPLE_TOLERANCE, atol=0):
+            raise ToolError(
+                f"{device.model} draws {wanted:.4g} A in {path}, but {amps:.4g} A in hamvlsi's "
+                "copy of it. Unset PDK_ROOT to use the models that hamvlsi fetches."
+            )
+    return str(path)
+
+
+def _sample_amps(models: str) -> list[float]:
+    """The alternating current into each of SAMPLES."""
+    lines = ["* One device of each kind", f".include {MODELS_FILE}", ".ac lin 1 1k 1k"]
+    for k, (device, (nets, volts)) in enumerate(SAMPLES.items()):
+        given = " ".join(f"{key}={value:g}" for key, value in device.parameters.items())
+        lines += [
+            f"V{k} n{k} 0 {volts} ac 1",
+            f"X{k} {nets.format(f'n{k}')} {device.model} {given}",
+        ]
+    run = ngspice.run("\n".join([*lines, ".end\n"]), {MODELS_FILE: models}, MODELS_SECONDS)
+    return [abs(run.require("ac", 1)[f"i(v{k})"][0]) for k in range(len(SAMPLES))]
 
 
 def _signoff() -> str:

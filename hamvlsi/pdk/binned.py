@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hamvlsi.pdk.devices import PREFIX, Capacitor, Device, Transistor
-from hamvlsi.pdk.includes import section_text
+from hamvlsi.pdk.includes import whole_section
 from hamvlsi.pdk.library import binned_library
 from hamvlsi.pdk.models import MODEL_CARD, covers_any, split_library
 
@@ -58,7 +58,7 @@ def _parameters_of(text: str, parameters: dict[str, str]) -> str:
 @functools.cache
 def _read(library: Path, corner: str) -> tuple[dict[str, str], dict[str, str]]:
     """The corner's parameters and subcircuits, by name."""
-    settings, subcircuits = split_library(section_text(library, corner))
+    settings, subcircuits = split_library(whole_section(library, corner))
     bare = re.sub(r"(?m)^\.option.*|^\.param|^\+|[;$].*", "", settings.lower())
     _, *pieces = ASSIGNMENT.split(bare.replace("\n", " "))
     return dict(zip(pieces[::2], pieces[1::2], strict=True)), subcircuits

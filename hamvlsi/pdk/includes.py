@@ -1,39 +1,60 @@
 """A SPICE library's text, with its includes followed as ngspice follows them."""
 
+import functools
 import re
 from pathlib import Path
 
 from hamvlsi.errors import ToolError
 
-FILE = r"""(?P<file>"[^"\n]+"|'[^'\n]+'|\S+)"""
-INCLUDE = re.compile(rf"(?im)^\.(?:inc\w*|(?P<lib>lib))[ \t]+{FILE}(?(lib)[ \t]+(?P<name>\w+)).*\n")
+# `.include FILE`, which may be cut short to `.inc`, or `.lib FILE SECTION`, after a line's end.
+INCLUDE = re.compile(
+    r"""(?i)\n[ \t]*\.(?:inc\w*|(?P<lib>lib))[ \t]+(?P<file>"[^"\n]+"|'[^'\n]+'|\S+)"""
+    r"(?(lib)[ \t]+(?P<section>\w+)).*"
+)
 
 
-def section_text(library: Path, name: str) -> str:
-    """What `.lib LIBRARY NAME` stands for, without comment lines."""
-    return _expanded(library, name, ())
+def whole_section(library: Path, name: str) -> str:
+    """All the text that `.lib LIBRARY NAME` stands for."""
+    return expanded(section_of(library, name), library)
 
 
-def files_read(library: Path) -> list[Path]:
+def section_of(library: Path, name: str) -> str:
+    """The lines of one section as they stand, without comments."""
+    pattern = rf"(?is)\n\.lib[ \t]+{re.escape(name)}\b[^\n]*(.*?\n)\.endl"
+    if section := re.search(pattern, _without_comments(library)):
+        return section[1]
+    raise ToolError(f"{library} has no corner named {name!r}.")
+
+
+def expanded(text: str, path: Path, within: tuple[tuple[Path, str | None], ...] = ()) -> str:
+    """Text from the file `path`, with each include replaced by what it stands for."""
+
+    def included(line: re.Match[str]) -> str:
+        file, section = source = _target(path, line), line["section"]
+        if source in within:
+            raise ToolError(f"The model file {file} includes itself.")
+        lines = section_of(file, section) if section else _without_comments(file)
+        return expanded(lines, file, (*within, source)).rstrip()
+
+    return INCLUDE.sub(included, text)
+
+
+@functools.cache
+def files_read(library: Path) -> tuple[Path, ...]:
     """The library, and each file that any of its sections includes, however indirectly."""
     files = [library.resolve()]
     for path in files:  # the list grows as it is read
-        included = dict.fromkeys(_target(path, line) for line in INCLUDE.finditer(_text(path)))
+        lines = INCLUDE.finditer(f"\n{read_model_file(path)}")
+        included = dict.fromkeys(_target(path, line) for line in lines)
         files += [each for each in included if each not in files]
-    return files
+    return tuple(files)
 
 
-def _expanded(path: Path, name: str | None, outer: tuple[tuple[Path, str | None], ...]) -> str:
-    if (path, name) in outer:
-        raise ToolError(f"The model file {path} includes itself.")
-    text = _text(path)
-    if name is not None:
-        section = re.search(rf"(?ims)^\.lib[ \t]+{re.escape(name)}[ \t]*\n(.*?)^\.endl", text)
-        if section is None:
-            raise ToolError(f"{path} has no corner named {name!r}.")
-        text = section[1]
-    within = (*outer, (path, name))
-    return INCLUDE.sub(lambda line: _expanded(_target(path, line), line["name"], within), text)
+def read_model_file(path: Path) -> str:
+    try:
+        return path.read_text(encoding="latin-1")
+    except OSError as error:
+        raise ToolError(f"The model file {path} cannot be read: {error.strerror}.") from None
 
 
 def _target(path: Path, line: re.Match[str]) -> Path:
@@ -41,9 +62,6 @@ def _target(path: Path, line: re.Match[str]) -> Path:
     return (path.parent / Path(line["file"].strip("\"'")).expanduser()).resolve()
 
 
-def _text(path: Path) -> str:
-    try:
-        lines = path.read_text(encoding="latin-1").split("\n")
-    except OSError as error:
-        raise ToolError(f"The model file {path} cannot be read: {error.strerror}.") from None
-    return "".join(f"{line}\n" for line in map(str.lstrip, lines) if line and line[0] != "*")
+def _without_comments(path: Path) -> str:
+    lines = map(str.lstrip, read_model_file(path).split("\n"))
+    return "".join(f"\n{line}" for line in lines if line and line[0] != "*") + "\n"

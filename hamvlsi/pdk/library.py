@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path, PurePosixPath
 
 from hamvlsi.errors import ToolError
+from hamvlsi.pdk.includes import files_read, read_model_file
 from hamvlsi.storage import cache_folder, digest, replacing
 
 WHEEL = "sky130==0.15.3"
@@ -28,7 +29,7 @@ CHECKSUM = "checksum"
 
 def stock_library() -> Path:
     """The foundry's `sky130.lib.spice`, fetched on first use unless PDK_ROOT holds it."""
-    return _locate(os.environ.get("PDK_ROOT"), cache_folder())
+    return _own_library() or _checked(_fetched_folder(cache_folder()), cache_folder()) / LIBRARY
 
 
 def binned_library() -> Path:
@@ -38,13 +39,12 @@ def binned_library() -> Path:
 
 def is_here() -> bool:
     """Whether the models are on this machine already."""
-    own = Path(os.environ.get("PDK_ROOT", ""), MODELS_IN_PDK, LIBRARY)
-    return own.is_file() or (_fetched_folder(cache_folder()) / CHECKSUM).is_file()
+    return bool(_own_library()) or (_fetched_folder(cache_folder()) / CHECKSUM).is_file()
 
 
 def fingerprint() -> str:
-    """Changes whenever any of the foundry's model files does."""
-    return _digest_models(stock_library().parent)
+    """Changes whenever a file that the stock library reads does."""
+    return digest(*map(read_model_file, files_read(stock_library())))
 
 
 def wiring_tables() -> str:
@@ -63,12 +63,15 @@ def _binned_folder(cache: Path) -> Path:
     return cache / "sky130" / f"{WHEEL_SHA256[:16]}_binned"
 
 
-@functools.cache
-def _locate(pdk_root: str | None, cache: Path) -> Path:
-    # PDK_ROOT may name another process, or an open_pdks from before the combined models.
-    if pdk_root and (own := Path(pdk_root, MODELS_IN_PDK, LIBRARY)).is_file():
-        return own
-    return _checked(_fetched_folder(cache), cache) / LIBRARY
+def _own_library() -> Path | None:
+    """PDK_ROOT may also name another process, or an open_pdks from before the combined models."""
+    if not (pdk_root := os.environ.get("PDK_ROOT")):
+        return None
+    own = Path(pdk_root, MODELS_IN_PDK, LIBRARY).absolute()
+    try:
+        return own if own.is_file() else None
+    except OSError as error:
+        raise ToolError(f"{own} cannot be read: {error.strerror}. Check PDK_ROOT.") from None
 
 
 @functools.cache

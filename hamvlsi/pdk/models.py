@@ -11,9 +11,11 @@ for two changes that save time and move a waveform by about 1e-4 of its size:
   the substrate, exact at 0 and 1.5 V. ngspice interprets the foundry's expression and its
   derivatives at every step, which takes two fifths of a run.
 
-One change is a correction. The foundry gives the poly resistor -0.15% a kelvin on a model card,
-which ngspice 39 ignores where the resistance is an expression. Here the coefficients stand on the
-resistor itself. They count from 27 C, so at that temperature nothing changes.
+One change is a correction. The poly resistor's model card gives it -0.247% a kelvin. ngspice turns
+a resistor whose value is an expression into a behavioural source, and drops its card, so the stock
+resistor is the same at every temperature. Here the card's coefficients stand on the resistor
+itself, where ngspice counts them from 27 C: at that temperature nothing changes. The binned library
+has them on the resistor too, but at -0.147%. The larger drift is the safer one to design for.
 """
 
 import functools
@@ -24,6 +26,7 @@ from pathlib import Path
 from hamvlsi.errors import ToolError
 from hamvlsi.pdk.corners import TYPICAL, Corner
 from hamvlsi.pdk.devices import PREFIX, Device, Transistor
+from hamvlsi.pdk.includes import expanded, section_of
 from hamvlsi.pdk.library import stock_library
 
 NOTICE = """\
@@ -32,9 +35,16 @@ NOTICE = """\
 * resistances, and with the poly resistor's dependence on voltage as a polynomial and its
 * temperature coefficients on the resistor itself. The corner is {name}. For the stock
 * library, put one line such as this in place of the whole file:
-*   .lib PATH/sky130.lib.spice {section}
+*   .lib PDK_ROOT/sky130A/libs.tech/combined/sky130.lib.spice {section}
+* The waveforms are then the same at 27 C. At other temperatures they differ, because ngspice
+* ignores the temperature coefficients of the stock library's poly resistor.
 """
-POLY_BODY = re.compile(r"(?m)^rbody t1 t2 resbody .*\n\+.*\n")
+POLY_RESISTOR = f"{PREFIX}res_xhigh_po"
+# The polynomial below is derived from this expression, and holds for no other.
+POLY_BODY = """\
+rbody t1 t2 resbody r = {rbody*(1-bp2+bp2*sqrt(1+(bq2*abs(v(t1,t2))*Efac)**2))*
++ (sub1+sub2*tanh(sub3*(min(v(sub,r1)+v(sub,r1),sub4)+sub5))) / (sub1+sub2*tanh(sub3*sub5)) }
+.model resbody r"""
 # The floor is not reached within the supply. Without it the resistance passes zero at hundreds of
 # volts, as the foundry's does, and ngspice can find an operating point there.
 POLY_BODY_LINE = """\
@@ -43,8 +53,8 @@ POLY_BODY_LINE = """\
 .param by_substrate = {rbody*sub2*(at0-at1)/(sub1+sub2*at0)/1.5}
 .param by_field = {rbody*bp2*bq2*bq2*Efac*Efac/2}
 rbody t1 t2
-+ r = {max(rbody+by_substrate*v(sub,r1)+by_field*v(t1,t2)*v(t1,t2),0.99*rbody)}"""
-POLY_COEFFICIENTS = re.compile(r"(?m)^\.model resbody r( tc1 = .*?) tnom")
++ r = {max(rbody+by_substrate*v(sub,r1)+by_field*v(t1,t2)*v(t1,t2),0.99*rbody)}
++"""
 MODEL_CARD = re.compile(r"(?m)^(?=\.model )")
 LEVELS = {"h": "high", "l": "low"}
 BIN_EDGE_NM = 1  # ngspice accepts a size this far outside a bin
@@ -58,18 +68,20 @@ def models_for(devices: Iterable[Device], corner: Corner = TYPICAL, every_bin: b
     """With `every_bin`, it loads a little slower, and serves these devices at any size."""
     settings, subcircuits = _read(stock_library(), corner.transistors, corner.passives)
     process = Corner(corner.transistors, corner.passives).name
-    parts = [NOTICE.format(name=process, section=process.split(",")[0]), settings]
+    parts = [NOTICE.format(name=process, section=process.replace(",", "_")), settings]
     by_model: dict[str, set[Device]] = {}
     for device in devices:
         by_model.setdefault(device.model, set()).add(device)
     wanted = sorted(by_model)
     for model in wanted:  # grows by the subcircuits that these call
+        if model not in subcircuits:
+            raise _unreadable(f"it has no subcircuit {model}")
         text = subcircuits[model]
         transistors = [each for each in by_model.get(model, ()) if isinstance(each, Transistor)]
         if transistors:
             parts.append(_hoist_bins(text, transistors, every_bin))
-        elif coefficients := POLY_COEFFICIENTS.search(text):
-            parts.append(POLY_BODY.sub(f"{POLY_BODY_LINE}{coefficients[1]}\n", text))
+        elif model == POLY_RESISTOR:
+            parts.append(_rewrite_poly(text))
         else:
             parts.append(text)
         wanted += sorted(set(re.findall(rf"(?m)^x.*?({PREFIX}\w+)", text)) - set(wanted))
@@ -80,17 +92,35 @@ def _hoist_bins(subcircuit: str, transistors: list[Transistor], every_bin: bool)
     head, *cards = MODEL_CARD.split(subcircuit[: subcircuit.rindex(".ends")])
     sizes_nm = {(each.width_nm, each.length_nm) for each in transistors}
     used = "".join(card for card in cards if every_bin or covers_any(card, sizes_nm))
-    used = used.replace("rbodymod = 1", "rbodymod = 0").replace("{swx_nrds}", "1")
+    used = _replaced(used.replace("rbodymod = 1", "rbodymod = 0"), "{swx_nrds}", "1")
     # A card can no longer see its instance's sheet resistance, so the count of squares carries it.
     squares = "nrd = {nrd*swx_nrds*(l>8)} nrs = {nrs*swx_nrds}"
-    head = head.replace("nrd = {nrd} nrs = {nrs}", squares)
-    return f"{head}.ends\n{used}"
+    return f"{_replaced(head, 'nrd = {nrd} nrs = {nrs}', squares)}.ends\n{used}"
+
+
+def _rewrite_poly(subcircuit: str) -> str:
+    """What followed the name on the body's model card now continues the resistor's own line."""
+    return _replaced(subcircuit, POLY_BODY, POLY_BODY_LINE).replace(" tnom = 25", "", 1)
+
+
+def _replaced(text: str, old: str, new: str) -> str:
+    """Half a rewrite would be a wrong model, so a text of another form is refused."""
+    if old not in text:
+        raise _unreadable(f"a device's model lacks the text {old.splitlines()[0]!r}")
+    return text.replace(old, new)
+
+
+def _unreadable(cause: str) -> ToolError:
+    return ToolError(
+        f"hamvlsi cannot use {stock_library()}: {cause}. Install that PDK again, or unset PDK_ROOT "
+        "to use the models that hamvlsi fetches."
+    )
 
 
 def covers_any(card: str, sizes_nm: set[tuple[int, int]]) -> bool:
     """Whether a bin's model card serves any of these widths and lengths."""
     edge = {key: float(text) * 1e9 for key, text in re.findall(r"([wl]m..) = (\S+)", card[:300])}
-    return any(
+    return len(edge) == 4 and any(
         edge["wmin"] - BIN_EDGE_NM <= width <= edge["wmax"] + BIN_EDGE_NM
         and edge["lmin"] - BIN_EDGE_NM <= length <= edge["lmax"] + BIN_EDGE_NM
         for width, length in sizes_nm
@@ -99,17 +129,13 @@ def covers_any(card: str, sizes_nm: set[tuple[int, int]]) -> bool:
 
 @functools.cache
 def _read(library: Path, corner: str, passives: str | None) -> tuple[str, dict[str, str]]:
-    section = re.search(rf"(?ms)^\.lib {re.escape(corner)}\s(.*?)^\.endl", _text(library))
-    if section is None:
-        raise ToolError(f"{library} has no corner named {corner!r}")
-    text = section[1]
+    text = section_of(library, corner)
     # The library has no section that moves both the transistors and the passives.
     for kind, level in zip(("res", "cap"), passives or "", strict=False):
         text, found = re.subn(f"parameters_{kind}_nom", f"parameters_{kind}_{LEVELS[level]}", text)
         if not found:
-            raise ToolError(f"{library} has no corner named {passives!r}")
-    text = re.sub(r"(?m)^\.include (\S+)", lambda line: _text(library.parent / line[1]), text)
-    return split_library(text)
+            raise ToolError(f"{library} has no corner named {passives!r}.")
+    return split_library(expanded(text, library))
 
 
 def split_library(text: str) -> tuple[str, dict[str, str]]:
@@ -117,8 +143,3 @@ def split_library(text: str) -> tuple[str, dict[str, str]]:
     pieces = re.split(r"(?s)(\.subckt .*?\n\.ends[^\n]*\n)", text)
     settings = re.findall(r"(?m)^\.(?:param|option).*\n(?:\+.*\n)*", "".join(pieces[::2]))
     return "".join(settings), {block.split(None, 2)[1]: block for block in pieces[1::2]}
-
-
-def _text(path: Path) -> str:
-    lines = path.read_text(encoding="latin-1").splitlines()
-    return "".join(f"{line}\n" for line in lines if line.strip() and line[0] != "*") + "\n"

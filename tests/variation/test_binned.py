@@ -7,6 +7,7 @@ import pytest
 
 from hamvlsi.pdk.corners import TYPICAL, as_corner
 from hamvlsi.pdk.devices import NFET, PFET, PFET_LOW_THRESHOLD, Transistor, capacitor, resistor
+from hamvlsi.pdk.includes import whole_section
 from hamvlsi.pdk.library import binned_library
 from hamvlsi.pdk.mismatch import Drawn, draw_count, mismatch_models
 from hamvlsi.spice import ngspice
@@ -70,7 +71,8 @@ def test_each_device_gets_the_larger_spread():
         for device, volts in cases
         for _ in range(COPIES)
     ]
-    stock = log_currents(instances, f'.lib "{binned_library()}" tt_mm\n')
+    # `.lib` would take half a minute, over the other corners' files
+    stock = log_currents(instances, whole_section(binned_library(), "tt_mm"))
     found = factors(cases)
     ours = [drawn_spread(*case, factor) for case, factor in zip(cases, found, strict=True)]
     ratios = stock.reshape(-1, COPIES).std(axis=1, ddof=1) / ours
