@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -32,17 +33,17 @@ def analyze(
     else:
         result = analyze(network, request.folder(network), section=plane)
     summary = _summary(result) if isinstance(result, Analysis) else portrait.summary(result)
-    return Outcome(result, summary)
+    return Outcome(result, chain(network.system.notes, summary))
 
 
 def _summary(analysis: "Analysis") -> Iterator[Any]:
     network, system = analysis.network, analysis.network.system
-    yield f"{network.name}: {system.size} neurons, {system.synapses} synapses"
+    yield f"{network.name}: {system.independent.size} neurons, {system.synapses} synapses"
     yield f"Hamiltonian: {'yes' if analysis.hamiltonian else 'no'}"
     yield from portrait.conditions(analysis.conditions)
     yield "Bounded: yes" if analysis.bounded else f"Bounded: no. {analysis.unbounded_because}"
     columns = {
-        "mode": range(system.pairs),
+        "mode": range(len(analysis.frequencies)),
         "kind": analysis.kinds,
         "angular frequency": analysis.frequencies,
         "growth rate": analysis.modes.growth if analysis.modes.growth.any() else None,

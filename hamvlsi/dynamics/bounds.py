@@ -41,13 +41,13 @@ def _require_no_runaway(system: System) -> None:
         "is positive definite and T is negative definite, as T = -1 is."
     )
     if not frequency and growth < _NEARLY_ZERO * np.hypot(found.frequencies, found.growth).max():
-        message += " If this slow mode is meant to be a zero mode, give the weights to 15 digits."
+        message += " If this slow mode is meant to be a zero mode, give the weights more digits."
     raise InputError(message)
 
 
 def require_no_drift(system: System, start: Floats) -> None:
     found = spectrum(system)
-    if found.copies.sum() == system.size:
+    if found.copies.sum() == system.independent.size:
         return
     equilibrium(system)  # names the inputs, where they are the cause
     units = balanced_units(system)

@@ -12,6 +12,8 @@ def linear_constants(system: System) -> Floats:
 
     By Noether's theorem there is one for each direction along which H does not change.
     """
+    if condensed := system.condensed:
+        return linear_constants(condensed.system) @ condensed.inward
     flat, slope = factorise(system).flat, quadratic_form(system)[1]
     # The flat directions come from an eigenproblem, so they carry more than bare round-off.
     pushes = without_dust(slope @ flat, 100 * np.abs(slope) @ np.abs(flat))

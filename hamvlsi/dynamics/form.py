@@ -3,10 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array, kron
 
-from hamvlsi.models.system import Floats, System
+from hamvlsi.models.system import ROUND_OFF, Floats, System
 from hamvlsi.models.values import ASYMMETRY_ROUND_OFF
-
-ROUND_OFF = 1e-13  # a result this small beside the terms that made it is zero
 
 
 def symplectic_unit(pairs: int) -> csr_array:

@@ -25,7 +25,7 @@ _SAME_FREQUENCY = 1e-11  # as a share of the highest
 
 @dataclass(frozen=True, eq=False)
 class Modes:
-    """One mode for each pair, by ascending frequency.
+    """One mode for each pair that is not condensed, by ascending frequency.
 
     In bounded motion, state - centre = 2 Re(shapes @ c), where c = left @ (state - centre) turns as
     exp(i frequency t) and a mode's energy is signs * |c|^2. A zero mode's shape is the direction in
@@ -64,7 +64,7 @@ def modes(system: System) -> Modes:
             mix, signs[same] = _unmix(shapes[:, same] / units[:, None], hessian)
             shapes[:, same], left[same] = shapes[:, same] @ mix, np.linalg.solve(mix, left[same])
 
-    zeros = system.pairs - len(kept)
+    zeros = system.independent.pairs - len(kept)
     free = np.zeros((system.size, zeros))
     free[:, : found.zero_shapes.shape[1]] = found.zero_shapes
     return Modes(
@@ -111,6 +111,8 @@ def main_states(system: System, shapes: Complexes | Floats) -> list[list[str]]:
 
 def equilibrium(system: System) -> Floats:
     """A state at which nothing moves. A zero mode makes many, and this is a small one."""
+    if condensed := system.condensed:
+        return condensed.outward @ equilibrium(condensed.system) + condensed.offset
     if not system.inputs.any():
         return np.zeros(system.size)
     if not is_hamiltonian(system):
@@ -131,6 +133,8 @@ def equilibrium(system: System) -> Floats:
 
 def mode_energies(system: System, states: Floats) -> Floats:
     """Each mode's signed energy, along the last axis. They add up to H - H(equilibrium)."""
+    if condensed := system.condensed:
+        return mode_energies(condensed.system, states @ condensed.inward.T.toarray())
     found = modes(system)
     if not (found.zero | (found.signs != 0)).all():
         raise InputError("Only bounded Hamiltonian motion divides its energy among its modes.")

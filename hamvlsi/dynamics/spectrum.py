@@ -1,6 +1,6 @@
 """The eigenvalues and eigenvectors of a linear system, whatever its units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -47,6 +47,11 @@ def spectrum(system: System) -> Spectrum:
             f"The network has {system.pairs:,} pairs, and modes are found for at most "
             f"{MAX_DENSE_PAIRS:,}. Only route takes larger networks."
         )
+    if condensed := system.condensed:
+        found = spectrum(condensed.system)
+        left = found.left @ condensed.inward
+        right, zero_shapes = (condensed.outward @ each for each in (found.right, found.zero_shapes))
+        return replace(found, right=right, left=left, zero_shapes=zero_shapes)
     # Every stage asks for this. Keyed by content, so that weights changed in place are noticed.
     return _spectrum(system.weights.toarray().astype(float).tobytes(), system.size)
 
@@ -91,7 +96,9 @@ def _eigen(matrix: Floats) -> tuple[Complexes, Complexes, Complexes]:
     LAPACK's vectors for a repeated eigenvalue come from round-off divided by round-off, and can be
     nearly parallel. This back substitution takes such a quotient as zero.
     """
-    triangle, basis = rsf2csf(*schur(matrix))
+    # Squares of the entries are taken, which underflow in extreme units. A power of two is exact.
+    unit = 2.0 ** np.frexp(np.abs(matrix).max(initial=0))[1]
+    triangle, basis = rsf2csf(*schur(matrix / unit))
     values = np.diag(triangle)
     scale = np.abs(triangle).max(initial=0) or 1.0
     smallest_gap = np.finfo(float).eps * scale
@@ -102,4 +109,5 @@ def _eigen(matrix: Floats) -> tuple[Complexes, Complexes, Complexes]:
             pull = without_dust(triangle[row, later] @ vectors[later, later], scale)
             gaps = values[later] - values[row]
             vectors[row, later] = pull / np.where(np.abs(gaps) > smallest_gap, gaps, smallest_gap)
-    return values, basis @ vectors, solve_triangular(vectors, basis.conj().T, unit_diagonal=True)
+    left = solve_triangular(vectors, basis.conj().T, unit_diagonal=True)
+    return values * unit, basis @ vectors, left

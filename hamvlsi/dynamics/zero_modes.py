@@ -30,16 +30,24 @@ _MAX_LEVER = 30  # how much a sparser choice of coordinates may magnify a state
 class Reduction:
     system: System
     start: Floats | None
-    removed: int  # pairs
+    removed: int  # pairs, the condensed ones among them
     state_map: StateMap
 
 
 def remove_zero_modes(system: System, start: Floats | None = None) -> Reduction:
     """The bounded system without its zero modes, in coordinates such as a spring's stretch.
 
-    H is the same up to a constant. Without a start, they rest at an equilibrium.
+    Without a start, they rest at an equilibrium. Condensed pairs go too. H is the same up to a
+    constant.
     """
     require_bounded(system, start)
+    if condensed := system.condensed:
+        inner = remove_zero_modes(
+            condensed.system, None if start is None else condensed.inward @ start
+        )
+        outer = StateMap(condensed.outward.toarray(), condensed.offset)
+        removed = system.pairs - inner.system.pairs
+        return Reduction(inner.system, inner.start, removed, outer.after(inner.state_map))
     found = modes(system)
     removed = int(found.zero.sum())
     if not removed:

@@ -63,6 +63,7 @@ class Analysis(Result):
     def to_json(self) -> dict[str, Any]:
         system = self.network.system
         return summary_of(self) | {
+            "condensed": system.condensed_pairs,
             "growth_rates": self.modes.growth.tolist(),
             "kinds": self.kinds,
             "main_states": self.main_states,

@@ -145,6 +145,7 @@ def summary_of(analysis: "Analysis | Portrait") -> dict[str, Any]:
         "bounded": analysis.bounded,
         "unbounded_because": analysis.unbounded_because,
         "frequencies": analysis.frequencies.tolist(),
+        "notes": list(system.notes),
     }
 
 

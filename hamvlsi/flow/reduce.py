@@ -24,7 +24,7 @@ class Size:
 
     @classmethod
     def of(cls, network: Network) -> Self:
-        system = network.system
+        system = network.system.independent
         cost = routing.score(system, routing.place(system, network.chip))
         return cls(system.size, system.synapses, cost.crossings)
 
@@ -80,7 +80,9 @@ def reduce(
     dynamics.require_bounded(system, start)
     modes = dynamics.modes(system)
     zeros = int(modes.zero.sum())
-    notes = [f"Zero modes eliminated, each a constant of motion: {zeros}."] if zeros else []
+    notes = list(system.notes)
+    if zeros:
+        notes.append(f"Zero modes eliminated, each a constant of motion: {zeros}.")
 
     if form == "chain":
         reduction = dynamics.to_chain(system, start, keep or 0)
@@ -91,7 +93,7 @@ def reduce(
         notes += _left_out(network, modes, chosen)
     else:
         reduction = dynamics.remove_zero_modes(system, start)
-        if not zeros:
+        if not reduction.removed:
             notes.append(
                 "Nothing was eliminated: no mode is a zero mode, so no linear function of the "
                 "states is constant. --to modes and --to chain can still save synapses."
@@ -106,7 +108,8 @@ def reduce(
     if after.synapses > before.synapses:
         notes.append("The new network has more synapses. --to modes gives the fewest.")
     path = None if out is None else save(reduced, Path(out))
-    return Reduced(reduced, form, before, after, reduction.removed == zeros, notes, path)
+    exact = reduction.system.pairs == system.independent.pairs - zeros
+    return Reduced(reduced, form, before, after, exact, notes, path)
 
 
 def _as_network(network: Network, reduction: dynamics.Reduction, name: str) -> Network:

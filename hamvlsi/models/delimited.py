@@ -1,48 +1,54 @@
 """Matrices in CSV files, as spreadsheets, MATLAB, NumPy and pandas save them."""
 
 import csv
-import math
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from hamvlsi.errors import InputError
-from hamvlsi.models.system import Floats
-from hamvlsi.models.text import as_number, read_text
+from hamvlsi.models.stored import Stored, mirror
+from hamvlsi.models.text import as_complex, finite_numbers, read_table_text
 
 Rows = dict[int, list[str]]  # cells, by line number
-_MISSING = r"#[A-Z/0]+[!?]|(?i:#?n/a\b|null$|none$)|NA$|[-?]+$"  # in place of a value
-_COMMENT = re.compile(rf"\s*(?!{_MISSING})[#%]")
-_VALUE = re.compile(rf"[-+\N{{MINUS SIGN}}(]?([.,]?\d|(?i:nan|inf|infinity)$)|=|{_MISSING}")
+_MISSING = re.compile(r"#[A-Z/0]+[!?]|(?i:#?n/a\b|null$|none$)|NA$|[-?]+$|=")  # or a formula
+_INDEX = re.compile(r"(?i:(# ?)?(node|dof|floor|storey|id|index|no\.?)([ _]?(id|no\.?))?|#)")
+_COMMENT = re.compile(rf"\s*(?!{_MISSING.pattern}|{_INDEX.pattern}[,;\t]\D+$)[#%]")
+_MISTYPED = re.compile(r"[^\w\[]*\d|.*\d[.,]\d|[\WlIOo]+\d+$")  # more like a number than a word
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_SPLIT_DECIMAL = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 
 
-def read_delimited(path: Path, square: bool) -> Floats:
-    """`square`: a square matrix or a vector is expected, which tells labels from values."""
+def read_delimited(path: Path, square: bool) -> Stored:
     lines = _lines(path)
-    separator = _separator(next((x for x in reversed(lines.values()) if re.search(r"\d", x)), ""))
-    cells = _cells(path, lines, separator)
-    rows = _without_labels(path, dict(cells), square)
-    if all(len(row) == 1 for row in rows.values()):
-        _require_no_gap(path, rows, cells, lines)
-    return _table(path, rows, separator)
+    # Titles and footnotes have marks of their own, so the line with the most numbers decides.
+    last = list(lines.values())[:-30:-1]
+    widest = max(last, key=lambda x: sum(map(_is_value, re.split(r'[\s,;"]+', x))), default="")
+    return matrix_of(path, _cells(path, lines, _separator(widest)), square, _separator(widest))
 
 
-def read_columns(path: Path, is_key: Callable[[str], bool]) -> list[tuple[str, Floats]]:
-    """Each column with its heading, from the first row of headings with one that `is_key`.
+def matrix_of(path: Path, cells: Rows, square: bool, separator: str | None = None) -> Stored:
+    """`square`: a square matrix or a vector is expected, which tells labels from values."""
+    headings, rows = _body(path, cells)
+    rows = _without_labels(path, headings, _aligned(path, headings, rows), square)
+    filled = np.array([list(map(bool, row)) for row in rows.values()])
+    triangle = square and len(filled) == len(filled.T) > 2
+    if triangle and any((np.tri(len(filled)) == each).all() for each in (filled, filled.T)):
+        rows = {number: [cell or "0" for cell in row] for number, row in rows.items()}
+        return Stored(path, mirror(_table(path, rows, separator)), mirrored=True)
+    return Stored(path, _table(path, rows, separator))
 
-    An instrument's preamble above that row is passed over, and so are empty margins.
-    """
+
+def read_columns(path: Path, is_key: Callable[[str], bool]) -> list[tuple[str, np.ndarray]]:
+    """Each column with its heading, from the first row of headings with one that `is_key`."""
     lines = _lines(path)
     words = ((n, re.findall(r'[^;\t,"]+', line.strip())) for n, line in lines.items())
-    if not (top := next((n for n, each in words if any(map(is_key, each)) and _is_text(each)), 0)):
-        return []
-    separator = _separator(lines[top])
-    rows = _cells(path, {n: line for n, line in lines.items() if n >= top}, separator)
-    if not (body := {number: cells for number, cells in rows.items() if number > top}):
+    top = next((n for n, x in words if any(map(is_key, x)) and not any(map(_is_value, x))), 0)
+    separator = _separator(lines.get(top, ""))
+    rows = _cells(path, {n: line for n, line in lines.items() if n >= top > 0}, separator)
+    if not (body := {n: cells for n, cells in rows.items() if n > top and any(cells)}):
         return []
     for number, cells in body.items():
         if len(cells) < len(rows[top]) - (not rows[top][-1]) or any(cells[len(rows[top]) :]):
@@ -53,19 +59,12 @@ def read_columns(path: Path, is_key: Callable[[str], bool]) -> list[tuple[str, F
 
 
 def _lines(path: Path) -> dict[int, str]:
-    """Those that are not comments, by number."""
-    numbered = enumerate(read_text(path).split("\n"), 1)
+    numbered = enumerate(read_table_text(path).split("\n"), 1)
     return {number: line for number, line in numbered if not _COMMENT.match(line)}
 
 
 def _separator(line: str) -> str | None:
     return next((mark for mark in ";\t," if mark in line.strip()), None)
-
-
-def _table(path: Path, rows: Rows, separator: str | None) -> Floats:
-    if separator in (";", "\t"):
-        rows = _with_decimal_points(path, rows, ".," if separator == ";" else ",")
-    return np.array([_numbers(path, number, cells) for number, cells in rows.items()])
 
 
 def _cells(path: Path, lines: dict[int, str], separator: str | None) -> Rows:
@@ -75,110 +74,103 @@ def _cells(path: Path, lines: dict[int, str], separator: str | None) -> Rows:
             cells = next(csv.reader([line], delimiter=separator)) if separator else line.split()
         except csv.Error as error:
             raise InputError(f"{path}, line {number}: {error}.") from None
-        if any(cleaned := [cell.strip().strip('"') for cell in cells]):
-            rows[number] = cleaned
+        rows[number] = [cell.strip().strip('"') for cell in cells]
     return rows
 
 
-def _without_labels(path: Path, rows: Rows, square: bool) -> Rows:
-    """Take off titles, column headings, row labels and empty margins."""
-    headings: list[str] = []
-    while rows and _is_text(rows[first := next(iter(rows))]):
-        headings = rows.pop(first)
-    if not rows:
+def _body(path: Path, cells: Rows) -> tuple[list[str], Rows]:
+    """The last row of headings, and the rows below it, down to a blank line and footnotes."""
+    rows = {number: row for number, row in cells.items() if any(row)}
+    if not (data := [number for number, row in rows.items() if any(map(_is_value, row))]):
         raise InputError(f"{path} holds no numbers.")
-    width = len(next(reversed(rows.values())))
-    for number, cells in rows.items():
-        if len(cells) != width:
-            raise InputError(
-                f"{path}, line {number} has {len(cells)} values, but the last line has {width}. "
-                "Give every row in full, zeros included."
-            )
-    used = [column for column in range(width) if any(cells[column] for cells in rows.values())]
-    rows = {number: [cells[column] for column in used] for number, cells in rows.items()}
+    first, last = data[0], data[-1]
+    above = max((number for number in rows if number < first), default=0)
+    below = min((number for number in rows if number > last), default=0)
+    # A vector that lost a value would still be a vector, so nothing doubtful is passed over.
+    vector = first == last or sum(map(_is_value, rows[first] + rows[last])) == 2
+    kept = [n for n in (above, below) if vector and any(map(_MISTYPED.match, rows.get(n, [])))]
+    blank = [n for n in cells if (above or first) < n < last and n not in rows]
+    if vector and first < last and blank and (len(data) < 3 or any(n + 1 in rows for n in data)):
+        raise InputError(f"{path}, line {blank[0]} is blank. Give its value, or delete the line.")
+    return rows.get(above, []), {n: rows[n] for n in rows if first <= n <= last + 1 or n in kept}
 
-    # Labels that are numbers count as labels only where the table makes no sense with them.
-    top, side = rows[first], [cells[0] for cells in rows.values()]
-    corner = len(top) > 1 and not _VALUE.match(top[0])
-    if (corner and _counts(top[1:]) and (_counts(side[1:]) or (not top[0] and side[1:]))) or (
-        square and len(side) == len(top) + 1 > 2 and _counts(top)
-    ):
-        headings, side = rows.pop(first), side[1:]
-        indexed = corner
+
+def _aligned(path: Path, headings: list[str], rows: Rows) -> Rows:
+    """Rows of one width, without empty margins. Only a triangle's may differ in length."""
+    steps = {len(second) - len(first) for first, second in pairwise(rows.values())}
+    width = max(map(len, rows.values()))
+    gaps = {number: [""] * (width - len(row)) for number, row in rows.items()}
+    if steps - {0} and not (len(rows) > 2 and steps in ({1}, {-1})):
+        number = next(number for number in rows if gaps[number])
+        raise InputError(
+            f"{path}, line {number} has {len(rows[number])} values, but another has {width}. Give "
+            "every row in full, zeros included, and begin a title or a note with #."
+        )
+    rows = {n: gaps[n] + row if steps == {-1} else row + gaps[n] for n, row in rows.items()}
+    headed = len(headings) == width and all(headings)
+    used = [k for k in range(width) if headed or any(row[k] for row in rows.values())]
+    return {number: row[used[0] : used[-1] + 1] for number, row in rows.items()}
+
+
+def _without_labels(path: Path, headings: list[str], rows: Rows, square: bool) -> Rows:
+    """Numbers are labels only under a heading such as `node`, or if nothing else makes sense."""
+    (first, top), side = next(iter(rows.items())), [row[0] for row in rows.values()]
+    corner, tall = len(top) > 1 and not _is_value(top[0]), len(side) == len(top) + 1 > 2
+    alike = top[1:] == side[1:] and len(top) > 2 and _ascend(["0", *top[1:]])
+    counted = _count(top[1:]) and (_count(side[1:]) or (not top[0] and len(side) > 1))
+    if (corner and (alike or counted)) or (square and tall and _count(top)):
+        headings, side, indexed = rows.pop(first), side[1:], corner
     else:
         fits = square and (len(top) == len(side) + 1 > 2 or len(top) == 2 != len(side))
-        indexed = bool(headings) and (fits or not headings[0]) and _counts(side)
-        _require_no_doubt(path, rows, headings, square)
-    if len(top) == 1 or not (indexed or not any(map(_VALUE.match, side))):
-        return rows
+        indexed = bool(headings) and (fits or not headings[0]) and _count(side)
+        indexed |= square and any(map(_INDEX.fullmatch, headings[:1]))
+        if doubt := _doubt(list(rows.values()), headings, square, indexed):
+            raise InputError(f"{path}, line {first} {doubt}")
     names = [heading for heading in headings if heading][-len(side) :]
-    if sorted(names) == sorted(side) and names != side:
-        raise InputError(f"{path}: the rows are not in the order of the columns. Sort them alike.")
+    worded = not any(map(_is_value, side)) and (names == side or not _MISTYPED.match(side[0]))
+    if len(top) == 1 or not (indexed or worded):
+        return rows
+    unsorted = indexed and _is_value(side[0]) and not _ascend(side)
+    if names != side and (sorted(names) == sorted(side) or unsorted):
+        raise InputError(f"{path}: the rows are not in the order of the columns or the nodes.")
     return {number: cells[1:] for number, cells in rows.items()}
 
 
-def _require_no_doubt(path: Path, rows: Rows, headings: list[str], square: bool) -> None:
-    (number, top), *others = rows.items()
-    split = all(_SPLIT_DECIMAL.fullmatch(",".join(cells)) for cells in rows.values())
-    if square and len(headings) == 1 and split and len(rows) != 2:
-        raise InputError(
-            f"{path}, line {number}: '{','.join(top)}' could be two values, or one with a decimal "
-            "comma. Head each column, or save with decimal points."
-        )
-    decimals = others and all("." in cell for _, cells in others for cell in cells)
-    if not (square or headings) and len(top) > 1 and _counts(top) and decimals:
-        raise InputError(
-            f"{path}, line {number} could be values, or the numbers of the columns. Delete the "
-            f"line, or write its values like {top[-1]}.0."
-        )
+def _doubt(rows: list[list[str]], headings: list[str], square: bool, indexed: bool) -> str | None:
+    if square and len(headings) == 1 and all(_DECIMAL_COMMA.fullmatch(",".join(r)) for r in rows):
+        return "could be two values, or one with a decimal comma. Head each column, or use points."
+    stems = {re.sub(r"\d+|^.$", "", name) for name in headings if name}  # one for q1, q2 or a, b
+    unsure = len(stems) > 1 and len(rows) == len(rows[0]) == 2 and _ascend([r[0] for r in rows])
+    if square and ((unsure and not indexed) or any(map(_INDEX.fullmatch, headings[1:]))):
+        return "could hold a node's number. Put that first, headed `node`, or delete the headings."
+    decimals = len(rows) > 1 < len(rows[0]) and all("." in cell for r in rows[1:] for cell in r)
+    if not (square or headings) and _count(rows[0]) and decimals:
+        return "could be values, or the numbers of the columns. Delete it, or write 1 as 1.0."
+    return None
 
 
-def _require_no_gap(path: Path, rows: Rows, filled: Rows, lines: dict[int, str]) -> None:
-    """In a single column, a value that was left out looks like a blank line."""
-    first = max((number for number in filled if number < min(rows)), default=min(rows))
-    blank = [number for number in lines if first < number < max(rows) and number not in filled]
-    double_spaced = not any(number + 1 in rows for number in rows) and len(rows) > 2
-    if blank and not double_spaced:
-        raise InputError(
-            f"{path}, line {blank[0]} is blank, in a single column where that could be a missing "
-            "value. Fill it in, or delete the line."
-        )
+def _is_value(cell: str) -> bool:
+    return as_complex(cell.replace(",", ".")) is not None or bool(_MISSING.match(cell))
 
 
-def _is_text(cells: list[str]) -> bool:
-    """A row of headings, or a title such as 'Table 2'."""
-    return not any(map(_VALUE.match, cells))
+def _ascend(cells: list[str]) -> bool:
+    return all(map(str.isdecimal, cells)) and all(float(a) < float(b) for a, b in pairwise(cells))
 
 
-def _counts(cells: list[str]) -> bool:
-    return bool(cells) and any(
-        cells == [str(first + step) for step in range(len(cells))] for first in (0, 1)
-    )
+def _count(cells: list[str]) -> bool:
+    return any(cells) and any(cells == [str(k + one) for k in range(len(cells))] for one in (0, 1))
 
 
-def _with_decimal_points(path: Path, rows: Rows, doubtful_marks: str) -> Rows:
-    """Accept decimal commas, unless a mark could as well be separating thousands."""
-    marked = {
-        mark: [(number, cell) for number, cells in rows.items() for cell in cells if mark in cell]
-        for mark in ".,"
-    }
-    for mark in doubtful_marks:
-        found = marked[mark]
-        if found and (all(marked.values()) or all(_THOUSANDS.fullmatch(c) for _, c in found)):
-            raise InputError(
-                f"{path}, line {found[0][0]}: in '{found[0][1]}', '{mark}' could mark decimals or "
-                "thousands. Save with commas between values, decimal points and no digit grouping."
-            )
-    return {number: [cell.replace(",", ".") for cell in cells] for number, cells in rows.items()}
-
-
-def _numbers(path: Path, line_number: int, cells: list[str]) -> list[float]:
-    values = []
-    for cell in cells:
-        if (value := as_number(cell)) is None or not math.isfinite(value):
-            fault = f"'{cell[:40]}' is not a plain number" if cell else "a cell is empty"
-            raise InputError(
-                f"{path}, line {line_number}: {fault}. Write each value like 0, -2.5 or 1.5e3."
-            )
-        values.append(value)
-    return values
+def _table(path: Path, rows: Rows, separator: str | None) -> np.ndarray:
+    """Decimal commas are read, unless a mark could as well be separating thousands."""
+    if separator in (";", "\t"):
+        marked = {m: [(n, x) for n in rows for x in rows[n] if m in x] for m in ".,"}
+        for mark in ".," if separator == ";" else ",":
+            found = marked[mark]
+            if found and (all(marked.values()) or all(_THOUSANDS.fullmatch(x) for _, x in found)):
+                raise InputError(
+                    f"{path}, line {found[0][0]}: in '{found[0][1]}', '{mark}' could mark decimals "
+                    "or thousands. Save with commas between values, and no digit grouping."
+                )
+        rows = {number: [cell.replace(",", ".") for cell in row] for number, row in rows.items()}
+    return np.array([finite_numbers(path, number, row) for number, row in rows.items()])

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import issparse, triu
 
 from hamvlsi.errors import InputError
-from hamvlsi.models.matrices import read_matrix
+from hamvlsi.models.matrices import read_stored
 from hamvlsi.models.system import MAX_PAIRS, Floats, Ints
 from hamvlsi.models.values import Value, as_array, as_rows, as_vector
 
@@ -21,21 +21,19 @@ class Edges(NamedTuple):
 
 def as_edges(value: Value, most_nodes: int = 2) -> Edges:
     """From rows of indices, or from a graph or a sparse matrix, taken in ascending order."""
-    count, stored = (
-        0,
-        isinstance(value, str | Path) and Path(value).suffix.lower() in (".mtx", ".mm"),
-    )
-    if stored or hasattr(value, "adjacency") or issparse(value):
+    count = 0
+    if isinstance(value, str | Path):
+        path, stored = value, read_stored(value, square=False)
+        value = stored.matrix if stored.sparse else as_rows("edges", stored, MAX_PAIRS)
+        if not stored.sparse and stored.matrix.shape[1] == 1:
+            raise InputError(
+                f"{path} has one full column of numbers. Give each edge's nodes a row."
+            )
+    if hasattr(value, "adjacency") or issparse(value):
         adjacency = as_array("edges", value) != 0
         if adjacency.shape != (count := adjacency.shape[0], count):
             raise InputError("edges must list pairs of nodes, or be a square matrix of them.")
         value = sorted(np.transpose(triu(adjacency + adjacency.T).nonzero()).tolist())
-    if isinstance(value, str | Path):
-        path, value = value, read_matrix(value, square=False)
-        if value.shape[1] == 1:
-            raise InputError(
-                f"{path} has one full column of numbers. Give each edge's nodes a row."
-            )
     if not isinstance(value, list | tuple):
         value = as_rows("edges", value, MAX_PAIRS).tolist()
     if not len(value):

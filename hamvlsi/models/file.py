@@ -18,12 +18,13 @@ from hamvlsi.models.hopfield import hopfield
 from hamvlsi.models.keys import require_known
 from hamvlsi.models.logistic_learning import logistic_learning
 from hamvlsi.models.lotka_volterra import lotka_volterra
+from hamvlsi.models.matrices import file_and_part
 from hamvlsi.models.mechanical import mechanical
 from hamvlsi.models.network import Network
 from hamvlsi.models.schrodinger import schrodinger
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import MAX_DENSE_PAIRS
-from hamvlsi.models.text import read_text
+from hamvlsi.models.text import require_file
 from hamvlsi.models.values import as_array
 
 FORMAT = 1  # a release opens every format up to its own
@@ -48,8 +49,12 @@ _SHARED_KEYS = ("format", "name", "model", "initial", "run", "chip", "limits", "
 def load(path: Path | str) -> Network:
     """The network in a TOML file. Paths in the file are relative to it."""
     path = Path(path)
+    require_file(path)
     try:
-        document = tomllib.loads(read_text(path))
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line} is not UTF-8 text. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a network file in TOML: {error}.") from None
     try:
@@ -86,10 +91,10 @@ def _network(document: dict[str, Any], path: Path) -> Network:
         for key, value in entries.items():
             if isinstance(value, str) and not isinstance(keys.get(key), str):
                 entries[key] = path.parent / value
-                sources.append(entries[key])
-                if not entries[key].is_file():
+                sources.append(file_and_part(entries[key])[0])
+                if not sources[-1].is_file():
                     raise InputError(
-                        f"{key} is '{value}', but there is no file {entries[key]}. Give a path "
+                        f"{key} is '{value}', but there is no file {sources[-1]}. Give a path "
                         "relative to the network file, or numbers without quotes."
                     )
     options = {key: document[key] for key in ("name", "chip", "limits") if key in document}

@@ -10,6 +10,8 @@ from hamvlsi.errors import InputError
 from hamvlsi.models.keys import require_known
 from hamvlsi.models.network import Network
 from hamvlsi.models.quadratic import Options, as_network, conform_with_start, quadratic_system
+from hamvlsi.models.rigid_body import balanced, restored
+from hamvlsi.models.symmetric import completed
 from hamvlsi.models.system import Condition, Energy, Floats, Ints, System, Terms
 from hamvlsi.models.values import Value
 
@@ -32,8 +34,13 @@ def hamiltonian(
     Self terms add atanh(p) to q', and to p' either -atanh(q), "restoring", or +atanh(q).
     """
     require_known([self_terms], _SIGN_OF_U, "value of self_terms")
-    (S, T), (I, J), start = conform_with_start({"S": S, "T": T}, {"I": I, "J": J}, q=q, p=p)
-    system = quadratic_system(S, T, I, J)
+    matrices, notes, _ = completed(S=S, T=T)
+    (S, T), (I, J), start = conform_with_start(matrices, {"I": I, "J": J}, q=q, p=p)
+    S, T = restored("S", S), restored("T", T)
+    if start is not None:
+        start = np.r_[balanced(start[: len(I)], T), balanced(start[len(I) :], S)]
+    system = quadratic_system(S.matrix, T.matrix, balanced(I, T), balanced(J, S))
+    system = replace(system, notes=notes + S.notes + T.notes)
     if sign := _SIGN_OF_U[self_terms]:
         system = _with_self_terms(system, sign)
         if start is not None and abs(start[worst := np.abs(start).argmax()]) >= 1:

@@ -16,10 +16,10 @@ def require_known(given: Iterable[str], known: Collection[str], what: str) -> No
     """Refuse a word that is not known, with the nearest one that is."""
     by_lower_case = {word.lower(): word for word in known}
     for word in given:
-        if word not in known:
+        if not isinstance(word, str) or word not in known:
             near = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1)
             hint = f" Did you mean '{by_lower_case[near[0]]}'?" if near else ""
-            raise InputError(f"Unknown {what}: '{word}'.{hint} Expected: {', '.join(known)}.")
+            raise InputError(f"Unknown {what}: {word!r}.{hint} Expected: {', '.join(known)}.")
 
 
 def as_table(kind: type[AnyTable], values: AnyTable | Mapping[str, Any] | None) -> AnyTable:

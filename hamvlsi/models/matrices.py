@@ -1,49 +1,83 @@
-"""Matrix files."""
+"""Matrix files: which reader each goes to."""
 
-from functools import partial
+import re
+from collections.abc import Callable
 from pathlib import Path
-from tokenize import TokenError
 
-import numpy as np
 from scipy.sparse import csr_array
 
 from hamvlsi.errors import InputError
+from hamvlsi.models.abaqus import is_abaqus, read_abaqus
+from hamvlsi.models.arrays import read_mat, read_npy, read_npz
 from hamvlsi.models.delimited import read_delimited
+from hamvlsi.models.harwell_boeing import is_harwell_boeing, read_harwell_boeing
 from hamvlsi.models.matrix_market import read_matrix_market
-from hamvlsi.models.text import require_file
+from hamvlsi.models.stored import Stored, real_part
+from hamvlsi.models.text import plain_suffix, read_text, require_file
+from hamvlsi.models.workbook import read_workbook
 
-
-def _read_npy(path: Path) -> np.ndarray:
-    require_file(path)
-    try:
-        # Mapping the file never unpickles, and a header cannot claim more than the file holds.
-        array = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, SyntaxError, TokenError, OverflowError) as error:
-        raise InputError(f"{path} is not a .npy file of plain numbers: {error}") from None
-    if array.dtype.kind not in "biuf" or array.ndim > 2 or not array.size:
-        raise InputError(
-            f"{path} holds {array.dtype} of shape {array.shape}. Expected a real matrix or vector."
-        )
-    return np.array(array, dtype=float).reshape(len(array) if array.ndim else 1, -1)
-
-
-_READERS = {".mtx": read_matrix_market, ".mm": read_matrix_market, ".npy": _read_npy}
-_DELIMITED = (".csv", ".tsv", ".txt", ".dat")
+TABLES = (".csv", ".tsv", ".txt", ".dat")
+WORKBOOKS = (".xlsx", ".xlsm")
+BINARY = (".npy", ".npz", ".mat", *WORKBOOKS)
+_MATRIX_MARKET = (".mtx", ".mm")
+_WITH_PART = re.compile(r"(?is)(.*\.(?:npz|mat|xlsx|xlsm)):(.+)")
+_OPENING_CHARACTERS = 4_000
 
 
 def read_matrix(path: Path | str, square: bool = True) -> csr_array:
-    """A Matrix Market, CSV or .npy file, without stored zeros.
+    """The matrix in a file, without stored zeros. FILE:NAME chooses an array or a sheet.
 
     A pattern file gives ones, and a vector gives one row or one column. Unless a `square` matrix or
     a vector is expected, a first row or column of 0, 1, 2, ... needs an empty corner to be labels.
     """
-    path = Path(path)
-    readers = _READERS | dict.fromkeys(_DELIMITED, partial(read_delimited, square=square))
-    if (reader := readers.get(path.suffix.lower())) is None:
-        raise InputError(
-            f"Cannot read '{path}' as a matrix. Expected {', '.join(readers)}. "
-            "A spreadsheet saves as CSV, and so does MATLAB's writematrix."
-        )
-    matrix = csr_array(reader(path))
+    return read_stored(path, square).matrix
+
+
+def read_stored(source: Path | str, square: bool = True) -> Stored:
+    """The same, with what else the file says of it."""
+    stored = _read(*file_and_part(source), square)
+    matrix = csr_array(real_part(str(source), stored.matrix))
     matrix.eliminate_zeros()
-    return matrix
+    return stored._replace(matrix=matrix)
+
+
+def file_and_part(source: Path | str) -> tuple[Path, str | None]:
+    match = _WITH_PART.fullmatch(str(source))
+    return (Path(match[1]), match[2]) if match else (Path(source), None)
+
+
+def sparse_reader(path: Path) -> Callable[[Path], Stored] | None:
+    """The reader of a text file that lists a matrix's entries, which its opening shows."""
+    if path.suffix.lower() in BINARY:
+        return None
+    opening, suffix = read_text(path, characters=_OPENING_CHARACTERS), plain_suffix(path)
+    if is_harwell_boeing(opening):
+        return read_harwell_boeing
+    if is_abaqus(opening, may_be_table=suffix in TABLES):
+        return read_abaqus
+    if opening.lstrip().lower().startswith("%%matrixmarket") or suffix in _MATRIX_MARKET:
+        return read_matrix_market
+    return None
+
+
+def _read(path: Path, part: str | None, square: bool) -> Stored:
+    require_file(path)
+    suffix = path.suffix.lower()
+    if suffix == ".npy":
+        return read_npy(path)
+    if suffix == ".npz":
+        return read_npz(path, part)
+    if suffix == ".mat":
+        return read_mat(path, part)
+    if suffix in WORKBOOKS:
+        return read_workbook(path, part, square)
+    if suffix in (".xls", ".ods"):
+        raise InputError(f"{path} is a spreadsheet in a format that is not read. Save it as .xlsx.")
+    if reader := sparse_reader(path):
+        return reader(path)._replace(sparse=True)
+    if plain_suffix(path) in TABLES:
+        return read_delimited(path, square)
+    raise InputError(
+        f"Cannot read '{path}' as a matrix. Expected Matrix Market, Harwell-Boeing or Abaqus's "
+        f"five columns, or a name that ends in {', '.join(TABLES + BINARY)}."
+    )

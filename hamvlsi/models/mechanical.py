@@ -1,17 +1,22 @@
 """Masses and springs."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Unpack
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from hamvlsi.errors import InputError
+from hamvlsi.models.condensation import cholesky, condense, pinned_coordinates
 from hamvlsi.models.network import Network
 from hamvlsi.models.quadratic import Options, as_network, conform_with_start, quadratic_system
-from hamvlsi.models.system import MAX_DENSE_PAIRS
+from hamvlsi.models.rigid_body import balanced, restored
+from hamvlsi.models.symmetric import completed, node_and_dof
+from hamvlsi.models.system import MAX_DENSE_PAIRS, Ints
 from hamvlsi.models.values import MAX_MAGNITUDE, Value
 
-_SINGULAR_PIVOT = 1e-13  # as a share of the coordinate's own mass
+_MOST_NAMED = 24  # coordinates in one message; analyze's JSON lists them all
 
 
 def mechanical(
@@ -23,39 +28,80 @@ def mechanical(
     p: Value = None,
     **options: Unpack[Options],
 ) -> Network:
-    """mass q'' = force - stiffness q, from the displacement q and the momentum p."""
-    (stiffness, mass), (force,), start = conform_with_start(
-        {"stiffness": stiffness, "mass": mass}, {"force": force}, q=q, p=p
-    )
-    system = quadratic_system(stiffness, -_inverse(mass), np.zeros_like(force), force)
-    return as_network("mechanical", system, start, options)
+    """mass q'' = force - stiffness q, from the displacement q and the momentum p.
+
+    Coordinates that a penalty stiffness pins, and those without mass, are condensed.
+    """
+    matrices, notes, coordinates = completed(stiffness=stiffness, mass=mass)
+    (stiffness, mass), (force,), start = conform_with_start(matrices, {"force": force}, q=q, p=p)
+    named = partial(_named, coordinates)
+    _require_masses(mass)
+    pinned = pinned_coordinates(stiffness, mass, named)
+    massless = (mass.diagonal() == 0) & ~pinned
+
+    # A force on a support moves it, which is how the penalty method prescribes a displacement.
+    settlement = np.divide(force, stiffness.diagonal(), where=pinned, out=np.zeros(len(force)))
+    free = diags_array(np.where(pinned, 0.0, 1.0))
+    springs = restored("stiffness", csr_array(free @ stiffness @ free))
+    force = balanced(free @ (force - stiffness @ settlement), springs)
+    if start is not None:
+        start[len(force) :] = balanced(start[len(force) :], springs)
+    notes += springs.notes
+
+    if pinned.any() or massless.any():
+        condensation = condense(springs.matrix, force, pinned, massless, named)
+        condensation = replace(condensation, offset=condensation.offset + settlement)
+        system = condensation.system(springs.matrix, force, _inverse(mass, condensation.kept))
+        start = None if start is None else condensation.start(start, named)
+    else:
+        inverse_mass = _inverse(mass, np.arange(len(force)))
+        system = quadratic_system(springs.matrix, -inverse_mass, np.zeros_like(force), force)
+    if pinned.any():
+        held = named(np.flatnonzero(pinned))
+        notes += (f"Pinned by a penalty stiffness, and condensed: {held}.",)
+    if massless.any():
+        light = named(np.flatnonzero(massless))
+        notes += (f"Massless, and condensed to follow the others from the start: {light}.",)
+    return as_network("mechanical", replace(system, notes=notes), start, options)
 
 
-def _inverse(mass: csr_array) -> csr_array:
+def _named(coordinates: tuple[tuple[int, int], ...], indices: Ints) -> str:
+    names = [
+        f"q[{k}] ({node_and_dof(coordinates[k])})" if coordinates else f"q[{k}]"
+        for k in indices[:_MOST_NAMED]
+    ]
+    more = f" and {len(indices) - len(names)} more" if len(indices) > len(names) else ""
+    return ", ".join(names) + more
+
+
+def _require_masses(mass: csr_array) -> None:
     diagonal = mass.diagonal()
-    massless = np.flatnonzero(diagonal < 1 / MAX_MAGNITUDE)
-    if massless.size:
-        others = f" (and {massless.size - 1} more are not positive)" if massless.size > 1 else ""
+    wrong = np.flatnonzero((diagonal < 1 / MAX_MAGNITUDE) & (abs(mass).sum(axis=1) != 0))
+    if wrong.size:
+        others = f" (and {wrong.size - 1} more are not positive)" if wrong.size > 1 else ""
         raise InputError(
-            f"mass[{massless[0]}] is {diagonal[massless[0]]:g}{others}. Give every coordinate a "
-            "positive mass, or condense the massless ones out of the stiffness matrix first."
+            f"mass[{wrong[0]}] is {diagonal[wrong[0]]:g}{others}. Give each coordinate a positive "
+            "mass, or zero throughout its row if it is massless."
         )
-    if mass.count_nonzero() == len(diagonal):
-        return diags_array(1 / diagonal, format="csr")
-    if len(diagonal) > MAX_DENSE_PAIRS:
+
+
+def _inverse(mass: csr_array, kept: Ints) -> csr_array:
+    """Of the mass of the kept coordinates."""
+    mass = mass[kept][:, kept]
+    if mass.count_nonzero() == len(kept):
+        return diags_array(1 / mass.diagonal(), format="csr")
+    if len(kept) > MAX_DENSE_PAIRS:
         raise InputError(
-            f"mass is not diagonal, so its inverse is dense, and {len(diagonal):,} pairs are "
+            f"mass is not diagonal, so its inverse is dense, and {len(kept):,} pairs are "
             f"beyond the limit of {MAX_DENSE_PAIRS:,} for that. Give lumped (diagonal) masses."
         )
-    from scipy.linalg import cho_solve, lapack
+    from scipy.linalg import cho_solve
 
-    factor, failed_at = lapack.dpotrf(mass.toarray())
-    pivots = np.diag(factor) ** 2 / diagonal
-    if failed_at or pivots.min() < _SINGULAR_PIVOT:
-        index = failed_at - 1 if failed_at else pivots.argmin()
+    factor, failed_at = cholesky(mass.toarray())
+    if failed_at is not None:
         raise InputError(
-            f"mass is not positive definite: some motion of coordinates 0 to {index} has zero or "
-            f"negative kinetic energy. Check the couplings in row {index}."
+            f"mass is not positive definite: some motion of coordinates 0 to {kept[failed_at]} has "
+            f"zero or negative kinetic energy. Check the couplings in row {kept[failed_at]}."
         )
-    inverse = cho_solve((factor, False), np.eye(len(diagonal)))
+    inverse = cho_solve((factor, False), np.eye(len(kept)))
     return csr_array((inverse + inverse.T) / 2)

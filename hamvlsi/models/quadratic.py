@@ -54,7 +54,11 @@ def as_network(model: str, system: System, start: Floats | None, options: Option
     if duration is not None:
         if isinstance(duration, bool) or not isinstance(duration, Real):
             raise InputError(f"duration is {duration!r}. Expected a number, without a unit.")
-        if not 0 < (duration := float(duration)) < math.inf:
+        try:
+            duration = float(duration)
+        except OverflowError:  # an integer of hundreds of digits
+            duration = math.inf
+        if not 0 < duration < math.inf:
             raise InputError(f"duration is {duration}. Expected a finite time above zero.")
     chip = as_table(Chip, options.get("chip"))
     require_known(

@@ -13,6 +13,7 @@ Ints = NDArray[np.int64]
 
 MAX_PAIRS = 2_000_000  # that can be loaded
 MAX_DENSE_PAIRS = 1_500  # wherever the work needs full matrices
+ROUND_OFF = 1e-13  # a result this small beside the terms that made it is zero
 CLOSED_ORBITS = "closed orbits"  # the condition by which a model says that no start runs away
 
 
@@ -72,6 +73,20 @@ class Condition(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Condensed:
+    """The pairs that move on their own. The others are pinned or massless, and follow from these.
+
+    Their states are inward @ all the states, which in turn are outward @ theirs + offset.
+    """
+
+    system: "System"
+    kept: Ints  # their indices among all the pairs
+    inward: csr_array
+    outward: csr_array
+    offset: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class System:
     """d(state)/dt = weights @ state + inputs + its terms, in the user's units.
 
@@ -90,6 +105,19 @@ class System:
     layers: int = 1  # how many groups, from the first, have states that each take a slot
     ceilings: Floats | None = None  # that the states can never reach, if the model has any
     conditions: tuple[Condition, ...] = ()
+    condensed: Condensed | None = None
+    notes: tuple[str, ...] = ()  # what was done to the user's matrices to arrive at these weights
+
+    @property
+    def independent(self) -> "System":
+        """Without the condensed pairs, which have neither modes nor neurons."""
+        return self.condensed.system if self.condensed else self
+
+    @property
+    def condensed_pairs(self) -> list[int]:
+        if not self.condensed:
+            return []
+        return np.setdiff1d(np.arange(self.pairs), self.condensed.kept).tolist()
 
     @property
     def linear(self) -> bool:
@@ -126,7 +154,8 @@ class System:
 
     @property
     def synapses(self) -> int:
-        return int(self.weights.count_nonzero()) + sum(len(each.weights) for each in self.terms)
+        linear = int(self.independent.weights.count_nonzero())
+        return linear + sum(len(each.weights) for each in self.terms)
 
     @property
     def labels(self) -> list[str]:

@@ -7,10 +7,13 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array, diags_array, issparse
 
 from hamvlsi.errors import InputError
-from hamvlsi.models.matrices import read_matrix
+from hamvlsi.models.matrices import read_stored
+from hamvlsi.models.stored import Stored, is_triangle, real_part
 from hamvlsi.models.system import MAX_PAIRS, Floats
+from hamvlsi.models.text import as_complex
 
-# A number, a list, a NumPy or SciPy sparse array, a networkx graph, or the path of a matrix file.
+# A number, a list, a NumPy or SciPy sparse array, anything with `__array__` or QuTiP's `full()`, a
+# networkx graph, or the path of a matrix file.
 Value: TypeAlias = Any
 
 ASYMMETRY_ROUND_OFF = 1e-8  # of the largest entries in their rows
@@ -32,9 +35,10 @@ def conform(
                 raise InputError(f"{name} is {_shape(array)}. Expected one value for each {each}.")
             arrays[name] = array.toarray().ravel()
         elif array.ndim == 2 and array.shape[0] != array.shape[1]:
-            hint = ""
-            if isinstance(source := matrices[name], str | Path):
-                hint = f" In {source}, look for a row of totals, or row numbers with no heading."
+            hint = _listing_hint(array)
+            if not hint and isinstance(source := matrices[name], str | Path | Stored):
+                path = source.path if isinstance(source, Stored) else source
+                hint = f" In {path}, look for a row of totals, or row numbers with no heading."
             raise InputError(f"{name} is {_shape(array)}. Expected a square matrix.{hint}")
     sizes = {name: array.shape[0] for name, array in arrays.items() if array.ndim}
     first, pairs = next(iter(sizes.items()), ("", 1))
@@ -55,17 +59,14 @@ def conform(
 def as_array(name: str, value: Value, square: bool = True) -> Any:
     """Finite real numbers: a dense array of no or one dimension, or a sparse one of two."""
     if isinstance(value, str | Path):
-        value = read_matrix(value, square)
-        if min(value.shape) == 1:
-            value = value.toarray().ravel()
+        value = read_stored(value, square)
+    if isinstance(value, Stored):
+        value = value.matrix.toarray().ravel() if 1 in value.matrix.shape else value.matrix
     elif hasattr(value, "adjacency"):
         value = _adjacency(name, value)
     elif not issparse(value):
-        _require_numbers(name, value)
-        try:
-            value = np.asarray(value)
-        except ValueError:
-            raise InputError(f"{name} mixes numbers and lists. Give every row in full.") from None
+        value = _dense(name, value)
+    value = real_part(name, value)
     if value.dtype.kind not in "biuf" or value.ndim > 2 or 0 in value.shape:
         raise InputError(
             f"{name} holds {value.dtype} of shape {value.shape}. "
@@ -107,8 +108,22 @@ def require_positive(**vectors: Floats) -> None:
             raise InputError(f"{name}{place} is {values[index]:g}. It must be above zero.")
 
 
-def _require_numbers(name: str, value: Value) -> None:
+def _dense(name: str, value: Value) -> np.ndarray:
+    value = value.full() if hasattr(value, "full") else _numbers(name, value)
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(f"{name} mixes numbers and lists. Give every row in full.") from None
+    try:  # NumPy holds SymPy's numbers, fractions and long integers as objects
+        return array.astype(complex) if array.dtype.kind == "O" else array
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must hold only finite numbers: {error}.") from None
+
+
+def _numbers(name: str, value: Value) -> Value:
     """Name the culprit in nested lists, where NumPy would only fail, or take true for 1."""
+    if isinstance(value, str) and isinstance(number := as_complex(value.replace(" ", "")), complex):
+        return number  # TOML has no complex numbers but as text
     if isinstance(value, bool | str | dict | None):
         raise InputError(f"{name} is {value!r}. Expected a number.")
     if isinstance(value, list | tuple):
@@ -118,7 +133,23 @@ def _require_numbers(name: str, value: Value) -> None:
                     f"{name}[{index}] has {len(item)} values, but {name}[0] has {len(value[0])}. "
                     "Give every row in full."
                 )
-            _require_numbers(f"{name}[{index}]", item)
+        return [_numbers(f"{name}[{index}]", item) for index, item in enumerate(value)]
+    return value
+
+
+def _listing_hint(table: csr_array) -> str:
+    """For a table whose lines may each give the place and the value of one entry."""
+    if table.shape[1] not in (3, 5):
+        return ""
+    places = table[:, :-1].toarray()
+    if (places < 0).any() or (places % 1).any():
+        return ""
+    if table.shape[1] == 5:
+        return " If its lines are Abaqus's node, DOF, node, DOF, value, end its name with .mtx."
+    return (
+        " If its lines are row, column, value, put Matrix Market's two lines above them: "
+        "'%%MatrixMarket matrix coordinate real general', and then the size, such as '2 2 3'."
+    )
 
 
 def _adjacency(name: str, graph: Any) -> csr_array:
@@ -142,9 +173,11 @@ def _square(name: str, array: Any, pairs: int, symmetric: bool) -> csr_array:
     if not symmetric or not (array != array.T).nnz:
         return array
     if fault := asymmetry(name, array):
+        advice = _listing_hint(array) or " Correct the entry."
+        if is_triangle(array):
+            advice = " It has only one triangle: fill in the other, or give it as a file."
         raise InputError(
-            f"{name} is not symmetric: {fault}. A Hamiltonian needs them equal. Correct the "
-            f"entry, or give ({name} + {name}')/2 if that is what you mean."
+            f"{name} is not symmetric: {fault}. A Hamiltonian needs them equal.{advice}"
         )
     return (array + array.T) / 2
 

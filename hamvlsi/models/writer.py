@@ -46,8 +46,9 @@ def save(network: Network, folder: Path) -> Path:
     tables = {
         "initial": {name: values.tolist() for name, values in start.items()},
         "run": {"duration": network.duration} if network.duration else {},
-        "chip": network.chip.model_dump(exclude_defaults=True),
-        "limits": network.limits.model_dump(exclude_defaults=True),
+        "chip": network.chip.model_dump(exclude_unset=True, exclude_none=True),
+        # A limit that is stated holds in the corners too, even if it equals its default.
+        "limits": network.limits.model_dump(exclude_unset=True, exclude_none=True),
     }
     if network.original:
         tables["original"] = {

@@ -13,6 +13,8 @@ from hamvlsi.models.text import as_number, read_text
 Rows = dict[int, list[str]]  # cells, by line number
 Edge = tuple[str, str, bool]  # two nodes, and whether they are joined: a weight of zero does not
 
+_OPENING_CHARACTERS = 100_000
+_MOST_COLUMNS = 200  # of an edge list
 _ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2"))
 _ATTRIBUTES = re.compile(r"""\s\{(?:.*['"]weight['"]: ([^,}]+))?.*\}$""")  # as networkx writes
 _WHOLE = re.compile(r"\d+(\.\d*)?[eE][-+]\d+|\d+(\.0*)?")
@@ -20,6 +22,13 @@ _MISSING = r"NaN|nan|inf|#?N/A|n/a|#[A-Z/0]+[!?]"
 _COMMENT = re.compile(rf"\s*(?!{_MISSING})[#%]")
 _DAMAGED = re.compile(rf"^({_MISSING})$|\N{{REPLACEMENT CHARACTER}}")
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
+
+
+def is_wide(path: Path) -> bool:
+    """A line near the top has so many numbers that this is a matrix, perhaps too large to parse."""
+    lines = read_text(path, characters=_OPENING_CHARACTERS).split("\n")
+    cells = (re.split(r"[\s,;]+", line) for line in lines if not _COMMENT.match(line))
+    return any(sum(as_number(cell) is not None for cell in each) > _MOST_COLUMNS for each in cells)
 
 
 def read_rows(path: Path) -> Rows:

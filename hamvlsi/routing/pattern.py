@@ -11,13 +11,13 @@ from scipy.sparse import csr_array
 
 from hamvlsi.errors import InputError
 from hamvlsi.models import Network, System, hamiltonian, load
-from hamvlsi.models.text import require_file
+from hamvlsi.models.matrices import BINARY, TABLES, file_and_part, sparse_reader
+from hamvlsi.models.symmetric import completed
+from hamvlsi.models.text import plain_suffix, require_file
 from hamvlsi.models.values import as_array
-from hamvlsi.routing.edge_list import edges_of, holds_matrix, read_rows
+from hamvlsi.routing.edge_list import edges_of, holds_matrix, is_wide, read_rows
 
-_MATRICES = (".mtx", ".mm", ".npy")
 _EDGE_LISTS = (".edges", ".edgelist", ".el")
-_EITHER = (".csv", ".tsv", ".txt", ".dat")
 _GRAPHML = (".graphml", ".xml")
 
 
@@ -33,35 +33,47 @@ def as_pattern(source: Any) -> Pattern:
     if isinstance(source, Pattern):
         return source
     if isinstance(source, Network):
-        return Pattern(source)
+        return _from_network(source)
     if isinstance(source, System):
-        return Pattern(Network("network", "hamiltonian", source))
+        return _from_network(Network("network", "hamiltonian", source))
     if isinstance(source, str | Path):
         return _from_file(Path(source))
     return _from_graph(source) if hasattr(source, "adjacency") else _from_matrix(source)
 
 
-def _from_file(path: Path) -> Pattern:
+def _from_network(network: Network) -> Pattern:
+    """A condensed pair has no neurons to place, and the labels give the others' own indices."""
+    system = network.system
+    if not system.condensed:
+        return Pattern(network, notes=system.notes)
+    labels = tuple(map(str, system.condensed.kept))
+    return Pattern(replace(network, system=system.independent, start=None), labels, system.notes)
+
+
+def _from_file(source: Path) -> Pattern:
+    path, _ = file_and_part(source)
     require_file(path)
-    suffix = path.suffix.lower()
-    if suffix in _MATRICES:
-        pattern = _from_matrix(path)
-    elif suffix in _GRAPHML:
+    suffix = plain_suffix(path)
+    if suffix == ".toml":
+        return _from_network(load(path))
+    if suffix in _GRAPHML:
         pattern = _from_graph(_read_graphml(path))
-    elif suffix in _EDGE_LISTS + _EITHER:
+    elif suffix in BINARY or sparse_reader(path):
+        pattern = _from_matrix(source)
+    elif suffix in _EDGE_LISTS + TABLES:
         pattern = _from_table(path)
-    elif suffix == ".toml":
-        return Pattern(load(path))
     else:
-        known = ", ".join((".toml", *_MATRICES, *_GRAPHML, *_EDGE_LISTS, *_EITHER))
+        known = ", ".join((".toml", ".mtx", *BINARY, *_GRAPHML, *_EDGE_LISTS, *TABLES))
         raise InputError(f"Cannot tell what {path} holds from its name. Expected {known}.")
     return replace(pattern, network=replace(pattern.network, name=path.stem, sources=(path,)))
 
 
 def _from_table(path: Path) -> Pattern:
-    rows = read_rows(path)
-    if path.suffix.lower() in _EITHER and holds_matrix(path, rows):
-        return replace(_from_matrix(path), notes=(f"{path.name} was read as a matrix.",))
+    either = plain_suffix(path) in TABLES
+    rows = {} if either and is_wide(path) else read_rows(path)
+    if either and (not rows or holds_matrix(path, rows)):
+        pattern = _from_matrix(path)
+        return replace(pattern, notes=(f"{path.name} was read as a matrix.", *pattern.notes))
     edges, notes = edges_of(path, rows)
     nodes = list(dict.fromkeys(node for edge in edges for node in edge[:2]))
     notes.append(f"{path.name} was read as {len(edges):,} edges among {len(nodes):,} nodes.")
@@ -96,5 +108,6 @@ def _from_edges(nodes: list[Any], edges: Iterable[Sequence[Any]], notes: list[st
 
 
 def _from_matrix(source: Any) -> Pattern:
-    matrix = as_array("S", source)
-    return Pattern(hamiltonian(S=(matrix != 0) * 1.0, T=1))
+    matrices, notes, _ = completed(S=source)
+    network = hamiltonian(S=(as_array("S", matrices["S"]) != 0) * 1.0, T=1)
+    return Pattern(network, notes=notes + network.system.notes)

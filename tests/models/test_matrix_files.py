@@ -92,10 +92,11 @@ def test_what_numpy_and_scipy_write_is_read_exactly(tmp_path_factory, matrix, sy
         ("csv", "1.500,5;2\n2;7\n", "decimals or thousands"),
         ("csv", ",a,b\nb,1,2\na,2,1\n", "not in the order of the columns"),
         ("csv", "1\0,\0002\0", "UTF-16"),
-        ("xlsx", "1", r"Expected \.mtx"),
+        ("xlsx", "1", "not an Excel workbook"),
+        ("xls", "1", r"Save it as \.xlsx"),
         ("npy", "1,2\n3,4\n5,6\n", "not a .npy file"),
         ("mtx", "", "Expected '%%MatrixMarket"),
-        ("mtx", "%%MatrixMarket matrix coordinate complex general\n1 1 0\n", "complex.*Expected"),
+        ("mtx", "%%MatrixMarket matrix coordinate rational general\n1 1 0\n", "rational.*Expected"),
         ("mtx", BANNER + "general\n", "no size line"),
         ("mtx", BANNER + "general\n2.5 2 0\n", "line 2: expected the matrix's size"),
         ("mtx", BANNER + "general\n9000000000 9000000000 1\n1 1 1\n", "beyond the limit"),
@@ -115,7 +116,7 @@ def test_a_doubtful_file_is_refused_with_its_line(tmp_path, suffix, text, words)
 @pytest.mark.parametrize("array", [np.array([{}]), np.array([1j]), np.zeros((2, 2, 2))])
 def test_only_plain_numbers_are_taken_from_npy(tmp_path, array):
     np.save(tmp_path / "a.npy", array)
-    with pytest.raises(InputError, match=r"plain numbers|Expected a real matrix"):
+    with pytest.raises(InputError, match=r"plain numbers|Expected a real matrix|is complex"):
         read_matrix(tmp_path / "a.npy")
 
 

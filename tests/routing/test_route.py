@@ -90,7 +90,7 @@ def test_graphml_and_matrix_market(tmp_path):
         ("g.edges", "0 1\n2\n1 2\n", "line 2: expected two nodes"),
         ("g.edges", "a b\nNew York Boston\n", "line 2: .* Quote a name"),
         ("g.csv", "0,1,1\n1,0,1\n1,1,0\n", "a 3 x 3 matrix or a list of 3 edges"),
-        ("g.csv", "0,1,0,0\n0,0,1,0\n0,0,0,1\n0,0,0,0\n", r"not symmetric: S\[0, 1\]"),
+        ("g.csv", "0,1,0,0\n0,0,1,0\n0,0,0,1\n1,0,0,0\n", r"not symmetric: S\[0, 3\]"),
         ("g.csv", ",1\n0,2\n1,2\n2,3\n", "line 1: expected two nodes"),
         ("g.csv", "0,1\nNaN,2\n1,2\n", "line 2: 'NaN' is a missing value"),
         ("g.csv", "0,1\n#REF!,2\n1,2\n", "line 2: '#REF!' is a missing value"),

@@ -1,0 +1,64 @@
+"""Symmetric matrices as programs export them: one triangle, or rows named by node and DOF."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array, issparse
+
+from hamvlsi.errors import InputError
+from hamvlsi.models.matrices import read_stored
+from hamvlsi.models.stored import Stored, is_triangle, mirror
+from hamvlsi.models.values import Value
+
+
+class Completed(NamedTuple):
+    matrices: dict[str, Value]
+    notes: tuple[str, ...]
+    coordinates: tuple[tuple[int, int], ...]  # the node and DOF of each row, if a file names them
+
+
+def completed(**given: Value) -> Completed:
+    """Read the files, mirror each exported triangle, and give all the first one's coordinates.
+
+    A triangle that was typed out with its zeros may be a slip, and is left to be refused.
+    """
+    matrices, notes = dict(given), []
+    coordinates: tuple[tuple[int, int], ...] = ()
+    for name, value in given.items():
+        mirrored = False
+        if isinstance(value, str | Path):
+            stored = read_stored(value)
+            if is_triangle(stored.matrix):
+                stored = stored._replace(matrix=mirror(stored.matrix), mirrored=True)
+            if stored.coordinates and not coordinates:
+                coordinates = stored.coordinates
+                notes.append(
+                    f"The coordinates are those of {name}, in ascending order of node and DOF: "
+                    f"q[0] is {node_and_dof(coordinates[0])}."
+                )
+            matrices[name], mirrored = _over(coordinates, stored), stored.mirrored
+        elif issparse(value) and value.ndim == 2 and is_triangle(value):
+            matrices[name], mirrored = mirror(value), True
+        if mirrored:
+            notes.append(f"{name} holds one triangle, which was mirrored to make it symmetric.")
+    return Completed(matrices, tuple(notes), coordinates)
+
+
+def node_and_dof(coordinate: tuple[int, int]) -> str:
+    return f"node {coordinate[0]}, DOF {coordinate[1]}"
+
+
+def _over(coordinates: tuple[tuple[int, int], ...], stored: Stored) -> Stored:
+    """A file of lumped masses leaves out the coordinates that have none."""
+    if not stored.coordinates:
+        return stored
+    index = {coordinate: k for k, coordinate in enumerate(coordinates)}
+    if stray := [each for each in stored.coordinates if each not in index]:
+        raise InputError(
+            f"{stored.path} has {node_and_dof(stray[0])}, which the first matrix does not have. "
+            "Export both from one model."
+        )
+    places, entries = np.array([index[each] for each in stored.coordinates]), stored.matrix.tocoo()
+    moved = entries.data, (places[entries.row], places[entries.col])
+    return stored._replace(matrix=coo_array(moved, shape=(len(index),) * 2).tocsr())
