@@ -3,6 +3,10 @@
 from importlib import import_module
 from typing import Any
 
+from hamvlsi.storage import lend_cache_to_libraries
+
+lend_cache_to_libraries()  # they read their settings when they are imported
+
 # Each name is imported when it is first used, so that the command starts quickly.
 _HOMES = {
     "errors": ("HamvlsiError", "InputError", "ToolError"),

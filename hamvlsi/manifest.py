@@ -117,4 +117,9 @@ def _record(folder: Path, name: str, entry: Entry) -> None:
         entries = Manifest(folder).entries | {name: entry}
         files = {key: entries[key]._asdict() for key in sorted(entries)}
         text = json.dumps({"written_by": "hamvlsi", "files": files}, indent=1)
-        write_text(folder / MANIFEST_FILE, text + "\n")
+        try:
+            write_text(folder / MANIFEST_FILE, text + "\n")
+        except OSError:
+            if entry.sha256:  # the next run would take it for the user's
+                path.unlink()
+            raise

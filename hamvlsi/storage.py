@@ -1,12 +1,15 @@
 """Files that are whole or absent, and the cache that is made of them."""
 
+import errno
 import fcntl
 import filecmp
+import functools
 import hashlib
 import json
 import math
 import os
 import re
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +19,7 @@ from typing import Any
 
 import platformdirs
 
+from hamvlsi.errors import ToolError
 from hamvlsi.progress import LOG
 
 # Near the start of each file that is ours to replace.
@@ -25,6 +29,7 @@ SIGNATURE = re.compile(
     rb"|(?:Software\0|\x02\x06)hamvlsi"  # a PNG's author, and the name of a GDS library
 )
 SIGNED_BYTES = 200
+UNSHARED_KINDS = ("locks", "stages", "matplotlib", "numba")  # of a cache that is read-only
 
 _written: ContextVar[set[Path] | None] = ContextVar("written", default=None)
 _claimed: ContextVar[frozenset[Path]] = ContextVar("claimed", default=frozenset())
@@ -38,6 +43,9 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         yield scratch
+        disk = os.statvfs(path.parent)
+        if disk.f_blocks and not disk.f_bfree:  # gdstk, for one, would only stop early
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         if not (path.is_file() and filecmp.cmp(scratch, path, shallow=False)):
             scratch.replace(path)
     except OSError as error:  # the user knows nothing of the scratch file
@@ -135,7 +143,47 @@ def sha256(path: Path) -> str:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("HAMVLSI_CACHE") or platformdirs.user_cache_dir("hamvlsi"))
+    """The user's cache or, if that is read-only, a temporary one that starts with its entries."""
+    chosen = os.environ.get("HAMVLSI_CACHE") or platformdirs.user_cache_dir("hamvlsi")
+    return _writable_cache(Path(chosen).absolute())
+
+
+@functools.cache
+def _writable_cache(folder: Path) -> Path:
+    if os.path.isfile(folder) or _is_writable(folder, "*/"):  # noqa: PTH113, which never raises
+        return folder
+    private = Path(tempfile.gettempdir(), f"hamvlsi-cache-{os.getuid()}")
+    private.mkdir(mode=0o700, exist_ok=True)
+    status = private.lstat()
+    if status.st_uid != os.getuid() or status.st_mode & 0o022:  # its entries are run as code
+        raise ToolError(f"{folder} is read-only, and {private} is not private. Set HAMVLSI_CACHE.")
+    stand_in = private / digest(bytes(folder))
+    for parent, kinds, files in os.walk(folder):
+        kinds[:] = [kind for kind in kinds if kind not in UNSHARED_KINDS]
+        links = stand_in / Path(parent).relative_to(folder)
+        links.mkdir(parents=True, exist_ok=True)
+        for name in files:
+            with suppress(FileExistsError):
+                (links / name).symlink_to(Path(parent, name))
+    return stand_in
+
+
+def _is_writable(folder: Path, inside: str) -> bool:
+    """Whether it can be made, and can be written in, with all in it that matches `inside`."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        return all(os.access(each, os.W_OK) for each in (folder, *folder.glob(inside)))
+    except OSError:
+        return False
+
+
+def lend_cache_to_libraries() -> None:
+    """With a read-only home, Numba may not start, and Matplotlib lists its fonts in every run."""
+    home_cache = platformdirs.user_cache_path()
+    if not _is_writable(home_cache, "matplotlib"):
+        os.environ.setdefault("MPLCONFIGDIR", str(cache_folder() / "matplotlib"))
+    if not (os.access(Path(__file__).parent, os.W_OK) or _is_writable(home_cache, "numba")):
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(cache_folder() / "numba"))
 
 
 def cached(kind: str, key: str, compute: Callable[[], Any]) -> Any:

@@ -2,10 +2,12 @@
 
 import errno
 import gc
+import os
 import signal
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 import typer
@@ -51,16 +53,32 @@ def run() -> int:
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(each) != signal.SIG_IGN:  # as nohup leaves it
             signal.signal(each, _stop)
-    status = main()
+    try:
+        status = main()
+    except _Stopped as stopped:  # Python would wait for any kernel that is still running
+        os._exit(stopped.status)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, and give a status of its own
+            os._exit(status)
     gc.freeze()
     return status
+
+
+class _Stopped(SystemExit):
+    """A signal has ended the command."""
+
+    def __init__(self, signal_number: int) -> None:
+        self.status = 128 + signal_number
+        super().__init__(self.status)
 
 
 def _stop(number: int, _: object) -> None:
     """Leave no ngspice running, and unwind, so that no scratch file is left either."""
     if ngspice := sys.modules.get("hamvlsi.spice.ngspice"):
         ngspice.stop(ngspice.BATCH.get())
-    sys.exit(128 + number)
+    raise _Stopped(number)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -73,7 +91,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message, status = str(error), error.exit_status
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             status = ToolError.exit_status
     except MemoryError:
         message, status = "The machine ran out of memory.", ToolError.exit_status
@@ -84,5 +102,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message, status = f"This is a fault in hamvlsi: {error!r}", ToolError.exit_status
     progress(f"Error: {message}")
     if "--json" in arguments:
-        print_json({"error": message, "exit_status": status})
+        with suppress(OSError):  # standard output may be what failed
+            print_json({"error": message, "exit_status": status})
     return status

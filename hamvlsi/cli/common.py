@@ -9,13 +9,14 @@ import json
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from hamvlsi.errors import ToolError
 from hamvlsi.progress import LOG
 
 if TYPE_CHECKING:
@@ -92,7 +93,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Any:
 
 
 def progress(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    with suppress(OSError):  # the work, and its exit status, matter more
+        print(message, file=sys.stderr, flush=True)
 
 
 class _ToStandardError(logging.Handler):
@@ -117,7 +119,7 @@ def _showing_progress() -> Iterator[None]:
 def print_json(document: dict[str, Any]) -> None:
     from hamvlsi.storage import plain
 
-    print(json.dumps(plain(document), allow_nan=False))
+    print(json.dumps(plain(document), allow_nan=False), flush=True)
 
 
 def _print_summary(summary: Iterable[Any]) -> None:
@@ -140,10 +142,13 @@ def command(function: Callable[..., Outcome]) -> Callable[..., None]:
         with _claims:
             with _showing_progress():
                 outcome = function(*request, **arguments)
-            if given["as_json"]:
-                print_json(outcome.result.to_json())
-            else:
-                _print_summary(outcome.summary)
+            try:
+                if given["as_json"]:
+                    print_json(outcome.result.to_json())
+                else:
+                    _print_summary(outcome.summary)
+            except OSError as error:
+                raise ToolError(f"The result could not be printed: {error.strerror}.") from None
         raise typer.Exit(0 if outcome.passed else outcome.failure_status)
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | fields).values()]

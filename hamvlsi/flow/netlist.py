@@ -202,7 +202,7 @@ def netlist(network: Network, out: Path | str | None = None, *, must_fit: bool =
     on_tile = network.chip.target == "tinytapeout"
     copies = network.chip.copies if must_fit else 1
     if on_tile and not network.system.linear:  # before its motion is integrated
-        require_room(network, network.system, 0, copies)
+        require_room(network, network.system, activations=0, copies=1)
     ideal = ideal_of(network) if network.system.linear else course_of(network)
     built = ideal.reduction.system
     if on_tile:

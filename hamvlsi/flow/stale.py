@@ -70,17 +70,22 @@ def remove_stale(network: Network, design: Design, folder: Path) -> None:
             stale.append(each)
     _remove_trials(network, name, folder, keep_current=True)
 
+    circuits = _circuits(folder)
     targets = {identifier, MODULE_PREFIX + identifier.removeprefix(MODULE_PREFIX)}
-    for earlier in sorted(targets & _circuits(folder)):
-        netlist_file = f"{earlier}.spice"
-        if manifest.other_owner(netlist_file, network.name):
+    for earlier in sorted(targets):
+        netlist = folder / f"{earlier}.spice"
+        if manifest.other_owner(netlist.name, network.name):
             continue
-        if earlier != name or (folder / netlist_file).read_bytes() != design.netlist.encode():
+        if earlier in circuits:
+            replaced = earlier != name or netlist.read_bytes() != design.netlist.encode()
+        else:  # nothing shows what a drawing without its netlist is of
+            replaced = any(manifest.is_ours(f"{place}{earlier}.gds") for place in ("", "gds/"))
+        if replaced:
             stale += reports + _files_of(earlier, folder)
             stale += [each for each in manifest.entries if each.startswith("signoff/")]
             _remove_trials(network, earlier, folder, keep_current=False)
 
-    others = {file for each in _circuits(folder) - targets for file in _files_of(each, folder)}
+    others = {file for each in circuits - targets for file in _files_of(each, folder)}
     for each in stale:
         if manifest.entry(each) or each not in others:
             manifest.remove(each, network.name)

@@ -71,9 +71,10 @@ def _answer(wiring: Wiring, question: str, ask: Callable[["Solver"], Any]) -> An
         )
 
     def compute() -> Any:
+        from hamvlsi.routing.search.compiled import interruptible
         from hamvlsi.routing.search.solver import solver_for
 
-        return ask(solver_for(wiring))
+        return interruptible(lambda: ask(solver_for(wiring)))
 
     source = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     key = digest(question, str(wiring.pairs), wiring.ends.tobytes(), *source)

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +21,11 @@ INIT = """\
 * Written by hamvlsi: the settings that the SKY130 models need.
 set ngbehavior=hsa
 set ng_nomodcheck
+* More threads wait for each other by spinning, which all but stops the run on a busy machine.
+set num_threads=1
 """
+# These would have ngspice read another init file, and write its results as text.
+IGNORED_VARIABLES = ("SPICE_USERINIT_DIR", "SPICE_ASCIIRAWFILE")
 # Threads that spin for long while they wait all but stop when the cores are busy.
 BRIEF_SPIN = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "20000"}
 # Failing all else, ngspice runs a 10 us transient and calls wherever it got to the operating point.
@@ -82,7 +86,7 @@ def fingerprint() -> str:
 def run(deck: str, included: Mapping[str, str], limit_seconds: float, threads: int = 1) -> Run:
     """Run `deck` beside the files that it includes, given by name and text."""
     with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
-        init = f"{INIT}set num_threads={threads}\n"
+        init = f"{INIT}set filetype=binary\nset num_threads={min(threads, _idle_cores())}\n"
         for name, text in {**included, INIT_FILE: init, "deck.cir": deck}.items():
             Path(scratch, name).write_text(text, encoding="utf-8")
         raw = Path(scratch, "out.raw")
@@ -107,6 +111,14 @@ def stop(batch: str) -> None:
             process.kill()
 
 
+def _idle_cores() -> int:
+    """At least the caller's own. Threads that must share a core are slower than one alone."""
+    with suppress(OSError):
+        others = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[0]) - 1
+        return max(1, len(os.sched_getaffinity(0)) - others)
+    return 1
+
+
 def _output(process: subprocess.Popen[str], limit_seconds: float) -> str:
     try:
         output = process.communicate(timeout=limit_seconds)[0]
@@ -126,11 +138,12 @@ def _watched(deck: str, raw: Path) -> AbstractContextManager[None]:
 
 @contextmanager
 def _started(folder: str, *arguments: str) -> Iterator[subprocess.Popen[str]]:
+    environment = {key: value for key, value in os.environ.items() if key not in IGNORED_VARIABLES}
     try:
         process = subprocess.Popen(
             [executable(), *arguments],
             cwd=folder,
-            env=os.environ | BRIEF_SPIN,
+            env=environment | BRIEF_SPIN,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

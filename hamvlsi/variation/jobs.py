@@ -7,10 +7,11 @@ machine a thread for each core is enough to drive them.
 import functools
 import os
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from hamvlsi.errors import InputError, ToolError
@@ -19,9 +20,12 @@ from hamvlsi.storage import cached, digest
 
 Job = TypeVar("Job")
 Progress = Callable[[int, int], None]  # told how many jobs are finished, and of how many
+Workers = tuple[Executor, Callable[[], None]]  # and a function that raises if they are all lost
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 120  # a cluster that scales on demand takes a while to start one
+RESTART_SECONDS = 15  # for a lost worker to come back
+WATCH_SECONDS = 1
 
 
 def run_jobs(
@@ -45,10 +49,11 @@ def run_jobs(
     waiting = [index for index in range(len(jobs)) if index not in results]
     if waiting:
         batch = uuid.uuid4().hex
-        with _local(batch) if scheduler is None else _cluster(batch, scheduler) as executor:
+        place = _local(batch) if scheduler is None else _cluster(batch, scheduler)
+        with place as (executor, require_workers):
             work = functools.partial(_work, batch, source_digest(), function)
             futures = {executor.submit(work, jobs[index]): index for index in waiting}
-            for future in as_completed(futures):
+            for future in _as_completed(futures, require_workers):
                 index, result = futures[future], future.result()
                 results[index] = _keep(names[index], result) if names else result
                 progress(len(results), len(jobs))
@@ -59,6 +64,23 @@ def run_jobs(
 def source_digest() -> str:
     files = sorted(Path(__file__).parents[1].rglob("*.py"))
     return digest(*(path.read_bytes() for path in files))
+
+
+def _as_completed(
+    futures: Collection[Future[Any]], require_workers: Callable[[], None]
+) -> Iterator[Future[Any]]:
+    """A cluster keeps its jobs for ever while it has no worker, so this looks while it waits."""
+    finished, left = SimpleQueue[Future[Any]](), len(futures)
+    for future in futures:
+        future.add_done_callback(finished.put)
+    while left:
+        try:
+            future = finished.get(timeout=WATCH_SECONDS)
+        except Empty:
+            require_workers()
+        else:
+            left -= 1
+            yield future
 
 
 def _absent() -> None:
@@ -77,10 +99,10 @@ def _work(batch: str, source: str, function: Callable[[Job], Any], job: Job) -> 
 
 
 @contextmanager
-def _local(batch: str) -> Iterator[Executor]:
+def _local(batch: str) -> Iterator[Workers]:
     executor = ThreadPoolExecutor(os.cpu_count())
     try:
-        yield executor
+        yield executor, lambda: None
     finally:
         executor.shutdown(wait=False, cancel_futures=True)
         ngspice.stop(batch)
@@ -88,7 +110,7 @@ def _local(batch: str) -> Iterator[Executor]:
 
 
 @contextmanager
-def _cluster(batch: str, address: str) -> Iterator[Executor]:
+def _cluster(batch: str, address: str) -> Iterator[Workers]:
     try:
         import distributed
     except ImportError:
@@ -101,15 +123,25 @@ def _cluster(batch: str, address: str) -> Iterator[Executor]:
         raise InputError(f"{address!r} is not an address like tcp://HOST:8786: {error}") from None
     except OSError:
         raise ToolError(f"No Dask scheduler answers at {address}.") from None
+
+    def require_workers(seconds: float, complaint: str) -> None:
+        try:
+            client.wait_for_workers(1, seconds)
+        except distributed.exceptions.WorkerStartTimeoutError:
+            raise ToolError(f"The scheduler at {address} {complaint}") from None
+        except Exception:  # Dask has no one type for a client that has lost its scheduler
+            raise ToolError(f"The scheduler at {address} no longer answers.") from None
+
     with client:
+        require_workers(WORKER_SECONDS, "has no workers.")
+        lost = "has lost its last worker. Run again: the jobs that finished are kept."
         try:
-            client.wait_for_workers(1, WORKER_SECONDS)
-        except TimeoutError:
-            raise ToolError(f"The scheduler at {address} has no workers.") from None
-        try:
-            yield client.get_executor(pure=False)
+            yield client.get_executor(pure=False), lambda: require_workers(RESTART_SECONDS, lost)
         except distributed.KilledWorker:
             raise ToolError("A job was lost with each worker that took it up.") from None
+        except CancelledError:
+            raise ToolError(f"The scheduler at {address} stopped, or cancelled a job.") from None
         finally:
             with suppress(OSError):  # the cluster itself may be what went away
-                client.run(ngspice.stop, batch, on_error="ignore")
+                if client.status == "running":
+                    client.run(ngspice.stop, batch, on_error="ignore")

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -24,7 +25,6 @@ from hamvlsi.report import tinytapeout
 from hamvlsi.report.waveforms import write_comparison, write_waveforms
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import write_text
-from hamvlsi.verification.figures import Comparison
 
 TILE = {"target": "tinytapeout"}
 SUBMISSION = {"info.yaml", "src/project.v", "docs/info.md", "gds/tt_um_osc.gds"}
@@ -190,6 +190,29 @@ def test_a_pass_from_before_the_manifest_goes_and_its_chip_stays(tile, tmp_path)
     assert before - contents(tmp_path).keys() == {"osc_build.json", "docs/info.md"}
 
 
+def test_a_drawing_whose_netlist_is_gone_does_not_stay_beside_a_new_one(tile, tmp_path):
+    (tmp_path / "tt_um_osc.spice").unlink()
+    hamvlsi.netlist(spring(chip=TILE | {"sizing": 16}), tmp_path)
+    assert not SUBMISSION & contents(tmp_path).keys()
+
+
+def test_the_logs_of_a_sign_off_belong_to_one_chip(tmp_path, monkeypatch):
+    def broken_tools(gds, top_cell, netlist, folder):
+        (folder / "schematic.spice").write_bytes(netlist.read_bytes())
+        (folder / "magic.log").write_text("no signature")
+        raise hamvlsi.ToolError("magic broke")
+
+    monkeypatch.setattr("hamvlsi.checks.signoff", broken_tools)
+    for _ in range(2):
+        with pytest.raises(hamvlsi.ToolError):
+            hamvlsi.layout(spring(), tmp_path, signoff=True)
+    with pytest.raises(hamvlsi.InputError, match="belongs to the network 'osc'"):
+        hamvlsi.layout(spring("other"), tmp_path, signoff=True)
+    assert (tmp_path / "signoff/magic.log").read_text() == "no signature"
+    hamvlsi.netlist(spring(chip={"copies": 2}), tmp_path)
+    assert not (tmp_path / "signoff").exists()
+
+
 def test_the_fingerprint_is_the_same_in_another_process():
     script = "import hamvlsi; print(hamvlsi.hebbian([[0, 1]], x=[0.1, 0.2]).fingerprint)"
     found = subprocess.check_output([sys.executable, "-c", script], text=True)
@@ -230,7 +253,7 @@ def test_a_reduced_networks_sheet_leads_back_to_the_users_states(tmp_path, to):
     if to:
         assert circuit.to_json()["original_map"]["offset"] == pytest.approx([0.25, 0.25, 0, 0])
         states, path = network.start[None], tmp_path / "verify.csv"
-        comparison = Comparison(np.zeros(1), -states, states, states[0], 1, {}, np.ones(2))
+        comparison = SimpleNamespace(times=[0], circuit=-states, ideal=states)
         write_comparison(path, ["q[0]", "p[0]"], comparison, network.original)
         row = dict(zip(*(line.split(",") for line in path.read_text().splitlines()), strict=True))
         assert float(row["original q[1]"]) == pytest.approx(0.5)

@@ -84,7 +84,7 @@ def test_cold_sifting_never_adds_a_crossing_and_ends_where_no_turn_helps(seed):
     graph, order, spin, random = graph_of(system), np.arange(12), np.ones(12), stream(seed)
     counts = []
     for _ in range(400):
-        anneal(graph, order, spin, (0, 12), (1e-3, 1e-3), 1.0, Rules(), random)
+        anneal(graph, order, spin, (0, 12), (1e-3, 1e-3), 1.0, Rules(), random, np.zeros(1, bool))
         counts.append(crossings(system, order, spin))
     assert counts == sorted(counts, reverse=True)
     assert counts[-1] < counts[0]

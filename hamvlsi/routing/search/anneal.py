@@ -6,7 +6,7 @@ import numpy as np
 
 from hamvlsi.models.system import Floats
 from hamvlsi.routing.placement import Ints
-from hamvlsi.routing.search.compiled import Stream, draw, inlined, kernel, uniform
+from hamvlsi.routing.search.compiled import Flag, Stream, draw, inlined, kernel, uniform
 from hamvlsi.routing.search.graph import Graph, cuts_of, slots_of, strain
 
 NEAR = 256  # slots priced one by one; beyond them, ends are gathered in rings of growing width
@@ -48,6 +48,7 @@ def anneal(
     work: float,
     rules: Rules,
     random: Stream,
+    interrupted: Flag,
 ) -> None:
     """Rearrange the slots of `span` in place, cooling through `heats` until `work` is done."""
     slot = slots_of(order)
@@ -58,7 +59,7 @@ def anneal(
         nested |= bias != 0
     peak = 0.0
     done, visits, offset = 0, 0, draw(random)
-    while done < work:
+    while done < work and not interrupted[0]:
         if rules.tracks and visits % len(order) == 0:
             for gap, cut in enumerate(row.cut):
                 peak = max(peak, cut) if gap else 0.5

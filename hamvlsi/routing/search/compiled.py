@@ -5,7 +5,8 @@ operations that IEEE 754 rounds exactly (+, -, *, /, sqrt): no fast-math, no BLA
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 import numba
@@ -15,10 +16,34 @@ from numpy.typing import NDArray
 from hamvlsi.routing.placement import Ints
 
 Stream = NDArray[np.uint64]  # the one word of a generator's state
+Flag = NDArray[np.bool_]  # of one element, so that a running kernel sees it change
 Result = TypeVar("Result")
 
 kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
 inlined = numba.njit(forceinline=True, error_model="numpy")  # a part of a kernel
+
+INTERRUPTED: ContextVar[Flag | None] = ContextVar("interrupted", default=None)
+
+
+def interruptible(search: Callable[[], Result]) -> Result:
+    """`search()`, on a thread of its own, since a thread that runs a kernel hears no Ctrl-C."""
+    flag, context, pool = np.zeros(1, np.bool_), copy_context(), ThreadPoolExecutor(1)
+    context.run(INTERRUPTED.set, flag)
+    try:
+        return pool.submit(context.run, search).result()
+    finally:
+        flag[0] = True
+        pool.shutdown(wait=False)
+
+
+def interruption_flag() -> Flag:
+    """For a long kernel to watch. If it is set already, the search ends here."""
+    flag = INTERRUPTED.get()
+    if flag is None:
+        return np.zeros(1, np.bool_)
+    if flag[0]:
+        raise CancelledError
+    return flag
 
 
 def in_parallel(task: Callable[..., Result], *arguments: Sequence[Any]) -> list[Result]:
@@ -26,7 +51,8 @@ def in_parallel(task: Callable[..., Result], *arguments: Sequence[Any]) -> list[
     threads = min(numba.config.NUMBA_NUM_THREADS, len(arguments[0]))  # type: ignore[attr-defined]
     if threads <= 1:
         return list(map(task, *arguments))
-    with ThreadPoolExecutor(threads) as pool:
+    flag = interruption_flag()
+    with ThreadPoolExecutor(threads, initializer=lambda: INTERRUPTED.set(flag)) as pool:
         return list(pool.map(task, *arguments))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from hamvlsi.routing.placement import Ints
 from hamvlsi.routing.search.anneal import NEAR, Rules, anneal
-from hamvlsi.routing.search.compiled import Stream, draw, forked, in_parallel
+from hamvlsi.routing.search.compiled import Stream, draw, forked, in_parallel, interruption_flag
 from hamvlsi.routing.search.graph import Graph, State, by_length, cuts_of, energy, slots_of
 from hamvlsi.routing.search.levels import match, merge, split
 from hamvlsi.routing.search.turns import settle
@@ -150,5 +150,5 @@ class _Search:
     ) -> State:
         state = State(state.order.copy(), state.spin.copy())
         share = work * (span[1] - span[0]) / self.size
-        anneal(self.graph, *state, span, heats, share, self.rules, random)
+        anneal(self.graph, *state, span, heats, share, self.rules, random, interruption_flag())
         return state
