@@ -1,43 +1,91 @@
-"""Device noise, against ngspice's own analysis of the running chip, and against theory."""
+"""Device noise, against transient noise, ngspice's analysis of the whole chip, and theory."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.integrate import quad
+from transient_noise import NETWORKS, compare
 
 import hamvlsi
 from hamvlsi.circuit.deck import deck, held_at_dc
 from hamvlsi.circuit.testbench import released_chip
 from hamvlsi.flow.montecarlo import lot_of
 from hamvlsi.spice import ngspice
-from hamvlsi.variation.noise import HERTZ, measure_noise
+from hamvlsi.variation.noise import HERTZ, LIKE_RATIO, OWN_WEIGHT, Noise, like_neurons, noise_rates
 from hamvlsi.verification.small_signal import kept_volts
 
+SILENT = Noise(np.zeros(1, int), np.array([0 * HERTZ]), np.array([0 * HERTZ]), np.zeros(1), np.inf)
+STEPS, RUNS = 500, 2000
 
-def test_noise_is_what_ngspice_finds_in_the_running_oscillator(examples):
-    circuit = hamvlsi.netlist(hamvlsi.load(examples / "oscillator.toml"))
+
+@pytest.mark.parametrize(("name", "runs"), [("oscillator", 14), ("restoring", 14)])
+def test_the_model_is_neither_half_nor_double_the_transient_noise(name, runs):
+    found = compare(NETWORKS[name], runs)
+    assert 0.78 < found.model / found.transient < 1.55
+
+
+def test_each_neuron_has_the_noise_that_ngspice_finds_in_the_running_chip():
+    circuit = hamvlsi.netlist(NETWORKS["uneven masses"])
     design, lot = circuit.design, lot_of(circuit)
     kept = kept_volts(design, circuit.netlist_file, circuit.files, 300)
-    lines = [
-        *released_chip(design, circuit.netlist_file, kept),
-        "Itest 0 test 0 ac 1",
-        "Rtest test 0 1",
-    ]
+    lines = [*released_chip(design, circuit.netlist_file, kept), "Itest 0 vdd 0 ac 1"]
     for nets in design.nets:
         holds = held_at_dc(f"xchip.x{nets.out}", f"xchip.{nets.sum}", f"xchip.{nets.u}", 0)
         lines += [line + " noisy=0" * line.startswith("R") for line in holds]
-    lines.append(f".noise v(xchip.u0_p,xchip.u0_m) Itest lin 2 {HERTZ[14]} {HERTZ[15]}")
-    text = deck("Noise", lines, ["onoise_spectrum"], 1e-4)
-    volts = ngspice.run(text, circuit.files, 300).require("noise", 1)["onoise_spectrum"][0]
-    noise = measure_noise(design, lot.sites, lot.fast.curves)
-    own, test = 1 / design.seconds_per_unit, 2 * np.pi * HERTZ[14]
-    gain = (own**2 + test**2) / (own**2 - test**2) ** 2
-    found = (volts / design.cells.sigmoid.potential_volts) ** 2
-    assert noise.densities[14] * gain == pytest.approx(found, rel=0.05)
-    assert 3e-5 < noise.kept_volts < 2e-3  # no less than the root of 2 kT / C
+    point = np.searchsorted(HERTZ, 3e3)  # between the two modes
+    found = []
+    for nets in design.nets:
+        across = f"v(xchip.{nets.u}_p,xchip.{nets.u}_m)"
+        sweep = f".noise {across} Itest lin 2 {HERTZ[point]} {HERTZ[point + 1]}"
+        text = deck("Noise", [*lines, sweep], ["onoise_spectrum"], 1e-4)
+        volts = ngspice.run(text, circuit.files, 300).require("noise", 1)["onoise_spectrum"][0]
+        found.append((volts / design.cells.sigmoid.potential_volts) ** 2)
+    own = lot.spectra.densities[lot.spectra.groups, point]
+    response = np.linalg.inv(2j * np.pi * HERTZ[point] * np.eye(len(own)) - lot.judge.modes.rates)
+    assert own.max() > 2 * own.min()
+    assert np.abs(response) ** 2 @ own == pytest.approx(found, rel=0.15)
 
-    # White noise of density S makes each state walk by S t / 2 in variance.
-    density, seconds = 1e-2, lot.judge.experiment.seconds[-1]
-    walked = np.sqrt(density * seconds / 4) / (lot.judge.experiment.start[0] / np.sqrt(2))
-    vars(lot)["spectra"] = replace(noise, densities=density + 0 * HERTZ, kept_volts=0)
-    assert lot.noise_error() == pytest.approx(walked, rel=0.15)
+
+def test_a_group_is_measured_on_its_largest_fan_in():
+    design = hamvlsi.netlist(NETWORKS["oscillator"]).design
+    fan_ins = np.random.default_rng(0).uniform(0, 4, 500)
+    neurons = tuple(replace(design.neurons[0], fan_in=each) for each in fan_ins)
+    groups, measured = like_neurons(replace(design, neurons=neurons))
+    weights = fan_ins + OWN_WEIGHT
+    ratios = weights[measured][groups] / weights
+    assert len(measured) < 15
+    assert np.all((ratios >= 1) & (ratios < LIKE_RATIO))
+
+
+def walks(noise, seconds):
+    """The variance of the integral of a neuron's rate, after each step."""
+    rates = noise_rates(noise, seconds, STEPS, [np.random.default_rng(k) for k in range(RUNS)])
+    return np.mean(np.cumsum(rates[..., 0] * seconds / STEPS, axis=1) ** 2, axis=0)
+
+
+def test_white_noise_of_density_s_gives_a_walk_of_variance_s_t_over_two():
+    found = walks(replace(SILENT, densities=SILENT.densities + 0.01), 1e-3)
+    assert found[[49, 249, 499]] == pytest.approx(0.01 * np.array([1e-4, 5e-4, 1e-3]) / 2, rel=0.1)
+
+
+def test_the_error_at_the_release_stays_as_it_is():
+    found = walks(replace(SILENT, start_errors=np.array([0.002])), 1e-3)
+    assert found == pytest.approx(0.002**2, rel=0.1)
+
+
+@pytest.mark.parametrize("seconds", [1e-4, 1e-3, 0.1])
+def test_an_auto_zero_leaves_what_flicker_noise_drifts_after_it(seconds):
+    """Against the exact integral of n(t) - n(0), for noise that is sampled through one pole."""
+    wait, pole = 54e-6, 1e4
+
+    def left_over(log_hertz):
+        hertz = np.exp(log_hertz)
+        mean = np.sinc(hertz * seconds) * np.exp(2j * np.pi * hertz * (wait + seconds / 2))
+        return np.abs(mean - 1 / (1 + 1j * hertz / pole)) ** 2
+
+    exact = seconds**2 * quad(left_over, *np.log(HERTZ[[0, -1]]), limit=2000, epsrel=0.01)[0]
+    flicker = np.array([1 / HERTZ])
+    sampled = flicker / (1 + (HERTZ / pole) ** 2)
+    noise = replace(SILENT, densities=flicker, held_densities=sampled, held_seconds=wait)
+    assert exact < walks(noise, seconds)[-1] < 1.7 * exact
