@@ -19,17 +19,18 @@ from hamvlsi.pdk.corners import Corner
 from hamvlsi.pdk.devices import Device, Transistor
 from hamvlsi.pdk.mismatch import mismatch_models, with_draws
 from hamvlsi.spice import ngspice
-from hamvlsi.variation.devices import NUDGE, Setting, polarity, read, reading, setting_of
+from hamvlsi.variation.devices import NUDGE, Setting, read, reading, setting_of
 from hamvlsi.variation.sites import Site
 
-GATE_STEP_VOLTS = 0.04
-GATE_VOLTS = GATE_STEP_VOLTS * np.arange(56)  # past the highest supply
-GATE = 1  # among a transistor's terminals
+# Each gate is swept only this far either way: some of the foundry's bins have no solution at
+# voltages far above those that the chip gives them.
+STEP_VOLTS, STEPS = 0.03, 5
+POINTS = 2 * STEPS + 1
 
 
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """A transistor's at each of GATE_VOLTS. A resistor or a capacitor has the same at them all."""
+    """At each point of the gate's sweep. A resistor or a capacitor has the same at them all."""
 
     log_amps: Floats
     sigma: Floats  # the standard deviation of that logarithm
@@ -42,31 +43,25 @@ def worse_sigmas(sites: Sequence[Site], volts: Mapping[str, float], corner: Corn
     spreads are compared at the same current.
 
     `volts` holds each net's voltage on the nominal chip, at rest after its release. Do not take it
-    during the reset: a closed switch's resistance varies up to six times more in the binned
+    during the reset: a closed switch's resistance varies several times more in the binned
     library, and so large a shift of its threshold would overstate its charge injection.
     """
     corner = replace(corner, passives=None)  # their corners scale a value and its spread alike
     settings = [setting_of(site, volts) for site in sites]
-    swept = list(dict.fromkeys(map(_without_gate, settings)))
-    devices = list(dict.fromkeys(device for device, _ in swept))
-    continuous = _spreads(swept, corner, mismatch_models(devices, corner), _continuous_instance)
+    distinct = list(dict.fromkeys(settings))
+    devices = list(dict.fromkeys(device for device, _ in distinct))
+    models = mismatch_models(devices, corner)
+    continuous = _spreads(distinct, corner, models, _continuous_instance)
     models = with_draws(binned_models(devices, corner.transistors))
-    binned = _spreads(swept, corner, models, _binned_instance)
-
-    def factor(setting: Setting) -> float:
-        ours, other = continuous[_without_gate(setting)], binned[_without_gate(setting)]
-        gate_volts = abs(setting[1][GATE])
-        log_amps = np.interp(gate_volts, GATE_VOLTS, ours.log_amps)
-        sigma = np.interp(log_amps, np.maximum.accumulate(other.log_amps), other.sigma)
-        return max(1.0, float(sigma / np.interp(gate_volts, GATE_VOLTS, ours.sigma)))
-
-    factors = {setting: factor(setting) for setting in set(settings)}
+    binned = _spreads(distinct, corner, models, _binned_instance)
+    factors = {each: _factor(continuous[each], binned[each]) for each in distinct}
     return np.repeat([factors[each] for each in settings], [len(site.draws) for site in sites])
 
 
-def _without_gate(setting: Setting) -> Setting:
-    device, terminals = setting
-    return device, tuple(0.0 if k == GATE else volts for k, volts in enumerate(terminals))
+def _factor(continuous: Spread, binned: Spread) -> float:
+    rising = np.argsort(binned.log_amps)
+    sigma = np.interp(continuous.log_amps[STEPS], binned.log_amps[rising], binned.sigma[rising])
+    return max(1.0, float(sigma / continuous.sigma[STEPS]))
 
 
 def _continuous_instance(device: Device) -> tuple[str, dict[str, float]]:
@@ -84,13 +79,8 @@ def _spreads(
     instance: Callable[[Device], tuple[str, dict[str, float]]],
 ) -> dict[Setting, Spread]:
     """Each device stands once as it is, and once more for each draw, with that draw nudged."""
-    lines = [
-        "Rbias bias 0 1",
-        "Vgate gate_n 0 0",
-        "Egate gate_p 0 0 gate_n 1",
-        f".dc Vgate 0 {GATE_VOLTS[-1] + GATE_STEP_VOLTS / 2:g} {GATE_STEP_VOLTS}",
-        AC_ANALYSIS,
-    ]
+    sweep = f".dc Vshift {-STEPS * STEP_VOLTS:g} {(STEPS + 0.5) * STEP_VOLTS:g} {STEP_VOLTS}"
+    lines = ["Rbias bias 0 1", "Vshift shift 0 0", sweep, AC_ANALYSIS]
     saved, copies = [], {}
     for k, (device, terminals) in enumerate(settings):
         subcircuit, parameters = instance(device)
@@ -98,10 +88,12 @@ def _spreads(
         nudges = [{}, *({draw: NUDGE} for draw in re.findall(r"draw\d+", head))]
         copies[device, terminals] = names = [f"x{k}_{copy}" for copy in range(len(nudges))]
         if isinstance(device, Transistor):
-            lines += [f"Vd{k} d{k} 0 {terminals[0]:g}", f"Vb{k} b{k} 0 {terminals[-1]:g}"]
+            drain, gate, _, body = terminals
+            lines += [f"Vd{k} d{k} 0 {drain:g}", f"Vg{k} g{k} shift {gate:g}"]
+            lines.append(f"Vb{k} b{k} 0 {body:g}")
         for name, nudge in zip(names, nudges, strict=True):
             if isinstance(device, Transistor):
-                nets = [f"d{k}", "gate_n" if polarity(device) > 0 else "gate_p", "0", f"b{k}"]
+                nets = [f"d{k}", f"g{k}", "0", f"b{k}"]
                 saved.append(reading(name, device, "id"))
             else:
                 nets = [name, *("0" for _ in terminals[1:])]
@@ -116,9 +108,9 @@ def _spreads(
 
 def _spread(run: ngspice.Run, device: Device, names: list[str]) -> Spread:
     if isinstance(device, Transistor):
-        sweep = run.require("dc", len(GATE_VOLTS))
+        sweep = run.require("dc", POINTS)
         amps = [read(sweep, name, device, "id") for name in names]
     else:
-        amps = [run.require("ac", 1)[f"i(v{name})"].repeat(len(GATE_VOLTS)) for name in names]
+        amps = [run.require("ac", 1)[f"i(v{name})"].repeat(POINTS) for name in names]
     nominal, *nudged = np.log(np.abs(amps))
     return Spread(nominal, np.linalg.norm(nudged - nominal, axis=0) / NUDGE)

@@ -94,3 +94,10 @@ def test_the_factors_follow_from_the_foundrys_coefficients(corner):
     assert one == pytest.approx(np.hypot(7, 3.356) / 3.356, rel=0.1)
     assert nine == pytest.approx(one, rel=0.01)
     assert capacitors == pytest.approx([2.8 / 0.47] * 2, rel=0.02)
+
+
+def test_a_device_is_not_tried_at_voltages_that_it_never_sees():
+    """In this corner, this size's bin has no solution once its gate is 1.7 V above its source."""
+    case = Transistor(NFET, 420, 20_000), (0.64, 0.7, 0, -0.6)
+    ((factor,),) = factors([case], as_corner("ss,-40C"))
+    assert 1 < factor < np.hypot(7, 3.356) / 3.356
