@@ -19,8 +19,8 @@ def require_room(network: Network, built: System, activations: int, copies: int)
     neuron = SMALLEST_NEURON.cell.times(copies)
     slots = math.ceil((built.size + activations) / 2)
     least_nm = least_size_nm(neuron, slots, stacked=math.ceil(built.size / slots))
-    lead = f"It has {built.size} neurons, and this counts nothing else. "
-    _require_within(network, least_nm, room_nm(), lead)
+    caveat = f"It has {built.size} neurons, and this counts nothing else. "
+    _require_within(network, least_nm, room_nm(), caveat)
 
 
 def require_fit(network: Network, design: Design) -> None:
@@ -33,12 +33,12 @@ def require_fit(network: Network, design: Design) -> None:
 
 
 def _require_within(
-    network: Network, size_nm: tuple[int, int], room_nm: tuple[int, int], lead: str = ""
+    network: Network, size_nm: tuple[int, int], room_nm: tuple[int, int], caveat: str = ""
 ) -> None:
     for how, needed_nm, limit_nm in zip(("wide", "tall"), size_nm, room_nm, strict=True):
         if (over_nm := needed_nm - limit_nm) > 0:
             raise InputError(
-                f"The network does not fit Tiny Tapeout's {tile.TILES} tile. {lead}It takes "
+                f"The network does not fit Tiny Tapeout's {tile.TILES} tile. {caveat}It takes "
                 f"{size_nm[0] / 1000:.0f} x {size_nm[1] / 1000:.0f} um, where there is room for "
                 f"{room_nm[0] / 1000:.0f} x {room_nm[1] / 1000:.0f}: {over_nm / 1000:.1f} um too "
                 f"{how} ({over_nm / limit_nm:.1%}). {_advice(network, how)}"
