@@ -10,9 +10,10 @@ import numpy as np
 
 from hamvlsi.errors import InputError
 from hamvlsi.models.stored import Stored, mirror
-from hamvlsi.models.text import as_complex, finite_numbers, read_table_text
+from hamvlsi.models.text import as_complex, as_number, finite_numbers, read_table_text
 
 Rows = dict[int, list[str]]  # cells, by line number
+MAX_CAPTURED_CELLS = 10_000_000  # an oscilloscope saves a million samples of each channel
 _MISSING = re.compile(r"#[A-Z/0]+[!?]|(?i:#?n/a\b|null$|none$)|NA$|[-?]+$|=")  # or a formula
 _INDEX = re.compile(r"(?i:(# ?)?(node|dof|floor|storey|id|index|no\.?)([ _]?(id|no\.?))?|#)")
 _COMMENT = re.compile(rf"\s*(?!{_MISSING.pattern}|{_INDEX.pattern}[,;\t]\D+$)[#%]")
@@ -22,7 +23,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 
 
 def read_delimited(path: Path, square: bool) -> Stored:
-    lines = _lines(path)
+    lines = _lines(read_table_text(path))
     # Titles and footnotes have marks of their own, so the line with the most numbers decides.
     last = list(lines.values())[:-30:-1]
     widest = max(last, key=lambda x: sum(map(_is_value, re.split(r'[\s,;"]+', x))), default="")
@@ -31,8 +32,8 @@ def read_delimited(path: Path, square: bool) -> Stored:
 
 def matrix_of(path: Path, cells: Rows, square: bool, separator: str | None = None) -> Stored:
     """`square`: a square matrix or a vector is expected, which tells labels from values."""
-    headings, rows = _body(path, cells)
-    rows = _without_labels(path, headings, _aligned(path, headings, rows), square)
+    headings, rows = _aligned(path, *_body(path, cells))
+    rows = _without_labels(path, headings, rows, square)
     filled = np.array([list(map(bool, row)) for row in rows.values()])
     triangle = square and len(filled) == len(filled.T) > 2
     if triangle and any((np.tri(len(filled)) == each).all() for each in (filled, filled.T)):
@@ -43,7 +44,7 @@ def matrix_of(path: Path, cells: Rows, square: bool, separator: str | None = Non
 
 def read_columns(path: Path, is_key: Callable[[str], bool]) -> list[tuple[str, np.ndarray]]:
     """Each column with its heading, from the first row of headings with one that `is_key`."""
-    lines = _lines(path)
+    lines = _lines(read_table_text(path, MAX_CAPTURED_CELLS))
     words = ((n, re.findall(r'[^;\t,"]+', line.strip())) for n, line in lines.items())
     top = next((n for n, x in words if any(map(is_key, x)) and not any(map(_is_value, x))), 0)
     separator = _separator(lines.get(top, ""))
@@ -58,9 +59,8 @@ def read_columns(path: Path, is_key: Callable[[str], bool]) -> list[tuple[str, n
     return [(rows[top][column], values) for column, values in zip(used, table.T, strict=True)]
 
 
-def _lines(path: Path) -> dict[int, str]:
-    numbered = enumerate(read_table_text(path).split("\n"), 1)
-    return {number: line for number, line in numbered if not _COMMENT.match(line)}
+def _lines(text: str) -> dict[int, str]:
+    return {n: line for n, line in enumerate(text.split("\n"), 1) if not _COMMENT.match(line)}
 
 
 def _separator(line: str) -> str | None:
@@ -95,7 +95,7 @@ def _body(path: Path, cells: Rows) -> tuple[list[str], Rows]:
     return rows.get(above, []), {n: rows[n] for n in rows if first <= n <= last + 1 or n in kept}
 
 
-def _aligned(path: Path, headings: list[str], rows: Rows) -> Rows:
+def _aligned(path: Path, headings: list[str], rows: Rows) -> tuple[list[str], Rows]:
     """Rows of one width, without empty margins. Only a triangle's may differ in length."""
     steps = {len(second) - len(first) for first, second in pairwise(rows.values())}
     width = max(map(len, rows.values()))
@@ -109,7 +109,9 @@ def _aligned(path: Path, headings: list[str], rows: Rows) -> Rows:
     rows = {n: gaps[n] + row if steps == {-1} else row + gaps[n] for n, row in rows.items()}
     headed = len(headings) == width and all(headings)
     used = [k for k in range(width) if headed or any(row[k] for row in rows.values())]
-    return {number: row[used[0] : used[-1] + 1] for number, row in rows.items()}
+    inside = slice(used[0], used[-1] + 1)
+    headings = headings[inside] if len(headings) == width else headings
+    return headings, {number: row[inside] for number, row in rows.items()}
 
 
 def _without_labels(path: Path, headings: list[str], rows: Rows, square: bool) -> Rows:
@@ -122,8 +124,8 @@ def _without_labels(path: Path, headings: list[str], rows: Rows, square: bool) -
         headings, side, indexed = rows.pop(first), side[1:], corner
     else:
         fits = square and (len(top) == len(side) + 1 > 2 or len(top) == 2 != len(side))
-        indexed = bool(headings) and (fits or not headings[0]) and _count(side)
-        indexed |= square and any(map(_INDEX.fullmatch, headings[:1]))
+        indexed = any(headings) and (fits or not headings[0]) and _count(side)
+        indexed |= square and len(headings) == len(top) > 1 and bool(_INDEX.fullmatch(headings[0]))
         if doubt := _doubt(list(rows.values()), headings, square, indexed):
             raise InputError(f"{path}, line {first} {doubt}")
     names = [heading for heading in headings if heading][-len(side) :]
@@ -132,7 +134,7 @@ def _without_labels(path: Path, headings: list[str], rows: Rows, square: bool) -
         return rows
     unsorted = indexed and _is_value(side[0]) and not _ascend(side)
     if names != side and (sorted(names) == sorted(side) or unsorted):
-        raise InputError(f"{path}: the rows are not in the order of the columns or the nodes.")
+        raise InputError(f"{path}: the rows must be in the columns' order, or numbered upward.")
     return {number: cells[1:] for number, cells in rows.items()}
 
 
@@ -141,8 +143,9 @@ def _doubt(rows: list[list[str]], headings: list[str], square: bool, indexed: bo
         return "could be two values, or one with a decimal comma. Head each column, or use points."
     stems = {re.sub(r"\d+|^.$", "", name) for name in headings if name}  # one for q1, q2 or a, b
     unsure = len(stems) > 1 and len(rows) == len(rows[0]) == 2 and _ascend([r[0] for r in rows])
-    if square and ((unsure and not indexed) or any(map(_INDEX.fullmatch, headings[1:]))):
-        return "could hold a node's number. Put that first, headed `node`, or delete the headings."
+    of_values = headings[1 if indexed else 0 :] if len(headings) == len(rows[0]) else []
+    if square and ((unsure and not indexed) or any(map(_INDEX.fullmatch, of_values))):
+        return "could hold a node's number. Put `node` before the values, or delete the headings."
     decimals = len(rows) > 1 < len(rows[0]) and all("." in cell for r in rows[1:] for cell in r)
     if not (square or headings) and _count(rows[0]) and decimals:
         return "could be values, or the numbers of the columns. Delete it, or write 1 as 1.0."
@@ -154,7 +157,8 @@ def _is_value(cell: str) -> bool:
 
 
 def _ascend(cells: list[str]) -> bool:
-    return all(map(str.isdecimal, cells)) and all(float(a) < float(b) for a, b in pairwise(cells))
+    nodes = [-1.0, *map(as_number, cells)]
+    return all(b is not None and b % 1 == 0 and b > (a or 0) for a, b in pairwise(nodes))
 
 
 def _count(cells: list[str]) -> bool:

@@ -35,7 +35,9 @@ def choose(path: Path, names: Collection[str], chosen: str | None, what: str) ->
     if chosen is None and len(names) == 1:
         return next(iter(names))
     if chosen is None or chosen not in names:
-        fault = f"more than one {what}" if chosen is None else f"no {what} named '{chosen}'"
+        fault = (
+            f"more than one {what}" if chosen is None else f"no {what} of numbers named '{chosen}'"
+        )
         raise InputError(
             f"{path} holds {fault}. Choose from {', '.join(names)}, by writing the path as "
             f'"{path.name}:{next(iter(names))}".'

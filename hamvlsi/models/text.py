@@ -13,13 +13,13 @@ from hamvlsi.models.system import MAX_PAIRS
 MAX_FILE_BYTES = 500_000_000
 # A table is parsed cell by cell. These hold the largest full matrix whose modes can be found.
 MAX_TABLE_BYTES = 150_000_000
-MAX_CELLS = 5_000_000
+MAX_CELLS = 2_500_000
 MAX_LINES = MAX_PAIRS + 1_000  # with room for headings
 _GZIP_MAGIC = b"\x1f\x8b"
 # Fortran writes 1.5D+03.
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[+-]?\d)")
 _DASH = re.compile("[\N{MINUS SIGN}\N{HYPHEN}-\N{EN DASH}]")
-_GAP_OR_WORD = bytes(ord(" " if chr(byte) in ",;\t\r\n " else "x") for byte in range(256))
+_GAP_OR_WORD = bytes(ord(" " if chr(byte) in ";\t\r\n " else "x") for byte in range(256))
 
 
 def require_file(path: Path, max_bytes: int = MAX_FILE_BYTES) -> None:
@@ -63,18 +63,20 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES, characters: int = -1)
     return text
 
 
-def read_table_text(path: Path) -> str:
+def read_table_text(path: Path, max_cells: int = MAX_CELLS) -> str:
     """The text of a table, which is refused before it is parsed if it has too many cells."""
     text = read_text(path, MAX_TABLE_BYTES)
+    # A comma may mark decimals, so it parts no words. Empty cells show only by their separators.
     words = text.encode().translate(_GAP_OR_WORD).count(b" x")
-    require_table_size(path, text.count("\n"), max(words, *map(text.count, ",;\t")))
+    cells = max(words, *map(text.count, ",;\t"))
+    require_table_size(path, text.count("\n"), cells, max_cells)
     return text
 
 
-def require_table_size(path: Path, lines: int, cells: int) -> None:
-    if lines > MAX_LINES or cells > MAX_CELLS:
+def require_table_size(path: Path, lines: int, cells: int, max_cells: int = MAX_CELLS) -> None:
+    if lines > MAX_LINES or cells > max_cells:
         raise InputError(
-            f"{path} is beyond the limit for a table, of {MAX_PAIRS:,} rows and {MAX_CELLS:,} "
+            f"{path} is beyond the limit for a table, of {MAX_PAIRS:,} rows and {max_cells:,} "
             "cells. Save a large matrix as sparse Matrix Market or .npz."
         )
 
@@ -93,6 +95,8 @@ def as_number(word: str) -> float | None:
 
 def as_complex(word: str) -> complex | None:
     """A real number, or a complex one as NumPy or MATLAB writes it: (1+0j) or 1+0i."""
+    with suppress(ValueError):  # most need no respelling, which is slow
+        return float(word)
     if not re.search(r"\d[ij]\)?$", word):
         return as_number(word)
     try:

@@ -8,7 +8,12 @@ from typing import Any
 from hamvlsi.models.arrays import unpacked_size
 from hamvlsi.models.delimited import Rows, matrix_of
 from hamvlsi.models.stored import Stored, choose, reading
-from hamvlsi.models.text import MAX_TABLE_BYTES, require_table_size, require_unpacked_size
+from hamvlsi.models.text import (
+    MAX_TABLE_BYTES,
+    as_complex,
+    require_table_size,
+    require_unpacked_size,
+)
 
 
 def read_workbook(path: Path, name: str | None, square: bool) -> Stored:
@@ -20,15 +25,16 @@ def read_workbook(path: Path, name: str | None, square: bool) -> Stored:
             closing(load_workbook(path, read_only=True, data_only=True)) as results,
             closing(load_workbook(path, read_only=True)) as typed,
         ):
-            used = [sheet.title for sheet in typed.worksheets if _is_used(sheet)]
+            used = [sheet.title for sheet in typed.worksheets if _has_numbers(sheet)]
             name = choose(path, used, name, "sheet")
             rows = _rows(path, results[name], typed[name])
     return matrix_of(path, rows, square)
 
 
-def _is_used(sheet: Any) -> bool:
+def _has_numbers(sheet: Any) -> bool:
     sheet.reset_dimensions()  # some programs declare them wrongly
-    return any(cell is not None for row in sheet.values for cell in row)
+    texts = (str(cell) for row in sheet.values for cell in row)
+    return any(text.startswith("=") or as_complex(text) is not None for text in texts)
 
 
 def _rows(path: Path, results: Any, typed: Any) -> Rows:

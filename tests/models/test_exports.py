@@ -85,6 +85,8 @@ def workbook(name, **sheets):
         "4.5+0i,-1+0i,0+0i\n-1+0i,3+0i,-2-0i\n0+0i,-2+0i,6+0i\n",
         "4.5,-1,0\n,3,-2\n,,6\n",
         "4.5 -1 0\n3 -2\n6\n",
+        "Floor stiffness of the frame\n" + ROWS.replace(",", " "),
+        ",node,a,b,c\n,1,4.5,-1,0\n,2,-1,3,-2\n,3,0,-2,6\n",
         ",a,b,c\na,4.5\nb,-1,3\nc,0,-2,6\n",
         "4,5;;\n-1;3;\n0;-2;6\n",
     ],
@@ -94,7 +96,7 @@ def test_a_table_among_titles_labels_and_notes(text):
 
 
 @pytest.mark.parametrize(
-    "heading", ["node,mass\n1,", "DOF,m\n0,", "#,kg\n1,", "# node,mass\n1,", "a\nfloor,m\n1,"]
+    "heading", ["node,mass\n1,", "DOF,m\n0.0e+00,", "#,kg\n1,", "# node,mass\n1,", "a\nfloor,m\n1,"]
 )
 def test_two_numbered_masses_are_no_matrix(heading):
     assert read(written("m.csv", f"{heading}2\n2,7\n")) == [[2], [7]]
@@ -106,7 +108,8 @@ def test_two_numbered_masses_are_no_matrix(heading):
         ("Knoten;Masse\n1;2\n2;7\n", "line 2 could hold a node's number"),
         ("mass,node\n3,1\n1,2\n", "line 2 could hold a node's number"),
         (",node,mass\n0,1,2\n1,2,7\n", "line 2 could hold a node's number"),
-        ("node,mass\n2,7\n1,2\n", "not in the order"),
+        ("node,mass\n2,7\n1,2\n", "numbered upward"),
+        ("node\n1\n2\n", "line 2 could hold a node's number"),
         ("massa\n3,1\n1,7\n", "line 2.*decimal comma"),
         ("massa\n3\n1,7\n", "line 2 has 1 values"),
         ("1,,3\n", "line 1: a cell is empty"),
@@ -166,7 +169,7 @@ def test_binary_files_and_harwell_boeing():
         "nested.mat:Problem.A",
         written("k.rsa", RSA),
         written("k.rb.gz", RSA),
-        workbook("one.xlsx", K=labelled),
+        workbook("one.xlsx", About=[["Made by hand"]], K=labelled),
         workbook("two.xlsx", M=[[1]], K=[[4.5], [-1, 3], [0, -2, 6]]) + ":K",
     ]
     for name in names:
@@ -193,7 +196,7 @@ def test_a_file_that_is_not_one_matrix_is_refused():
     mmwrite("complex.mtx", np.array([[1, 1j], [-1j, 1]]))
     refusals = {
         "two.npz": 'more than one array. Choose from K, M, .* "two.npz:K"',
-        "two.npz:C": "no array named 'C'",
+        "two.npz:C": "no array of numbers named 'C'",
         "objects.npz": "not a .npz file of plain numbers",
         "wild.npz": "not a .npz file of plain numbers",
         "two.mat": "more than one matrix",

@@ -90,7 +90,7 @@ def test_what_numpy_and_scipy_write_is_read_exactly(tmp_path_factory, matrix, sy
         ("csv", "1,500;2\n2;7\n", "line 1: in '1,500'.*decimals or thousands"),
         ("csv", "1.500;2\n2;7\n", "decimals or thousands"),
         ("csv", "1.500,5;2\n2;7\n", "decimals or thousands"),
-        ("csv", ",a,b\nb,1,2\na,2,1\n", "not in the order of the columns"),
+        ("csv", ",a,b\nb,1,2\na,2,1\n", "must be in the columns' order"),
         ("csv", "1\0,\0002\0", "UTF-16"),
         ("xlsx", "1", "not an Excel workbook"),
         ("xls", "1", r"Save it as \.xlsx"),
