@@ -61,6 +61,10 @@ LONE_TRACKS = ("drain_p", "mid_p")  # these pairs have no neighbour on the next 
 MIRRORED = ("neuron", "selector")  # so a single net has a trunk on each side
 MORE_GROUND = {"neuron": 2}  # trunks on each side, where one would drop too much
 
+# Pairs whose risers pass the nets that keep the auto-zero's voltages. Beside just one such net,
+# 0.01 fF more on one wire than on the other would change the energy by 0.3% in ten periods.
+DEEP_PAIRS = {"neuron": ("out_p", "out_m")}
+
 # The ports that leave a cell straight down its axis.
 SPINES = {"neuron": ("sum_p", "sum_m")}
 

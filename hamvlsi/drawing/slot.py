@@ -86,7 +86,7 @@ def plated_depth_nm(column: Column) -> int:
 def plan_slot(
     upper: Column, lower: Column, uses: Counter[str], ports: Container[str], widening: int
 ) -> Slot:
-    """Differential pairs rise on the left; supplies and single lines on the right."""
+    """Differential pairs rise on the left; supplies, single lines and deep pairs on the right."""
     spines = set()
     for column in filter(None, (upper, lower)):
         here = Counter(net for member in column for net in member.nets.values())
@@ -114,8 +114,14 @@ def plan_slot(
 
     risers: dict[str, Riser] = {}
     screened = hints.screened(nets)
-    for group in paired([*screened, *nets]):
-        if spines:
+    deep = {
+        own[port] for drawn, own in members for port in hints.DEEP_PAIRS.get(drawn.figure.kind, ())
+    }
+    for group in paired([*screened, *sorted(nets, key=deep.__contains__)]):
+        if group[0] in deep:  # on the right, so that it has its image on the left
+            side = 1
+            edges[side] += rules.LANE_PITCH_NM  # apart from the bias lines
+        elif spines:
             side = -1 if len(group) == 2 else 1
         else:  # the shared cells' logic keeps away from the plates of the neurons on their right
             side = -1 if group[0] in screened else min(edges, key=edges.__getitem__)
