@@ -7,7 +7,7 @@ from itertools import cycle, pairwise
 
 import numpy as np
 
-from hamvlsi.circuit.deck import UNGUESSED, both, deck, first_guess
+from hamvlsi.circuit.deck import HOLD_OHMS, UNGUESSED, both, deck, first_guess
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.products import readout_volts
 from hamvlsi.circuit.stimulus import stimulus
@@ -85,6 +85,17 @@ def released_chip(design: Design, netlist_file: str, kept_volts: Sequence[float]
     kept = zip(kept_nets(design), kept_volts, strict=True)
     holding = [f"Vkept{k} {net} 0 {volts:.12g}" for k, (net, volts) in enumerate(kept)]
     return [*_standing(design, netlist_file, -1), *holding]
+
+
+def floating_chip(design: Design, netlist_file: str, kept_volts: Sequence[float]) -> list[str]:
+    """The same, but for small signals the kept nets float, as they do in a run.
+
+    What couples into them then reaches the summing lines, and damps or feeds every mode.
+    """
+    lines = _standing(design, netlist_file, -1)
+    for k, (net, volts) in enumerate(zip(kept_nets(design), kept_volts, strict=True)):
+        lines += [f"Vkept{k} kept{k} 0 {volts:.12g}", f"Rkept{k} kept{k} {net} {HOLD_OHMS} ac=1e18"]
+    return lines
 
 
 def zeroing_chip(design: Design, netlist_file: str) -> list[str]:

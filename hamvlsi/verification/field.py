@@ -1,7 +1,8 @@
-"""The whole circuit's vector field, from one very slow run: every synapse, whether excited or not.
+"""The whole circuit's vector field, from very slow runs: every synapse, whether excited or not.
 
 All the neurons are held, and led together along a random path through the chip's range. What each
-one's synapses then pour into its summing lines is the rate at which it would move.
+one's synapses then pour into its summing lines is the rate at which it would move. A second
+path visits vertices of a box, where the terms of that rate can be told apart.
 """
 
 from collections.abc import Mapping
@@ -16,11 +17,15 @@ from hamvlsi.circuit.testbench import CHIP, released_chip
 from hamvlsi.errors import ToolError
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
+from hamvlsi.verification.terms import terms_by_target
 
 LEGS = 8  # straight stretches of the path
 POINTS_A_LEG = 12
 STEPS_A_GAIN = 0.75  # in each leg: a longer step across a sigmoid throws Newton's method
 LEG_SECONDS = 100  # so slow that the capacitors take a thousandth of the least synapse's current
+SPARE_VERTICES = 16  # beyond a state's count of terms, so that no two terms have the same signs
+STEPS_A_VERTEX = 3
+VERTEX_DRIVE = 0.75  # of the range
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,32 +34,36 @@ class MeasuredField:
 
     states: Floats
     rates: Floats
+    vertices: Floats  # of a box about the centre
+    vertex_rates: Floats
 
 
 def measure_field(
     design: Design, netlist_file: str, files: Mapping[str, str], limit_seconds: float
 ) -> MeasuredField:
-    run = ngspice.run(field_deck(design, netlist_file), files, limit_seconds)
-    sweep = run.require("transient", 1)
-    if sweep["time"][-1] < (LEGS - 1 / POINTS_A_LEG) * LEG_SECONDS:
-        raise ToolError(f"ngspice did not finish measuring the vector field: {run.complaint}")
-    even = np.searchsorted(sweep["time"], np.arange(0, LEGS - 0.1, 1 / POINTS_A_LEG) * LEG_SECONDS)
-    out_volts, sum_volts = (
-        np.transpose([difference(sweep, f"{CHIP}.{getattr(n, stem)}")[even] for n in design.nets])
-        for stem in ("out", "sum")
-    )
-    # What one line gains the other loses, so their difference is twice the holding current.
-    volts_a_second = 2 * sum_volts / HOLD_OHMS / design.farads
-    return MeasuredField(
-        states=out_volts / design.volts_per_unit + design.scaling.centre,
-        rates=volts_a_second * design.seconds_per_unit / design.volts_per_unit,
-    )
+    def measure(outputs: Floats, steps_a_leg: float, legs: Floats) -> tuple[Floats, Floats]:
+        """The states and rates at `legs`, on the path from the centre through `outputs`."""
+        text = field_deck(design, netlist_file, outputs, steps_a_leg)
+        return _read(ngspice.run(text, files, limit_seconds), design, legs * LEG_SECONDS)
+
+    system, random = design.system, np.random.default_rng(0)
+    gains = np.zeros(system.size)
+    for state, gain in lower(system, design.scaling).activations:
+        gains[state] = max(gains[state], gain)
+    turns = random.uniform(-1, 1, (LEGS + 1, system.size))[1:] * design.scaling.drive
+    steps = max(POINTS_A_LEG, STEPS_A_GAIN * gains.max())
+    path = measure(turns, steps, np.arange(0, LEGS - 0.1, 1 / POINTS_A_LEG))
+    count = SPARE_VERTICES + max(map(len, terms_by_target(system, path[0][:1])))
+    # The box ends where a steep sigmoid bends, so that a few steps cross it.
+    half_sides = np.minimum(VERTEX_DRIVE * design.scaling.drive, 1 / np.maximum(gains, 1))
+    vertices = random.choice([-1, 1], (count, system.size)) * half_sides
+    return MeasuredField(*path, *measure(vertices, STEPS_A_VERTEX, np.arange(1.0, count + 1)))
 
 
-def field_deck(design: Design, netlist_file: str) -> str:
-    shares = np.random.default_rng(0).uniform(-1, 1, (LEGS + 1, design.system.size))
-    shares[0] = 0  # where the operating point is easiest to find
-    turns_volts = np.subtract(*design.cells.sigmoid.load_pins(shares * design.scaling.drive))
+def field_deck(design: Design, netlist_file: str, outputs: Floats, steps_a_leg: float) -> str:
+    """The path starts at the centre, where the operating point is easiest to find."""
+    turns = np.vstack([np.zeros(design.system.size), outputs])
+    turns_volts = np.subtract(*design.cells.sigmoid.load_pins(turns))
     lines, saved = released_chip(design, netlist_file), []
     for nets, volts in zip(design.nets, turns_volts.T, strict=True):
         out, sums, u = (f"{CHIP}.{stem}" for stem in (nets.out, nets.sum, nets.u))
@@ -64,14 +73,29 @@ def field_deck(design: Design, netlist_file: str) -> str:
         lines += held_at_dc(f"{CHIP}.x{nets.out}", sums, u, 0)
         lines.append(f"Ipath_{nets.out} {u}_m {u}_p pwl({table})")
         saved += [*both(out), *both(sums)]
-    gains = [gain for _, gain in lower(design.system, design.scaling).activations]
-    step = LEG_SECONDS / max(POINTS_A_LEG, STEPS_A_GAIN * max(gains, default=0))
+    step = LEG_SECONDS / steps_a_leg
     lines += [
         "* The step is fixed, and Gear's rule does not ring at a long one.",
         ".option method=gear maxord=1 trtol=1e9",
-        f".tran {step:.6g} {LEGS * LEG_SECONDS} 0 {step:.6g}",
+        f".tran {step:.6g} {len(outputs) * LEG_SECONDS} 0 {step:.6g}",
     ]
     return deck("Vector field", lines, saved, reltol=1e-4, corner=design.corner)
+
+
+def _read(run: ngspice.Run, design: Design, seconds: Floats) -> tuple[Floats, Floats]:
+    """The states and their rates, at the first step that reaches each of `seconds`."""
+    sweep = run.require("transient", 1)
+    steps = np.searchsorted(sweep["time"].round(6), seconds)
+    if steps[-1] == len(sweep["time"]):
+        raise ToolError(f"ngspice did not finish measuring the vector field: {run.complaint}")
+    out_volts, sum_volts = (
+        np.transpose([difference(sweep, f"{CHIP}.{getattr(n, stem)}")[steps] for n in design.nets])
+        for stem in ("out", "sum")
+    )
+    # What one line gains the other loses, so their difference is twice the holding current.
+    volts_a_second = 2 * sum_volts / HOLD_OHMS / design.farads
+    states = out_volts / design.volts_per_unit + design.scaling.centre
+    return states, volts_a_second * design.seconds_per_unit / design.volts_per_unit
 
 
 def field_errors(design: Design, field: MeasuredField) -> Floats:

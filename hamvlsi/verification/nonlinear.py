@@ -10,18 +10,21 @@ from hamvlsi.dynamics.course import Course
 from hamvlsi.dynamics.form import ROUND_OFF
 from hamvlsi.models.system import Floats
 from hamvlsi.verification.field import MeasuredField, field_errors
-from hamvlsi.verification.figures import Comparison
+from hamvlsi.verification.figures import Comparison, energy_change
 from hamvlsi.verification.modes import check_modes
 from hamvlsi.verification.small_signal import LinearModel
+from hamvlsi.verification.terms import worst_term
 from hamvlsi.verification.verdict import (
     MAX_MISFIT,
     Check,
     Verdict,
+    doubt_check,
     drift_check,
     exercised_modes,
     measure_transient,
     modes_check,
     never_checked,
+    term_check,
     trajectory_checks,
     weights_as_built,
 )
@@ -55,6 +58,7 @@ def judge_course(
     errors = field_errors(design, field)
     worst = f"worst in {course.system.labels[errors.argmax()]}"
     checks.append(Check("field_error", float(errors.max()), limits.field_error, worst))
+    checks.append(term_check(design, worst_term(design, field.vertices, field.vertex_rates)))
     verdict = Verdict(
         tuple(checks), (), None, None, transient, _not_checked(course, design, linear)
     )
@@ -107,8 +111,14 @@ def _with_modes(verdict: Verdict, course: Course, design: Design, linear: Linear
     exercised = exercised_modes(ideal, energies, course) & (verdict.transient is not None)
     modes = check_modes(ideal, weights, exercised.tolist(), 0, course.limits)
     checks = modes_check(modes), Check("small_signal_misfit", linear.misfit, MAX_MISFIT)
+    drawn_checks: tuple[Check, ...] = ()
+    if verdict.transient and verdict.transient.energy is not None:
+        change = energy_change(verdict.transient.comparison.times, verdict.transient.energy[None])
+        gain = float((ideal.signs * change).max())  # H falls as a mode of negative energy grows
+        drawn_checks = (doubt_check(gain, ideal, energies, course, design),)
     return replace(
         verdict,
+        drawn_checks=drawn_checks,
         checks=verdict.checks + checks,
         modes=tuple(modes),
         weights=weights,

@@ -15,7 +15,7 @@ import numpy as np
 from hamvlsi.circuit.characterise import fingerprint
 from hamvlsi.circuit.deck import HOLD_OHMS, MODELS_FILE, both, deck, difference
 from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.testbench import CHIP, kept_nets, released_chip, zeroing_chip
+from hamvlsi.circuit.testbench import CHIP, floating_chip, kept_nets, zeroing_chip
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import cached, digest, plain
@@ -35,6 +35,8 @@ class LinearModel:
     drive: Floats
     misfit: float  # the share of the sweep that the model does not explain
     outputs: Floats  # where it was held: what each neuron shows there
+    # `rates` and a column of `drive`, from steady currents, which stray capacitance does not mix.
+    terms: Floats
 
 
 def measure_linear(
@@ -53,10 +55,10 @@ def measure_linear(
     code = Path(__file__).read_bytes()
     key = digest(code, fingerprint(), text, files[netlist_file], files[MODELS_FILE])
     stored = cached("small_signal", key, measure)
-    rates, drive, outputs = (
-        np.array(stored[name], float) for name in ("rates", "drive", "outputs")
+    rates, drive, outputs, terms = (
+        np.array(stored[name], float) for name in ("rates", "drive", "outputs", "terms")
     )
-    return LinearModel(rates, drive, stored["misfit"], outputs)
+    return LinearModel(rates, drive, stored["misfit"], outputs, terms)
 
 
 def run_linear(
@@ -95,7 +97,7 @@ def small_signal_deck(
     # Evenly spread turns a step make the mixes as unlike as they can be.
     delays = (np.random.default_rng(0).permutation(size) + 0.5) / size / step_hertz
     lines = [
-        *released_chip(design, netlist_file, kept),
+        *floating_chip(design, netlist_file, kept),
         "Vtest test 0 0 ac 1",
     ]
     saved = []
@@ -134,11 +136,12 @@ def linear_model(run: ngspice.Run, design: Design) -> LinearModel:
         terms = (m @ np.linalg.matrix_power(rates, power) for power, m in enumerate(higher, 2))
         rates = -np.linalg.solve(first, constant + sum(terms))
     # What the holding resistors carry at rest would otherwise drive the neurons.
-    held_amps = [rest[f"i(esum{k})"][0] for k in range(size)]
-    drive = np.linalg.solve(first, np.array(held_amps) / TEST_SIEMENS)
+    held = np.array([rest[f"i(esum{k})"][0] for k in range(size)]) / TEST_SIEMENS
+    drive = np.linalg.solve(first, held)
+    terms = np.c_[-constant, held] / np.diag(first)[:, None]
     shown = np.array([difference(rest, f"{CHIP}.{nets.out}")[0] for nets in design.nets])
     shown = shown / design.cells.sigmoid.full_scale_volts
-    return LinearModel(rates * rate, drive * rate, float(misfit), shown)
+    return LinearModel(rates * rate, drive * rate, float(misfit), shown, terms * rate)
 
 
 def _held(k: int, mid: str, sums: str, u: str, u_volts: float) -> list[str]:

@@ -17,11 +17,13 @@ from hamvlsi.verification.figures import Comparison, compare, energy_change, ene
 from hamvlsi.verification.identify import Identified, identify, symplectic_defect
 from hamvlsi.verification.modes import ModeCheck, check_modes
 from hamvlsi.verification.small_signal import LinearModel
+from hamvlsi.verification.terms import MAX_TERM_ERROR, TermError, worst_linear_term
 from hamvlsi.verification.waveforms import Waveforms
 
 EXERCISED = 1e-3  # the least share of the energy at which a mode's errors show in the transient
 MAX_MISFIT = 1e-3
 FAINT = 0.01  # of the range: a motion this small is of the order of the circuit's offsets
+DOUBTFUL_DELAY_SECONDS = 1.1e-9  # the most that magic's extraction adds to ours, in a neuron
 NO_WIRING = "the wiring's capacitance and resistance: `verify --post-layout` adds the capacitance"
 OTHER_CORNERS = "other corners of process, temperature, supply and bias"
 MISMATCH = "device mismatch and noise"
@@ -87,11 +89,13 @@ class Verdict(Judged):
     symplectic_defect: float | None  # of those weights
     transient: Transient | None  # None if the run stopped early
     not_checked: tuple[str, ...]
+    drawn_checks: tuple[Check, ...] = ()  # that count only if the netlist was extracted
 
     def as_drawn(self, checks: tuple[Check, ...], wiring: str) -> "Verdict":
         """The verdict on a layout: with its own checks, and what is left out of its wiring."""
         not_checked = tuple(wiring if each == NO_WIRING else each for each in self.not_checked)
-        return replace(self, checks=self.checks + checks, not_checked=not_checked)
+        checks = self.checks + self.drawn_checks + checks
+        return replace(self, checks=checks, not_checked=not_checked, drawn_checks=())
 
 
 def judge(
@@ -99,6 +103,8 @@ def judge(
 ) -> Verdict:
     """`waveforms` is the failed check instead, if the run did not reach its end."""
     limits, full_scale = ideal.limits, design.scaling.full_scale
+    energies = dynamics.mode_energies(ideal.reduction.system, ideal.start)
+    drawn_checks: tuple[Check, ...] = ()
     if isinstance(waveforms, Check):
         transient, checks = None, [waveforms]
     else:
@@ -110,7 +116,8 @@ def judge(
         transient = replace(transient, energy=energy[0], identified=identified)
         trajectory, time_scale = trajectory_checks(comparison, limits, design.corner)
         checks = [trajectory, drift_check(comparison.times, energy, limits), time_scale]
-    energies = dynamics.mode_energies(ideal.reduction.system, ideal.start)
+        gain = energy_change(comparison.times, energy[1:])
+        drawn_checks = (doubt_check(gain, ideal.modes, energies, ideal, design),)
     exercised = exercised_modes(ideal.modes, energies, ideal) & (transient is not None)
     weights, defect = weights_as_built(design, linear)
     modes = check_modes(ideal.modes, weights, exercised.tolist(), ideal.reduction.removed, limits)
@@ -118,11 +125,12 @@ def judge(
     offsets = np.abs(rest - design.scaling.to_sigmoid(dynamics.equilibrium(design.system))) / DRIVE
     checks += [
         modes_check(modes),
+        term_check(design, worst_linear_term(design, linear)),
         Check("offset", offsets.max(), limits.offset, design.system.labels[offsets.argmax()]),
         Check("small_signal_misfit", linear.misfit, MAX_MISFIT),
     ]
     omissions = _not_checked(ideal, design, modes, transient)
-    return Verdict(tuple(checks), tuple(modes), weights, defect, transient, omissions)
+    return Verdict(tuple(checks), tuple(modes), weights, defect, transient, omissions, drawn_checks)
 
 
 def measure_transient(ideal: Ideal | Course, design: Design, waveforms: Waveforms) -> Transient:
@@ -169,9 +177,34 @@ def drift_check(times: Floats, history: Floats, limits: Limits) -> Check:
     return Check("energy_drift", abs(change), limits.energy_drift, way)
 
 
+def doubt_check(
+    gain: float, modes: dynamics.Modes, energies: Floats, ideal: Ideal | Course, design: Design
+) -> Check:
+    """The `gain` of energy over the window, if the extraction left out a delay in every neuron.
+
+    A delay makes a mode's amplitude grow at that delay times the square of its frequency.
+    """
+    if not ideal.still:
+        delay = DOUBTFUL_DELAY_SECONDS / design.seconds_per_unit
+        growth = delay * np.average(modes.frequencies**2, weights=np.abs(energies))
+        gain += 2 * growth * ideal.duration
+    detail = (
+        f"with {DOUBTFUL_DELAY_SECONDS * 1e9:g} ns more delay, by which extractors differ; a "
+        "shorter duration gains less"
+    )
+    return Check("energy_gain_in_doubt", max(float(gain), 0.0), ideal.limits.energy_drift, detail)
+
+
 def modes_check(modes: list[ModeCheck]) -> Check:
     faults = [f"mode {mode.index} ({', '.join(mode.faults)})" for mode in modes if mode.faults]
     return Check("modes", len(faults), 0, "; ".join(faults))
+
+
+def term_check(design: Design, worst: TermError) -> Check:
+    labels = design.system.labels
+    sources = " and ".join(labels[each] for each in worst.sources) or "the constant input"
+    detail = f"worst from {sources} to {labels[worst.target]}"
+    return Check("term_error", worst.error, MAX_TERM_ERROR, detail)
 
 
 def never_checked(corner: Corner) -> list[str]:

@@ -53,7 +53,7 @@ def test_a_flipped_synapse():
 def test_two_flipped_synapses_that_keep_every_frequency_and_are_not_excited():
     network = hamvlsi.hamiltonian([[1, 0, 0], [0, 2, -1], [0, -1, 2]], -1, q=[1, 0, 0])
     verdict = planted(network, flip("p1_from_q2"), flip("p2_from_q1"))
-    assert verdict.failures == ["modes"]
+    assert verdict.failures == ["modes", "term_error"]
     assert all(abs(mode.frequency_error) < 1e-3 or mode.faults for mode in verdict.modes)
 
 

@@ -156,7 +156,7 @@ def test_an_asymmetric_network_is_built_with_no_claim_of_an_energy():
 def test_a_flipped_synapse_that_the_run_never_uses_fails_on_the_field():
     T = [[2, 0, 0], [0, 0, 0.5], [0, 0.5, 0]]  # the last two nodes stay at zero
     verdict = planted(hamvlsi.hopfield(T, u=[0.5, 0, 0]), crossed("u2_from_tanh_u1"))
-    assert verdict.failures == ["field_error"]
+    assert verdict.failures == ["field_error", "term_error"]
     assert check(verdict, "field_error").detail == "worst in u[2]"
 
 
