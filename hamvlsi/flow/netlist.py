@@ -37,7 +37,7 @@ CORNER_LIMITS = {"trajectory_error": 0.03, "energy_drift": 0.03}  # unless the u
 SETTLING_LIMITS = CORNER_LIMITS | {"final_state": 0.03, "time_scale_error": 0.12}
 MAX_PAIRS = 1_000
 MAX_SYNAPSES = 20_000
-RESERVED_NAMES = rf"models|gnd|{PREFIX}.*"
+RESERVED_NAMES = rf"models|gnd|temper|{PREFIX}.*"  # ngspice reads `temper` as the temperature
 
 
 @dataclass(frozen=True, eq=False)

@@ -191,6 +191,7 @@ def test_a_name_stays_text():
     [
         ({"name": "Models"}, "collide"),
         ({"name": "gnd"}, "collide"),
+        ({"name": "Temper"}, "collide"),
         ({"duration": 1e-6}, "periods of the fastest mode"),
         ({"duration": 1e9}, "periods of the fastest mode"),
         ({"start": None}, "no initial state"),
