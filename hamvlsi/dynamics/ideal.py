@@ -37,11 +37,6 @@ class Ideal:
     scaling: Scaling
 
     @property
-    def zero_modes(self) -> int:
-        """That were removed. They come first in the numbering of the modes."""
-        return self.system.independent.pairs - self.reduction.system.pairs
-
-    @property
     def top_frequency(self) -> float:
         return float(self.modes.frequencies[-1])
 

@@ -1,7 +1,7 @@
 """Eliminating zero modes: each is a constant of motion, and saves a pair of neurons."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +30,9 @@ _MAX_LEVER = 30  # how much a sparser choice of coordinates may magnify a state
 class Reduction:
     system: System
     start: Floats | None
-    removed: int  # pairs, the condensed ones among them
+    removed: int  # pairs
     state_map: StateMap
+    zero_modes: int = 0  # of those that `remove_zero_modes` removes; the rest were condensed
 
 
 def remove_zero_modes(system: System, start: Floats | None = None) -> Reduction:
@@ -47,7 +48,7 @@ def remove_zero_modes(system: System, start: Floats | None = None) -> Reduction:
         )
         outer = StateMap(condensed.outward.toarray(), condensed.offset)
         removed = system.pairs - inner.system.pairs
-        return Reduction(inner.system, inner.start, removed, outer.after(inner.state_map))
+        return replace(inner, removed=removed, state_map=outer.after(inner.state_map))
     found = modes(system)
     removed = int(found.zero.sum())
     if not removed:
@@ -84,6 +85,7 @@ def remove_zero_modes(system: System, start: Floats | None = None) -> Reduction:
         None if start is None else reduced_start * new_units,
         removed,
         StateMap(matrix * units[:, None] / new_units, offset * units),
+        zero_modes=removed,
     )
 
 

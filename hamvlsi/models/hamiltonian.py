@@ -5,15 +5,18 @@ from functools import partial
 from typing import Unpack
 
 import numpy as np
+from scipy.sparse import csr_array, diags_array
 
 from hamvlsi.errors import InputError
+from hamvlsi.models.condensation import pinned_coordinates
 from hamvlsi.models.keys import require_known
+from hamvlsi.models.mechanical import mechanical, named_coordinates
 from hamvlsi.models.network import Network
 from hamvlsi.models.quadratic import Options, as_network, conform_with_start, quadratic_system
 from hamvlsi.models.rigid_body import balanced, restored
 from hamvlsi.models.symmetric import completed
 from hamvlsi.models.system import Condition, Energy, Floats, Ints, System, Terms
-from hamvlsi.models.values import Value
+from hamvlsi.models.values import MAX_MAGNITUDE, Value
 
 _SIGN_OF_U = {"none": 0, "restoring": -1, "opposing": 1}
 
@@ -36,6 +39,11 @@ def hamiltonian(
     require_known([self_terms], _SIGN_OF_U, "value of self_terms")
     matrices, notes, _ = completed(S=S, T=T)
     (S, T), (I, J), start = conform_with_start(matrices, {"I": I, "J": J}, q=q, p=p)
+    if self_terms == "none" and not I.any() and _is_pinned_structure(S, T):
+        q, p = (None, None) if start is None else np.split(start, 2)
+        network = mechanical(S, -1 / T.diagonal(), J, q=q, p=p, **options)
+        system = replace(network.system, notes=notes + network.system.notes)
+        return replace(network, model="hamiltonian", system=system)
     S, T = restored("S", S), restored("T", T)
     if start is not None:
         start = np.r_[balanced(start[: len(I)], T), balanced(start[len(I) :], S)]
@@ -49,6 +57,13 @@ def hamiltonian(
                 "output of a tanh, so it lies between -1 and 1."
             )
     return as_network("hamiltonian", system, start, options)
+
+
+def _is_pinned_structure(S: csr_array, T: csr_array) -> bool:
+    """T is minus the inverse of lumped masses, and S has a penalty support."""
+    if not (T.diagonal() < -1 / MAX_MAGNITUDE).all() or T.count_nonzero() > T.shape[0]:
+        return False
+    return bool(pinned_coordinates(S, diags_array(-1 / T.diagonal()), named_coordinates).any())
 
 
 def _with_self_terms(linear: System, sign_of_u: int) -> System:

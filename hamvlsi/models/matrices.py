@@ -53,7 +53,7 @@ def sparse_reader(path: Path) -> Callable[[Path], Stored] | None:
     opening, suffix = read_text(path, characters=_OPENING_CHARACTERS), plain_suffix(path)
     if is_harwell_boeing(opening):
         return read_harwell_boeing
-    if is_abaqus(opening, may_be_table=suffix in TABLES):
+    if is_abaqus(opening, may_be_table=suffix not in _MATRIX_MARKET):
         return read_abaqus
     if opening.lstrip().lower().startswith("%%matrixmarket") or suffix in _MATRIX_MARKET:
         return read_matrix_market

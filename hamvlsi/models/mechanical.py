@@ -34,7 +34,7 @@ def mechanical(
     """
     matrices, notes, coordinates = completed(stiffness=stiffness, mass=mass)
     (stiffness, mass), (force,), start = conform_with_start(matrices, {"force": force}, q=q, p=p)
-    named = partial(_named, coordinates)
+    named = partial(named_coordinates, coordinates=coordinates)
     _require_masses(mass)
     pinned = pinned_coordinates(stiffness, mass, named)
     massless = (mass.diagonal() == 0) & ~pinned
@@ -65,7 +65,7 @@ def mechanical(
     return as_network("mechanical", replace(system, notes=notes), start, options)
 
 
-def _named(coordinates: tuple[tuple[int, int], ...], indices: Ints) -> str:
+def named_coordinates(indices: Ints, coordinates: tuple[tuple[int, int], ...] = ()) -> str:
     names = [
         f"q[{k}] ({node_and_dof(coordinates[k])})" if coordinates else f"q[{k}]"
         for k in indices[:_MOST_NAMED]

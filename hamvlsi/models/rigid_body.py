@@ -14,7 +14,9 @@ from hamvlsi.models.system import MAX_DENSE_PAIRS, ROUND_OFF, Floats
 
 MIN_DIGITS, MAX_DIGITS = 5, 13  # fewer are typed and exact, and more are as good as exact
 SHORT_DIGITS = 3  # a number that has no more, or has as many fewer than the others, is exact
+MAX_SHORT_BY_CHANCE = 0.25  # of the entries
 MIN_GAP = 100  # between the eigenvalues of the zero modes and those of the rest
+MIN_LONE_GAP = 1_000  # above a lone one's rounding: a cantilever's first mode also stands apart
 MAX_MODES = 12  # in one connected part
 MAX_MOVE = 3  # of an entry, in units of its rounding: least squares moves them unevenly
 MAX_IMBALANCE = 1e-4  # of a force: what a shape that is found from five digits can be wrong by
@@ -89,7 +91,9 @@ def _rounding(values: Floats) -> tuple[int, Floats]:
     last_places = exponents - own + 1
     # With a fixed number of decimals, as in 1234.567 and 8.901, small entries have fewer digits.
     places = np.maximum(exponents - digits + 1, last_places.min())
-    exact = (own <= SHORT_DIGITS) | (last_places >= places + SHORT_DIGITS)
+    short = (own <= SHORT_DIGITS) | (last_places >= places + SHORT_DIGITS)
+    # Among many rounded numbers, a few end in zeros by chance.
+    exact = short if short.mean() > MAX_SHORT_BY_CHANCE else own < SHORT_DIGITS
     return digits, np.where(exact, 0, 10.0**places / 2)
 
 
@@ -105,7 +109,7 @@ def _singular(matrix: Floats, bounds: Floats) -> tuple[Floats, Floats] | None:
             return None
         return matrix - np.diag(sums), np.ones((len(matrix), 1))
     units = np.sqrt(np.abs(diagonal) if diagonal.all() else np.abs(matrix).max(axis=1))
-    if not units.all():
+    if len(matrix) < 2:
         return None
     scale = np.outer(units, units)
     found = _least_change(matrix / scale, bounds / scale)
@@ -117,8 +121,10 @@ def _least_change(matrix: Floats, bounds: Floats) -> tuple[Floats, Floats] | Non
     values, vectors = _by_size(matrix)
     sizes, dust = np.abs(values), ROUND_OFF / 10 * np.abs(values[-1])
     lowest = np.abs(vectors[:, : min(MAX_MODES, len(matrix) - 1)])
-    doubtful = sizes[: lowest.shape[1]] <= np.sum(lowest * (bounds @ lowest), axis=0) + dust
+    errors = np.sum(lowest * (bounds @ lowest), axis=0)
+    doubtful = sizes[: len(errors)] <= errors + dust
     apart = sizes[1:] >= MIN_GAP * sizes[:-1]
+    apart[0] &= sizes[1] >= MIN_LONE_GAP * errors[0]
     counts = np.flatnonzero(np.logical_and.accumulate(doubtful) & apart[: len(doubtful)]) + 1
     if not counts.size or sizes[(count := counts[-1]) - 1] <= dust:
         return None

@@ -13,6 +13,7 @@ from scipy.linalg import eigh, expm
 import hamvlsi
 from hamvlsi import InputError, analyze, hamiltonian, load, mechanical, reduce, simulate
 from hamvlsi.cli import main
+from hamvlsi.dynamics import remove_zero_modes
 
 quick = settings(derandomize=True, deadline=None, max_examples=12, database=None)
 MATRICES = Path(__file__).parents[3] / "shared/data/matrices"
@@ -62,7 +63,8 @@ def test_rigid_body_modes_are_found_at_the_digits_given(seed, form):
         2: beam(rng.uniform(0.7, 1.9, rng.integers(2, 6))),
         6: truss(rng, 6),
     }
-    for count, exact in structures.items():
+    hinged = beam([1.1, 0.9, 1.3])[1:, 1:]
+    for count, exact in [*structures.items(), (1, hinged)]:
         rounded = exact.astype(np.float32) if form == "single" else printed(exact, form)
         analysis = analyze(mechanical(rounded))
         assert analysis.bounded
@@ -103,6 +105,19 @@ def test_a_soft_mode_is_left_as_it_is(stiffness):
     assert (-system.weights.toarray()[system.pairs :, : system.pairs] == stiffness).all()
 
 
+def test_a_rounded_entry_may_end_in_zeros():
+    stiffness = printed(chain([193_749.0, 783_995.1, 412_345.6, 298_765.4]), ".4e")
+    assert stiffness[1, 2] == -784_000
+    assert analyze(mechanical(stiffness)).kinds.count("zero") == 1
+
+
+def test_a_cantilever_is_never_set_free():
+    rng = np.random.default_rng(1)
+    for elements in range(2, 40):
+        stiffness = beam(rng.uniform(0.5, 2, elements))[2:, 2:]
+        assert not mechanical(printed(stiffness, ".4e")).system.notes
+
+
 def test_a_negative_spring_beyond_the_rounding_still_runs_away():
     stiffness = printed(chain([412345.67, 723456.78, 634567.89], ground=-4), ".6e")
     assert "runs away" in analyze(mechanical(stiffness)).unbounded_because
@@ -127,6 +142,13 @@ def test_a_penalty_pins_its_coordinate(penalty, support_mass):
 )
 def test_a_stiff_spring_is_no_penalty(stiffness, masses):
     assert not mechanical(stiffness, masses).system.condensed
+
+
+def test_a_penalty_in_de_wildes_form():
+    network = hamiltonian([[1e36, -4], [-4, 18]], -0.5, J=[0, 9], q=[0, 1], name="held")
+    assert (network.name, network.model) == ("held", "hamiltonian")
+    assert analyze(network).frequencies == pytest.approx([3])
+    assert analyze(network).equilibrium == pytest.approx([0, 0.5, 0, 0])
 
 
 def test_a_force_on_a_support_moves_it():
@@ -154,6 +176,8 @@ def test_massless_coordinates_move_as_very_light_ones_do(seed, free):
     expected = (expm(9 * flow) @ np.r_[network.start, 1])[:12]
     assert simulate(network).states[-1] == pytest.approx(expected, abs=1e-5)
     assert analyze(network).kinds.count("zero") == free
+    reduction = remove_zero_modes(network.system)
+    assert (reduction.removed, reduction.zero_modes) == (3 + free, free)
     for options in ({}, {"to": "modes"}, {"keep": int(light.argmax())}):
         small = reduce(network, **options)
         assert small.exact
