@@ -12,8 +12,9 @@ from hamvlsi.models.rigid_body import within
 from hamvlsi.models.system import MAX_DENSE_PAIRS, ROUND_OFF, Condensed, Floats, Ints, System
 
 # A penalty is PENALTY_RATIO times as stiff as the rest, and at least MIN_PENALTY. The second test
-# tells it from an ordinary spring beside a very soft one, and a ratio of SURE_RATIO needs none.
-PENALTY_RATIO, MIN_PENALTY, SURE_RATIO = 1e8, 1e12, 1e20
+# tells it from an ordinary spring beside a very soft one.
+PENALTY_RATIO, MIN_PENALTY = 1e8, 1e12
+MIN_MASS_PENALTY = 1e20  # where the same penalty stands on the mass too
 START_TOLERANCE = 1e-3  # of the displacements that set a condensed coordinate
 
 Namer = Callable[[Ints], str]  # lists coordinates for a message
@@ -25,10 +26,9 @@ def pinned_coordinates(stiffness: csr_array, mass: csr_array, named: Namer) -> n
     couplings = (stiffness - diags_array(springs)).tocoo()
     strong = couplings.data**2 * PENALTY_RATIO > springs[couplings.row] * springs[couplings.col]
     sizes = np.unique(springs[springs > 0])
-    sure = sizes[1:] >= SURE_RATIO * sizes[:-1]
-    likely = (sizes[1:] >= PENALTY_RATIO * sizes[:-1]) & (sizes[1:] >= MIN_PENALTY)
-    penalised = (masses == springs) & (masses >= SURE_RATIO)  # the mass may have the penalty too
-    for threshold in sizes[1:][sure | likely]:
+    steps = (sizes[1:] >= PENALTY_RATIO * sizes[:-1]) & (sizes[1:] >= MIN_PENALTY)
+    penalised = (masses == springs) & (masses >= MIN_MASS_PENALTY)
+    for threshold in sizes[1:][steps]:
         stiff = springs >= threshold
         rest = ~stiff & (masses > 0)
         fastest = (springs[rest] / masses[rest]).max(initial=0)

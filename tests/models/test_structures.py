@@ -138,7 +138,7 @@ def test_a_penalty_pins_its_coordinate(penalty, support_mass):
 
 @pytest.mark.parametrize(
     ("stiffness", "masses"),
-    [([1e-12, 1], [1, 1]), ([1, 1e14], [1, 1e13]), (chain([1e13, 1e4], ground=1e4), [1, 1, 1])],
+    [([1e-40, 1], [1, 1]), ([1, 1e14], [1, 1e13]), (chain([1e13, 1e4], ground=1e4), [1, 1, 1])],
 )
 def test_a_stiff_spring_is_no_penalty(stiffness, masses):
     assert not mechanical(stiffness, masses).system.condensed
