@@ -22,7 +22,7 @@ STEPS, RUNS = 500, 2000
 @pytest.mark.parametrize(("name", "runs"), [("oscillator", 14), ("restoring", 14)])
 def test_the_model_is_neither_half_nor_double_the_transient_noise(name, runs):
     found = compare(NETWORKS[name], runs)
-    assert 0.78 < found.model / found.transient < 1.55
+    assert 2**-0.5 < found.model / found.transient < 2**0.5
 
 
 def test_each_neuron_has_the_noise_that_ngspice_finds_in_the_running_chip():
