@@ -184,7 +184,7 @@ def doubt_check(
 
     A delay makes a mode's amplitude grow at that delay times the square of its frequency.
     """
-    if not ideal.still:
+    if energies.any() and not ideal.still:
         delay = DOUBTFUL_DELAY_SECONDS / design.seconds_per_unit
         growth = delay * np.average(modes.frequencies**2, weights=np.abs(energies))
         gain += 2 * growth * ideal.duration
