@@ -22,6 +22,7 @@ from hamvlsi.pdk.recognition import CHANNELS, PLATES, POLY_WIRE
 
 MOST_TERMINALS = 40  # the resistors grow as the square; only bias and control lines have more
 MOST_REGIONS = 32
+MOST_APART = 64  # instances, which covers a tile. Sharing a node can move a weight by 0.4%.
 STUB_OHMS = 0.05  # keeps apart two terminals that share all their junctions
 # Each terminal's layer, and whether it lies at the ends of a finger's length or in its middle.
 PLACES = {
@@ -159,7 +160,7 @@ def _wire(nodes: list[list[Terminal]], volts: Floats) -> Wire:
 
 def _regions(taps: Mapping[str, list[int]], volts: Floats) -> list[list[str]]:
     """Instances whose drops are alike. Neighbours' need not be, if they hang on different wires."""
-    if len(taps) <= MOST_REGIONS:
+    if len(taps) <= MOST_APART:
         return [[name] for name in taps]
     drops = [[volts[rows].mean()] for rows in taps.values()]
     labels = fclusterdata(drops, MOST_REGIONS, "maxclust", method="complete")
