@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import hamvlsi
+from hamvlsi.flow.layout import post_layout
 from hamvlsi.flow.montecarlo import lot_of
 from hamvlsi.models.writer import save
 from hamvlsi.variation.agreement import cross_check
@@ -41,14 +42,15 @@ def cpu_seconds(work):
 def speed(_) -> Iterator[list[str]]:
     """Monte Carlo: time a trial
 
-    Processor time, on uniform chains. In both engines a trial is the draws, the transient over the
-    window, the small-signal model at the chip's own equilibrium, and its figures. ngspice has
-    the cut-down models. The fast engine's set-up is measured once for a design, and kept.
+    Processor time, on uniform chains, post-layout. In both engines a trial is the mismatch and the
+    noise, the transient over the window, the small-signal model at the chip's own equilibrium, and
+    its figures. ngspice has the cut-down models. The fast engine's set-up is measured once for a
+    design, and kept.
     """
     yield ["pairs", "ngspice, s", "fast, ms", "ratio"]
     for pairs in (4, 16):
-        lot = lot_of(hamvlsi.netlist(chain(pairs)))
-        lot.figures(lot.draws(0, [0]))
+        lot = lot_of(post_layout(hamvlsi.netlist(chain(pairs))))
+        lot.figures(0, [0])
         seed = time.time_ns()  # no trial of it has been kept
         slow, fast = (
             cpu_seconds(lambda: lot.run(engine, seed, range(count))) / count  # noqa: B023
@@ -69,16 +71,18 @@ def ten_thousand(folder) -> Iterator[list[str]]:
     started, flags = time.monotonic(), ["--trials", "10000", "--seed", str(time.time_ns())]
     with subprocess.Popen([*command, *flags], stdout=subprocess.PIPE) as process:
         facts, usage = json.load(process.stdout), os.wait4(process.pid, 0)[2]
+    agree = "agreement" not in facts["failures"]
     yield ["wall, s", "processor, s", "memory, MB", "engines agree"]
     seconds = time.monotonic() - started, usage.ru_utime + usage.ru_stime
-    yield [*(f"{x:.0f}" for x in (*seconds, usage.ru_maxrss / 1e3)), str(facts["passed"])]
+    yield [*(f"{x:.0f}" for x in (*seconds, usage.ru_maxrss / 1e3)), str(agree)]
 
 
-def _agreement(networks, trials=REFERENCE_TRIALS) -> Iterator[list[str]]:
-    names = ("frequency", "trajectory", "offset", "final_state")
+def _agreement(networks) -> Iterator[list[str]]:
+    names = ("chip_error", "frequency", "trajectory", "offset", "final_state")
     yield ["network", *(name.replace("_", " ") for name in names), "within the run's tolerance"]
     for title, network in networks:
-        found = cross_check(lot_of(hamvlsi.netlist(network)), 0, range(trials))
+        lot = lot_of(post_layout(hamvlsi.netlist(network)))
+        found = cross_check(lot, 0, range(REFERENCE_TRIALS))
         values = [[c.value for x in found for c in x.checks if c.name == name] for name in names]
         cells = [f"{np.median(each):.3%} / {max(each):.3%}" if each else "" for each in values]
         yield [title, *cells, f"{sum(each.passed for each in found)} of {len(found)}"]
@@ -87,54 +91,53 @@ def _agreement(networks, trials=REFERENCE_TRIALS) -> Iterator[list[str]]:
 def agreement(_) -> Iterator[list[str]]:
     """Monte Carlo: the same chips in both engines
 
-    The median and the largest difference over trials 0 to 11 of seed 0, with no fitted time scale.
-    Each trial counts by its worst mode or state.
+    The median and the largest difference over trials 0 to 3 of seed 0, post-layout and with one
+    noise for both. Trajectories have no fitted time scale. A trial counts by its worst state.
     """
     networks = [(name, example(name)) for name in ("oscillator", "chain", "benzene")]
-    return _agreement([*networks, ("chain of 16", chain(16))], 12)
+    return _agreement([*networks, ("chain of 16", chain(16))])
 
 
 def agreement_of_the_rest(_) -> Iterator[list[str]]:
     """Monte Carlo: the same chips in both engines, on a shuttle and for non-linear networks
 
-    By the same method, over four trials.
+    By the same method.
     """
     networks = [("chain on Tiny Tapeout", example("chain", target="tinytapeout"))]
     return _agreement([*networks, *((name, example(name)) for name in NON_LINEAR)])
 
 
 def yields(_) -> Iterator[list[str]]:
-    """Monte Carlo: yield of the examples
+    """The chip error and the yield of the examples
 
-    2,000 fast trials of seed 0 at the default sizing and limits, with the 95% interval. The last
-    columns are trajectory errors: nominal, the median with mismatch, and from noise alone.
+    `montecarlo`: 2,000 fast trials of seed 0 at the default sizing, post-layout, each with its own
+    mismatch and noise. The error is of the trajectory or, for a memory or a learning network, of
+    the final state. The yields are under the default limits, and under those in the example's file.
     """
-    yield ["network", "yield", "chief cause", "nominal", "mismatched", "noise"]
-    names = ("oscillator", "two_pair", "chain", "co2", "benzene", *NON_LINEAR)
-    networks = [(name, example(name)) for name in names]
-    networks.append(("chain on Tiny Tapeout", example("chain", target="tinytapeout")))
-    for title, network in networks:
-        facts = hamvlsi.montecarlo(network, trials=FAST_TRIALS, cross_checks=0).to_json()
-        (low, high), check = facts["yield_interval"], max(facts["lost"], key=facts["lost"].get)
-        causes = (f"{x['check']}: {x['devices']}" for x in facts["causes"] if x["check"] == check)
-        errors = [facts["nominal_trajectory_error"], facts["noise_error"]]
-        errors.insert(1, facts["distributions"]["trajectory_error"]["median"])
-        found = f"{facts['yield']:.1%} ({low:.1%} to {high:.1%})"
-        yield [title, found, next(causes, ""), *(f"{each:.2%}" for each in errors)]
+    errors = "chip error, 9 in 10", "median", "chief cause"
+    yield ["network", *errors, "default yield", "the file's limit", "its yield"]
+    for title in sorted(path.stem for path in EXAMPLES.glob("*.toml")):
+        found = hamvlsi.montecarlo(example(title), trials=FAST_TRIALS, cross_checks=0)
+        error, default = found.chip_error, replace(found.judge, limits=hamvlsi.Limits())
+        causes = (x.devices for x in found.causes if x.check == default.chip_error_check)
+        good = np.mean(default.scores(found.trials.figures) <= 1)
+        figures = f"{error.p90:.1%}", f"{error.median:.1%}", next(causes, ""), f"{good:.1%}"
+        yield [title, *figures, f"{error.limit:.1%}", f"{found.yield_:.1%}"]
 
 
 def copies(folder) -> Iterator[list[str]]:
     """Monte Carlo: what copies buy
 
-    A uniform chain of 16 pairs, whose slowest mode rests on a small difference of weights. 2,000
-    fast trials, at the default sizing and limits. Noise is given as its trajectory error.
+    `two_pair`, in 2,000 fast trials at the default sizing and limits. The last column is the
+    trajectory error from device noise alone.
     """
-    yield ["copies", "area (mm^2)", "yield", "noise"]
-    for count in (1, 2, 4):
-        network = replace(chain(16), chip=hamvlsi.Chip(copies=count))
+    yield ["copies", "area (mm^2)", "chip error, 9 in 10", "yield", "noise"]
+    for count in (1, 4, 16):
+        network = replace(example("two_pair", copies=count), limits=hamvlsi.Limits())
         found = hamvlsi.montecarlo(network, trials=FAST_TRIALS, cross_checks=0)
         area_mm2 = hamvlsi.layout(network, folder).to_json()["area_um2"] / 1e6
-        yield [str(count), f"{area_mm2:.2f}", f"{found.yield_:.1%}", f"{found.noise_error:.1%}"]
+        figures = found.chip_error.p90, found.yield_, found.noise_error
+        yield [str(count), f"{area_mm2:.3f}", *(f"{each:.1%}" for each in figures)]
 
 
 LONG = (agreement, agreement_of_the_rest, ten_thousand, yields, copies)

@@ -32,22 +32,6 @@ def examples(_) -> Iterator[list[str]]:
     return table(each for each in map(hamvlsi.load, EXAMPLES) if not each.system.linear)
 
 
-def yields(_) -> Iterator[list[str]]:
-    """The yield of the networks with activations
-
-    `montecarlo` at the default sizing and limits: 1,000 fast trials, of which ngspice repeats the
-    worst. A chip is lost if a state ends 10% off.
-    """
-    yield ["network", "yield", "95% interval", "median miss", "recall", "engines agree"]
-    for network in map(hamvlsi.load, EXAMPLES):
-        if any("tanh" in terms.functions for terms in network.system.terms):
-            facts = hamvlsi.montecarlo(network, cross_checks=1).to_json()
-            miss = facts["distributions"]["final_state_error"]["median"]
-            interval = "{:.1%} to {:.1%}".format(*facts["yield_interval"])
-            shares = f"{facts['yield']:.1%}", interval, f"{miss:.1%}", f"{facts['recall']:.1%}"
-            yield [network.name, *shares, "yes" if facts["passed"] else "NO"]
-
-
 def memory(nodes, random):
     patterns = random.choice([-1, 1], (max(2, nodes // 8), nodes))
     cue = 0.5 * patterns[0] * np.where(np.arange(nodes) < nodes // 8, -1, 1)
@@ -84,5 +68,5 @@ def seeded(_) -> Iterator[list[str]]:
     return table(kind(size, random) for kind, sizes in kinds.items() for size in sizes)
 
 
-TABLES = {table.__name__: table for table in (examples, yields, seeded)}
-SLOW = ("yields", "seeded")
+TABLES = {table.__name__: table for table in (examples, seeded)}
+SLOW = ("seeded",)

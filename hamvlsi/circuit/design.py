@@ -9,6 +9,7 @@ import numpy as np
 from hamvlsi.circuit import periphery
 from hamvlsi.circuit.activation import Activation, gain_bias_cell, readout_cell
 from hamvlsi.circuit.bias import bias_cell, release_cell
+from hamvlsi.circuit.calibration import calibrated, on_source_steps
 from hamvlsi.circuit.characterise import Characteristics, characterise
 from hamvlsi.circuit.connections import Connection, Readout, size_all
 from hamvlsi.circuit.netlist import subcircuits
@@ -54,6 +55,8 @@ class Design:
     addressed: bool  # on a shuttle, whose few pads are shared among the neurons
     copies: int = 1  # of every device, in parallel: the same circuit, with less mismatch and noise
     slowness: float = 1.0  # `seconds_per_unit` over that of the typical corner
+    on_bench: bool = False  # its load pins are driven by real sources, which move in steps
+    extracted: str | None = None  # the netlist of its layout, which is then the one simulated
 
     @property
     def corner(self) -> Corner:
@@ -65,11 +68,21 @@ class Design:
         return self.neurons[0].zeroes
 
     def at(self, corner: Corner) -> "Design":
-        """The same chip in another corner: its sigmoid, its volts and its time scale change."""
-        cells = characterise(corner)
+        """The same chip in another corner, with the volts that a bench would find there."""
+        cells = calibrated(corner, self.addressed)
         slower = self.cells.unit_rate / cells.unit_rate
-        seconds_per_unit, slowness = self.seconds_per_unit * slower, self.slowness * slower
-        return replace(self, cells=cells, seconds_per_unit=seconds_per_unit, slowness=slowness)
+        return replace(
+            self,
+            cells=cells,
+            seconds_per_unit=self.seconds_per_unit * slower,
+            slowness=self.slowness * slower,
+            on_bench=True,
+        )
+
+    def load_pins(self, outputs: Floats) -> tuple[Floats, Floats]:
+        """The volts on the two load pins that set `outputs`, in fractions of the full scale."""
+        exact = self.cells.sigmoid.load_pins(outputs)
+        return on_source_steps(*exact) if self.on_bench else exact
 
     @property
     def pins(self) -> dict[str, str]:

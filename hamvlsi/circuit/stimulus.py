@@ -45,9 +45,7 @@ def stimulus(
 
 
 def _all_at_once(script: Stimulus, design: Design, outputs: Floats, run_seconds: float) -> None:
-    for nets, plus, minus in zip(
-        design.nets, *design.cells.sigmoid.load_pins(outputs), strict=True
-    ):
+    for nets, plus, minus in zip(design.nets, *design.load_pins(outputs), strict=True):
         script.drive(0, **{f"{nets.load}_p": plus, f"{nets.load}_m": minus})
     high = design.corner.supply_volts
     if design.zeroes:  # at time zero it has been so for ever
@@ -66,7 +64,7 @@ def _by_address(script: Stimulus, design: Design, outputs: Floats, run_seconds: 
         return {f"address{bit}": high * (state >> bit & 1) for bit in bits}
 
     def load(output: float, **choice: float) -> None:
-        (plus,), (minus,) = design.cells.sigmoid.load_pins(np.array([output]))
+        (plus,), (minus,) = design.load_pins(np.array([output]))
         # At time zero the strobe is already high, or no neuron would have an operating point.
         script.drive(SETUP_SECONDS * bool(script.changes), in_p=plus, in_m=minus, **choice)
         script.drive(STROBE_SECONDS, strobe=high)
@@ -74,7 +72,7 @@ def _by_address(script: Stimulus, design: Design, outputs: Floats, run_seconds: 
 
     for shown in range(len(outputs)):
         if design.zeroes:
-            (rest,), _ = design.cells.sigmoid.load_pins(np.zeros(1))
+            (rest,), _ = design.load_pins(np.zeros(1))
             script.drive(0, in_p=rest, in_m=rest, strobe=0, **address(0))
             script.drive(ZERO_SECONDS if shown else SETUP_SECONDS, rst_n=high, every=high)
             script.drive(SETUP_SECONDS, every=0)

@@ -6,7 +6,7 @@ import typer
 from hamvlsi.cli.common import Outcome, Request, table
 from hamvlsi.cli.corners import describe_sweep
 from hamvlsi.cli.layout import describe_layout
-from hamvlsi.cli.montecarlo import describe_montecarlo
+from hamvlsi.cli.montecarlo import describe_advice, describe_montecarlo
 from hamvlsi.cli.netlist import describe_circuit
 from hamvlsi.cli.verify import describe_verdict
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def build(
     request: Request,
     quick: Annotated[
-        bool, typer.Option("--quick", help="Leave out the corners and mismatch.")
+        bool, typer.Option("--quick", help="Leave out the corners and the chip error.")
     ] = False,
 ) -> Outcome:
     """Every stage that a tape-out needs, and a datasheet, in one folder."""
@@ -25,12 +25,13 @@ def build(
 
     network = request.network()
     result = build(network, request.folder(network), quick=quick)
-    return Outcome(result, _summary(result), result.passed)
+    return Outcome(result, _summary(result), not result.failures)
 
 
 def _summary(result: "Build") -> Iterator[Any]:
     """A stage that failed is told in full. The datasheet has the rest."""
     folder = result.datasheet.parent
+    yield result.headline
     yield from describe_circuit(result.verification.circuit, folder)
     for each in filter(None, (result.verification, result.post_layout)):
         if not each.passed:
@@ -42,15 +43,12 @@ def _summary(result: "Build") -> Iterator[Any]:
         yield from describe_montecarlo(result.montecarlo)
     if not result.layout.passed:
         yield from describe_layout(result.layout)
-    rows = ((each.title, each.outcome, each.detail) for each in result.findings)
+    rows = ((x.title, "passed" if x.passed else "FAILED", x.detail) for x in result.findings)
     yield table(("", "", ""), rows)
-    yield from filter(None, [result.real_error])
     yield "Not checked:"
     yield from (f"  - {each}" for each in result.not_checked)
     if result.reused:
         yield f"Unchanged since the last build: {', '.join(result.reused)}"
     yield f"Wrote {result.layout.gds} and the datasheet {result.datasheet}"
-    passed = "PASSED, without corners or mismatch"
-    if result.montecarlo:
-        passed = f"PASSED, with a yield of {result.montecarlo.yield_:.1%}"
-    yield passed if result.passed else f"FAILED: {', '.join(result.failures)}"
+    yield from describe_advice(result.advice)
+    yield result.conclusion

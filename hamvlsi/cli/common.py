@@ -53,9 +53,9 @@ class Request:
         """The `[chip]` table, overridden by the flags of the same names."""
         from hamvlsi.models.keys import as_table
 
-        given = {key: value for key, value in vars(self).items() if value is not None}
-        settings = {key: given.get(key, value) for key, value in base.model_dump().items()}
-        return as_table(type(base), settings)
+        flags = {key: getattr(self, key, None) for key in type(base).model_fields}
+        given = {key: value for key, value in flags.items() if value is not None}
+        return as_table(type(base), base.model_dump(exclude_unset=True) | given)
 
     def network(self, read: Callable[[Path], "Network"] | None = None) -> "Network":
         from hamvlsi.models import load

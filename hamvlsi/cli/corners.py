@@ -39,7 +39,10 @@ def _summary(result: "Sweep") -> Iterator[Any]:
     yield from describe_sweep(result)
     yield "Not checked:"
     yield from (f"  - {each}" for each in result.not_checked)
-    yield "PASSED" if result.passed else f"FAILED in: {'; '.join(result.failures)}"
+    if result.passed:
+        yield "PASSED as a nominal circuit, pre-layout. `hamvlsi build` judges the fabricated chip."
+    else:
+        yield f"FAILED in: {'; '.join(result.failures)}"
 
 
 def describe_sweep(result: "Sweep") -> Iterator[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from hamvlsi.cli.common import Outcome, Request, table
 
-FIGURES = ("frequency_error", "offset", "final_state_error", "weight_error", "symplectic_defect")
+FIGURES = ("offset", "final_state_error", "weight_error", "symplectic_defect")
 
 
 def verify_measured(request: Request, waveforms: list[Path], corner: str) -> Outcome:
@@ -28,12 +28,12 @@ def _summary(facts: dict[str, Any], folder: Path) -> Iterator[Any]:
     for name in (name for name in FIGURES if name in facts):
         words, uncertainty = name.replace("_", " ").capitalize(), facts["uncertainties"][name]
         yield f"{words}: {facts[name]:.2%} +- {uncertainty:.2%}"
-    if "frequency_error" in facts["failures"] and (slower := facts["time_scale_error"]):
-        yield (
-            f"Its time scale is {slower:+.1%} from the designed one, and by that the frequencies "
-            f"are within {facts['frequency_spread']:.2%}. A wafer's resistors and capacitors set "
-            "it, and the bias does not."
-        )
+    yield (
+        f"Its time scale is {facts['time_scale_error']:+.1%} from the designed one. A wafer's "
+        "resistors and capacitors set it, and the bias does not."
+    )
+    if len(facts["modes"]) > 1:
+        yield f"By that time scale, its frequencies are within {facts['frequency_spread']:.2%}."
     for check in (check for check in facts["checks"] if not check["passed"]):
         if check["name"] == "unresolved":
             yield f"The captures are too few to be sure of {check['detail']}."
@@ -42,9 +42,13 @@ def _summary(facts: dict[str, Any], folder: Path) -> Iterator[Any]:
                 f"{check['value']:.1%} {check['detail']}. Check the addresses, starts and probes, "
                 "and average each capture over many releases."
             )
+        elif check["name"] == "wafer_speed":
+            yield "No wafer is that far from the design. Check the captures' unit of time."
         else:
             yield f"{check['name']} misses its limit, by a factor of {check['value']:.3g}."
     yield f"Wrote {folder / facts['plot']}"
+    yield "Not checked:"
+    yield from (f"  - {each}" for each in facts["not_checked"])
     yield "PASSED" if facts["passed"] else f"FAILED: {', '.join(facts['failures'])}"
 
 

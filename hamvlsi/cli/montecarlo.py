@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -35,12 +35,12 @@ def montecarlo(
         str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
     ] = None,
 ) -> Outcome:
-    """Mismatch trials and yield. Here --seed picks the trials, and leaves the design as it is."""
+    """The error and the yield of fabricated chips. Here --seed picks the chips, not the design."""
     from hamvlsi.flow.montecarlo import montecarlo
 
     network = replace(request, seed=None).network()
     folder = request.folder(network)
-    progress(f"Sizing {network.identifier} and trying it with mismatch")
+    progress(f"Laying out {network.identifier} and trying it with mismatch and noise")
     result = montecarlo(
         network,
         folder,
@@ -52,26 +52,38 @@ def montecarlo(
         corner=corner,
         scheduler=scheduler,
     )
-    return Outcome(result, _summary(result, folder), result.passed)
+    return Outcome(result, _summary(result, folder), not result.failures)
 
 
 def _summary(result: "MonteCarlo", folder: Path) -> Iterator[Any]:
     design = result.circuit.design
     which = f"trial {result.worst_trial}" if result.count == 1 else f"{result.count:,} trials"
+    yield result.headline
     yield (
         f"{result.circuit.network.name}: {which} of seed {result.seed}, in the {result.engine} "
         f"engine. Design {design.hash}."
     )
+    yield from result.circuit.notes
     yield from describe_montecarlo(result)
     yield from (f"Wrote {folder / name}" for name in result.files)
     yield "Not checked:"
     yield from (f"  - {each}" for each in result.not_checked)
     yield describe_yield(result)
+    yield from describe_advice(result.advice)
     if result.failures:
         failed = (check for check in result.checks if not check.passed)
-        yield "FAILED: " + ", ".join(x.name + f" ({x.detail})" * bool(x.detail) for x in failed)
-    elif result.judge.limits.min_yield:
+        named = (f"{each.name} ({each.detail})" if each.detail else each.name for each in failed)
+        yield f"FAILED: {', '.join(named)}"
+    elif result.yield_judged:
         yield "PASSED"
+    else:
+        yield "NOT JUDGED: these trials are too few to show that the yield is met, or is missed."
+
+
+def describe_advice(advice: Sequence[str]) -> Iterator[str]:
+    if advice:
+        yield "What to try:"
+    yield from (f"  - {each}" for each in advice)
 
 
 def describe_yield(result: "MonteCarlo") -> str:
@@ -80,31 +92,33 @@ def describe_yield(result: "MonteCarlo") -> str:
         return f"This chip fails on {missed}." if missed else "This chip meets the limits."
     (low, high), wanted = result.interval, result.judge.limits.min_yield
     return (
-        f"Yield: {result.yield_:.1%}, and between {low:.1%} and {high:.1%} with 95% confidence"
-        f"{f'; {wanted:.1%} is wanted' if wanted else ''}. "
-        f"The worst is --trial {result.worst_trial}."
+        f"Yield: {result.yield_:.1%}, and between {low:.1%} and {high:.1%} with 95% confidence; "
+        f"{wanted:.1%} is wanted. The worst is --trial {result.worst_trial}."
     )
 
 
 def describe_montecarlo(result: "MonteCarlo") -> Iterator[Any]:
     facts = result.to_json()
-    limits = facts["limits"] | {"final_state_error": facts["limits"]["offset"]}
+    limits, lost = facts["limits"], facts["lost"]
+    lost = lost | {"chip_error": lost[result.judge.chip_error_check]}
+    repeated = "trajectory_error" if result.judge.conserved else "final_state_error"
+    limits = limits | {"final_state_error": limits["offset"]}
     rows = []
     for name, spread in facts["distributions"].items():
         cells = [spread["p5"], spread["median"], spread["p95"]]
         cells += [spread["least" if name == "min_q" else "most"], limits.get(name)]
-        if name != "recall":
+        if name not in ("recall", repeated):
             shown = (_number(name, cell) for cell in cells)
-            rows.append((name.replace("_", " "), *shown, facts["lost"].get(name, "")))
+            rows.append((name.replace("_", " "), *shown, lost.get(name, "")))
     rows.sort(key=lambda row: row[-1] == "")
     yield table(("figure", "5%", "median", "95%", "extreme", "limit", "lost"), rows)
     if facts["recall"] is not None:
         yield f"Recall: {facts['recall']:.1%} of the chips end with the ideal pattern of signs."
     yield from _describe_modes(facts["modes"])
     yield (
-        f"Trajectory error: {facts['nominal_trajectory_error']:.2%} nominal, "
-        f"{_number('', facts['distributions']['trajectory_error']['median'])} with mismatch (the "
-        f"median), and {facts['noise_error']:.2%} from device noise alone."
+        "Without mismatch or noise, the trajectory error is "
+        f"{facts['nominal_trajectory_error']:.2%}. Device noise alone adds "
+        f"{facts['noise_error']:.2%}."
     )
     for check in dict.fromkeys(cause.check for cause in result.causes):
         shares = [f"{c.devices} {c.share:.0%}" for c in result.causes if c.check == check]

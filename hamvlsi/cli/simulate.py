@@ -33,6 +33,7 @@ def _summary(run: "Simulation", folder: Path) -> Iterator[str]:
         line += f", with {run.energy_name} = {run.energy[0]:.6g}"
         line += "" if paired else f" falling to {run.energy[-1]:.6g}"
     yield line
+    yield from network.system.notes
     if run.orbit:
         yield f"The motion {in_words(run.orbit)}."
     if not paired:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hamvlsi.cli.common import Outcome, Request, table
+from hamvlsi.cli.montecarlo import describe_advice
 
 if TYPE_CHECKING:
     from hamvlsi.flow.size import Sizing
@@ -41,13 +42,17 @@ def _summary(result: "Sizing", folder: Path) -> Iterator[Any]:
             point.sizing,
             point.copies,
             f"{point.area_um2:,.0f}",
+            f"{point.chip_error:.2%}",
             f"{point.yield_:.2%}",
             "{:.2%} to {:.2%}".format(*point.interval),
             "does not fit" if not point.fits else "best" * (point == best),
         )
         for point in result.points
     )
-    yield table(("sizing", "copies", "area (um^2)", "yield", "with 95% confidence", ""), rows)
+    yield found.headline
+    yield "The search, before layout:"
+    headings = "sizing", "copies", "area (um^2)", "chip error", "yield", "with 95% confidence", ""
+    yield table(headings, rows)
     yield (
         f"On {found.count:,} other chips, {settings_text(best.sizing, best.copies)} yields "
         f"{found.yield_:.2%} ({found.interval[0]:.2%} to {found.interval[1]:.2%}). "
@@ -61,4 +66,5 @@ def _summary(result: "Sizing", folder: Path) -> Iterator[Any]:
         keys = f"`sizing = {best.sizing:g}` and `copies = {best.copies}`"
         yield f"PASSED: put {keys} in [chip], and build again."
     else:
+        yield from describe_advice(result.advice)
         yield f"FAILED: a yield of {100 * result.wanted:g}% cannot be had: {result.obstacle}."

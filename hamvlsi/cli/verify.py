@@ -53,12 +53,16 @@ def _summary(result: "Verification", folder: Path) -> Iterator[Any]:
     yield from describe_circuit(result.circuit, folder)
     yield from describe_verdict(result, folder)
     yield from describe_omissions(result)
-    yield "PASSED" if result.passed else f"FAILED: {', '.join(result.verdict.failures)}"
+    if result.passed:
+        stage = "post-layout" if result.circuit.extracted else "pre-layout"
+        yield f"PASSED as a nominal circuit, {stage}. `hamvlsi build` judges the fabricated chip."
+    else:
+        yield f"FAILED: {', '.join(result.verdict.failures)}"
 
 
 def describe_verdict(result: "Verification", folder: Path) -> Iterator[Any]:
     verdict, transient = result.verdict, result.verdict.transient
-    yield table(("check", "measured", "limit", "", ""), map(_check_row, verdict.checks))
+    yield table(("nominal check", "measured", "limit", "", ""), map(_check_row, verdict.checks))
     rows = [
         (
             mode.index,
@@ -96,7 +100,7 @@ def describe_verdict(result: "Verification", folder: Path) -> Iterator[Any]:
 
 def describe_omissions(result: "Verification") -> Iterator[str]:
     yield "Not checked:"
-    yield from (f"  - {each}" for each in result.verdict.not_checked)
+    yield from (f"  - {each}" for each in result.not_checked)
 
 
 def _check_row(check: "Check") -> tuple[str, ...]:

@@ -7,16 +7,22 @@ from typing import Any, NamedTuple
 
 from hamvlsi.flow.analyze import Analysis, Portrait, analyze
 from hamvlsi.flow.corners import Sweep, sweep_circuit
-from hamvlsi.flow.layout import Layout, layout_circuit
-from hamvlsi.flow.montecarlo import MonteCarlo, distribution, montecarlo_circuit
-from hamvlsi.flow.netlist import REPORTS, Circuit, netlist
+from hamvlsi.flow.layout import Layout, layout_circuit, write_verdict
+from hamvlsi.flow.montecarlo import MonteCarlo, montecarlo_circuit
+from hamvlsi.flow.netlist import Circuit, netlist
 from hamvlsi.flow.provenance import Provenance, hashes, settings_of, versions
 from hamvlsi.flow.result import Result
 from hamvlsi.flow.route import Routed, route
 from hamvlsi.flow.simulate import Simulation, simulate
-from hamvlsi.flow.size import DEFAULT_YIELD
 from hamvlsi.flow.stages import Stages
-from hamvlsi.flow.verify import Verification, require_verifiable, verify_circuit, verify_layout
+from hamvlsi.flow.stale import REPORTS, withdraw_verdict
+from hamvlsi.flow.verify import (
+    Verification,
+    judged_limits,
+    require_verifiable,
+    verify_circuit,
+    verify_layout,
+)
 from hamvlsi.models.network import Network
 from hamvlsi.progress import LOG
 from hamvlsi.report.datasheet import datasheet
@@ -25,17 +31,26 @@ from hamvlsi.storage import claiming, recording, write_json, write_text
 from hamvlsi.variation.sweep import ALONE
 from hamvlsi.verification.verdict import MISMATCH, OTHER_CORNERS, Check
 
+NOMINAL_ADVICE = (
+    "Errors grow with each period, so try a shorter `duration` in [run]. If a slow mode fails, "
+    "`hamvlsi reduce --to modes` gives each mode an oscillator of its own."
+)
+ADVICE = {
+    **dict.fromkeys(("verify", "post_layout"), NOMINAL_ADVICE),
+    "layout": "Try another placement, with another `seed` in [chip].",
+    "corners": (
+        "`hamvlsi verify --corner NAME` draws a corner that fails. Try a shorter `duration` in "
+        "[run], or state in [limits] the error that you can accept."
+    ),
+    "design_hash": "A file changed during the build. Build again.",
+}
+
 
 class Finding(NamedTuple):
     stage: str
     title: str
     passed: bool
     detail: str
-    judged: bool = True  # against a limit
-
-    @property
-    def outcome(self) -> str:
-        return "FAILED" if not self.passed else "passed" if self.judged else "reported"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,23 +70,67 @@ class Build(Result):
     @property
     def findings(self) -> list[Finding]:
         """The verdict of each stage."""
-        results = (self.verification, self.layout, self.post_layout, self.corners, self.montecarlo)
-        designs = [result.circuit.design for result in results if result]
-        named = sorted({design.hash for design in designs})
-        same_chip = len(named) == 1 and designs[0].placement == self.routed.placement
         drawn = self.layout
         physical = (
             f"{len(drawn.violations):,} DRC violations, "
             f"and LVS {'matches' if drawn.lvs.match else 'does not match'}"
         )
         return [
-            Finding("verify", "The circuit", *_verdict(self.verification)),
-            Finding("layout", "The layout", drawn.passed, physical),
-            Finding("post_layout", "The circuit as drawn", *_verdict(self.post_layout)),
-            *([_corner_finding(self.corners)] if self.corners else []),
             *([_yield_finding(self.montecarlo)] if self.montecarlo else []),
-            Finding("design_hash", "One chip throughout", same_chip, " and ".join(named)),
+            Finding("verify", "Nominal, pre-layout", *_verdict(self.verification)),
+            Finding("layout", "The layout", drawn.passed, physical),
+            Finding("post_layout", "Nominal, post-layout", *_verdict(self.post_layout)),
+            *([_corner_finding(self.corners)] if self.corners else []),
+            self._one_chip(),
         ]
+
+    def _one_chip(self) -> Finding:
+        """Every stage must have worked on the very files that are now in the folder."""
+        stages = {
+            "verify": self.verification,
+            "layout": self.layout,
+            "post_layout": self.post_layout,
+            "corners": self.corners,
+            "montecarlo": self.montecarlo,
+        }
+        faults = [
+            f"{stage} had another {name}"
+            for stage, result in stages.items()
+            for name, used in (result.sha256 if result else {}).items()
+            if used != self.provenance.sha256.get(name)
+        ]
+        design = self.verification.circuit.design
+        if design.placement != self.routed.placement:
+            faults.append("route found another placement")
+        detail = "; ".join(faults) or f"each stage had the files of design {design.hash}"
+        return Finding("design_hash", "One chip throughout", not faults, detail)
+
+    @property
+    def headline(self) -> str:
+        """The chip error, or why it is not known."""
+        if self.montecarlo:
+            return self.montecarlo.headline
+        why = (
+            "the nominal circuit or its layout fails" if self.failures else "this was a quick build"
+        )
+        return f"Chip error: not judged, since {why}."
+
+    @property
+    def conclusion(self) -> str:
+        """Only a build that judged the fabricated chips opens with the word PASSED."""
+        if self.failures:
+            return f"FAILED: {', '.join(self.failures)}"
+        if self.montecarlo is None:
+            return "NOT JUDGED: the nominal checks passed. Run a full build before a tape-out."
+        error, good = self.montecarlo.chip_error, self.montecarlo.yield_
+        return f"PASSED: {good:.1%} of the chips are within {100 * error.limit:.3g}%."
+
+    @property
+    def advice(self) -> tuple[str, ...]:
+        """What to try about each stage that fails."""
+        lines = [*self.montecarlo.advice] if self.montecarlo else []
+        lines += [ADVICE[stage] for stage in self.failures if stage in ADVICE]
+        return tuple(dict.fromkeys(lines))
 
     @property
     def failures(self) -> list[str]:
@@ -79,7 +138,8 @@ class Build(Result):
 
     @property
     def passed(self) -> bool:
-        return not self.failures
+        """A quick build may have no failures, but it has not judged the fabricated chips."""
+        return self.montecarlo is not None and not self.failures
 
     @property
     def not_checked(self) -> list[str]:
@@ -89,20 +149,13 @@ class Build(Result):
         for each in (self.post_layout or self.verification).verdict.not_checked:
             stage = covered.get(each.partition(":")[0])
             omissions += stage.not_checked if stage else [each]
+        judged = judged_limits(self.verification.verdict.checks)
+        if self.montecarlo:
+            judged |= {"min_yield", *self.montecarlo.judge.judged_limits}
+        omissions += self.verification.circuit.ideal.limits.not_judged(judged, "in any stage")
         if not self.layout.signed_off:
             omissions.append("the shuttle's own DRC and LVS, which `layout --signoff` runs")
         return omissions
-
-    @property
-    def real_error(self) -> str | None:
-        """The nominal figures are far better than any chip's, and must not be taken for them."""
-        if self.montecarlo is None:
-            return None
-        median = distribution(self.montecarlo.trials.figures["trajectory_error"])["median"]
-        return (
-            f"Expect a real chip's trajectory error to be larger: mismatch gives {median:.1%} (the "
-            f"median), and device noise alone {self.montecarlo.noise_error:.1%}."
-        )
 
     def to_json(self) -> dict[str, Any]:
         """The keys of `route`, `layout` and `verify`, and then each stage under its own name."""
@@ -116,6 +169,7 @@ class Build(Result):
         trials = self.montecarlo.to_json() if self.montecarlo else None
         return {
             "written_by": "hamvlsi",
+            "chip_error": trials and trials["chip_error"],
             "frequencies": stages["analyze"].get("frequencies"),
             **stages["route"] | stages["layout"] | stages["verify"],
             **stages,
@@ -124,7 +178,9 @@ class Build(Result):
             "montecarlo": trials,
             **{key: trials and trials[key] for key in ("trials", "yield", "seed")},
             "passed": self.passed,
+            "yield_judged": self.montecarlo is not None,
             "failures": self.failures,
+            "advice": list(self.advice),
             "not_checked": self.not_checked,
             "datasheet": self.datasheet.name,
             "provenance": asdict(self.provenance),
@@ -138,17 +194,22 @@ def build(network: Network, out: Path | str, *, quick: bool = False) -> Build:
     A `quick` build leaves out the corners and mismatch, and says so.
     """
     folder = Path(out)
-    require_verifiable(network)
     with claiming(folder):
+        withdraw_verdict(network, folder)  # a pass must not outlive a run that breaks off
+        require_verifiable(network)
         report, sheet = (
             network.output(folder, each.format(network.identifier)) for each in REPORTS
         )
-        for old in (report, sheet):  # a pass must not outlive a run that breaks off
-            old.unlink(missing_ok=True)
         result = _run_stages(network, folder, sheet, quick)
+        write_verdict(result.layout, _sheet_verdict(result))
         write_text(sheet, datasheet(result))
         write_json(report, result.to_json())
     return result
+
+
+def _sheet_verdict(result: Build) -> str:
+    lead = "This design was verified in simulation." if result.passed else ""
+    return f"**{result.headline}** {result.conclusion.rstrip('.')}. {lead}"
 
 
 def _run_stages(network: Network, folder: Path, sheet: Path, quick: bool) -> Build:
@@ -191,14 +252,19 @@ def _run_stages(network: Network, folder: Path, sheet: Path, quick: bool) -> Bui
             [chip, network],
             lambda: sweep_circuit(circuit, others),
         )
+    if verification.passed and post_layout and not quick:
+        extracted = post_layout.circuit
         trials = run(
             "montecarlo",
-            "Trying it with mismatch",
-            [chip, network],
-            lambda: montecarlo_circuit(circuit, folder),
+            "Trying it with mismatch and noise",
+            [chip, network, extracted.extracted],
+            lambda: montecarlo_circuit(extracted, folder),
         )
         settings |= {"mismatch trials": trials.count, "their seed": trials.seed}
-    provenance = Provenance(tools, settings, sources | made)
+    delivered = [folder / circuit.netlist_file, drawn.gds]
+    if post_layout:
+        delivered.append(folder / post_layout.circuit.netlist_file)
+    provenance = Provenance(tools, settings, sources | hashes(delivered))
     results = analysis, simulation, routed, verification, drawn, post_layout, sweep, trials
     return Build(*results, provenance, sheet, tuple(stages.reused))
 
@@ -225,20 +291,17 @@ def _corner_finding(sweep: Sweep) -> Finding:
     detail = _nearest(sweep.checks, placed=True)
     if sweep.failures:
         detail = f"{len(sweep.failures)} fail: {detail}"
-    return Finding("corners", f"{len(sweep.runs)} more corners", sweep.passed, detail)
+    return Finding("corners", f"Nominal, in {len(sweep.runs)} corners", sweep.passed, detail)
 
 
 def _yield_finding(trials: MonteCarlo) -> Finding:
     (low, high), wanted = trials.interval, trials.judge.limits.min_yield
-    detail = f"yield {trials.yield_:.1%} ({low:.1%} to {high:.1%}), "
-    detail += f"where {wanted:.1%} is wanted" if wanted else "with no min_yield to meet"
-    if high < (wanted or DEFAULT_YIELD):
-        detail += "; `size` buys more with area"
+    detail = f"yield {trials.yield_:.1%} ({low:.1%} to {high:.1%}), where {wanted:.1%} is wanted"
+    if lost := [f"{n:,} on {check.replace('_', ' ')}" for check, n in trials.lost.items() if n]:
+        detail += f"; lost: {', '.join(lost)}"
     if "agreement" in trials.failures:
         detail += "; the fast engine and ngspice disagree"
-    return Finding(
-        "montecarlo", f"{trials.count:,} mismatched chips", trials.passed, detail, bool(wanted)
-    )
+    return Finding("montecarlo", f"{trials.count:,} fabricated chips", trials.passed, detail)
 
 
 def _nearest(checks: Sequence[Check], placed: bool = False) -> str:

@@ -11,7 +11,7 @@ from hamvlsi.errors import InputError, ToolError
 from hamvlsi.flow.netlist import Circuit, netlist
 from hamvlsi.flow.result import Result
 from hamvlsi.flow.stages import digest_of
-from hamvlsi.flow.verify import Verification, require_verifiable, run_checks
+from hamvlsi.flow.verify import judged_limits, require_verifiable, run_checks, time_scale_error
 from hamvlsi.models.network import Network
 from hamvlsi.pdk.corners import Corner, as_corner
 from hamvlsi.progress import watching
@@ -26,6 +26,7 @@ from hamvlsi.verification.verdict import Check, Judged
 class Sweep(Result, Judged):
     circuit: Circuit
     runs: tuple[CornerRun, ...]
+    sha256: dict[str, str]  # of the netlist that was simulated, by file
 
     @property
     def failures(self) -> list[str]:
@@ -50,7 +51,10 @@ class Sweep(Result, Judged):
     @property
     def not_checked(self) -> tuple[str, ...]:
         swept = {run.corner for run in self.runs} | {ALONE[0]}  # which `verify` runs
-        omissions = ["mismatch in these corners"]
+        omissions = ["mismatch and noise in these corners"]
+        others = (run for run in self.runs if run.corner != ALONE[0])
+        judged = judged_limits(check for run in [*others] or self.runs for check in run.checks)
+        omissions += self.circuit.ideal.limits.not_judged(judged, "in these corners")
         if self.circuit.extracted is None:
             omissions.append("the wiring in these corners")
         if not swept >= set(ALONE):
@@ -91,7 +95,7 @@ def corners(
     if not chosen:
         raise InputError("A sweep needs at least one corner.")
     require_verifiable(network)
-    return sweep_circuit(netlist(network), chosen, scheduler)
+    return sweep_circuit(netlist(network, must_fit=True), chosen, scheduler)
 
 
 def sweep_circuit(
@@ -113,7 +117,7 @@ def sweep_circuit(
         jobs = run_jobs(prepare, chosen)
         keys = [digest_of([ngspice.fingerprint(), job.files, job.network]) for job in jobs]
         found = run_jobs(_run, jobs, keys, scheduler, note)
-    return Sweep(circuit, tuple(map(_restore, jobs, found)))
+    return Sweep(circuit, tuple(map(_restore, jobs, found)), jobs[0].netlist_sha256)
 
 
 def _run(circuit: Circuit) -> dict[str, Any]:
@@ -126,7 +130,7 @@ def _run(circuit: Circuit) -> dict[str, Any]:
             (each.name, np.asarray(each.value).item(), each.limit, each.detail)
             for each in verdict.checks
         ],
-        "time_scale_error": Verification(circuit, verdict).time_scale_error,
+        "time_scale_error": time_scale_error(circuit, verdict),
         "frequency_error": max((abs(mode.frequency_error) for mode in verdict.modes), default=None),
         "min_q": min((mode.q for mode in verdict.modes), default=None),
         "power_watts": verdict.transient.power_watts if verdict.transient else None,

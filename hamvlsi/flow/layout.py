@@ -20,7 +20,8 @@ from hamvlsi.flow.result import Result
 from hamvlsi.models.network import Network
 from hamvlsi.report import tinytapeout
 from hamvlsi.report.layout import draw_layout
-from hamvlsi.storage import replacing, write_text
+from hamvlsi.storage import cached, digest, replacing, sha256, write_text
+from hamvlsi.variation.jobs import source_digest
 
 MAX_IDEAL_WIRE_SECONDS = 2e-9  # below it, resistance triples a run and changes little
 SUFFIXES = {"gds": "gds", "lef": "lef", "verilog": "v", "layer_properties": "lyp", "picture": "png"}
@@ -35,6 +36,7 @@ class Layout(Result):
     violations: tuple[checks.Violation, ...]
     lvs: checks.LvsResult
     signed_off: bool  # whether magic, netgen and the shuttle's deck had their say in those two
+    sha256: dict[str, str]  # of the GDS and the netlist that were checked, by file
 
     @property
     def gds(self) -> Path:
@@ -50,16 +52,7 @@ class Layout(Result):
 
     def extracted(self, capacitance_scale: float) -> tuple[Circuit, str]:
         """The circuit as it was drawn, and in words what that leaves out."""
-        found = checks.extract(self.gds, self.top_cell, self.circuit.design.netlist)
-        delays = found.delays_seconds.items()  # a line that is not differential stands still
-        delay_seconds = max(seconds for net, seconds in delays if twin(net))
-        resistance = delay_seconds > MAX_IDEAL_WIRE_SECONDS
-        text = found.netlist(capacitance_scale, resistance=resistance)
-        ideal = "bias and control lines"
-        if not resistance:
-            ideal += f", and of the signals, whose longest delay is {delay_seconds * 1e9:.2g} ns"
-        estimate = f"the capacitance is an estimate, times {capacitance_scale:g}"
-        return replace(self.circuit, extracted=text), f"the resistance of the {ideal}; {estimate}"
+        return _extracted(self.circuit, self.gds, capacitance_scale)
 
     def to_json(self) -> dict[str, Any]:
         design = self.circuit.design
@@ -89,12 +82,40 @@ def layout(network: Network, out: Path | str, *, signoff: bool = False) -> Layou
 def layout_circuit(circuit: Circuit, out: Path | str, *, signoff: bool = False) -> Layout:
     design, folder = circuit.design, Path(out)
     chip, gds, measures = draw(circuit, folder)
+    checked = circuit.netlist_sha256 | {gds.name: sha256(gds)}
     theirs = checks.Signoff((), checks.LvsResult(()))
     if signoff:  # first, so that a missing tool is reported at once
         theirs = _sign_off(circuit, gds, folder)
     violations = checks.drc(gds, design.name) + theirs.violations
     problems = checks.lvs(gds, design.name, design.netlist).problems + theirs.lvs.problems
-    return Layout(circuit, chip, folder, measures, violations, checks.LvsResult(problems), signoff)
+    lvs = checks.LvsResult(problems)
+    return Layout(circuit, chip, folder, measures, violations, lvs, signoff, checked)
+
+
+def post_layout(circuit: Circuit) -> Circuit:
+    """The circuit with the netlist of its layout, for a stage that needs none of its files."""
+    design = circuit.design
+
+    def extract() -> str | None:
+        with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
+            write_gds(gds := Path(scratch, "chip.gds"), design.name, _chip_of(design))
+            return _extracted(circuit, gds, 1.0)[0].extracted
+
+    key = digest(source_digest(), design.netlist)
+    return replace(circuit, extracted=cached("extracted", key, extract))
+
+
+def _extracted(circuit: Circuit, gds: Path, capacitance_scale: float) -> tuple[Circuit, str]:
+    found = checks.extract(gds, circuit.design.name, circuit.design.netlist)
+    delays = found.delays_seconds.items()  # a line that is not differential stands still
+    delay_seconds = max(seconds for net, seconds in delays if twin(net))
+    resistance = delay_seconds > MAX_IDEAL_WIRE_SECONDS
+    text = found.netlist(capacitance_scale, resistance=resistance)
+    ideal = "bias and control lines"
+    if not resistance:
+        ideal += f", and of the signals, whose longest delay is {delay_seconds * 1e9:.2g} ns"
+    estimate = f"the capacitance is an estimate, times {capacitance_scale:g}"
+    return replace(circuit, extracted=text), f"the resistance of the {ideal}; {estimate}"
 
 
 def write_verdict(drawn: Layout, verdict: str) -> None:
@@ -131,12 +152,10 @@ def view_files(design: Design) -> dict[str, str]:
 
 def draw(circuit: Circuit, folder: Path) -> tuple[Chip, Path, Measures]:
     """Write the netlist, the GDS and its views. Nothing is checked."""
-    design, files = circuit.design, view_files(circuit.design)
+    design, files, chip = circuit.design, view_files(circuit.design), _chip_of(circuit.design)
     if design.addressed:
-        chip = draw_tile(design.top, facing_neurons(design), design.pins)
         texts = tinytapeout.submission(circuit.network, design, circuit.ideal, circuit.bench)
     else:
-        chip = draw_chip(design.top, facing_neurons(design))
         texts = {"verilog": views.verilog(design.name, design.top.ports)}
     texts |= {"lef": views.lef(design.name, chip), "layer_properties": views.layer_properties()}
     gds, picture = (circuit.network.output(folder, files[key]) for key in ("gds", "picture"))
@@ -144,6 +163,12 @@ def draw(circuit: Circuit, folder: Path) -> tuple[Chip, Path, Measures]:
     write_gds(gds, design.name, chip)
     draw_layout(picture, design.name, chip)
     return chip, gds, measure(gds, design.name, signals(design))
+
+
+def _chip_of(design: Design) -> Chip:
+    if design.addressed:
+        return draw_tile(design.top, facing_neurons(design), design.pins)
+    return draw_chip(design.top, facing_neurons(design))
 
 
 def signals(design: Design) -> set[str]:

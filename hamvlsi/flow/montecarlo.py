@@ -1,4 +1,4 @@
-"""Mismatch trials, and the yield."""
+"""The chips that a fab would make of a design: their error, and the yield."""
 
 import io
 from dataclasses import asdict, dataclass, replace
@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv
 
 from hamvlsi.circuit.deck import MODELS_FILE
+from hamvlsi.circuit.testbench import circuit_file
 from hamvlsi.errors import InputError
 from hamvlsi.flow.netlist import Circuit, netlist
 from hamvlsi.flow.result import Result
@@ -18,30 +18,38 @@ from hamvlsi.flow.verify import require_verifiable, time_limit
 from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.corners import TYPICAL, Corner, as_corner
-from hamvlsi.report.waveforms import write_waveforms
+from hamvlsi.report.waveforms import original_labels, write_waveforms
 from hamvlsi.storage import plain, write_text
+from hamvlsi.variation.advice import remedies
 from hamvlsi.variation.agreement import Agreement, cross_check
 from hamvlsi.variation.causes import Cause, find_causes
 from hamvlsi.variation.judge import Judge
 from hamvlsi.variation.sites import mismatched_netlist
+from hamvlsi.variation.statistics import (
+    CONFIDENCE,
+    ChipError,
+    distribution,
+    trials_to_show,
+    yield_interval,
+)
 from hamvlsi.variation.trials import ENGINES, Lot, Trials
 from hamvlsi.verification.verdict import Check, Judged
 
 DEFAULT_TRIALS = {"fast": 1_000, "ngspice": 20}
+CLOSE_CALL = 10  # times the default trials, where those leave the verdict open
 CROSS_CHECKS, CROSS_CHECKS_IF_LARGE, LARGE_DEVICES = 3, 2, 2_000
 MAX_TRIAL_STATES = 5_000_000  # trials times states, which is about 1 GB
-CONFIDENCE = 0.95
-LOSSES = 50  # that a design with just the wanted yield would show in the trials
-PERCENTILES = {"least": 0, "p5": 5, "median": 50, "p95": 95, "most": 100}
+WAVEFORMS = "waveforms.csv"
+REPLAY_KEYS = ("probes", "captures", "start_seconds", "seconds_per_unit", "state_map")
 NOT_CHECKED = (
-    "mismatch together with the wiring's capacitance, or with gradients across the die",
-    "mismatch that the foundry's models leave out: they vary a transistor's threshold alone",
+    "gradients across the die, and mismatch of mobility, which the models leave out",
+    "noise above 250 kHz, which the bench must filter out",
 )
 
 
 @dataclass(frozen=True, eq=False)
 class MonteCarlo(Result, Judged):
-    circuit: Circuit
+    circuit: Circuit  # with the netlist extracted from its layout
     judge: Judge
     engine: str
     seed: int
@@ -50,8 +58,34 @@ class MonteCarlo(Result, Judged):
     causes: tuple[Cause, ...]
     nominal_trajectory_error: float  # by the fast engine, as is the next
     noise_error: float  # the trajectory error from device noise alone
+    sha256: dict[str, str]  # of the netlist that was simulated, by file
     replayed: bool = False  # it is about one chip, and not about the design
     files: tuple[str, ...] = ()  # in the output folder
+
+    @property
+    def chip_error(self) -> ChipError:
+        judge = self.judge
+        errors = self.trials.figures["chip_error"]
+        return ChipError.of(errors, judge.chip_error_limit, judge.chip_error_key)
+
+    @property
+    def headline(self) -> str:
+        """The chip error beside its limit, in a sentence or two."""
+        error = self.chip_error
+        what = "its trajectory" if self.judge.conserved else "its final state"
+        limit = f"The limit is {_percent(error.limit)} (`{error.limit_key}`)."
+        if error.limit >= 1:
+            limit += " Limits are fractions, so this one lets through a chip that is wholly wrong."
+        if self.circuit.extracted is None:
+            what += ", before layout"
+        if self.judge.conserved and self.judge.at_rest:
+            return "Chip error: unknown, since the network starts at rest and does not move."
+        if self.count == 1:
+            return f"Chip error: {_percent(error.median)} for this chip, in {what}. {limit}"
+        return (
+            f"Chip error: {_percent(error.p90)} for nine fabricated chips in ten, and "
+            f"{_percent(error.median)} for the median one, in {what}. {limit}"
+        )
 
     @property
     def count(self) -> int:
@@ -86,20 +120,53 @@ class MonteCarlo(Result, Judged):
         return self.trials.numbers[int(self.scores.argmax())]
 
     @property
+    def yield_judged(self) -> bool:
+        """False if the trials are too few to show that the default yield is met, or is missed."""
+        limits, (low, high) = self.judge.limits, self.interval
+        too_few = self.count < trials_to_show(limits.min_yield) and low < limits.min_yield <= high
+        return self.replayed or "min_yield" in limits.model_fields_set or not too_few
+
+    @property
     def checks(self) -> tuple[Check, ...]:
-        """The engines agree, and the whole interval of the yield reaches any `min_yield`."""
+        """The engines agree, and the whole interval of the yield reaches `min_yield`."""
         poor = [f"trial {each.trial}" for each in self.agreement if not each.passed]
         checks = [Check("agreement", len(poor), 0, ", ".join(poor))] if self.agreement else []
-        if wanted := self.judge.limits.min_yield:
-            low = self.yield_ if self.replayed else self.interval[0]
-            advice = "more trials may show that it is met" * (low < wanted <= self.yield_)
+        if self.yield_judged:
+            wanted = self.judge.limits.min_yield
+            low, high = (self.yield_, self.yield_) if self.replayed else self.interval
+            advice = "more trials may show that it is met" if low < wanted <= high else ""
             checks.append(Check("yield_loss", 1 - low, 1 - wanted, advice))
         return tuple(checks)
 
     @property
+    def passed(self) -> bool:
+        """A yield that was not judged is no pass, though it is no failure either."""
+        return self.yield_judged and not self.failures
+
+    @property
+    def advice(self) -> tuple[str, ...]:
+        """What to try, if the yield is missed."""
+        if "yield_loss" not in self.failures or self.replayed:
+            return ()
+        wanted = self.judge.limits.min_yield
+        if self.yield_ >= wanted and self.count < trials_to_show(wanted):
+            return (f"Run {trials_to_show(wanted):,} trials or more.",)
+        ideal, scaling = self.circuit.ideal, self.circuit.design.scaling
+        swing = float(np.abs((ideal.start - scaling.centre) / scaling.range).max())
+        return tuple(remedies(self.judge, self.trials.figures, swing, self.circuit.network.chip))
+
+    @property
     def not_checked(self) -> tuple[str, ...]:
-        design = self.circuit.design
-        omissions = [f"mismatch in other corners than {design.corner.name}", *NOT_CHECKED]
+        design, limits = self.circuit.design, self.judge.limits
+        omissions = [f"mismatch and noise in other corners than {design.corner.name}", *NOT_CHECKED]
+        omissions += limits.not_judged({"min_yield", *self.judge.judged_limits}, "on each chip")
+        if not self.yield_judged:
+            needed = trials_to_show(limits.min_yield)
+            omissions.insert(0, f"the yield: that takes about {needed:,} trials")
+        if design.addressed:
+            omissions.append("the output buffer's noise and distortion: only its offset counts")
+        else:
+            omissions.append("a way off the chip: a macro is read at the neurons' own outputs")
         if design.readouts:
             omissions.append("mismatch in the readouts: the neurons' own outputs are judged")
         if self.engine == "fast" and self.judge.modes:
@@ -118,7 +185,7 @@ class MonteCarlo(Result, Judged):
         growing = (figures["growths"] > 0) & (figures["qualities"] < judge.limits.min_q)
         return [
             {
-                "index": self.circuit.ideal.reduction.removed + k,
+                "index": self.circuit.ideal.reduction.zero_modes + k,
                 "frequency": frequency * judge.seconds_per_unit,
                 "frequency_error": distribution(figures["frequency_errors"][:, k]),
                 "q": distribution(figures["qualities"][:, k]),
@@ -134,6 +201,7 @@ class MonteCarlo(Result, Judged):
         offsets = zip(design.system.labels, figures.get("offsets", np.zeros(0)).T, strict=False)
         result = {
             "name": self.circuit.network.name,
+            "chip_error": asdict(self.chip_error),
             "design_hash": design.hash,
             "corner": design.corner.name,
             "engine": self.engine,
@@ -143,7 +211,10 @@ class MonteCarlo(Result, Judged):
             "yield_interval": self.interval,
             "confidence": CONFIDENCE,
             **self.verdict_json(),
-            "limits": {key: getattr(limits, key) for key in ("frequency_error", "min_q", "offset")},
+            "yield_judged": self.yield_judged,
+            "advice": self.advice,
+            "limits": limits.model_dump(include={"frequency_error", "min_q", "offset", "min_yield"})
+            | {"chip_error": self.chip_error.limit},
             "lost": self.lost,
             "unconverged": [
                 {"trial": k, "reason": why} for k, why in self.trials.unconverged.items()
@@ -165,33 +236,21 @@ class MonteCarlo(Result, Judged):
                 | {check.name: check.value for check in each.checks}
                 for each in self.agreement
             ],
+            "notes": self.circuit.notes,
             "not_checked": self.not_checked,
             "files": self.files,
         }
         if self.count == 1:
             result |= {"trial": self.worst_trial, "figures": {k: v[0] for k, v in figures.items()}}
+        if self.replayed and self.files:
+            bench, folder = _replayed(self.circuit).to_json(), Path(self.files[0]).parent
+            result |= {key: folder / bench[key] for key in ("netlist", "testbench")}
+            result |= {key: bench[key] for key in REPLAY_KEYS if key in bench}
         return plain(result)
 
 
-def yield_interval(good: int, count: int) -> tuple[float, float]:
-    """Clopper and Pearson's, which never covers less than `CONFIDENCE`."""
-    bad, tail = count - good, (1 - CONFIDENCE) / 2
-    low = betaincinv(good, bad + 1, tail) if good else 0
-    return float(low), float(betaincinv(good + 1, bad, 1 - tail) if bad else 1)
-
-
-def trials_to_show(wanted_yield: float) -> int:
-    """Enough that a design which loses two thirds as many chips will mostly be seen to reach it."""
-    return round(LOSSES / (1 - wanted_yield))
-
-
-def distribution(values: Floats) -> dict[str, float]:
-    """Over the trials that converged."""
-    values = values[~np.isnan(values)] if not np.isnan(values).all() else values
-    found = np.percentile(values, list(PERCENTILES.values()), method="nearest").tolist()
-    with np.errstate(over="ignore"):  # a mode with no loss at all has a Q near the largest float
-        moments = {"mean": float(values.mean()), "deviation": float(values.std())}
-    return dict(zip(PERCENTILES, found, strict=True)) | moments
+def _percent(fraction: float) -> str:
+    return f"{100 * fraction:.3g}%" if fraction < 10 else "over 1,000%"
 
 
 def montecarlo(
@@ -206,16 +265,19 @@ def montecarlo(
     corner: Corner | str = TYPICAL,
     scheduler: str | None = None,
 ) -> MonteCarlo:
-    """Draw `trials` chips with the foundry's mismatch, and judge each. With `out`, write there.
+    """Lay the chip out, and judge `trials` copies of it, each with its own mismatch and noise.
 
     `trial` replays the one chip of that number instead. The fast engine's worst trial is repeated
     in ngspice, with others up to `cross_checks`. `scheduler` is the address of a Dask cluster.
+    With `out`, write the figures there.
     """
+    from hamvlsi.flow.layout import post_layout
+
     corner = as_corner(corner)
     require_verifiable(network)
     _numbers(network, engine, trials, trial, seed, cross_checks)  # before the sizing, which is slow
     return montecarlo_circuit(
-        netlist(network).at(corner),
+        post_layout(netlist(network, must_fit=True)).at(corner),
         out,
         trials=trials,
         seed=seed,
@@ -227,7 +289,8 @@ def montecarlo(
 
 
 def lot_of(circuit: Circuit) -> Lot:
-    return Lot(circuit.ideal, circuit.design, time_limit(circuit))
+    design = replace(circuit.design, on_bench=True, extracted=circuit.extracted)
+    return Lot(circuit.ideal, design, time_limit(circuit))
 
 
 def montecarlo_circuit(
@@ -247,31 +310,42 @@ def montecarlo_circuit(
         path.unlink(missing_ok=True)
     lot = lot_of(circuit)
     found = lot.run(engine, seed, numbers, scheduler)
+    if trials is None and trial is None and engine == "fast" and _is_close(lot, found):
+        numbers = range(min(CLOSE_CALL * len(numbers), most_trials(circuit.network)))
+        found = lot.run(engine, seed, numbers, scheduler)
     worst = numbers[int(lot.judge.scores(found.figures).argmax())]
     if cross_checks is None:
         cross_checks = CROSS_CHECKS_IF_LARGE if len(lot.sites) > LARGE_DEVICES else CROSS_CHECKS
     chosen = [*dict.fromkeys([worst, *numbers[:cross_checks]])]
     repeated = chosen[:cross_checks] if engine == "fast" else []
-    nominal = lot.figures(0 * lot.draws(seed, [0]))["trajectory_error"][0]
-    agreement = cross_check(lot, seed, repeated, scheduler) if repeated else ()
-    causes, noise = find_causes(lot, seed, found), lot.noise_error()
     result = MonteCarlo(
-        circuit,
-        lot.judge,
-        engine,
-        seed,
-        found,
-        agreement,
-        causes,
-        nominal,
-        noise,
-        trial is not None,
+        circuit=circuit,
+        judge=lot.judge,
+        engine=engine,
+        seed=seed,
+        trials=found,
+        agreement=cross_check(lot, seed, repeated, scheduler) if repeated else (),
+        causes=find_causes(lot, seed, found),
+        nominal_trajectory_error=lot.nominal["trajectory_error"][0],
+        noise_error=lot.noise_error(),
+        sha256=circuit.netlist_sha256,
+        replayed=trial is not None,
     )
     if out is None:
         return result
     (_write_lot if trial is None else _write_trial)(result, lot, paths)
     written = (str(path.relative_to(out)) for path in paths.values() if path.exists())
     return replace(result, files=tuple(written))
+
+
+def _is_close(lot: Lot, found: Trials) -> bool:
+    """Whether the wanted yield lies within the interval that these trials give."""
+    low, high = yield_interval((lot.judge.scores(found.figures) <= 1).sum(), len(found.numbers))
+    return low < lot.judge.limits.min_yield <= high
+
+
+def most_trials(network: Network) -> int:
+    return MAX_TRIAL_STATES // network.system.size
 
 
 def _numbers(
@@ -298,12 +372,17 @@ def _numbers(
         if trials is not None:
             raise InputError("Give a count of trials, or one trial to replay, but not both.")
         return range(trial, trial + 1)
-    most, count = MAX_TRIAL_STATES // network.system.size, trials or DEFAULT_TRIALS[engine]
-    if engine == "fast" and not trials and network.limits.min_yield:
+    most, count = most_trials(network), trials or DEFAULT_TRIALS[engine]
+    if engine == "fast" and not trials:
         count = max(count, min(most, trials_to_show(network.limits.min_yield)))
     if count > most:
         raise InputError(f"{count:,} trials are too many: the limit for this network is {most:,}.")
     return range(count)
+
+
+def _replayed(circuit: Circuit) -> Circuit:
+    """The circuit whose testbench and file names a replayed chip has."""
+    return replace(circuit, design=replace(circuit.design, on_bench=True), extracted=None)
 
 
 def _paths(circuit: Circuit, folder: Path, trial: int | None) -> dict[str, Path]:
@@ -311,7 +390,7 @@ def _paths(circuit: Circuit, folder: Path, trial: int | None) -> dict[str, Path]
     if trial is None:
         names = [f"{name}_montecarlo.png", f"{name}_montecarlo.csv"]
     else:
-        folder, names = folder / f"{name}_trial{trial}", [*circuit.files, "waveforms.csv"]
+        folder, names = folder / f"{name}_trial{trial}", [*_replayed(circuit).files, WAVEFORMS]
     return {each: circuit.network.output(folder, each) for each in names}
 
 
@@ -332,11 +411,14 @@ def _write_trial(result: MonteCarlo, lot: Lot, paths: dict[str, Path]) -> None:
     """A folder in which ngspice runs this chip by itself, and what the engine found."""
     (number,), judge, system = result.trials.numbers, lot.judge, result.circuit.network.system
     drawn = mismatched_netlist(lot.design, lot.sites, lot.draws(result.seed, [number])[0])
-    chip = {result.circuit.netlist_file: drawn, MODELS_FILE: lot.reference.models}
-    texts = result.circuit.files | chip
+    chip = {circuit_file(lot.design): drawn, MODELS_FILE: lot.reference.models}
+    texts = _replayed(result.circuit).files | chip
     for name, text in texts.items():
         write_text(paths[name], text)
     if number in result.trials.outputs:
         times = judge.experiment.seconds / judge.seconds_per_unit
-        states = judge.shown(result.trials.outputs[number])
-        write_waveforms(paths["waveforms.csv"], times, system.labels_of(system.names), states, 9)
+        states, labels = judge.shown(result.trials.outputs[number]), system.labels_of(system.names)
+        if original := result.circuit.network.original:
+            labels += [f"original {label}" for label in original_labels(original)]
+            states = np.c_[states, original.apply(states)]
+        write_waveforms(paths[WAVEFORMS], times, labels, states, 9)

@@ -1,5 +1,6 @@
 """From a network to a sized circuit and its testbench."""
 
+import hashlib
 import re
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -18,7 +19,6 @@ from hamvlsi.dynamics.ideal import Ideal, ideal_of
 from hamvlsi.errors import InputError
 from hamvlsi.flow.fit import require_fit, require_room
 from hamvlsi.flow.result import Result
-from hamvlsi.flow.stale import REPORTS as REPORTS
 from hamvlsi.flow.stale import remove_stale, require_no_other_circuit
 from hamvlsi.manifest import Entry, Manifest
 from hamvlsi.models.network import Network
@@ -31,10 +31,9 @@ from hamvlsi.routing import place
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import write_text
 
-CORNER_LIMITS = {"trajectory_error": 0.03, "energy_drift": 0.03}  # unless the user set them
-# A corner's time scale is only reported, but its run must cover the window. The fit to a settling
-# motion strays furthest from the characterised scale, so that run goes on for longer.
-SETTLING_LIMITS = CORNER_LIMITS | {"final_state": 0.03, "time_scale_error": 0.12}
+# A corner's speed is only reported, but its run must cover the window. The fit to a settling motion
+# strays furthest from the characterised speed, so that run outlasts the window by this fraction.
+SETTLING_OVERRUN = 0.12
 MAX_PAIRS = 1_000
 MAX_SYNAPSES = 20_000
 RESERVED_NAMES = rf"models|gnd|temper|{PREFIX}.*"  # ngspice reads `temper` as the temperature
@@ -48,14 +47,14 @@ class Circuit(Result):
     extracted: str | None = None  # the netlist as drawn, which then stands in for the design's
 
     def at(self, corner: Corner) -> "Circuit":
-        """The same netlist, with the testbench, the models and the limits of another corner."""
+        """The same netlist and limits, with the testbench and the models of another corner."""
         if corner == self.design.corner:
             return self
         assert self.design.corner == TYPICAL
-        stated = self.network.limits.model_fields_set
-        defaults = SETTLING_LIMITS if self.ideal.settles else CORNER_LIMITS
-        wider = {key: limit for key, limit in defaults.items() if key not in stated}
-        ideal = replace(self.ideal, limits=self.ideal.limits.model_copy(update=wider))
+        ideal, limits = self.ideal, self.ideal.limits
+        if ideal.settles and "time_scale_error" not in limits.model_fields_set:
+            longer = limits.model_dump() | {"time_scale_error": SETTLING_OVERRUN}
+            ideal = replace(ideal, limits=limits.model_construct(limits.model_fields_set, **longer))
         return replace(self, ideal=ideal, design=self.design.at(corner))
 
     @property
@@ -89,6 +88,12 @@ class Circuit(Result):
             MODELS_FILE: models_for(self.design.top.devices(), self.design.corner),
             ngspice.INIT_FILE: ngspice.INIT,
         }
+
+    @property
+    def netlist_sha256(self) -> dict[str, str]:
+        """Of the netlist that ngspice is given, by the name of its file."""
+        text = self.files[self.netlist_file]
+        return {self.netlist_file: hashlib.sha256(text.encode()).hexdigest()}
 
     @cached_property
     def dropped(self) -> list[dict[str, Any]]:
@@ -126,8 +131,8 @@ class Circuit(Result):
     @property
     def notes(self) -> list[str]:
         """What the compiler did that the user did not write."""
-        notes = []
-        if removed := self.ideal.reduction.removed:
+        notes = list(self.network.system.notes)
+        if removed := self.ideal.reduction.zero_modes:
             notes.append(
                 f"Removed {removed} zero mode{'s' * (removed > 1)}, which any error in a weight "
                 "would set drifting. The probes name the circuit's own states, and state_map leads "

@@ -64,6 +64,7 @@ class Simulation(Result):
             "energy": None if self.energy is None else float(self.energy[0]),
             "final_energy": None if self.energy is None else float(self.energy[-1]),
             "final_state": {name: values[-1].tolist() for name, values in self.groups.items()},
+            "notes": list(system.notes),
         }
         if self.scaling:
             document["full_scale"] = system.listed(self.scaling.full_scale)

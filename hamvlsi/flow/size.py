@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,8 @@ import numpy as np
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.sizing import enlarges
 from hamvlsi.errors import InputError
-from hamvlsi.flow.montecarlo import (
-    LOSSES,
-    MonteCarlo,
-    lot_of,
-    montecarlo_circuit,
-    trials_to_show,
-    yield_interval,
-)
+from hamvlsi.flow.layout import post_layout
+from hamvlsi.flow.montecarlo import MonteCarlo, lot_of, montecarlo_circuit, most_trials
 from hamvlsi.flow.netlist import Circuit, netlist
 from hamvlsi.flow.result import Result
 from hamvlsi.flow.verify import require_verifiable
@@ -29,15 +23,15 @@ from hamvlsi.models.settings import MOST_COPIES, Limits
 from hamvlsi.progress import LOG
 from hamvlsi.report.size import draw_curve, settings_text
 from hamvlsi.storage import plain
+from hamvlsi.variation.advice import AT_REST, BY_AREA
 from hamvlsi.variation.sites import roles_of
+from hamvlsi.variation.statistics import LOSSES, trials_to_show, within, yield_interval
 from hamvlsi.variation.trials import Lot
 
-DEFAULT_YIELD = 0.9
 LADDER = (0.0, 1.0, 4.0, 16.0, 64.0)
 SHORT_CLIMB = 3  # rungs, where copies are needed anyway. The rest are then a last resort
 BISECTIONS = 4
 LEAST_TRIALS, MOST_TRIALS = 2_000, 100_000
-TRIALS_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True)
@@ -47,8 +41,9 @@ class Point:
     design_hash: str
     area_um2: float  # of a macro, or of the part of a tile that is used
     fits: bool  # its target
-    yield_: float = 0.0
-    interval: tuple[float, float] = (0.0, 1.0)
+    chip_error: float  # that nine chips in ten are within
+    yield_: float
+    interval: tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +62,7 @@ class Sizing(Result):
 
     @property
     def passed(self) -> bool:
-        return self.best.fits and _confirms(self.confirmation, self.wanted)
+        return self.best.fits and self.confirmation.passed
 
     @property
     def obstacle(self) -> str | None:
@@ -84,6 +79,11 @@ class Sizing(Result):
             return "a chip that large does not fit the tile"
         return f"no chip of up to {MOST_COPIES} copies shows it with 95% confidence"
 
+    @property
+    def advice(self) -> tuple[str, ...]:
+        """What to try instead of more area."""
+        return tuple(line for line in self.confirmation.advice if not line.startswith(BY_AREA))
+
     def to_json(self) -> dict[str, Any]:
         def row(point: Point) -> dict[str, Any]:
             return {key.rstrip("_"): value for key, value in asdict(point).items()}
@@ -91,8 +91,10 @@ class Sizing(Result):
         return plain(
             {
                 "name": self.network.name,
+                "chip_error": asdict(self.confirmation.chip_error),
                 "passed": self.passed,
                 "obstacle": self.obstacle,
+                "advice": self.advice,
                 "wanted_yield": self.wanted,
                 "sizing": self.best.sizing,
                 "copies": self.best.copies,
@@ -118,14 +120,17 @@ def size(
 ) -> Sizing:
     """Find the `sizing` and `copies` of least area that yield `min_yield`, with 95% confidence.
 
-    The default is the network's own limit, or else 90%. With `out`, draw the curve there.
+    The default is the network's own limit. With `out`, draw the curve there.
     """
-    wanted = network.limits.min_yield or DEFAULT_YIELD
     if min_yield is not None:
-        wanted = as_table(Limits, {"min_yield": min_yield}).min_yield or wanted
-    if (trials := max(LEAST_TRIALS, trials_to_show(wanted))) > MOST_TRIALS:
-        most = 1 - LOSSES / MOST_TRIALS
-        raise InputError(f"A yield of {wanted} takes too many trials to show. The most is {most}.")
+        stated = {"min_yield": as_table(Limits, {"min_yield": min_yield}).min_yield}
+        network = replace(network, limits=network.limits.model_copy(update=stated))
+    wanted = network.limits.min_yield
+    most = min(MOST_TRIALS, most_trials(network))
+    if (trials := max(LEAST_TRIALS, trials_to_show(wanted))) > most:
+        raise InputError(
+            f"A yield of {wanted} takes too many trials to show. The most is {1 - LOSSES / most:g}."
+        )
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed must be a whole number from 0, not {seed!r}.")
     require_verifiable(network)
@@ -134,21 +139,19 @@ def size(
         plot.unlink(missing_ok=True)  # an old curve must not outlive a run that breaks off
 
     search = _Search(network, wanted, trials, seed)
-    search.climb()
-    ceiling = search.good(search.points[0], MOST_COPIES, endless=True) / trials
-    search.multiply()
-    for sizing in LADDER[SHORT_CLIMB:]:
-        if ceiling > wanted and all(p.fits and not search.reaches(p) for p in search.points):
-            search.point(sizing)
-            search.multiply()
+    ceiling = search.explore()
     fitting = [point for point in search.points if point.fits] or search.points
     reaching = sorted(filter(search.reaches, fitting), key=lambda p: (p.area_um2, -p.yield_))
-    for best in reaching or [max(fitting, key=lambda p: (p.yield_, -p.area_um2))]:
+    candidates = reaching or [max(fitting, key=lambda p: (p.yield_, -p.area_um2))]
+    confirm = partial(montecarlo_circuit, trials=trials, seed=seed + 1, scheduler=scheduler)
+    for best in candidates:
         LOG.info("Confirming %s", settings_text(best.sizing, best.copies))
         circuit, _ = search.lots[best.design_hash]
-        found = montecarlo_circuit(circuit, trials=trials, seed=seed + 1, scheduler=scheduler)
-        if _confirms(found, wanted):
+        if best.fits:
+            circuit = post_layout(circuit)
+        if best is candidates[-1] or confirm(circuit, cross_checks=0).passed:
             break
+    found = confirm(circuit)  # the cross-check is slow, so only the chosen chip gets it
     result = Sizing(wanted, tuple(search.points), ceiling, best, found, plot.name if plot else None)
     if plot:
         draw_curve(plot, result.to_json())
@@ -162,6 +165,7 @@ class _Search:
         self.network, self.wanted, self.trials, self.seed = network, wanted, trials, seed
         self.lots: dict[str, tuple[Circuit, Lot]] = {}
         self._points: dict[str, Point] = {}
+        self._outcome = cache(self._try)
 
     @property
     def points(self) -> list[Point]:
@@ -169,6 +173,17 @@ class _Search:
 
     def reaches(self, point: Point) -> bool:
         return point.interval[0] >= self.wanted
+
+    def explore(self) -> float:
+        """Tries sizings and copies. Returns the yield that the most of both would give."""
+        self.climb()
+        ceiling = self.good(self.points[0], MOST_COPIES, endless=True) / self.trials
+        self.multiply()
+        for sizing in LADDER[SHORT_CLIMB:]:
+            if ceiling > self.wanted and all(p.fits and not self.reaches(p) for p in self.points):
+                self.point(sizing)
+                self.multiply()
+        return ceiling
 
     def climb(self) -> None:
         """Up the ladder until the yield is reached or the tile is full, then back by halves."""
@@ -191,12 +206,13 @@ class _Search:
         """
         least_um2 = min((p.area_um2 for p in self.points if self.reaches(p)), default=math.inf)
         chosen = None
-        for point in [each for each in self.points if each.fits and not self.reaches(each)]:
+        for point in self.points:
+            if point.copies > 1 or not point.fits or self.reaches(point):
+                continue
             counts = [k for k in range(2, MOST_COPIES + 1) if k * point.area_um2 < least_um2]
-            if (k := bisect_left(counts, True, key=partial(self._would_reach, point))) < len(
-                counts
-            ):
-                least_um2, chosen = counts[k] * point.area_um2, (point.sizing, counts[k])
+            enough = bisect_left(counts, True, key=partial(self._would_reach, point))
+            if enough < len(counts):
+                least_um2, chosen = counts[enough] * point.area_um2, (point.sizing, counts[enough])
         if chosen:
             sizing, copies = chosen
             for each in range(copies, min(copies + 2, MOST_COPIES + 1)):  # and one to fall back on
@@ -208,34 +224,39 @@ class _Search:
         circuit = netlist(replace(self.network, chip=chip))
         name = circuit.design.hash
         if name not in self._points:
+            if circuit.ideal.still and lot_of(circuit).judge.conserved:
+                raise InputError(AT_REST)
             LOG.info("Trying %s", settings_text(sizing, copies))
             self.lots[name] = circuit, lot_of(circuit)
-            point = Point(sizing, copies, name, *_area(circuit.design))
-            good = self.good(point)
-            interval = yield_interval(good, self.trials)
-            self._points[name] = replace(point, yield_=good / self.trials, interval=interval)
+            error, good = self._outcome(name, 1, False)
+            self._points[name] = Point(
+                sizing,
+                copies,
+                name,
+                *_area(circuit.design),
+                chip_error=error,
+                yield_=good / self.trials,
+                interval=yield_interval(good, self.trials),
+            )
         return self._points[name]
 
     def good(self, point: Point, copies: int = 1, endless: bool = False) -> int:
         """How many of the trials would pass: with so many copies, or with an endless sizing."""
-        _, lot = self.lots[point.design_hash]
-        activations, good = bool(lot.design.activations), 0
+        return self._outcome(point.design_hash, copies, endless)[1]
+
+    def _try(self, design_hash: str, copies: int, endless: bool) -> tuple[float, int]:
+        """The error that nine chips in ten are within, and the number of good chips."""
+        _, lot = self.lots[design_hash]
+        activations, spread = bool(lot.design.activations), 1 / math.sqrt(copies)
         varied = np.array([not (endless and enlarges(r, activations)) for r in roles_of(lot.sites)])
-        for first in range(0, self.trials, TRIALS_AT_ONCE):
-            draws = lot.draws(self.seed, range(first, min(first + TRIALS_AT_ONCE, self.trials)))
-            figures = lot.figures(draws * varied / math.sqrt(copies), transient=False)
-            good += int((lot.judge.scores(figures) <= 1).sum())
-        return good
+        figures = lot.figures(self.seed, range(self.trials), spread * varied, spread)
+        return within(figures["chip_error"], 0.9), int((lot.judge.scores(figures) <= 1).sum())
 
     def _would_reach(self, point: Point, copies: int) -> bool:
         return yield_interval(self.good(point, copies), self.trials)[0] >= self.wanted
 
     def _ends(self, point: Point) -> bool:
         return self.reaches(point) or not point.fits
-
-
-def _confirms(found: MonteCarlo, wanted: float) -> bool:
-    return "agreement" not in found.failures and found.interval[0] >= wanted
 
 
 def _area(design: Design) -> tuple[float, bool]:

@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -23,6 +23,7 @@ from hamvlsi.pdk.corners import TYPICAL, Corner, as_corner
 from hamvlsi.report.waveforms import write_comparison
 from hamvlsi.spice import ngspice
 from hamvlsi.spice.fanout import branched
+from hamvlsi.storage import sha256
 from hamvlsi.verification.field import measure_field
 from hamvlsi.verification.nonlinear import judge_course
 from hamvlsi.verification.small_signal import LinearModel, measure_linear, run_linear
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 THREADS = min(4, os.cpu_count() or 1)  # only the transistors' equations are shared out
 MAX_PAIRS = 250  # ngspice 39 takes 1,004 pins on a subcircuit
 MAX_SYNAPSES = 6_000
+LIMIT_KEYS = {"modes": ["frequency_error", "min_q"], "final_state_error": ["final_state"]}
 MAX_DEVICE_STEPS = 500_000_000  # about half an hour
 LIMIT_SECONDS_A_DEVICE_STEP = 1e-4  # some thirty times what a run takes
 
@@ -43,6 +45,7 @@ LIMIT_SECONDS_A_DEVICE_STEP = 1e-4  # some thirty times what a run takes
 class Verification(Result):
     circuit: Circuit
     verdict: Verdict
+    sha256: dict[str, str]  # of the netlist that was simulated, and of any GDS it came from
     plot: str | None = None  # its name in the output folder
 
     @property
@@ -50,10 +53,14 @@ class Verification(Result):
         return self.verdict.passed
 
     @property
+    def not_checked(self) -> tuple[str, ...]:
+        judged = judged_limits(self.verdict.checks)
+        return (*self.verdict.not_checked, *self.circuit.ideal.limits.not_judged(judged, "here"))
+
+    @property
     def time_scale_error(self) -> float | None:
         """The time scale that fits best, over the one designed for the typical corner, less 1."""
-        transient, slowness = self.verdict.transient, self.circuit.design.slowness
-        return transient.comparison.time_scale * slowness - 1 if transient else None
+        return time_scale_error(self.circuit, self.verdict)
 
     def to_json(self) -> dict[str, Any]:
         verdict, transient = self.verdict, self.verdict.transient
@@ -67,7 +74,7 @@ class Verification(Result):
             "final_state": None,
             "modes": [asdict(mode) | {"held": not mode.faults} for mode in verdict.modes],
             "small_signal": None,
-            "not_checked": list(verdict.not_checked),
+            "not_checked": list(self.not_checked),
             "plot": self.plot,
             "csv": self.plot and self.plot.removesuffix("png") + "csv",
         }
@@ -92,6 +99,16 @@ class Verification(Result):
         }
 
 
+def time_scale_error(circuit: Circuit, verdict: Verdict) -> float | None:
+    transient = verdict.transient
+    return transient.comparison.time_scale * circuit.design.slowness - 1 if transient else None
+
+
+def judged_limits(checks: Iterable[Check]) -> set[str]:
+    """The keys of `[limits]` that these checks apply."""
+    return {key for check in checks for key in LIMIT_KEYS.get(check.name, [check.name])}
+
+
 def verify(
     network: Network,
     out: Path | str | None = None,
@@ -110,11 +127,11 @@ def verify(
     if not post_layout:
         if capacitance_scale != 1:
             raise InputError("Only a post-layout run has wiring capacitance to scale.")
-        return verify_circuit(netlist(network).at(corner), out)
+        return verify_circuit(netlist(network, must_fit=True).at(corner), out)
     from hamvlsi.flow.layout import layout_circuit
 
     with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
-        drawn = layout_circuit(netlist(network), out or scratch)
+        drawn = layout_circuit(netlist(network, must_fit=True), out or scratch)
         return verify_layout(drawn, out, capacitance_scale, corner)
 
 
@@ -128,15 +145,17 @@ def verify_layout(
     capacitance_scale: float = 1.0,
     corner: Corner = TYPICAL,
 ) -> Verification:
+    source = {drawn.gds.name: sha256(drawn.gds)}
     circuit, wiring = drawn.extracted(capacitance_scale)
     result = verify_circuit(circuit.at(corner), out)
     checks = (Check("drc_violations", len(drawn.violations), 0),)
-    return replace(result, verdict=result.verdict.as_drawn(checks, wiring))
+    verdict = result.verdict.as_drawn(checks, wiring)
+    return replace(result, verdict=verdict, sha256=result.sha256 | source)
 
 
 def verify_circuit(circuit: Circuit, out: Path | str | None = None) -> Verification:
     if out is None:
-        return Verification(circuit, run_checks(circuit, circuit.files))
+        return Verification(circuit, run_checks(circuit, circuit.files), circuit.netlist_sha256)
     plot, table = (
         circuit.network.output(Path(out), f"{circuit.stem}_verify.{kind}")
         for kind in ("png", "csv")
@@ -148,11 +167,12 @@ def verify_circuit(circuit: Circuit, out: Path | str | None = None) -> Verificat
         drawing = pool.submit(import_module, "hamvlsi.report.verification")  # while ngspice runs
         verdict = run_checks(circuit, circuit.files)
     if verdict.transient is None:
-        return Verification(circuit, verdict)
+        return Verification(circuit, verdict, circuit.netlist_sha256)
     drawing.result().draw_verification(plot, circuit.network, verdict, circuit.design.corner.name)
     system = circuit.network.system
-    write_comparison(table, system.labels_of(system.names), verdict.transient.comparison)
-    return Verification(circuit, verdict, plot.name)
+    labels, comparison = system.labels_of(system.names), verdict.transient.comparison
+    write_comparison(table, labels, comparison, circuit.network.original)
+    return Verification(circuit, verdict, circuit.netlist_sha256, plot.name)
 
 
 def time_limit(circuit: Circuit) -> float:

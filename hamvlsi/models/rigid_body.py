@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from hamvlsi.models.system import MAX_DENSE_PAIRS, ROUND_OFF, Floats
 
@@ -50,6 +49,8 @@ def within(matrix: csr_array, errors: csr_array) -> Restored:
     """The same, where each entry may be wrong by as much as `errors` says."""
     if matrix.shape[0] > MAX_DENSE_PAIRS or not errors.count_nonzero():
         return Restored(matrix, [])  # no modes are found for a larger one
+    from scipy.sparse.csgraph import connected_components  # slow to import, and seldom needed
+
     full, bounds, shapes = matrix.toarray(), errors.toarray(), []
     count, part_of = connected_components(matrix, directed=False)
     for members in (np.flatnonzero(part_of == part) for part in range(count)):

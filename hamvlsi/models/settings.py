@@ -1,11 +1,13 @@
 """The `[chip]` and `[limits]` tables."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 MOST_COPIES = 16
+STATED_LIMITS = "these limits of yours"
 
 
 class Table(BaseModel):
@@ -40,7 +42,24 @@ class Limits(Table):
     frequency_error: Positive = 0.03
     min_q: Positive = 100.0
     offset: Positive = 0.1
-    min_yield: Annotated[float, Field(gt=0, lt=1)] | None = None  # of mismatched chips
+    chip_error: Positive = 0.05  # of a fabricated chip: its mismatch, noise and wiring together
+    min_yield: Annotated[float, Field(gt=0, lt=1)] = 0.9
+
+    def bounds_on_chips(self, conserved: bool) -> list[str]:
+        """The keys whose limits a chip's error must meet.
+
+        A `conserved` motion is judged on its trajectory, and any other on its final state.
+        """
+        stated = self.model_fields_set
+        keys = ["trajectory_error"] if conserved else ["trajectory_error", "final_state"]
+        keys = ["chip_error"] if "chip_error" in stated else [x for x in keys if x in stated]
+        return ["chip_error" if conserved else "offset", *keys]
+
+    def not_judged(self, judged: Iterable[str], where: str) -> list[str]:
+        """A line for a verdict's omissions, if it leaves out any limit that the user stated."""
+        if keys := sorted(self.model_fields_set.difference(judged)):
+            return [f"{STATED_LIMITS} {where}: {', '.join(keys)}"]
+        return []
 
     def for_non_linear(self) -> "Limits":
         """With a non-linear model's defaults, which still count as not stated."""

@@ -13,10 +13,10 @@ from hamvlsi.models.system import Floats
 from hamvlsi.report.picture import save_picture
 
 TITLES = {
+    "chip_error": "chip error: mismatch, noise and wiring together",
     "frequency_error": "frequency error of the worst mode",
     "min_q": "Q of the worst mode",
     "offset": "offset of the worst state, of its range",
-    "final_state_error": "error of the worst final state",
     "trajectory_error": "trajectory error",
 }
 BINS = 40
@@ -27,12 +27,14 @@ GOOD, BAD = "tab:blue", "tab:red"
 
 def draw_montecarlo(path: Path, facts: Mapping[str, Any], figures: Mapping[str, Floats]) -> None:
     """`facts` is the result's JSON, and `figures` has a value for each trial."""
-    limits = facts["limits"] | {"final_state_error": facts["limits"]["offset"]}
+    limits = facts["limits"]
     names = [name for name in TITLES if name in figures]
+    if facts["modes"]:  # its chip error is that of its trajectory
+        names.remove("trajectory_error")
     figure = Figure(figsize=(12, 7.5), layout="constrained")
     axes = iter(figure.subplots(2, len(names) // 2 + 1).flat)
     for name in names:
-        _histogram(next(axes), name, figures[name][~np.isnan(figures[name])], limits.get(name))
+        _histogram(next(axes), name, figures[name][np.isfinite(figures[name])], limits.get(name))
     if facts["modes"]:
         errors = [mode["frequency_error"] for mode in facts["modes"]]
         _spreads(next(axes), "mode", "frequency error", errors, limits["frequency_error"])

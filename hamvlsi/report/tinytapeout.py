@@ -88,8 +88,8 @@ For another start, find (state - offset) / full scale here. For a negative one, 
 {loads}
 {way_back}## External hardware
 
-A {bias_na:g} nA current source, two voltage sources that resolve 0.1 mV, and an oscilloscope with
-two high-impedance probes. The outputs were designed for a load of {pad}.
+A {bias_na:g} nA current source, two voltage sources with steps of 1 mV or finer, and an
+oscilloscope with two high-impedance probes. The outputs were designed for a load of {pad}.
 """
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hamvlsi.dynamics.scaling import DRIVE, MAX_DRIVE
 from hamvlsi.models.system import Floats
-from hamvlsi.variation.judge import Figures
+from hamvlsi.variation.judge import Figures, Judge
 from hamvlsi.variation.trials import Lot, Trials
 from hamvlsi.verification.verdict import Check, Judged
 
@@ -32,21 +33,26 @@ def cross_check(
 ) -> tuple[Agreement, ...]:
     fast = lot.run("fast", seed, numbers, alone=True)
     reference = lot.run("ngspice", seed, numbers, scheduler)
-    return tuple(_compare(lot, fast, reference, row) for row in range(len(numbers)))
+    others = lot.figures(0, range(CHIPS_FOR_A_SPREAD), transient=False)
+    return tuple(_compare(lot.judge, fast, reference, row, others) for row in range(len(numbers)))
 
 
-def _compare(lot: Lot, fast: Trials, reference: Trials, row: int) -> Agreement:
-    judge, number = lot.judge, fast.numbers[row]
+def _compare(judge: Judge, fast: Trials, reference: Trials, row: int, others: Figures) -> Agreement:
+    number = fast.numbers[row]
     if number in reference.unconverged:
         return Agreement(number, (Check("unconverged", 1, 0, reference.unconverged[number]),), 0.0)
     found, wanted = ({k: v[row] for k, v in each.figures.items()} for each in (fast, reference))
     runs = np.array([fast.outputs[number], reference.outputs[number]])
-    end = max(1, np.cumprod(np.abs(runs).max(axis=(0, 2)) < SATURATED).sum())
+    reach = np.full(runs.shape[-1], SATURATED)
+    if min(found["chip_error"], wanted["chip_error"]) > judge.chip_error_limit:
+        # The fast engine lacks the lag of an overdriven neuron. This chip is lost in any case.
+        reach = np.minimum(reach, judge.drive * MAX_DRIVE / DRIVE)
+    end = max(1, np.cumprod((np.abs(runs) < reach).all(axis=(0, 2))).sum())
     if judge.modes is not None:
         # The least difference in frequency parts two oscillations in the end.
         periods = judge.experiment.top_rate * judge.experiment.seconds[-1] / (2 * np.pi)
         allowed = TRAJECTORY * max(1, round(periods) / PERIODS)
-        checks = _of_modes(lot, judge.modes.frequencies, found, wanted)
+        checks = _of_modes(judge, judge.modes.frequencies, found, wanted, others)
     else:
         misses = (found["final_state"] - wanted["final_state"]) / judge.final_sizes
         errors = np.array([found["final_state_error"], wanted["final_state_error"]])
@@ -57,13 +63,23 @@ def _compare(lot: Lot, fast: Trials, reference: Trials, row: int) -> Agreement:
         if end < runs.shape[1] and lost_by > 0:
             checks = []  # it is lost in both, and where a saturated circuit ends says nothing more
         allowed = max(TRAJECTORY, SHARE * wanted["trajectory_error"])
+    checks += _of_chip_error(judge, found, wanted, saturated=end < runs.shape[1])
     checks.append(_check("trajectory", judge.distance(*runs[:, :end]), allowed))
     return Agreement(number, tuple(checks), float(end / runs.shape[1]))
 
 
-def _of_modes(lot: Lot, frequencies: Floats, found: Figures, wanted: Figures) -> list[Check]:
-    judge, limits, errors = lot.judge, lot.judge.limits, wanted["frequency_errors"]
-    others = lot.figures(lot.draws(0, range(CHIPS_FOR_A_SPREAD)), transient=False)
+def _of_chip_error(judge: Judge, found: Figures, wanted: Figures, saturated: bool) -> list[Check]:
+    """A final state is compared state by state instead, and a saturated circuit not at all."""
+    errors, limit = np.array([found["chip_error"], wanted["chip_error"]]), judge.chip_error_limit
+    if not judge.conserved or judge.at_rest or (saturated and errors.min() > limit):
+        return []
+    return [_check("chip_error", np.diff(errors), SHARE * max(limit, errors[1]))]
+
+
+def _of_modes(
+    judge: Judge, frequencies: Floats, found: Figures, wanted: Figures, others: Figures
+) -> list[Check]:
+    limits, errors = judge.limits, wanted["frequency_errors"]
     typical = np.median(np.abs(others["frequency_errors"]), axis=0)
     # Of two modes at one frequency, either may be the one that grows.
     found_losses, losses = (

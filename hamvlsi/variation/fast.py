@@ -59,7 +59,7 @@ class FastEngine:
         return replace(self, lags=lags, leaks=drive - static_drive - lags @ outputs)
 
     def observe(
-        self, draws: Floats, transient: bool = True, noise: Floats | None = None
+        self, draws: Floats, noise: Floats | None = None, transient: bool = True
     ) -> Observed:
         """`noise` is added to the rates: by trial, step and neuron."""
         chips, centre = self._chips(draws), self.experiment.centre

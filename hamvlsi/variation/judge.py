@@ -1,7 +1,7 @@
-"""The figures of mismatched chips, and which of the limits each misses.
+"""The figures of fabricated chips, and which of the limits each misses.
 
-An oscillator is judged on its modes' frequencies, their Q and its offset, since any real chip soon
-parts from the ideal trajectory. Any other network is judged on where it ends.
+A chip's error is that of its trajectory if the network conserves an energy, and otherwise that of
+its final state. An oscillator is also judged on its modes' frequencies, their Q and its offset.
 """
 
 import math
@@ -11,6 +11,7 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from hamvlsi import dynamics
+from hamvlsi.circuit.calibration import outputs_loaded_by
 from hamvlsi.circuit.design import Design
 from hamvlsi.dynamics.course import Course
 from hamvlsi.dynamics.form import symplectic_unit
@@ -50,6 +51,8 @@ class Judge:
     seconds_per_unit: float
     drive: Floats | float  # the range, in shares of the full scale
     modes: Modes | None
+    conserved: bool  # the network has an energy that must not change
+    at_rest: bool  # it starts at its equilibrium, so there is no motion to measure an error against
     # The rest is of the user's own states.
     to_user: StateMap
     exponential: bool
@@ -59,6 +62,27 @@ class Judge:
     motions: Floats  # the ideal one over `sizes`: by speed, sample that is judged, and state
     final: Floats
     final_sizes: Floats
+
+    @property
+    def chip_error_key(self) -> str:
+        """The key of `[limits]` that bounds the chip error."""
+        keys = self.limits.bounds_on_chips(self.conserved)
+        return min(keys, key=lambda key: getattr(self.limits, key))
+
+    @property
+    def chip_error_limit(self) -> float:
+        return getattr(self.limits, self.chip_error_key)
+
+    @property
+    def chip_error_check(self) -> str:
+        """The name that the chip error has among the `ratios`."""
+        return "chip_error" if self.conserved else "final_state_error"
+
+    @property
+    def judged_limits(self) -> set[str]:
+        """The keys of `[limits]` that each chip must meet."""
+        modes = [] if self.modes is None else ["frequency_error", "min_q"]
+        return {"offset", *modes, *self.limits.bounds_on_chips(self.conserved)}
 
     def shown(self, outputs: Floats) -> Floats:
         states = self.to_user.apply(outputs)
@@ -82,10 +106,12 @@ class Judge:
 
     def ratios(self, figures: Figures) -> Figures:
         """For each check, each trial's figure over its limit. It passes up to 1; a NaN fails."""
-        limits = self.limits
+        limits, ratios = self.limits, {}
+        if self.chip_error_check in figures:  # it takes a transient
+            ratios[self.chip_error_check] = figures[self.chip_error_check] / self.chip_error_limit
         if self.modes is None:
-            return {"final_state_error": figures["final_state_error"] / limits.offset}
-        return {
+            return {"final_state_error": figures["final_state_error"] / limits.offset} | ratios
+        return ratios | {
             "frequency_error": figures["frequency_error"] / limits.frequency_error,
             "min_q": limits.min_q / np.maximum(figures["min_q"], limits.min_q / WORST_RATIO),
             "offset": figures["offset"] / limits.offset,
@@ -123,8 +149,11 @@ class Judge:
 
     def _of_transient(self, outputs: Floats) -> Figures:
         figures = self._of_path(self.shown(outputs[:, : self.motions.shape[1]]) / self.sizes)
-        drive = np.abs(outputs).max(axis=(1, 2))
-        return self.of_final_states(outputs[:, -1]) | figures | {"drive": drive}
+        figures |= self.of_final_states(outputs[:, -1])
+        errors = figures["trajectory_error" if self.conserved else "final_state_error"]
+        if self.conserved and self.at_rest:
+            errors = np.full(len(errors), np.inf)
+        return {"chip_error": errors} | figures | {"drive": np.abs(outputs).max(axis=(1, 2))}
 
     def _of_path(self, states: Floats) -> Figures:
         """The mean square miss at every speed is one product of matrices; a spline joins them."""
@@ -166,12 +195,17 @@ def judge_of(ideal: Ideal | Course, design: Design) -> Judge:
     top_rate = max(ideal.top_frequency, 0 if modes else ideal.rate / 2) / unit
     ends = np.cumsum(system.sizes).tolist()
     from_outputs = StateMap(np.diag(scaling.full_scale), scaling.centre)
+    load_volts = np.subtract(*design.load_pins(scaling.to_sigmoid(ideal.start)))
+    loaded = outputs_loaded_by(design.cells.sigmoid, load_volts)
+    conserved = isinstance(ideal, Ideal) or ideal.conserved
     return Judge(
-        experiment=Experiment(scaling.to_sigmoid(ideal.start), times * unit, top_rate, centre),
+        experiment=Experiment(loaded, times * unit, top_rate, centre),
         limits=ideal.limits,
         seconds_per_unit=unit,
         drive=scaling.drive,
         modes=modes,
+        conserved=conserved,
+        at_rest=ideal.still,
         to_user=ideal.reduction.state_map.after(from_outputs),
         exponential=bool(system.exponentials),
         groups=tuple(map(slice, [0, *ends], ends)),

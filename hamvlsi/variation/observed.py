@@ -14,7 +14,7 @@ from hamvlsi.models.system import Floats
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    start: Floats
+    start: Floats  # as the load pins set it
     seconds: Floats  # evenly spaced from the release, which is not among them, to the window's end
     top_rate: float  # of the ideal motion
     centre: Floats | None  # the ideal equilibrium, if the network oscillates about one

@@ -1,7 +1,7 @@
 """The reference engine: each mismatched chip, transistor by transistor, in ngspice."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,14 +36,18 @@ class ReferenceEngine:
     def files(self, draws: Floats) -> dict[str, str]:
         return to_run(self.design, mismatched_netlist(self.design, self.sites, draws), self.models)
 
-    def observe(self, draws: Floats) -> Observed:
+    def observe(self, draws: Floats, noise: Floats | None = None) -> Observed:
         """One trial. It raises `ngspice.Unfinished` if an analysis does not converge.
 
         The neurons are read directly, so a shuttle's chip needs only the first of its releases.
         """
         design, files, centre = self.design, self.files(draws[0]), self.experiment.centre
         seconds = self.bench.start_seconds + self.experiment.seconds
-        vectors = self._transient(files, self.bench.step_seconds, seconds[-1])
+        step_seconds, sources = self.bench.step_seconds, []
+        if noise is not None:
+            sources = [*self._noise_sources(noise[0])]
+            step_seconds = min(step_seconds, self.experiment.seconds[-1] / noise.shape[1] / 2)
+        vectors = self._transient(files, step_seconds, seconds[-1], sources)
 
         def sample(stem: str) -> Floats:
             volts = np.interp(seconds, vectors["time"], difference(vectors, stem))
@@ -64,9 +68,26 @@ class ReferenceEngine:
         vectors = self._transient(self.files(draws), ZEROING_STEP_SECONDS, seconds)
         return self._kept(vectors, SETTLING_SECONDS), self._kept(vectors, seconds)
 
-    def _transient(self, files: dict[str, str], step_seconds: float, seconds: float) -> Vectors:
+    def _noise_sources(self, rates: Floats) -> Iterator[str]:
+        """Currents into the summing lines, from the release on. `rates` is by step and neuron.
+
+        A table in a B source forces no time points, which would damp the motion.
+        """
+        design, step_seconds = self.design, self.experiment.seconds[-1] / len(rates)
+        middles = np.r_[-1, 0, np.arange(len(rates) + 2) + 0.5]
+        seconds = self.bench.start_seconds + step_seconds * middles
+        coulombs = design.farads * design.cells.sigmoid.full_scale_volts
+        amps = np.pad(rates, ((2, 2), (0, 0))) * coulombs / 2  # a current counts on both lines
+        amps[2] /= 0.75  # the first step's charge has half the time to rise in
+        for nets, its in zip(design.nets, amps.T, strict=True):
+            table = "".join(f"\n+ , {t:.9g}, {i:.4g}" for t, i in zip(seconds, its, strict=True))
+            yield f"Bnoise_{nets.out} {CHIP}.{nets.sum}_m {CHIP}.{nets.sum}_p i=pwl(time{table})"
+
+    def _transient(
+        self, files: dict[str, str], step_seconds: float, seconds: float, added: Iterable[str] = ()
+    ) -> Vectors:
         lines = [f".tran {step_seconds:.6g} {seconds + step_seconds:.9g} 0 {step_seconds:.6g}"]
-        lines += [f".save v({net})" for net in kept_nets(self.design)]
+        lines += [*added, *(f".save v({net})" for net in kept_nets(self.design))]
         text = TRANSIENT.sub("\n".join(lines), self.bench.text)
         run = ngspice.run(text, files, self.limit_seconds)
         vectors = run.require("transient", 1)

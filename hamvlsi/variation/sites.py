@@ -50,10 +50,23 @@ def roles_of(sites: Sequence[Site]) -> np.ndarray:
     return np.array([site.role for site in sites for _ in site.draws])
 
 
+def for_dc_sweeps(design: Design) -> Design:
+    """Without the wiring's capacitors, which only slow a sweep, and with each held net one node.
+
+    A hold draws a current that the running chip does not, and a wire's resistance would turn that
+    into an error of the held potential.
+    """
+    if design.extracted is None:
+        return design
+    held = "|".join(f"{re.escape(nets.u)}_[pm]" for nets in design.nodes)
+    netlist = re.sub(rf"(?m)^(C\d+|R\d+ ({held})(\.\d+)?) .*\n", "", design.extracted)
+    return replace(design, extracted=re.sub(rf"(?<= )({held})\.\d+(?= )", r"\1", netlist))
+
+
 def nominal_files(design: Design) -> dict[str, str]:
     """What a deck of the chip without mismatch includes."""
     models = models_for(design.top.devices(), design.corner)
-    return to_run(design, design.netlist, models)
+    return to_run(design, design.extracted or design.netlist, models)
 
 
 def mismatched_files(design: Design, sites: Sequence[Site], draws: Floats) -> dict[str, str]:
@@ -98,9 +111,15 @@ def mismatched_netlist(design: Design, sites: Sequence[Site], draws: Floats) -> 
 
         return replace(cell, parts=tuple(map(one, cell.parts)))
 
+    def with_draws(instance: re.Match[str]) -> str:
+        its = by_path[f"{CHIP}.{instance[1]}"]
+        return instance[0] + "".join(f" draw{k}={each}" for k, each in enumerate(its))
+
     title = (
         f"* Written by hamvlsi: {design.name} with mismatch. Draws are in standard deviations.\n"
     )
+    if design.extracted:  # it is flat, and each device has its path in the schematic for a name
+        return title + re.sub(r"(?m)^(x\S+) .*", with_draws, design.extracted)
     return title + subcircuits(drawn(design.top.renamed(design.pins), CHIP), design.name)
 
 

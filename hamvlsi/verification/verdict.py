@@ -120,7 +120,8 @@ def judge(
         drawn_checks = (doubt_check(gain, ideal.modes, energies, ideal, design),)
     exercised = exercised_modes(ideal.modes, energies, ideal) & (transient is not None)
     weights, defect = weights_as_built(design, linear)
-    modes = check_modes(ideal.modes, weights, exercised.tolist(), ideal.reduction.removed, limits)
+    first_index = ideal.reduction.zero_modes
+    modes = check_modes(ideal.modes, weights, exercised.tolist(), first_index, limits)
     rest = -np.linalg.lstsq(linear.rates, linear.drive)[0]
     offsets = np.abs(rest - design.scaling.to_sigmoid(dynamics.equilibrium(design.system))) / DRIVE
     checks += [

@@ -12,7 +12,7 @@ from hamvlsi.flow.verify import verify_layout
 
 KEYS = """frequencies order turned crossings wire_length tracks baselines netlist testbench
 start_seconds seconds_per_unit probes passed trajectory_error time_scale_error energy_drift
-final_state gds top_cell area_um2 drc_violations lvs_match design_hash"""
+final_state gds top_cell area_um2 drc_violations lvs_match design_hash chip_error"""
 
 
 def test_build_takes_the_chain_from_its_file_to_a_verified_layout(tmp_path, capsys):
@@ -34,11 +34,12 @@ def test_build_takes_the_chain_from_its_file_to_a_verified_layout(tmp_path, caps
 
 def test_a_failed_check_is_exit_1_and_says_so(tmp_path, capsys):
     path = tmp_path / "strict.toml"
-    path.write_text((EXAMPLES / "oscillator.toml").read_text() + "\n[limits]\nmin_q = 1e9\n")
+    path.write_text((EXAMPLES / "oscillator.toml").read_text() + "min_q = 1e9\n")
     assert main(["build", str(path), "-o", str(tmp_path)]) == 1
     printed = capsys.readouterr().out
     assert printed.rstrip().endswith("FAILED: verify, post_layout")
-    assert "Not checked:" in printed
+    assert printed.startswith("Chip error: not judged")
+    assert "Not checked:" in printed and "What to try:" in printed
 
 
 @pytest.mark.parametrize("scale", [0.75, 1.25])

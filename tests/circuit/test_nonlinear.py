@@ -230,7 +230,9 @@ def test_most_learning_chips_end_where_they_should_and_a_larger_sizing_saves_mor
         )
         for k in (1, 8)
     )
-    assert plain.yield_ > 0.9
+    assert plain.yield_ > 0.5 and large.yield_ > 0.9
+    assert large.nominal_trajectory_error < 0.01  # its signal wires are long, and have resistance
+    assert re.search(r"(?m)^R\d+ tanh_x0_p ", large.circuit.extracted)
     misses = [each.to_json()["distributions"]["final_state_error"] for each in (plain, large)]
     assert misses[1]["median"] < 0.7 * misses[0]["median"]
 

@@ -109,7 +109,7 @@ def test_edges_and_patterns_come_from_graphs_and_files(tmp_path):
     system = hamvlsi.load(tmp_path / "a.toml").system
     assert system.sizes == (4, 3) and system.terms[-1].weights.tolist() == [7] * 3
     (tmp_path / "edges.csv").write_text("from,to\n0,\n1,\n")
-    with pytest.raises(hamvlsi.InputError, match="one full column"):
+    with pytest.raises(hamvlsi.InputError, match="line 2: a cell is empty"):
         hamvlsi.load(tmp_path / "a.toml")
     (tmp_path / "bits.csv").write_text("0,1,1\n1,0,1\n")
     assert hamvlsi.hopfield(patterns=tmp_path / "bits.csv").patterns.tolist() == [

@@ -27,6 +27,7 @@ def settling_seconds(circuit, ramp_seconds, edit=lambda netlist: netlist):
     watched = {f"v({CHIP}.{net})": LINE_VOLTS for net in lines}
     watched |= {f"v({CHIP}.{stem}_{side})": SIGNAL_VOLTS for stem in stems for side in "pm"}
     bench = re.sub(r"(?m)^\.(tran|save|end)\b.*\n", "", circuit.files[circuit.testbench_file])
+    bench = re.sub(r"(?m)^I(?!bias)\w+ .*\n", "", bench)  # the sources' loads: no part of the chip
     # The usual tolerances would take ten times the steps while the chip is half awake.
     bench += ".option method=gear abstol=1e-13 chgtol=1e-16\n"
     bench += f".save {' '.join(watched)}\n"

@@ -50,4 +50,6 @@ def test_it_builds_clean_or_is_refused_with_a_reason(seed, tmp_path):
         assert len(str(refusal).split()) > 6
         assert not list(tmp_path.iterdir())
     else:
-        assert result.passed, result.findings
+        # The allowance for another extractor takes most of the limit from the fastest mode.
+        in_doubt = result.to_json()["post_layout"]["failures"] == ["energy_gain_in_doubt"]
+        assert list(result.failures) == ["post_layout"] * in_doubt, result.findings

@@ -40,6 +40,9 @@ def test_the_datasheet_stands_alone_with_the_verdict_first(built, page, tmp_path
     assert (fetched, errors) == ([alone.as_uri()], [])
     verdict = page.locator(".verdict")
     assert verdict.inner_text().startswith("PASSED in simulation. No chip has been made.")
+    first = re.search(r"(\w+ error): ([\d.]+)%|\d%", page.inner_text("main"))
+    assert first[1] == "Chip error"
+    assert float(first[2]) == pytest.approx(100 * built.montecarlo.chip_error.p90, rel=5e-3)
     assert verdict.bounding_box()["y"] < 300
     assert page.locator("h1").text_content() == built.verification.circuit.network.name
     assert page.locator("script").count() == 0

@@ -1,6 +1,8 @@
 """A second build redoes what changed, and never passes on what is stale."""
 
 import csv
+import hashlib
+import importlib
 import json
 import re
 import subprocess
@@ -32,8 +34,10 @@ def test_a_second_build_runs_nothing_and_says_the_same(built, monkeypatch):
 def test_a_stricter_limit_fails_the_same_layout_and_a_broken_run_leaves_no_pass(tmp_path, impostor):
     network = hamvlsi.mechanical(8, mass=2, q=0.1, name="spring")
     quick = hamvlsi.build(network, tmp_path, quick=True)
-    assert quick.passed
+    assert (quick.failures, quick.passed) == ([], False)
     assert "device mismatch and noise" in quick.not_checked
+    assert quick.to_json()["chip_error"] is None
+    assert "PASSED" not in quick.conclusion + quick.datasheet.read_text("utf-8")
     assert "This was a quick build" in quick.datasheet.read_text("utf-8")
     strict = hamvlsi.build(replace(network, limits=hamvlsi.Limits(min_q=1e9)), tmp_path)
     assert "verify" in strict.failures
@@ -72,13 +76,40 @@ def test_a_stage_is_redone_if_its_input_its_file_its_tools_or_its_record_change(
 
 
 @pytest.mark.parametrize(
-    "stage", ["verification", "layout", "post_layout", "corners", "montecarlo"]
+    ("stage", "files"),
+    [
+        ("verification", [".spice"]),
+        ("layout", [".spice", ".gds"]),
+        ("post_layout", ["_extracted.spice", ".gds"]),
+        ("corners", [".spice"]),
+        ("montecarlo", ["_extracted.spice"]),
+    ],
 )
-def test_a_build_fails_if_any_stage_was_of_another_chip(built, stage):
-    circuit = getattr(built, stage).circuit
-    other = replace(circuit, design=replace(circuit.design, name="other"))
-    mixed = replace(built, **{stage: replace(getattr(built, stage), circuit=other)})
-    assert (built.failures, mixed.failures) == ([], ["design_hash"])
+def test_a_build_fails_if_any_stage_had_other_files_than_those_in_the_folder(built, stage, files):
+    result, folder = getattr(built, stage), built.datasheet.parent
+    paths = [folder / f"{built.layout.top_cell}{ending}" for ending in files]
+    assert result.sha256 == {x.name: hashlib.sha256(x.read_bytes()).hexdigest() for x in paths}
+    for path in paths:
+        other = replace(result, sha256=result.sha256 | {path.name: "0" * 64})
+        assert (built.failures, replace(built, **{stage: other}).failures) == ([], ["design_hash"])
+
+
+@pytest.mark.parametrize("ending", [".spice", ".gds"])
+def test_a_file_that_changes_during_the_build_fails_it(tmp_path, monkeypatch, ending):
+    flow = importlib.import_module("hamvlsi.flow.build")
+    verify_layout = flow.verify_layout
+
+    def and_then_edit(*arguments):
+        result = verify_layout(*arguments)
+        with (tmp_path / f"spring{ending}").open("ab") as file:
+            file.write(b"\0\0")
+        return result
+
+    monkeypatch.setattr(flow, "verify_layout", and_then_edit)
+    network = hamvlsi.mechanical(8, q=0.1, name="spring", duration=1)
+    result = hamvlsi.build(network, tmp_path, quick=True)
+    assert result.failures == ["design_hash"]
+    assert f"layout had another spring{ending}" in result.findings[-1].detail
 
 
 def test_a_build_fails_on_one_corner_or_on_too_low_a_yield(built):
@@ -90,6 +121,7 @@ def test_a_build_fails_on_one_corner_or_on_too_low_a_yield(built):
     failed = replace(built, montecarlo=replace(trials, judge=judge))
     assert failed.failures == ["montecarlo"]
     assert "Do not tape this out" in failed._repr_html_()
+    assert "What to try" in failed._repr_html_()
 
 
 def test_the_name_stays_text_and_every_file_is_signed(built):

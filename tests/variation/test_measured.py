@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
 import hamvlsi
@@ -64,8 +65,9 @@ def test_the_uncertainties_are_the_errors_that_noise_gives(two_pair):
 @pytest.mark.parametrize(
     ("speed", "leak", "rest", "failure"),
     [
-        (1.05, 0, 0, "frequency_error"),
-        (0.7, 0, 0, "frequency_error"),
+        (1.35, 0, 0, None),
+        (0.7, 0, 0, None),
+        (0.6, 0, 0, "wafer_speed"),
         (1, 0.01, 0, "min_q"),
         (1, -0.01, 0, "min_q"),
         (1, 0, 0.08, "offset"),
@@ -75,12 +77,34 @@ def test_each_fault_is_found_and_sized(speed, leak, rest, failure, two_pair):
     random = np.random.default_rng(0)
     matrix = speed * built(two_pair, random, 0) - leak * np.eye(4)
     facts = judged(two_pair, captured(two_pair, matrix, random, rest=rest))
-    assert facts["failures"] == [failure]
+    assert facts["failures"] == ([failure] if failure else [])
     assert facts["time_scale_error"] == pytest.approx(1 / speed - 1, abs=2e-3)
     assert facts["frequency_spread"] < 2e-3
     assert facts["offset"] == pytest.approx(rest / 0.55, abs=5e-3)
     if leak:
         assert facts["min_q"] == pytest.approx(1 / (2 * abs(leak)), rel=0.05)
+
+
+def test_a_slow_wafer_does_not_excuse_a_mode_that_is_out_of_tune(two_pair):
+    """Two unit oscillators with a coupling k have the frequencies 1 and (1 + 2 k)^0.5."""
+    random = np.random.default_rng(0)
+    matrix = built(two_pair, random, 0)
+    matrix[2:, :2] += 0.4 * matrix[2, 1] * np.array([[-1, 1], [1, -1]])
+    facts = judged(two_pair, captured(two_pair, 0.8 * matrix, random))
+    faster = np.sqrt(3.8 / 3)
+    assert facts["failures"] == ["frequency_error"]
+    assert facts["frequency_spread"] == pytest.approx((faster - 1) / (faster + 1), abs=2e-3)
+
+
+@pytest.mark.parametrize("time_scale", [0.75, 1.3])
+def test_a_memory_on_another_wafer_is_judged_at_the_end_of_its_own_window(time_scale):
+    circuit = hamvlsi.netlist(hamvlsi.hopfield(0.1, u=1, duration=1))  # it is still falling
+    design, times = circuit.design, np.linspace(0, 1, 400)
+    decay = solve_ivp(lambda _, u: 0.1 * np.tanh(u) - u, (0, 1), [1], t_eval=times, rtol=1e-8).y[0]
+    seconds = time_scale * times * design.seconds_per_unit
+    facts = judged(circuit, [hamvlsi.Capture(0, seconds, decay * design.volts_per_unit[0])])
+    assert facts["passed"]
+    assert facts["time_scale_error"] == pytest.approx(time_scale - 1, abs=0.01)
 
 
 def test_a_leaky_chip_has_a_defect_and_a_detuned_one_has_none(two_pair):
@@ -133,12 +157,15 @@ def test_a_shuttle_s_chip_is_identified_from_its_pads(examples, tmp_path, capsys
         )
         flags += ["--waveforms", str(file)]
     status = main(["verify", str(path), *flags])
-    facts, wanted = json.loads(capsys.readouterr().out), lot.figures(draws)
+    facts, wanted = json.loads(capsys.readouterr().out), lot.figures(0, [0], transient=False)
     assert status == int(lot.judge.scores(wanted)[0] > 1)
     assert facts["modes"][0]["frequency_error"] == pytest.approx(
         wanted["frequency_errors"][0, 0], abs=2e-3
     )
-    assert list(facts["offsets"].values()) == pytest.approx(wanted["offsets"][0], abs=0.01)
+    # A mismatched pair rectifies, so a full swing has another mean than a small one.
+    (swings,) = lot.fast.observe(draws).outputs
+    means = np.average(swings, axis=0, weights=np.hanning(len(swings))) / 0.55
+    assert list(facts["offsets"].values()) == pytest.approx(means, abs=0.01)
     assert (tmp_path / facts["plot"]).stat().st_size
 
 

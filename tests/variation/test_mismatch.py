@@ -70,4 +70,6 @@ def test_a_trial_depends_on_its_seed_and_number_alone(examples):
     draws = lot.draws(5, range(200))
     assert (lot.draws(5, [17])[0] == draws[17]).all()
     assert not np.isin(lot.draws(6, range(200)), draws).any()
-    assert (draws.mean(), draws.std()) == pytest.approx((0, 1), abs=0.02)
+    normal = draws / lot.sampler.sigmas
+    assert (normal.mean(), normal.std()) == pytest.approx((0, 1), abs=0.02)
+    assert (lot.sampler.noise(5, [17])[0] == lot.sampler.noise(5, range(20))[17]).all()

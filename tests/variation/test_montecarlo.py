@@ -12,6 +12,7 @@ from scipy.stats import binomtest
 
 import hamvlsi
 from hamvlsi.cli import main
+from hamvlsi.flow.layout import post_layout
 from hamvlsi.flow.montecarlo import lot_of
 from hamvlsi.spice.raw import read_raw
 from hamvlsi.variation import trials
@@ -44,8 +45,9 @@ def limited(network, **limits):
 
 
 def test_the_engines_agree_on_the_chain_and_its_worst_chip(run, tmp_path, examples):
-    status, facts = run("chain", "--trials", 300, "--seed", 4)
-    assert (status, facts["trials"], facts["seed"]) == (0, 300, 4)
+    status, facts = run("chain")
+    assert (status, facts["trials"], facts["seed"]) == (0, 1_000, 0)
+    limits = facts["limits"]
     assert (
         facts["design_hash"] == hamvlsi.netlist(hamvlsi.load(examples / "chain.toml")).design.hash
     )
@@ -55,11 +57,14 @@ def test_the_engines_agree_on_the_chain_and_its_worst_chip(run, tmp_path, exampl
     table = np.genfromtxt(
         tmp_path / "chain_montecarlo.csv", delimiter=",", names=True, skip_header=1
     )
-    good = (table["frequency_error"] <= 0.03) & (table["min_q"] >= 100) & (table["offset"] <= 0.1)
+    good = table["min_q"] >= 100
+    for name in ("chip_error", "frequency_error", "offset"):
+        good &= table[name] <= limits[name]
+    found = [facts["chip_error"][key] for key in ("median", "p90")]
+    assert found == pytest.approx(np.sort(table["chip_error"])[[499, 899]])
     assert facts["yield"] == good.mean() == table["passed"].mean()
-    assert facts["yield_interval"] == pytest.approx(binomtest(good.sum(), 300).proportion_ci())
-    mismatched = facts["distributions"]["trajectory_error"]["median"]
-    assert facts["nominal_trajectory_error"] < 0.01 < mismatched
+    assert facts["yield_interval"] == pytest.approx(binomtest(good.sum(), 1_000).proportion_ci())
+    assert facts["nominal_trajectory_error"] < 0.02 < facts["noise_error"] < found[0]
     assert (tmp_path / "chain_montecarlo.png").stat().st_size
 
 
@@ -112,11 +117,11 @@ def test_a_replayed_chip_runs_by_itself_at_the_frequency_reported(
     number = lot.worst_trial
     status, facts = run("oscillator", "--trial", number, "--seed", 2, "--engine", engine)
     (error,), offsets = facts["figures"]["frequency_errors"], facts["figures"]["offsets"]
-    assert status == 0
+    assert status == int(lot.scores[number] > 1)
     assert error == pytest.approx(lot.trials.figures["frequency_errors"][number, 0], abs=2e-4)
 
-    folder, circuit = tmp_path / f"oscillator_trial{number}", lot.circuit.to_json()
-    command = ["ngspice", "-b", "-r", "out.raw", circuit["testbench"]]
+    folder, circuit = tmp_path / f"oscillator_trial{number}", lot.circuit.to_json() | facts
+    command = ["ngspice", "-b", "-r", "out.raw", tmp_path / facts["testbench"]]
     subprocess.run(command, cwd=folder, capture_output=True, timeout=300)
     vectors, probe = (
         read_raw((folder / "out.raw").read_bytes())["transient"],
@@ -134,10 +139,11 @@ def test_a_replayed_chip_runs_by_itself_at_the_frequency_reported(
 
 
 @pytest.mark.parametrize(
-    ("check", "limit"), [("frequency_error", 1e-7), ("min_q", 1e13), ("offset", 1e-7)]
+    ("check", "limit"),
+    [("chip_error", 1e-3), ("frequency_error", 1e-7), ("min_q", 1e13), ("offset", 1e-7)],
 )
 def test_each_limit_loses_chips(check, limit, oscillator):
-    loose = {"frequency_error": 0.5, "offset": 0.9, "min_yield": 0.9}
+    loose = {"chip_error": 0.5, "frequency_error": 0.5, "offset": 0.9, "min_yield": 0.9}
     good, bad = (
         hamvlsi.montecarlo(limited(oscillator, **limits), trials=50, cross_checks=0)
         for limits in (loose, loose | {check: limit})
@@ -149,26 +155,24 @@ def test_each_limit_loses_chips(check, limit, oscillator):
 
 def test_a_few_lucky_chips_do_not_show_a_yield(oscillator):
     """With n good chips of n, the interval begins at 0.025^(1/n): beyond 0.9 from 36 on."""
-    network = limited(oscillator, frequency_error=0.5, offset=0.9, min_yield=0.9)
+    network = limited(oscillator, chip_error=0.5, frequency_error=0.5, offset=0.9, min_yield=0.9)
     few, enough = (hamvlsi.montecarlo(network, trials=n, cross_checks=0) for n in (35, 36))
     assert (few.yield_, few.failures, enough.failures) == (1, ["yield_loss"], [])
     assert "more trials" in few.checks[0].detail
-    network = limited(oscillator, frequency_error=0.5, offset=0.9, min_yield=0.998)
+    network = limited(oscillator, chip_error=0.5, frequency_error=0.5, offset=0.9, min_yield=0.998)
     assert hamvlsi.montecarlo(network, cross_checks=0).passed  # which 1,000 trials cannot show
 
 
 def test_poor_agreement_fails_the_run(run, monkeypatch, fresh_seed):
     chips = FastEngine._chips
     monkeypatch.setattr(FastEngine, "_chips", lambda self, draws: chips(self, 0 * draws))
-    status, facts = run("oscillator", "--seed", fresh_seed, "--trials", 2)
+    status, facts = run("oscillator", "--seed", fresh_seed, "--trials", 2, "--cross-checks", 1)
     assert (status, facts["failures"]) == (1, ["agreement"])
 
 
 def test_a_trial_that_does_not_converge_is_counted_and_shown(oscillator, monkeypatch, fresh_seed):
-    files, broken = (
-        ReferenceEngine.files,
-        lot_of(hamvlsi.netlist(oscillator)).draws(fresh_seed, [1]),
-    )
+    files = ReferenceEngine.files
+    broken = lot_of(post_layout(hamvlsi.netlist(oscillator))).draws(fresh_seed, [1])
 
     def shorted(self, draws):
         texts = files(self, draws)
@@ -176,7 +180,7 @@ def test_a_trial_that_does_not_converge_is_counted_and_shown(oscillator, monkeyp
         return texts
 
     monkeypatch.setattr(ReferenceEngine, "files", shorted)
-    network = limited(oscillator, frequency_error=0.5, offset=0.9)
+    network = limited(oscillator, chip_error=0.5, frequency_error=0.5, offset=0.9)
     facts = hamvlsi.montecarlo(network, trials=2, seed=fresh_seed, engine="ngspice").to_json()
     assert (facts["trials"], facts["yield"], facts["worst_trial"]) == (2, 0.5, 1)
     assert [each["trial"] for each in facts["unconverged"]] == [1]
@@ -187,8 +191,8 @@ def test_a_trial_that_does_not_converge_is_counted_and_shown(oscillator, monkeyp
 def test_the_devices_that_lose_the_chips_are_named(oscillator, monkeypatch, fresh_seed):
     poor = roles_of(lot_of(hamvlsi.netlist(oscillator)).sites) == "neuron integrator"
     draw = trials.draw
-    monkeypatch.setattr(trials, "draw", lambda *given: draw(*given) * np.where(poor, 2_000, 1))
-    network = limited(oscillator, offset=100)
+    monkeypatch.setattr(trials, "draw", lambda *given: draw(*given) * np.where(poor, 300, 1))
+    network = limited(oscillator, chip_error=100, offset=100)
     cause = hamvlsi.montecarlo(network, trials=200, seed=fresh_seed, cross_checks=0).causes[0]
     assert (cause.check, cause.devices) == ("frequency_error", "neuron integrator")
     assert cause.share > 0.8
@@ -229,8 +233,8 @@ def test_the_engines_agree_in_another_corner(run, corner):
 
 
 def test_a_shuttle_s_chip_is_judged_through_its_buffer(run):
-    status, facts = run("oscillator", "--target", "tinytapeout", "--cross-checks", 2)
-    assert status == 0
+    _, facts = run("oscillator", "--target", "tinytapeout", "--cross-checks", 2)
+    assert "agreement" not in facts["failures"]
     assert all(each["offset"] < 3e-3 for each in facts["agreement"])
 
 

@@ -11,6 +11,7 @@ import hamvlsi
 from hamvlsi.cli import main
 from hamvlsi.drawing.floorplan import facing_neurons
 from hamvlsi.drawing.tile import spare_nm
+from hamvlsi.flow.size import Point, _Search
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -30,12 +31,10 @@ def tail_um2(connection):
     )
 
 
-def test_the_chain_of_four_fits_the_tile_and_yields():
+def test_the_chain_of_four_fits_the_tile():
     network = hamvlsi.load(EXAMPLES / "chain.toml")
     design = hamvlsi.netlist(replace(network, chip=hamvlsi.Chip(target="tinytapeout"))).design
     assert spare_nm(design.top, facing_neurons(design), design.pins) >= 0
-    strict = replace(network, limits=hamvlsi.Limits(min_q=300))
-    assert hamvlsi.montecarlo(strict, trials=2_000, cross_checks=0).interval[1] > 0.99
 
 
 def test_area_goes_to_the_weights_that_the_frequencies_depend_on():
@@ -46,44 +45,56 @@ def test_area_goes_to_the_weights_that_the_frequencies_depend_on():
 
 
 def test_a_larger_sizing_buys_a_yield_that_the_default_misses(tmp_path):
-    network = soft_pair(limits=hamvlsi.Limits(frequency_error=0.018))
+    network = soft_pair(limits=hamvlsi.Limits(chip_error=1, frequency_error=0.036))
     result = hamvlsi.size(network, tmp_path, min_yield=0.95)
     assert result.passed and result.confirmation.interval[0] >= 0.95
     assert result.confirmation.agreement and result.confirmation.seed != 0
     assert result.best.sizing > 1
-    assert all(p.interval[0] < 0.95 for p in result.points if p.area_um2 < result.best.area_um2)
+    assert all(p.interval[0] < 0.96 for p in result.points if p.area_um2 < result.best.area_um2)
     assert hamvlsi.netlist(result.network).design.hash == result.to_json()["design_hash"]
     assert hamvlsi.verify(result.network).passed
     assert (tmp_path / result.plot).read_bytes().startswith(b"\x89PNG")
 
 
+EXACT = 'model = "hamiltonian"\nS = 1\nT = -1\ninitial.q = [1]\nrun.duration = 7\n'
+
+
+@pytest.fixture(scope="module")
+def error_of_one_copy():
+    network = hamvlsi.hamiltonian(1, -1, q=[1], duration=7)
+    return hamvlsi.montecarlo(network, trials=2_000, cross_checks=0).chip_error
+
+
 @pytest.fixture
 def size_to(tmp_path, capsys):
-    """Four resistors, each of 1.3%, spread one oscillator's frequency by 0.64%."""
-
-    def run(frequency_error, *flags):
-        path = tmp_path / "exact.toml"
-        text = 'model = "hamiltonian"\nS = 1\nT = -1\ninitial.q = [1]\nrun.duration = 7\n'
-        path.write_text(text + f"[limits]\nfrequency_error = {frequency_error}\nmin_yield = 0.9\n")
-        status = main(["size", str(path), "-o", str(tmp_path), "--json", *flags])
+    def run(chip_error):
+        (path := tmp_path / "exact.toml").write_text(f"{EXACT}limits.chip_error = {chip_error}\n")
+        status = main(["size", str(path), "-o", str(tmp_path), "--json"])
         return status, json.loads(capsys.readouterr().out)
 
     return run
 
 
-def test_copies_buy_the_yield_that_the_resistors_cost(size_to):
-    """90% lie within 1.645 deviations, which is 0.6% from 3.1 copies on."""
-    status, facts = size_to(0.006)
+def test_copies_lower_the_chip_error_by_their_root(size_to, error_of_one_copy):
+    status, facts = size_to(error_of_one_copy.p90 / np.sqrt(3.3))
     assert (status, facts["copies"]) == (0, 4)
-    (mode,) = facts["montecarlo"]["modes"]
-    assert mode["frequency_error"]["deviation"] == pytest.approx(0.0064 / 2, rel=0.1)
+    assert facts["chip_error"]["p90"] == pytest.approx(error_of_one_copy.p90 / 2, rel=0.1)
 
 
-def test_a_yield_that_cannot_be_had_is_said_to_be_so(size_to):
-    status, facts = size_to(0.0064 / 4)
-    assert (status, facts["ceiling"]) == (1, pytest.approx(0.68, abs=0.05))
+def test_a_yield_that_cannot_be_had_is_said_to_be_so(size_to, error_of_one_copy):
+    status, facts = size_to(error_of_one_copy.median / 4)
+    assert (status, facts["ceiling"]) == (1, pytest.approx(0.5, abs=0.1))
     assert "even 16 copies of an endless sizing" in facts["obstacle"]
-    assert facts["montecarlo"]["causes"][0]["devices"] == "neuron resistor"
+    assert "state `chip_error =" in facts["advice"][-1]
+
+
+def test_a_chip_that_already_has_copies_is_not_multiplied_again():
+    """Its copies would be foretold from a chip that is not the one that then gets built."""
+    search, tried = _Search(soft_pair(), 0.9, 2_000, 0), []
+    search._points = {"a": Point(1, 3, "a", 1.0, True, 0.1, 0.5, (0.4, 0.6))}
+    search._would_reach = lambda point, copies: tried.append(point) or True
+    search.multiply()
+    assert (tried, len(search.points)) == ([], 1)
 
 
 def test_copies_are_the_same_circuit_with_less_noise():

@@ -61,7 +61,9 @@ def _purpose(port: str, corner: Corner) -> str:
 
 
 def _percent(share: float | None) -> str:
-    return "\N{EN DASH}" if share is None else f"{_number(100 * share, 3)}%"
+    if share is None or not math.isfinite(share):
+        return "\N{EN DASH}"
+    return f"{_number(100 * share, 3)}%"
 
 
 def _number(value: Any, digits: int = 5) -> str:
