@@ -8,7 +8,7 @@ from hamvlsi.spice.raw import Vectors
 
 MODELS_FILE = "models.spice"
 HOLD_OHMS = 1e3
-GUESS = ".model guess sw vt=0.5 ron=1 roff=1e20"
+GUESS = ".model guess sw vt=0.5 ron=1 roff=1e999"
 UNGUESSED = (
     "* Without a first guess, only gmin stepping finds the operating point.",
     ".option noopiter",
@@ -45,6 +45,10 @@ def first_guess(volts: Mapping[str, float]) -> list[str]:
     Stepping gmin takes a thousand, and in a large circuit it sometimes gets stuck. `.nodeset`
     takes time as the square of the circuit's size. A switch marked `on` does the same job: ngspice
     closes it only until the operating point first converges, and then obeys its control, here zero.
+
+    An open switch must conduct exactly nothing, so its resistance is infinite. ngspice keeps its
+    pivots until one is zero, and on a net that has only a switch and sources, a pivot that had
+    fallen to 1e-20 would leave millivolts of round-off.
     """
     levels = {value: f"guess{k}" for k, value in enumerate(dict.fromkeys(volts.values()))}
     return [
