@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: setup demo test samples benchmarks ngspice klayout chromium git
+.PHONY: setup demo test test-slow samples benchmarks ngspice klayout chromium git
 
 setup: .venv/installed ngspice
 	$(BIN)/hamvlsi doctor --prepare
@@ -14,7 +14,10 @@ test: setup klayout chromium git
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	OPENBLAS_NUM_THREADS=1 OMP_THREAD_LIMIT=1 $(BIN)/pytest -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 OMP_THREAD_LIMIT=1 $(BIN)/pytest -n auto --dist worksteal -m "not slow"
+
+test-slow: setup klayout
+	OPENBLAS_NUM_THREADS=1 OMP_THREAD_LIMIT=1 $(BIN)/pytest -n auto --dist worksteal -m slow
 
 samples: setup
 	$(BIN)/python tests/circuit/test_samples.py

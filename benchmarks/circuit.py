@@ -14,7 +14,7 @@ import hamvlsi
 from hamvlsi.flow.verify import verify_layout
 from hamvlsi.models import read_matrix
 from hamvlsi.models.writer import save
-from hamvlsi.pdk.models import stock_models
+from hamvlsi.pdk.sky130.models import stock_models
 
 ROOT = Path(__file__).parents[1]
 MATRICES = ROOT.parent / "shared/data/matrices"

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from circuit import EXAMPLES, example
 
 import hamvlsi
-from hamvlsi.variation.sweep import ALONE, COMBINED
+from hamvlsi.pdk.corners import combined_variations, single_variations
+from hamvlsi.pdk.sky130.process import SKY130
 
 NON_LINEAR = ("lynx_hare", "opposing", "restoring", "hopfield", "hebbian", "shunting")
 
@@ -32,7 +33,7 @@ def alone(_) -> Iterator[list[str]]:
     `corners`: one netlist in 15 corners, nominal and pre-layout. Each corner is loaded as a bench
     would load it, and has the limits in the example's file.
     """
-    return _swept(EXAMPLES, ALONE)
+    return _swept(EXAMPLES, single_variations(SKY130))
 
 
 def combined(_) -> Iterator[list[str]]:
@@ -40,7 +41,7 @@ def combined(_) -> Iterator[list[str]]:
 
     The 16 corners that `corners --combined` adds.
     """
-    return _swept(EXAMPLES, COMBINED)
+    return _swept(EXAMPLES, combined_variations(SKY130))
 
 
 def non_linear(_) -> Iterator[list[str]]:
@@ -48,7 +49,7 @@ def non_linear(_) -> Iterator[list[str]]:
 
     `corners`, with each variation alone. A corner may also fail on a check that is not shown.
     """
-    return _swept(NON_LINEAR, ALONE)
+    return _swept(NON_LINEAR, single_variations(SKY130))
 
 
 TABLES = {table.__name__: table for table in (alone, combined, non_linear)}

@@ -17,15 +17,16 @@ import networkx as nx
 import numpy as np
 
 from hamvlsi import checks
+from hamvlsi.checks.circuit import TRANSISTOR
 from hamvlsi.checks.symmetry import schematic_names
-from hamvlsi.checks.tools import PDK_FILES, missing_for_signoff
+from hamvlsi.checks.tools import missing_for_signoff
 from hamvlsi.errors import ToolError
 from hamvlsi.flow.layout import draw, layout_circuit
-from hamvlsi.flow.netlist import Circuit, netlist
+from hamvlsi.flow.netlist import netlist
 from hamvlsi.flow.verify import verify_circuit
 from hamvlsi.models import Chip, Network, hamiltonian, hopfield, load, read_matrix
 from hamvlsi.models.writer import save
-from hamvlsi.pdk.recognition import CHANNELS
+from hamvlsi.results.circuit import Circuit
 
 ROOT = Path(__file__).resolve().parents[1]
 MATRICES = ROOT.parent / "shared/data/matrices"
@@ -80,8 +81,8 @@ def sizes(folder: Path) -> Rows:
         design, size = result.circuit.design, result.measures
         yield (
             path.stem,
-            len(design.neurons),
-            len(design.connections),
+            design.hardware.neuron_count,
+            design.hardware.synapse_count,
             f"{size.width_um:.0f} x {size.height_um:.0f}",
             size.area_um2 / 1e6,
             size.wire_length_um / 1000,
@@ -131,7 +132,7 @@ def speed(folder: Path) -> Rows:
     yield "matrix", "synapses", "area (mm^2)", "processor time (s)", "elapsed (s)", "GB", "clean"
     for name in ("bcsstk01", "494_bus"):
         path = save(from_matrix(name), folder)
-        synapses = len(netlist(load(path)).design.connections)
+        synapses = len(netlist(load(path)).design.hardware.connections)
         command = [Path(sys.executable).with_name("hamvlsi"), "layout", path, "-o", name, "--json"]
         before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
         facts = json.loads(subprocess.run(command, cwd=folder, capture_output=True).stdout)
@@ -157,7 +158,7 @@ def totals_of(capacitances: Mapping[tuple[str, str], float]) -> Counter[str]:
 
 
 def accuracy(circuit: Circuit, extracted: str | None) -> list[str]:
-    facts = verify_circuit(replace(circuit, extracted=extracted)).to_json()
+    facts = verify_circuit(circuit.simulating(extracted)).to_json()
     return [f"{facts[key]:.2%}" for key in ("trajectory_error", "energy_drift", "time_scale_error")]
 
 
@@ -182,16 +183,19 @@ def resistance(folder: Path) -> Rows:
 def magics_capacitances(circuit: Circuit, gds: Path) -> dict[tuple[str, str], float]:
     """Under the schematic's names, found by pairing the nets of the two netlists."""
     (gds.parent / "extract.tcl").write_text(MAGIC_SCRIPT.format(gds=gds))
-    settings = Path(os.environ["PDK_ROOT"], PDK_FILES["magic"])
+    process = circuit.design.hardware.process
+    settings = Path(os.environ["PDK_ROOT"], process.physical.signoff.files["magic"])
     command = ["magic", "-dnull", "-noconsole", "-rcfile", settings, "extract.tcl"]
     subprocess.run(command, cwd=gds.parent, input=b"", capture_output=True, check=True)
     text = (gds.parent / "magic.spice").read_text().lower()
     devices = re.sub(r"(?m)^c.*$", "", text).replace("_po_0p35 ", "_po w=0.35 ")
-    names = schematic_names(devices, "flat", circuit.design.netlist, circuit.design.name)
+    names = schematic_names(devices, "flat", circuit.design.netlist, circuit.design.name, process)
     found: Counter[tuple[str, str]] = Counter()
     for *nets, value, unit in re.findall(r"(?m)^c\d+ (\S+) (\S+) ([-+.\de]+)([pfa]?)", text):
         # A tile's spare pins reach no device, and stand still.
-        one, other = sorted(names.get(net, circuit.design.pins["vss"].lower()) for net in nets)
+        one, other = sorted(
+            names.get(net, circuit.design.hardware.pins["vss"].lower()) for net in nets
+        )
         if one != other:
             found[one, other] += float(value) * FARADS[unit]
     return found
@@ -270,7 +274,7 @@ def tilted(found: checks.Extraction, names: str, millivolts_a_mm: tuple[float, f
     """Its netlist, with a source in series with each of these gates to stand for its threshold."""
     text = found.netlist()
     for k, device in enumerate(found.devices):
-        if device.kind in CHANNELS and re.search(names, device.name):
+        if device.terminals == TRANSISTOR and re.search(names, device.name):
             volts = 1e-6 * np.dot(millivolts_a_mm, device.place_um)
             line = rf"(?m)^({re.escape(device.name)} \S+) (\S+)"
             text = re.sub(line, rf"Vtilt{k} \2 tilt{k} {volts}\n\1 tilt{k}", text)
@@ -326,12 +330,14 @@ def sensitive_femtofarads(circuit: Circuit, gds: Path) -> dict[str, list[float]]
             sum(k * found.between(f"{one}_{s[0]}", f"{other}_{s[1]}") for s, k in signs.items()) / 2
         )
 
-    nets = design.nets
+    nets = design.hardware.nets
     farads = {
         "`f`, with the resistor's and the gate's own edges": [mean(f"x{n.out}.f") for n in nets],
         "the replica's `drain`": [mean(f"x{n.out}.drain") for n in nets],
         "a synapse's `drain`": [
-            mean(f"x{design.wire(c).name}.drain") for c in design.connections if c.term.sources
+            mean(f"x{design.hardware.wire(c).name}.drain")
+            for c in design.hardware.connections
+            if c.term.sources
         ],
         "`out` and `late` to `sum`, differential": [
             differential(n.out, n.sum) + differential(f"x{n.out}.late", n.sum) for n in nets

@@ -13,7 +13,7 @@ import numpy as np
 
 import hamvlsi
 from hamvlsi.flow.layout import post_layout
-from hamvlsi.flow.montecarlo import lot_of
+from hamvlsi.flow.montecarlo import monte_carlo_run_of
 from hamvlsi.models.writer import save
 from hamvlsi.variation.agreement import cross_check
 
@@ -49,11 +49,11 @@ def speed(_) -> Iterator[list[str]]:
     """
     yield ["pairs", "ngspice, s", "fast, ms", "ratio"]
     for pairs in (4, 16):
-        lot = lot_of(post_layout(hamvlsi.netlist(chain(pairs))))
-        lot.figures(0, [0])
+        monte_carlo = monte_carlo_run_of(post_layout(hamvlsi.netlist(chain(pairs))))
+        monte_carlo.figures(0, [0])
         seed = time.time_ns()  # no trial of it has been kept
         slow, fast = (
-            cpu_seconds(lambda: lot.run(engine, seed, range(count))) / count  # noqa: B023
+            cpu_seconds(lambda: monte_carlo.run(engine, seed, range(count))) / count  # noqa: B023
             for engine, count in (("ngspice", 2), ("fast", FAST_TRIALS))
         )
         yield [str(pairs), f"{slow:.1f}", f"{1e3 * fast:.2f}", f"{slow / fast:,.0f}"]
@@ -81,8 +81,8 @@ def _agreement(networks) -> Iterator[list[str]]:
     names = ("chip_error", "frequency", "trajectory", "offset", "final_state")
     yield ["network", *(name.replace("_", " ") for name in names), "within the run's tolerance"]
     for title, network in networks:
-        lot = lot_of(post_layout(hamvlsi.netlist(network)))
-        found = cross_check(lot, 0, range(REFERENCE_TRIALS))
+        monte_carlo = monte_carlo_run_of(post_layout(hamvlsi.netlist(network)))
+        found = cross_check(monte_carlo, 0, range(REFERENCE_TRIALS))
         values = [[c.value for x in found for c in x.checks if c.name == name] for name in names]
         cells = [f"{np.median(each):.3%} / {max(each):.3%}" if each else "" for each in values]
         yield [title, *cells, f"{sum(each.passed for each in found)} of {len(found)}"]

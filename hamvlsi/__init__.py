@@ -1,9 +1,53 @@
 """A compiler from Hamiltonian neural networks to verified SKY130 analog chips."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hamvlsi.storage import lend_cache_to_libraries
+
+if TYPE_CHECKING:  # so that editors see the names that `__getattr__` imports
+    from hamvlsi.errors import HamvlsiError as HamvlsiError
+    from hamvlsi.errors import InputError as InputError
+    from hamvlsi.errors import ToolError as ToolError
+    from hamvlsi.flow.analyze import analyze as analyze
+    from hamvlsi.flow.build import build as build
+    from hamvlsi.flow.corners import corners as corners
+    from hamvlsi.flow.doctor import doctor as doctor
+    from hamvlsi.flow.layout import layout as layout
+    from hamvlsi.flow.measured import verify_measured as verify_measured
+    from hamvlsi.flow.montecarlo import montecarlo as montecarlo
+    from hamvlsi.flow.netlist import netlist as netlist
+    from hamvlsi.flow.new import new as new
+    from hamvlsi.flow.reduce import reduce as reduce
+    from hamvlsi.flow.route import bipartite_graph as bipartite_graph
+    from hamvlsi.flow.route import compare as compare
+    from hamvlsi.flow.route import route as route
+    from hamvlsi.flow.route import score_placement as score_placement
+    from hamvlsi.flow.save import save as save
+    from hamvlsi.flow.simulate import simulate as simulate
+    from hamvlsi.flow.size import size as size
+    from hamvlsi.flow.verify import verify as verify
+    from hamvlsi.models import Chip as Chip
+    from hamvlsi.models import Limits as Limits
+    from hamvlsi.models import Network as Network
+    from hamvlsi.models import anti_hebbian as anti_hebbian
+    from hamvlsi.models import bam as bam
+    from hamvlsi.models import hamiltonian as hamiltonian
+    from hamvlsi.models import hebbian as hebbian
+    from hamvlsi.models import higher_order as higher_order
+    from hamvlsi.models import hopfield as hopfield
+    from hamvlsi.models import load as load
+    from hamvlsi.models import logistic_learning as logistic_learning
+    from hamvlsi.models import lotka_volterra as lotka_volterra
+    from hamvlsi.models import mechanical as mechanical
+    from hamvlsi.models import schrodinger as schrodinger
+    from hamvlsi.models import shunting as shunting
+    from hamvlsi.results.portrait import Section as Section
+    from hamvlsi.routing import Placement as Placement
+    from hamvlsi.routing import SymplecticPermutation as SymplecticPermutation
+    from hamvlsi.variation.captures import Capture as Capture
+
+    __version__: str
 
 lend_cache_to_libraries()  # they read their settings when they are imported
 
@@ -27,10 +71,12 @@ _HOMES = {
         "lotka_volterra",
         "shunting",
     ),
-    "routing": ("Placement", "SymplecticPermutation", "bipartite_graph"),
-    "flow.analyze": ("Section", "analyze"),
+    "routing": ("Placement", "SymplecticPermutation"),
+    "results.portrait": ("Section",),
+    "flow.save": ("save",),
+    "flow.analyze": ("analyze",),
     "flow.simulate": ("simulate",),
-    "flow.route": ("compare", "route", "score_placement"),
+    "flow.route": ("bipartite_graph", "compare", "route", "score_placement"),
     "flow.reduce": ("reduce",),
     "flow.netlist": ("netlist",),
     "flow.verify": ("verify",),
@@ -48,6 +94,8 @@ __all__ = [name for names in _HOMES.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{home}"), name)

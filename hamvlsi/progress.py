@@ -10,18 +10,18 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 LOG = logging.getLogger("hamvlsi")
-EVERY_SECONDS = 10.0  # so shorter work says nothing
-LEAST_SHARE = 0.02  # that an estimate is made from
+EVERY_SECONDS = 10.0  # work that ends sooner reports nothing
+MIN_FRACTION = 0.02  # of the work must be done before the time left is estimated
 
 
 @contextmanager
-def watching(title: str, share_done: Callable[[], float]) -> Iterator[None]:
-    """While the block runs, report `share_done()`, from 0 to 1, and the time that is left."""
+def watching(title: str, fraction_done: Callable[[], float]) -> Iterator[None]:
+    """While the block runs, report `fraction_done()`, from 0 to 1, and the time that is left."""
     started, finished = time.monotonic(), threading.Event()
 
     def report() -> None:
         while not finished.wait(max(EVERY_SECONDS, (time.monotonic() - started) / 10)):
-            LOG.info("%s: %s", title, estimate(time.monotonic() - started, share_done()))
+            LOG.info("%s: %s", title, estimate(time.monotonic() - started, fraction_done()))
 
     watcher = threading.Thread(target=report, daemon=True)
     watcher.start()
@@ -33,7 +33,7 @@ def watching(title: str, share_done: Callable[[], float]) -> Iterator[None]:
 
 
 def counting(title: str, items: Iterable[Item], total: int) -> Iterator[Item]:
-    """`items`, such as a pool's results, with a report of how many have come."""
+    """Yield `items`, such as a pool's results, and report how many have come."""
     done = 0
     with watching(title, lambda: done / total):
         for item in items:
@@ -41,12 +41,11 @@ def counting(title: str, items: Iterable[Item], total: int) -> Iterator[Item]:
             done += 1
 
 
-def estimate(seconds: float, share: float) -> str:
-    if not LEAST_SHARE <= share < 1:
+def estimate(seconds: float, fraction: float) -> str:
+    if not MIN_FRACTION <= fraction < 1:
         return f"{in_words(seconds)} so far"
-    return (
-        f"{share:.0%} after {in_words(seconds)}, about {in_words(seconds / share - seconds)} left"
-    )
+    left = seconds / fraction - seconds
+    return f"{fraction:.0%} after {in_words(seconds)}, about {in_words(left)} left"
 
 
 def in_words(seconds: float) -> str:

@@ -184,15 +184,3 @@ def lend_cache_to_libraries() -> None:
         os.environ.setdefault("MPLCONFIGDIR", str(cache_folder() / "matplotlib"))
     if not (os.access(Path(__file__).parent, os.W_OK) or _is_writable(home_cache, "numba")):
         os.environ.setdefault("NUMBA_CACHE_DIR", str(cache_folder() / "numba"))
-
-
-def cached(kind: str, key: str, compute: Callable[[], Any]) -> Any:
-    """`compute()`, a JSON value, kept under `key`, which must cover all that it depends on."""
-    path = cache_folder() / kind / f"{key}.json"
-    with suppress(OSError, ValueError):
-        checksum, text = path.read_text(encoding="utf-8").split("\n", 1)
-        if checksum == digest(text):
-            return json.loads(text)
-    text = json.dumps(compute())
-    write_text(path, f"{digest(text)}\n{text}")
-    return json.loads(text)

@@ -1,4 +1,4 @@
-"""Physical checks of a GDS file, and its parasitics. Nothing here knows what the circuit does."""
+"""DRC, LVS, extraction and sign-off work on a GDS file, and know nothing of what it computes."""
 
 from hamvlsi.checks.comparison import lvs
 from hamvlsi.checks.design_rules import drc

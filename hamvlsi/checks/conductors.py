@@ -1,10 +1,10 @@
-"""A layout's conductors as flat tables of rectangles, each with its net."""
+"""Extraction holds a layout's conductors as flat tables of rectangles, each with its net."""
 
 import numpy as np
 from klayout import db
 from numpy.typing import NDArray
 
-from hamvlsi.checks.layout_reader import Drawing
+from hamvlsi.checks.layout_reader import DrawnCircuit
 from hamvlsi.checks.shapes import Shapes
 from hamvlsi.errors import InputError
 
@@ -12,8 +12,8 @@ Boxes = NDArray[np.int64]  # rows of left, bottom, right and top in nm, and the 
 NET = 4
 
 
-def boxes_of(layer: db.Region, drawing: Drawing, shapes: Shapes) -> Boxes:
-    """The shapes of a layer that took part in LVS. Those of one net may overlap."""
+def boxes_of(layer: db.Region, drawing: DrawnCircuit, shapes: Shapes) -> Boxes:
+    """Lists the rectangles of a layer that took part in LVS. Those of one net may overlap."""
     cells: dict[str, Boxes] = {}
     for circuit in drawing.nets.netlist().each_circuit_bottom_up():
         cell = drawing.cells[circuit.name]
@@ -41,7 +41,7 @@ def rectangles(region: db.Region) -> list[tuple[int, int, int, int]]:
 
 
 def touching(ones: Boxes, others: Boxes, bin_nm: int = 4000) -> tuple[Boxes, Boxes]:
-    """The rows of every two boxes of one net that touch."""
+    """Finds the row numbers of every two boxes of one net that touch."""
     (one, one_bin), (other, other_bin) = _binned(ones, bin_nm), _binned(others, bin_nm)
     order = np.argsort(other_bin)
     first, last = (np.searchsorted(other_bin[order], one_bin, side) for side in ("left", "right"))
@@ -53,7 +53,7 @@ def touching(ones: Boxes, others: Boxes, bin_nm: int = 4000) -> tuple[Boxes, Box
 
 
 def common(ones: Boxes, others: Boxes) -> tuple[Boxes, Boxes]:
-    """The lower left and upper right corners of the overlaps, row by row."""
+    """Returns the lower left and upper right corners of the overlaps, row by row."""
     return np.maximum(ones[:, :2], others[:, :2]), np.minimum(ones[:, 2:4], others[:, 2:4])
 
 
@@ -65,7 +65,7 @@ def _placed(boxes: Boxes, move: db.ICplxTrans, nets: list[int]) -> Boxes:
 
 
 def _binned(boxes: Boxes, bin_nm: int) -> tuple[Boxes, Boxes]:
-    """A row for each square that a box covers: the box, and a key for the square and the net."""
+    """For each bin that a box covers, it gives the box's row, and a key for the bin and net."""
     low = boxes[:, :2] // bin_nm
     span = boxes[:, 2:4] // bin_nm - low + 1
     box, rank = _expanded(span[:, 0] * span[:, 1])
@@ -74,6 +74,6 @@ def _binned(boxes: Boxes, bin_nm: int) -> tuple[Boxes, Boxes]:
 
 
 def _expanded(counts: Boxes) -> tuple[Boxes, Boxes]:
-    """For counts of 2 and 3: the rows 0 0 1 1 1, and the ranks 0 1 0 1 2."""
+    """Counts of 2 and 3 give the rows 0 0 1 1 1, and the ranks 0 1 0 1 2."""
     rows = np.repeat(np.arange(len(counts)), counts)
     return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]

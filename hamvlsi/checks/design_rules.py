@@ -1,4 +1,4 @@
-"""The design rule check."""
+"""The design rule check (DRC) applies a process's rules to a layout."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -9,19 +9,18 @@ from klayout import db
 from hamvlsi.checks.antenna import antennas
 from hamvlsi.checks.geometry import MEASURES, Faults
 from hamvlsi.checks.results import Violation
-from hamvlsi.checks.shapes import UM_PER_NM, Shapes
-from hamvlsi.pdk.devices import GRID_NM
-from hamvlsi.pdk.rules import DRAWN, MARKS, RULES
+from hamvlsi.checks.shapes import UM_PER_NM, Shapes, or_default
+from hamvlsi.pdk.process import Process
 
-MOST_PER_RULE = 1000  # a fault in one finger of a large chip recurs a million times
+MAX_PER_RULE = 1000  # A fault in one finger of a large chip recurs a million times.
 
 
-def drc(gds_path: Path, top_cell: str) -> tuple[Violation, ...]:
-    """Every broken rule in `top_cell` and the cells under it. None means clean."""
-    shapes = Shapes(gds_path, top_cell)
+def drc(gds_path: Path, top_cell: str, process: Process | None = None) -> tuple[Violation, ...]:
+    """Returns every violation in `top_cell` and the cells under it. A clean layout has none."""
+    shapes = Shapes(gds_path, top_cell, or_default(process).physical)
     found = [*_structure(shapes), *foreign_layers(shapes), *_grid(shapes)]
-    for rule in RULES:
-        faults = MEASURES[rule.check](*(shapes[name] for name in rule.shapes), *rule.limits)
+    for rule in shapes.physical.rules:
+        faults = MEASURES[rule.measure](*(shapes[name] for name in rule.shapes), *rule.limits)
         found += _located(rule.name, rule.description, faults)
     for antenna, wires in antennas(shapes):
         text = f"{antenna.layer} exposes over {antenna.ratio:g} times the area of its gates"
@@ -30,13 +29,13 @@ def drc(gds_path: Path, top_cell: str) -> tuple[Violation, ...]:
 
 
 def foreign_layers(shapes: Shapes) -> Iterator[Violation]:
-    """What the rules do not know, they cannot pass."""
-    known = {*DRAWN.values(), *MARKS.values()}
+    """A shape on a layer that the rules do not cover is a violation, since it goes unchecked."""
+    known = set(shapes.physical.layers.values())
     for index in shapes.layout.layer_indexes():
         info = shapes.layout.get_info(index)
         if (info.layer, info.datatype) not in known:
             text = f"layer {info.layer}/{info.datatype} is not one that these rules cover"
-            for found in islice(shapes.top.begin_shapes_rec(index).each(), MOST_PER_RULE):
+            for found in islice(shapes.top.begin_shapes_rec(index).each(), MAX_PER_RULE):
                 yield Violation("x.layer", text, _centre(found.dtrans() * found.shape().dbbox()))
 
 
@@ -51,16 +50,17 @@ def _structure(shapes: Shapes) -> Iterator[Violation]:
 
 
 def _grid(shapes: Shapes) -> Iterator[Violation]:
-    for name in DRAWN | MARKS:
+    grid_nm = shapes.physical.grid_nm
+    for name in shapes.physical.layers:
         drawn = shapes[name].dup()
         drawn.merged_semantics = False
-        off_grid = drawn.grid_check(GRID_NM, GRID_NM)
-        yield from _located("x.1b", f"{name} must lie on the {GRID_NM} nm grid", off_grid)
+        off_grid = drawn.grid_check(grid_nm, grid_nm)
+        yield from _located("x.1b", f"{name} must lie on the {grid_nm} nm grid", off_grid)
         yield from _located("x.2", f"{name} must have right angles", drawn.non_rectilinear())
 
 
 def _located(rule: str, description: str, faults: Faults) -> Iterator[Violation]:
-    for box in islice((fault.bbox() for fault in faults.each()), MOST_PER_RULE):
+    for box in islice((fault.bbox() for fault in faults.each()), MAX_PER_RULE):
         yield Violation(rule, description, _centre(box.to_dtype(UM_PER_NM)))
 
 

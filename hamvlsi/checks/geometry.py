@@ -1,17 +1,17 @@
-"""The measurements that rules are made of. Each takes regions and limits, and gives the faults."""
+"""Each measurement of a design rule takes regions and limits, and returns the faults."""
 
 from collections.abc import Callable
 
 from klayout import db
 
-from hamvlsi.pdk.rules import Check
+from hamvlsi.pdk.rules import Measure
 
 Faults = db.Region | db.EdgePairs
 PROJECTION = db.Metrics.Projection
 
 
 def _grown(shapes: db.Region, x_nm: int, y_nm: int) -> db.Region:
-    """Piece by piece, which covers the same ground and spares merging them."""
+    """Grows each piece alone, which covers the same area and saves merging them."""
     pieces = shapes.dup()
     pieces.merged_semantics = False
     return pieces.sized(x_nm, y_nm, 2)
@@ -35,10 +35,10 @@ def _wide_space(shapes: db.Region, wide_nm: int, nm: int) -> Faults:
 
 
 def _encloses_ends(outer: db.Region, inner: db.Region, nm: int) -> Faults:
-    """The shapes that lack the margin both across and along."""
+    """Finds the shapes that lack the enclosure both along x and along y."""
     lacking = []
     for way in ((nm, 0), (0, nm)):
-        if (bare := _grown(inner, *way) - outer).is_empty():  # the usual case, and far quicker
+        if (bare := _grown(inner, *way) - outer).is_empty():  # This usual case is far quicker.
             return bare
         lacking.append(_grown(bare, *way))
     return inner.overlapping(lacking[0]).overlapping(lacking[1])
@@ -65,7 +65,7 @@ def _reach_outside(
     return shapes - taps.sized_outside(wells, nm, -(-nm // step_nm))
 
 
-MEASURES: dict[Check, Callable[..., Faults]] = {
+MEASURES: dict[Measure, Callable[..., Faults]] = {
     "width": lambda shapes, nm: shapes.width_check(nm, shielded=False),
     "width_over": _width_over,
     "space": lambda shapes, nm: shapes.space_check(nm, shielded=False),

@@ -1,4 +1,4 @@
-"""The circuit that a layout draws.
+"""The layout reader finds the devices and nets that a layout draws, with KLayout's extractors.
 
 Wells and the substrate conduct too poorly to be wires, and would hide an open. So they start as
 nets of their own, each tap is read as a device, and a well joins a wire only if all its taps agree.
@@ -12,24 +12,27 @@ from itertools import islice
 
 from klayout import db
 
-from hamvlsi.checks.circuit import Circuit, Element
+from hamvlsi.checks.circuit import (
+    CAPACITOR,
+    RESISTOR,
+    TRANSISTOR,
+    Element,
+    FlatCircuit,
+    Terminals,
+    terminals_by_kind,
+)
 from hamvlsi.checks.design_rules import foreign_layers
 from hamvlsi.checks.results import where
 from hamvlsi.checks.shapes import Shapes
-from hamvlsi.pdk import recognition as process
-from hamvlsi.pdk.rules import WIRES
 
 NWELL_TAP, SUBSTRATE_TAP = "nwell", "substrate"  # the kinds of the taps' devices
-_TERMINALS = dict.fromkeys(process.CHANNELS, "DGSB") | {
-    process.RESISTOR: "ABW",
-    process.CAPACITOR: "AB",
-    NWELL_TAP: "AB",
-    SUBSTRATE_TAP: "AB",
-}
+_KLAYOUT_TERMINALS = {TRANSISTOR: "DGSB", RESISTOR: "ABW", CAPACITOR: "AB", (): "AB"}
 
 
 @dataclass(frozen=True)
 class Label:
+    """A label is a text in the top cell, which names the net under it."""
+
     text: str
     layer: str
     net: int | None  # None if it lies on no wire
@@ -37,11 +40,13 @@ class Label:
 
 
 @dataclass(frozen=True)
-class Drawing:
-    circuit: Circuit
+class DrawnCircuit:
+    """A drawn circuit is what a layout holds, flattened, with each well tied to its wire."""
+
+    circuit: FlatCircuit
     labels: tuple[Label, ...]  # the top cell's own
-    ground: int | None  # the wire that holds the substrate
-    wells: dict[int, int]  # the wire that holds each well
+    ground: int | None  # the net that the substrate is tied to
+    wells: dict[int, int]  # the net that each well is tied to
     problems: tuple[str, ...]
     nets: db.LayoutToNetlist
     cells: dict[str, "CellNets"]
@@ -49,9 +54,9 @@ class Drawing:
 
 @dataclass(frozen=True)
 class CellNets:
-    """One cell, flattened. Its nets are numbered from 0."""
+    """This is the flat circuit of one cell, with the way back to its shapes and instances."""
 
-    circuit: Circuit
+    circuit: FlatCircuit
     pins: dict[int, int]  # the net at each pin
     clusters: dict[int, int]  # the net of each of KLayout's clusters of shapes
     own: tuple[Element, ...]  # the single fingers that lie in this cell itself
@@ -60,50 +65,51 @@ class CellNets:
     def fingers(
         self, cells: dict[str, "CellNets"], move: db.DCplxTrans, nets: list[int]
     ) -> Iterator[Element]:
-        """Every single finger in this cell and under it."""
+        """Yields every single finger in this cell and under it."""
         yield from (finger.placed(move, nets) for finger in self.own)
         for name, inward, ours in self.inner:
             yield from cells[name].fingers(cells, move * inward, [nets[net] for net in ours])
 
 
-def read_layout(shapes: Shapes) -> Drawing:
-    nets = _connect(shapes)
-    cells = {shapes.top.name: CellNets(Circuit(0, ()), {}, {}, (), ())}
+def read_layout(shapes: Shapes) -> DrawnCircuit:
+    nets, recognition = _connect(shapes), shapes.physical.recognition
+    cells = {shapes.top.name: CellNets(FlatCircuit(0, ()), {}, {}, (), ())}
     for cell in nets.netlist().each_circuit_bottom_up():
-        cells[cell.name] = _flatten(cell, cells)
+        cells[cell.name] = _flatten(cell, cells, terminals_by_kind(recognition))
     top = cells[shapes.top.name]
     circuit, ground, wells, problems = _tie_wells(top.circuit)
     problems += [
         f"a malformed device in cell {entry.cell_name}: {entry.message} {entry.geometry}"
         for entry in nets.each_log_entry()
     ]
-    if stranger := next((shapes["resistor_body"] - shapes[process.RESISTOR_BODY]).each(), None):
-        centre = stranger.bbox().center().to_dtype(shapes.layout.dbu)
-        problems.append(f"the resistor at {where((centre.x, centre.y))} is no {process.RESISTOR}")
+    if unknown := next((shapes["resistor_body"] - shapes[recognition.resistor_body]).each(), None):
+        centre = unknown.bbox().center().to_dtype(shapes.layout.dbu)
+        place = where((centre.x, centre.y))
+        problems.append(f"the resistor at {place} is no {recognition.resistor}")
     problems += [f"{stray}, so it may hide a short" for stray in islice(foreign_layers(shapes), 1)]
     labels = tuple(_labels(shapes, nets, top))
-    return Drawing(circuit, labels, ground, wells, tuple(problems), nets, cells)
+    return DrawnCircuit(circuit, labels, ground, wells, tuple(problems), nets, cells)
 
 
 def _connect(shapes: Shapes) -> db.LayoutToNetlist:
-    nets = db.LayoutToNetlist(shapes.store)
-    substrate = shapes["ptap - ptap"]  # empty, until the devices put their bulk terminals on it
-    poly, nwell = shapes[process.POLY_WIRE], shapes["nwell"]
+    nets, recognition = db.LayoutToNetlist(shapes.store), shapes.physical.recognition
+    substrate = shapes["ptap - ptap"]  # This is empty until the devices put their bulks on it.
+    poly, nwell = shapes["poly_wire"], shapes["nwell"]
     parts: dict[str, db.ShapeCollection]
-    for kind, (channel, in_nwell) in process.CHANNELS.items():
+    for kind, (channel, in_nwell) in recognition.channels.items():
         if not shapes[channel].is_empty():
             parts = {"SD": shapes["junction"], "G": shapes[channel], "tG": poly}
             parts["W"] = nwell if in_nwell else substrate
             _extract(nets, db.DeviceExtractorMOS4Transistor(kind), parts)
     _extract(
         nets,
-        db.DeviceExtractorResistorWithBulk(process.RESISTOR, 1),
-        {"R": shapes[process.RESISTOR_BODY], "C": shapes["resistor_end"], "W": substrate}
+        db.DeviceExtractorResistorWithBulk(recognition.resistor, 1),
+        {"R": shapes[recognition.resistor_body], "C": shapes["resistor_end"], "W": substrate}
         | {"tA": poly, "tB": poly},
     )
-    top, bottom = process.PLATES
+    top, bottom = recognition.plates
     for kind, body, one, other in (
-        (process.CAPACITOR, f"{top} & {bottom}", shapes[top], shapes[bottom]),
+        (recognition.capacitor, f"{top} & {bottom}", shapes[top], shapes[bottom]),
         (NWELL_TAP, "ntap", shapes["tap"], nwell),
         (SUBSTRATE_TAP, "ptap", shapes["tap"], substrate),
     ):
@@ -111,14 +117,14 @@ def _connect(shapes: Shapes) -> db.LayoutToNetlist:
         _extract(nets, db.DeviceExtractorCapacitor(kind, 1), parts)
     nets.connect(nwell)
     nets.connect_global(substrate, SUBSTRATE_TAP)
-    for cut, conductors in process.JOINTS.items():
+    for cut, conductors in recognition.cuts.items():
         for conductor in conductors:
             nets.connect(shapes[conductor])
             nets.connect(shapes[cut], shapes[conductor])
-    for wire in WIRES:
+    for wire in recognition.labelled_wires:
         # This brings a labelled net up to the top cell, though all its wires lie deeper.
         nets.connect(shapes[wire], db.Texts(shapes.each(f"{wire}_label"), shapes.store))
-    nets.include_floating_subcircuits = True  # or a stray cell's devices would go uncounted
+    nets.include_floating_subcircuits = True  # Without this, a stray cell would go uncounted.
     nets.extract_netlist()
     return nets
 
@@ -134,9 +140,9 @@ def _extract(
     layout.end_changes()
 
 
-def _flatten(cell: db.Circuit, cells: dict[str, CellNets]) -> CellNets:
+def _flatten(cell: db.Circuit, cells: dict[str, CellNets], kinds: dict[str, Terminals]) -> CellNets:
     clusters = {net.cluster_id: number for number, net in enumerate(cell.each_net())}
-    own = tuple(_element(device, clusters) for device in cell.each_device())
+    own = tuple(_element(device, clusters, kinds) for device in cell.each_device())
     elements, count, inner = list(own), len(clusters), []
     for instance in cell.each_subcircuit():
         name, move = instance.circuit_ref().name, instance.trans
@@ -149,27 +155,31 @@ def _flatten(cell: db.Circuit, cells: dict[str, CellNets]) -> CellNets:
         inner.append((name, move, ours))
         elements += [element.placed(move, ours) for element in child.circuit.elements]
     pins = {pin.id(): clusters[cell.net_for_pin(pin.id()).cluster_id] for pin in cell.each_pin()}
-    return CellNets(Circuit.of(count, elements), pins, clusters, own, tuple(inner))
+    return CellNets(FlatCircuit.of(count, elements), pins, clusters, own, tuple(inner))
 
 
-def _element(device: db.Device, clusters: dict[int, int]) -> Element:
+def _element(device: db.Device, clusters: dict[int, int], kinds: dict[str, Terminals]) -> Element:
     kind, value = device.device_class().name, device.parameter
-    nets = tuple(clusters[device.net_for_terminal(name).cluster_id] for name in _TERMINALS[kind])
+    terminals = kinds.get(kind, ())
+    names = _KLAYOUT_TERMINALS[terminals]
+    nets = tuple(clusters[device.net_for_terminal(name).cluster_id] for name in names)
     width = length = 0.0
-    if kind == process.CAPACITOR:  # the sides of a rectangle of this area and perimeter
+    if terminals == CAPACITOR:  # Its sides are those of a rectangle of this area and perimeter.
         mean = value("P") / 4
         excess = math.sqrt(max(0, mean**2 - value("A")))
         width, length = mean - excess, mean + excess
-    elif kind not in (NWELL_TAP, SUBSTRATE_TAP):
+    elif terminals:
         width, length = value("W"), value("L")
-    junctions = tuple(map(value, ("AD", "PD", "AS", "PS"))) if kind in process.CHANNELS else ()
+    junctions = tuple(map(value, ("AD", "PD", "AS", "PS"))) if terminals == TRANSISTOR else ()
     place = device.trans.disp
     size_nm = round(width * 1000), round(length * 1000)
-    return Element(kind, *size_nm, nets, place_um=(place.x, place.y), junctions=junctions)
+    return Element(
+        kind, terminals, *size_nm, nets, place_um=(place.x, place.y), junctions=junctions
+    )
 
 
-def _tie_wells(circuit: Circuit) -> tuple[Circuit, int | None, dict[int, int], list[str]]:
-    """The circuit without its taps, the wires that hold the substrate and the wells, and opens."""
+def _tie_wells(circuit: FlatCircuit) -> tuple[FlatCircuit, int | None, dict[int, int], list[str]]:
+    """Returns the circuit without its taps, the substrate's net, each well's net, and any opens."""
     taps: dict[int, list[Element]] = defaultdict(list)
     devices = []
     for element in circuit.elements:
@@ -188,11 +198,11 @@ def _tie_wells(circuit: Circuit) -> tuple[Circuit, int | None, dict[int, int], l
             for other in others
         ]
     tied = (each._replace(nets=tuple(wires.get(n, n) for n in each.nets)) for each in devices)
-    return Circuit.of(circuit.net_count, tied), ground, wires, problems
+    return FlatCircuit.of(circuit.net_count, tied), ground, wires, problems
 
 
 def _labels(shapes: Shapes, nets: db.LayoutToNetlist, top: CellNets) -> Iterator[Label]:
-    for wire in WIRES:
+    for wire in shapes.physical.recognition.labelled_wires:
         marks = shapes.each(f"{wire}_label")
         marks.max_depth = 0
         for shape in (mark.shape() for mark in marks.each() if mark.shape().is_text()):

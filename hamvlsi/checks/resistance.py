@@ -1,8 +1,8 @@
-"""The wires' resistance, as the devices see it.
+"""The wires' resistance is reduced to what the devices' terminals see.
 
 A terminal's current is shared equally by its fingers, and its voltage is their mean. Each net then
-reduces exactly to a resistor between every two of its terminals. A supply has too many for that, so
-all those in a region of like drop count as one.
+reduces exactly to a resistor between every two of its terminals. A supply has too many terminals
+for that, so all those in a region of similar IR drop count as one.
 """
 
 from collections import defaultdict
@@ -13,63 +13,61 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import fclusterdata
 
-from hamvlsi.checks.circuit import Element, terminals
+from hamvlsi.checks.circuit import TRANSISTOR, Element
 from hamvlsi.checks.conductors import Boxes
 from hamvlsi.checks.layout_reader import Label
 from hamvlsi.checks.mesh import Mesh
-from hamvlsi.pdk.parasitics import GATE_FARADS_PER_UM2, PLATE_FARADS_PER_UM2, Floats
-from hamvlsi.pdk.recognition import CHANNELS, PLATES, POLY_WIRE
+from hamvlsi.pdk.physical import Floats, Parasitics, Physical
 
-MOST_TERMINALS = 40  # the resistors grow as the square; only bias and control lines have more
-MOST_REGIONS = 32
-MOST_APART = 64  # instances, which covers a tile. Sharing a node can move a weight by 0.4%.
-STUB_OHMS = 0.05  # keeps apart two terminals that share all their junctions
-# Each terminal's layer, and whether it lies at the ends of a finger's length or in its middle.
-PLACES = {
-    "gate": (POLY_WIRE, False),
-    "source/drain": ("junction", True),
-    "end": (POLY_WIRE, True),
-    "top plate": (PLATES[0], False),
-    "bottom plate": (PLATES[1], False),
-}
+MAX_TERMINALS = 40  # The resistors grow as its square, and only bias and control lines have more.
+MAX_REGIONS = 32
+# Sharing a supply node can move a weight by 0.4%, so a tile's instances each have their own.
+MAX_SEPARATE_INSTANCES = 64
+STUB_OHMS = 0.05  # This keeps apart two terminals that share all their junctions.
+CONDUCTING = ("source/drain", "end")  # These terminals carry DC, and lie at a finger's two ends.
 
 Terminal = tuple[int, int]  # a device, and a position among its nets
 
 
 @dataclass(frozen=True, eq=False)
-class Wire:
+class NetResistance:
+    """A net's resistance is a matrix between a few nodes, at which devices' terminals lie."""
+
     nodes: tuple[tuple[Terminal, ...], ...]  # the terminals at each; a supply's first is its pin
     ohms: Floats  # the voltage at a node, over the first, for an ampere into another
 
     def resistors(self) -> Iterator[tuple[int, int, float]]:
-        """Between the nodes, by rank. Together they are passive, though one may be negative."""
+        """Yields two nodes and the ohms between. Some may be negative, but the whole is passive."""
         siemens = np.zeros_like(self.ohms)
         siemens[1:, 1:] = -np.linalg.inv(self.ohms[1:, 1:])
         siemens[0] = -siemens.sum(axis=0)
         for one, other in np.argwhere(np.triu(abs(siemens) > 1e-9, 1)):
             yield one, other, 1 / siemens[one, other]
 
-    def delay_seconds(self, devices: tuple[Element, ...], wire_farads: float) -> float:
-        """Elmore's delay to the slowest terminal, from the worst of those that can drive it."""
+    def delay_seconds(
+        self, devices: tuple[Element, ...], wire_farads: float, parasitics: Parasitics
+    ) -> float:
+        """Returns the Elmore delay to the slowest terminal, from the worst driving terminal."""
         farads = np.full(len(self.nodes), wire_farads / len(self.nodes))
+        gate, plate = parasitics.gate_farads_per_um2, parasitics.plate_farads_per_um2
         drivers = []
         for rank, [(index, position)] in enumerate(self.nodes):
             device = devices[index]
-            role = terminals(device.kind)[position]
-            if PLACES[role][1]:
+            role = device.terminals[position]
+            if role in CONDUCTING:
                 drivers.append(rank)
             else:
-                density = GATE_FARADS_PER_UM2 if role == "gate" else PLATE_FARADS_PER_UM2
+                density = gate if role == "gate" else plate
                 farads[rank] += density * device.fingers * device.width_nm * device.length_nm / 1e6
         lags = self.ohms @ farads - farads.sum() * self.ohms  # by driver, then by terminal
         return max((float(lags[rank].max() - lags[rank, rank]) for rank in drivers), default=0.0)
 
 
 class Resistances(NamedTuple):
-    """By net."""
+    """These are the resistances of a layout's nets, by net number."""
 
-    wires: dict[int, Wire]  # of the inner nets
-    supplies: dict[int, Wire]  # of the ports that hold transistors' bodies
+    wires: dict[int, NetResistance]  # of the internal nets
+    supplies: dict[int, NetResistance]  # of the ports that transistors' bulks are tied to
     drops_ohms: dict[int, float]  # each port's worst, when its fingers share an ampere
 
 
@@ -78,13 +76,14 @@ def resistances(
     devices: tuple[Element, ...],
     fingers: Iterable[Element],
     pins: Mapping[Label, int],
+    physical: Physical,
 ) -> Resistances:
-    mesh = Mesh(boxes)
-    taps, owners = [], []
-    for layer, places in _points(devices, fingers).items():
+    mesh = Mesh(boxes, physical)
+    probed, owners = [], []
+    for layer, places in _points(devices, fingers, physical.recognition.plates).items():
         table = np.array(places, np.int64)
         hits, at = mesh.under(table, layer)
-        taps += at.tolist()
+        probed += at.tolist()
         owners += table[hits, 2:].tolist()
     rows_of: dict[int, dict[Terminal, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, (net, device, position) in enumerate(owners):
@@ -94,42 +93,44 @@ def resistances(
     inner = {
         net: dict(sorted(found.items()))
         for net, found in rows_of.items()
-        if net not in ports and len(found) <= MOST_TERMINALS
+        if net not in ports and len(found) <= MAX_TERMINALS
     }
     grounded = [
-        tap
+        node
         for pin, net in pins.items()
-        for tap in mesh.under(np.array([[*_nm(pin.place_um), net]]), pin.layer)[1]
+        for node in mesh.under(np.array([[*_nm(pin.place_um), net]]), pin.layer)[1]
     ]
-    solve = mesh.solver(np.array(taps, np.int64), np.array(grounded, np.int64))
+    solve = mesh.solver(np.array(probed, np.int64), np.array(grounded, np.int64))
 
     instances = [device.name.split(".")[0] for device in devices]
-    drawing: dict[int, dict[str, list[int]]] = {net: defaultdict(list) for net in ports}
+    loads: dict[int, dict[str, list[int]]] = {net: defaultdict(list) for net in ports}
     for net in ports:
         for (device, position), rows in sorted(rows_of[net].items()):
-            if PLACES[terminals(devices[device].kind)[position]][1]:
-                drawing[net][instances[device]] += rows
-    everywhere = {net: [row for rows in drawing[net].values() for row in rows] for net in ports}
-    amps = np.zeros((len(taps), 1))
+            if devices[device].terminals[position] in CONDUCTING:
+                loads[net][instances[device]] += rows
+    everywhere = {net: [row for rows in loads[net].values() for row in rows] for net in ports}
+    amps = np.zeros((len(probed), 1))
     for rows in filter(None, everywhere.values()):
         amps[rows] = 1 / len(rows)
     shared = solve(amps)[:, 0]
     drops = {net: float(shared[rows].max(initial=0)) for net, rows in everywhere.items()}
-    bodies = ports.intersection(each.nets[-1] for each in devices if each.kind in CHANNELS)
-    regions = {net: _regions(drawing[net], shared) for net in bodies}
+    supply_nets = ports.intersection(
+        each.nets[-1] for each in devices if each.terminals == TRANSISTOR
+    )
+    regions = {net: _regions(loads[net], shared) for net in supply_nets}
     feeding = {
-        net: [[row for name in region for row in drawing[net][name]] for region in regions[net]]
-        for net in bodies
+        net: [[row for name in region for row in loads[net][name]] for region in regions[net]]
+        for net in supply_nets
     }
 
     # One solution serves every net: column k drives each one's node k, against its first.
     columns = [1, *map(len, inner.values()), *(1 + len(each) for each in feeding.values())]
-    amps = np.zeros((len(taps), max(columns)))
+    amps = np.zeros((len(probed), max(columns)))
     for found in inner.values():
         first, *rest = found.values()
         for column, rows in enumerate(rest, 1):
             amps[rows, column], amps[first, column] = 1 / len(rows), -1 / len(first)
-    for net in bodies:
+    for net in supply_nets:
         for column, rows in enumerate(feeding[net], 1):
             amps[rows, column] = 1 / len(rows)
     volts = solve(amps)
@@ -140,51 +141,53 @@ def resistances(
     wires, supplies = {}, {}
     for net, found in inner.items():
         ohms = means(found.values(), len(found))
-        wires[net] = _wire([[terminal] for terminal in found], ohms[1:] - ohms[0])
-    for net in bodies:
+        wires[net] = _net_resistance([[terminal] for terminal in found], ohms[1:] - ohms[0])
+    for net in supply_nets:
         nodes: list[list[Terminal]] = [[] for _ in regions[net]]
         node_of = {name: nodes[k] for k, region in enumerate(regions[net]) for name in region}
         for index, device in enumerate(devices):
             held = ((index, position) for position, each in enumerate(device.nets) if each == net)
             node_of.get(instances[index], []).extend(held)
-        supplies[net] = _wire([[], *nodes], means(feeding[net], 1 + len(nodes)))
+        supplies[net] = _net_resistance([[], *nodes], means(feeding[net], 1 + len(nodes)))
     return Resistances(wires, supplies, drops)
 
 
-def _wire(nodes: list[list[Terminal]], volts: Floats) -> Wire:
+def _net_resistance(nodes: list[list[Terminal]], volts: Floats) -> NetResistance:
     """`volts` has a row for each node but the first."""
     ohms = np.zeros((len(nodes), len(nodes)))
     ohms[1:, 1:] = volts[:, 1:] + STUB_OHMS * (1 + np.eye(len(volts)))
-    return Wire(tuple(map(tuple, nodes)), ohms)
+    return NetResistance(tuple(map(tuple, nodes)), ohms)
 
 
-def _regions(taps: Mapping[str, list[int]], volts: Floats) -> list[list[str]]:
-    """Instances whose drops are alike. Neighbours' need not be, if they hang on different wires."""
-    if len(taps) <= MOST_APART:
-        return [[name] for name in taps]
-    drops = [[volts[rows].mean()] for rows in taps.values()]
-    labels = fclusterdata(drops, MOST_REGIONS, "maxclust", method="complete")
+def _regions(probed: Mapping[str, list[int]], volts: Floats) -> list[list[str]]:
+    """Groups instances by their IR drop. Neighbours that hang on different wires may differ."""
+    if len(probed) <= MAX_SEPARATE_INSTANCES:
+        return [[name] for name in probed]
+    drops = [[volts[rows].mean()] for rows in probed.values()]
+    labels = fclusterdata(drops, MAX_REGIONS, "maxclust", method="complete")
     regions = defaultdict(list)
-    for name, label in zip(taps, labels, strict=True):
+    for name, label in zip(probed, labels, strict=True):
         regions[label].append(name)
     return list(regions.values())
 
 
 def _points(
-    devices: tuple[Element, ...], fingers: Iterable[Element]
+    devices: tuple[Element, ...], fingers: Iterable[Element], plates: tuple[str, str]
 ) -> dict[str, list[tuple[int, ...]]]:
-    """By layer, where a finger's terminal may be: x, y, net, device and position."""
+    """Lists by layer where a finger's terminal may be: x, y, net, device and position."""
+    layers = {"gate": "poly_wire", "source/drain": "junction", "end": "poly_wire"}
+    layers |= {"top plate": plates[0], "bottom plate": plates[1]}
     numbers = {device.key: number for number, device in enumerate(devices)}
     points: dict[str, list[tuple[int, ...]]] = defaultdict(list)
     for finger in fingers:
         number, (x, y) = numbers[finger.key], _nm(finger.place_um)
         out = finger.length_nm // 2 + 5
         ends = [(x - out, y), (x + out, y), (x, y - out), (x, y + out)]
-        for position, role in enumerate(terminals(finger.kind)):
-            if role in PLACES:
-                layer, at_ends = PLACES[role]
+        for position, role in enumerate(finger.terminals):
+            if role in layers:
                 owner = devices[number].nets[position], number, position
-                points[layer] += [(*place, *owner) for place in (ends if at_ends else [(x, y)])]
+                places = ends if role in CONDUCTING else [(x, y)]
+                points[layers[role]] += [(*place, *owner) for place in places]
     return points
 
 

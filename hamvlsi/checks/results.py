@@ -1,10 +1,12 @@
-"""What the checks find."""
+"""The checks return these results."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Violation:
+    """A violation is one place where a layout breaks a design rule."""
+
     rule: str
     description: str
     place_um: tuple[float, float]  # in the top cell
@@ -15,6 +17,8 @@ class Violation:
 
 @dataclass(frozen=True)
 class LvsResult:
+    """An LVS result lists the differences between a layout and its netlist."""
+
     problems: tuple[str, ...]
 
     @property
@@ -24,7 +28,9 @@ class LvsResult:
 
 @dataclass(frozen=True)
 class Signoff:
-    violations: tuple[Violation, ...]  # each rule's name begins with its tool's
+    """A sign-off result holds what magic, netgen and the shuttle's deck found."""
+
+    violations: tuple[Violation, ...]  # Each rule's name begins with its tool's.
     lvs: LvsResult
 
     @property

@@ -1,13 +1,20 @@
-"""A SPICE subcircuit of the foundry's devices, flattened, with the names that ngspice gives."""
+"""The reader flattens a SPICE subcircuit of the foundry's devices, and names nets as ngspice does.
+
+It refuses all that LVS cannot compare, because a line that is skipped could pass a wrong layout.
+KLayout's NetlistSpiceReader is lenient: it skips `.if` with a warning and keeps the lines under it,
+and takes any unknown model or parameter for a new subcircuit. A delegate that refused these and
+restored ngspice's names would still need most of this module.
+"""
 
 import re
 from dataclasses import dataclass, field
 
-from hamvlsi.checks.circuit import Circuit, Element, terminals
+from hamvlsi.checks.circuit import Element, FlatCircuit, terminals_by_kind
 from hamvlsi.errors import InputError
-from hamvlsi.pdk.devices import PREFIX
+from hamvlsi.pdk.process import Process
 
-# The rest describe the junctions or the mismatch. Any other could change the device unseen.
+# LVS compares w, l and m. The rest describe the junctions or the mismatch, and any other parameter
+# could change the device unseen.
 KNOWN_PARAMETERS = {"w", "l", "m", "mult", "ad", "as", "pd", "ps"}
 
 
@@ -19,12 +26,14 @@ class _Subcircuit:
 
 @dataclass(frozen=True)
 class Schematic:
-    circuit: Circuit
+    """A schematic is a netlist's top subcircuit, flattened."""
+
+    circuit: FlatCircuit
     ports: tuple[str, ...]
     names: tuple[str, ...]  # of the circuit's nets, the ports first
 
 
-def read_schematic(netlist_text: str, top_cell: str) -> Schematic:
+def read_schematic(netlist_text: str, top_cell: str, process: Process) -> Schematic:
     subcircuits = _subcircuits(netlist_text)
     if top_cell.lower() not in subcircuits:
         raise InputError(f"the netlist has no subcircuit {top_cell}")
@@ -44,14 +53,14 @@ def read_schematic(netlist_text: str, top_cell: str) -> Schematic:
                 for node in nodes
             ]
             if model not in subcircuits:
-                elements.append(_device(path + name, model, wired, parameters))
+                elements.append(_device(path + name, model, wired, parameters, process))
             elif parameters or model in within or len(wired) != len(subcircuits[model].ports):
                 raise InputError(f"{path}{name} must give {model} its ports, and nothing else")
             else:
                 expand(subcircuits[model], f"{path}{name}.", wired, (*within, model))
 
     expand(top, "", [nets[port] for port in top.ports], ())
-    return Schematic(Circuit.of(len(nets), elements), tuple(top.ports), tuple(nets))
+    return Schematic(FlatCircuit.of(len(nets), elements), tuple(top.ports), tuple(nets))
 
 
 def _subcircuits(text: str) -> dict[str, _Subcircuit]:
@@ -71,9 +80,12 @@ def _subcircuits(text: str) -> dict[str, _Subcircuit]:
     return subcircuits
 
 
-def _device(name: str, model: str, nets: list[int], parameters: dict[str, str]) -> Element:
-    kind = model.removeprefix(PREFIX)
-    if kind == model or len(nets) != len(terminals(kind)) or not nets:
+def _device(
+    name: str, model: str, nets: list[int], parameters: dict[str, str], process: Process
+) -> Element:
+    kind = model.removeprefix(process.model_prefix)
+    terminals = terminals_by_kind(process.physical.recognition).get(kind)
+    if kind == model or not terminals or len(nets) != len(terminals):
         raise InputError(f"{name} is no device that can be drawn: {model} with {len(nets)} nets")
     try:
         width_nm, length_nm = (round(float(parameters[key]) * 1000) for key in "wl")
@@ -82,4 +94,4 @@ def _device(name: str, model: str, nets: list[int], parameters: dict[str, str]) 
         raise InputError(f"{name} needs w and l in micrometres, and a whole m") from error
     if unknown := parameters.keys() - KNOWN_PARAMETERS:
         raise InputError(f"{name} has {', '.join(sorted(unknown))}, which LVS cannot compare")
-    return Element(kind, width_nm, length_nm, tuple(nets), count, name=name)
+    return Element(kind, terminals, width_nm, length_nm, tuple(nets), count, name=name)

@@ -1,1 +1,1 @@
-"""The cells, their characterisation and sizing: the `Design`, its netlist and its testbench."""
+"""Circuits as values, and the decks that simulate them, for any cell library."""

@@ -1,110 +1,80 @@
-"""What lets a few pads reach every neuron: an address, and a buffer behind a multiplexer."""
+"""This module describes how a chip's pins reach its neurons, and how they are driven in time."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from hamvlsi.circuit.bias import sink
-from hamvlsi.circuit.schematic import Cell, Part, part
-from hamvlsi.pdk import tinytapeout
-from hamvlsi.pdk.devices import NFET, PFET, PFET_LOW_THRESHOLD, Transistor
+SETUP_SECONDS = 2e-6
+QUIET_SECONDS = 50e-6  # before a release: the weak bias lines recover from the logic's edges
+# The ports of an addressed chip, but for the bits of its address.
+ADDRESSED_PORTS = (
+    "vdd",
+    "vss",
+    "bias",
+    "in_p",
+    "in_m",
+    "pad_p",
+    "pad_m",
+    "rst_n",
+    "every",
+    "strobe",
+)
 
-MOST_ADDRESS_BITS = 6
-FULL_TILE_STATES = 8
-# The chip's own names for the tile's pins.
-PINS = {
-    "vdd": tinytapeout.POWER,
-    "vss": tinytapeout.GROUND,
-    "bias": "ua[0]",
-    "in_p": "ua[1]",
-    "in_m": "ua[2]",
-    "pad_p": "ua[3]",
-    "pad_m": "ua[4]",
-    "rst_n": "rst_n",
-    "every": "ui_in[6]",
-    "strobe": "ui_in[7]",
-    **{f"address{bit}": f"ui_in[{bit}]" for bit in range(MOST_ADDRESS_BITS)},
-}
+Volts = tuple[float, float]  # on the plus and the minus wire
+
+
+@dataclass
+class Stimulus:
+    """A stimulus lists each pin's changes as (seconds, volts), and when each run is released."""
+
+    changes: dict[str, list[tuple[float, float]]] = field(default_factory=lambda: defaultdict(list))
+    releases: list[float] = field(default_factory=list)
+    seconds: float = 0.0
+
+    def drive(self, seconds: float, **volts: float) -> None:
+        """Set these pins, then wait."""
+        for pin, value in volts.items():
+            if not self.changes[pin] or self.changes[pin][-1][1] != value:
+                self.changes[pin].append((self.seconds, value))
+        self.seconds += seconds
+
+    def release(self, seconds: float, **volts: float) -> None:
+        self.releases.append(self.seconds)
+        self.drive(seconds, **volts)
+
+
+@dataclass(frozen=True)
+class Loading:
+    """A loading holds what a stimulus needs to know to load a start."""
+
+    stems: Sequence[str]  # of each neuron's own load pins, where it has them
+    start_volts: Sequence[Volts]  # that load each neuron's start
+    zero_volts: Volts  # that load a zero
+    supply_volts: float
+    auto_zeroes: bool
+
+
+@dataclass(frozen=True)
+class Periphery:
+    """A periphery is the way from a target's pins to the neurons. The cell library builds it."""
+
+    load_and_run: Callable[[Stimulus, Loading, float], None]  # with the seconds of a run
+    # The stem of the ports at which a buffer shows the addressed neuron. If there is none, every
+    # neuron has its own load pins, and is read at its own output.
+    output: str | None = None
+    pin_names: Mapping[str, str] = field(default_factory=dict)  # outside the chip, by port
+    padded_ports: tuple[str, ...] = ()  # each is reached through a pad with these parasitics
+    pad_ohms: float = 0
+    pad_farads: float = 0
+
+    @property
+    def addressed(self) -> bool:
+        return self.output is not None
 
 
 def address_bits(states: int) -> int:
     return (states - 1).bit_length()
 
 
-def ports(states: int) -> tuple[str, ...]:
-    return tuple(PINS)[: len(PINS) - MOST_ADDRESS_BITS + address_bits(states)]
-
-
-def _gate(output: str, inputs: Sequence[str], nor: bool = False, strength: int = 1) -> list[Part]:
-    """A NAND or a NOR gate. With one input, an inverter."""
-    down = (Transistor(NFET, 1_000, 150, strength), "vss")
-    up = (Transistor(PFET, 2_000, 150, strength), "vdd")
-    (stacked, rail), (beside, other_rail) = (up, down) if nor else (down, up)
-    stack = [output, *(f"{output}_stack{k}" for k in range(1, len(inputs))), rail]
-    parts = []
-    for k, gate in enumerate(inputs):
-        parts += [
-            part(f"{output}_series{k}", stacked, f"{stack[k]} {gate} {stack[k + 1]} {rail}"),
-            part(f"{output}_parallel{k}", beside, f"{output} {gate} {other_rail} {other_rail}"),
-        ]
-    return parts
-
-
-def control(states: int, zeroes: bool) -> Part:
-    """Each address bit as two lines, `zero` and `one`, low when the bit has that value.
-
-    While `every` is high, both are low. If `rst_n` is high too, the neurons zero themselves.
-    """
-    bits = range(address_bits(states))
-    parts = _gate("reset", ["rst_n"], strength=4)
-    for bit in bits:
-        parts += _gate(f"one{bit}", [f"address{bit}", "every"], nor=True)
-        parts += _gate(f"zero{bit}", [f"one{bit}", "every"], nor=True)
-    lines = [f"{stem}{bit}" for stem in ("address", "zero", "one") for bit in bits]
-    if zeroes:
-        parts += _gate("zero_n", ["every", "rst_n"])
-        lines.append("zero_n")
-    cell = Cell("control", ("rst_n", "reset", "every", *lines, "vdd", "vss"), tuple(parts))
-    return cell.wired("control")
-
-
-def selector(name: str, state: int, states: int) -> Part:
-    """Puts the neuron `name` on the bus while it is addressed, and loads it at the strobe."""
-    bits = [f"bit{bit}" for bit in range(address_bits(states))]
-    switch = Transistor(NFET, 1_000, 300)
-    parts = (
-        *_gate("chosen", bits, nor=True),
-        *_gate("loaded", ["chosen", "strobe"]),
-        *(part(f"multiplexer_{s}", switch, f"out_{s} chosen bus_{s} vss") for s in "pm"),
-    )
-    signals = ("out_p", "out_m", "bus_p", "bus_m", "strobe", "loaded")
-    lines = {bit: f"{'one' if state >> k & 1 else 'zero'}{k}" for k, bit in enumerate(bits)}
-    outputs = {f"out_{side}": f"{name}_{side}" for side in "pm"}
-    cell = Cell("selector", (*signals, *bits, "vdd", "vss"), parts)
-    return cell.wired(f"select_{name}", **outputs, **lines, loaded=f"loaded_{name}")
-
-
-def ballast(states: int) -> list[Part]:
-    """The address's edges kick the line `strong`, and a state loaded just then would be off.
-
-    The tails of a full tile are capacitance enough. This stands in for those that are missing.
-    """
-    if (missing := FULL_TILE_STATES - states) <= 0:
-        return []
-    gates = part("gates", Transistor(NFET, 5_000, 15_000, 3 * missing), "vss strong vss vss")
-    return [Cell("ballast", ("strong", "vss"), (gates,)).wired("ballast")]
-
-
-def buffer() -> Cell:
-    """An amplifier in unity gain for each side of the bus. With a pad it is some 20 ns late."""
-    source = Transistor(PFET_LOW_THRESHOLD, 2_000, 500)
-    tail = Transistor(PFET_LOW_THRESHOLD, 2_000, 500, 32)
-    pair, mirror = Transistor(PFET_LOW_THRESHOLD, 5_000, 700, 12), Transistor(NFET, 2_000, 1_000, 4)
-    parts = [sink("feed", "gate", 25), part("diode", source, "gate gate vdd vdd")]
-    for s in "pm":
-        parts += [
-            part(f"tail_{s}", tail, f"source_{s} gate vdd vdd"),
-            part(f"input_{s}", pair, f"mirror_{s} bus_{s} source_{s} vdd"),
-            part(f"return_{s}", pair, f"pad_{s} pad_{s} source_{s} vdd"),
-            part(f"mirror_in_{s}", mirror, f"mirror_{s} mirror_{s} vss vss"),
-            part(f"mirror_out_{s}", mirror, f"pad_{s} mirror_{s} vss vss"),
-        ]
-    return Cell("buffer", ("bus_p", "bus_m", "pad_p", "pad_m", "bias", "vdd", "vss"), tuple(parts))
+def addressed_ports(states: int) -> tuple[str, ...]:
+    return *ADDRESSED_PORTS, *(f"address{bit}" for bit in range(address_bits(states)))

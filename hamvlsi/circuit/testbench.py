@@ -1,28 +1,26 @@
-"""The testbench: it drives the chip's pins and nothing else. It loads a start, then lets go."""
+"""The testbench drives the chip's pins and nothing else. It loads a start, and then lets go."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, pairwise
 
 import numpy as np
 
-from hamvlsi.circuit.deck import HOLD_OHMS, UNGUESSED, both, deck, first_guess
-from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.products import readout_volts
-from hamvlsi.circuit.stimulus import stimulus
-from hamvlsi.dynamics.course import Course
-from hamvlsi.dynamics.ideal import Ideal
-from hamvlsi.pdk.corners import TYPICAL
-from hamvlsi.pdk.tinytapeout import PAD_FARADS, PAD_OHMS
+from hamvlsi.circuit.deck import HOLD_OHMS, Deck, both
+from hamvlsi.circuit.design import CHIP, Design, Probe
+from hamvlsi.circuit.periphery import Loading, Stimulus
+from hamvlsi.dynamics.reference import Reference
+from hamvlsi.errors import InputError
+from hamvlsi.models.system import Floats
 
-CHIP = "xchip"
-PADDED = ("in_p", "in_m", "pad_p", "pad_m")
-PAD = "bench_pad"
+BENCH = "bench_"  # before a port's name, it names the far side of that port's pad
 LOOSEST_LIMIT = 0.03  # on the trajectory's error, that may lengthen the step
 EDGE_SECONDS = 20e-9
 SETTLING_RADIANS = 0.1  # a step, at the fastest rate on the way
 LARGE, LARGE_RESERVE = 64, 1.5  # with more neurons, a step is longer by the root of 2.5
+MAX_DEVICE_STEPS = 500_000_000  # about half an hour
+LIMIT_SECONDS_A_DEVICE_STEP = 1e-4  # some thirty times what a run takes
 SUPPLY_CURRENT = "i(vdd)"
 # ngspice wants each source's current to converge within reltol of itself, plus abstol. A pin that
 # feeds only gates draws none, and the milliohms in the binned library's capacitors make up to
@@ -31,19 +29,10 @@ SOURCE_LOAD_AMPS = 1e-6
 
 
 @dataclass(frozen=True)
-class Probe:
-    """The state is (v(plus) - v(minus)) / volts_per_unit + offset."""
-
-    plus: str
-    minus: str
-    volts_per_unit: float
-    offset: float = 0.0
-
-
-@dataclass(frozen=True)
 class Testbench:
-    text: str
-    supply_volts: float
+    """A testbench is the deck of a chip's transient, and tells where and when to read it."""
+
+    deck: Deck  # it only drives pins, and has no first guess
     step_seconds: float
     run_seconds: float  # from each release
     captures: tuple[tuple[Probe, float], ...]  # for each state: where, and from when, it is judged
@@ -59,72 +48,11 @@ class Testbench:
         return self.captures[-1][1] + self.run_seconds
 
 
-def circuit_file(design: Design) -> str:
-    return f"{design.name}.spice"
-
-
-def probes(design: Design) -> dict[str, Probe]:
-    """Every state; every potential, which is atanh of its share of the full scale; any readout."""
-    system, potential_volts = design.system, design.cells.sigmoid.potential_volts
-    states = zip(design.nets, design.volts_per_unit, design.scaling.centre, strict=True)
-    found = [_probe(nets.out, volts, centre) for nets, volts, centre in states]
-    labels = system.labels
-    if system.paired:
-        labels += system.labels_of(system.potentials)
-        found += [_probe(nets.u, potential_volts) for nets in design.nets]
-    if design.readouts:
-        labels += system.labels_of(system.exponentials)
-        for nets, each in zip(design.nodes[-system.size :], design.readouts, strict=True):
-            volts_per_unit = readout_volts(each.fan_in, design.cells) / each.unit
-            found.append(_probe(nets.out, volts_per_unit, each.offset))
-    return dict(zip(labels, found, strict=True))
-
-
-def released_chip(design: Design, netlist_file: str, kept_volts: Sequence[float] = ()) -> list[str]:
-    """The chip, with its pins as they stand once it runs, and each of `kept_nets` at its volts."""
-    kept = zip(kept_nets(design), kept_volts, strict=True)
-    holding = [f"Vkept{k} {net} 0 {volts:.12g}" for k, (net, volts) in enumerate(kept)]
-    return [*_standing(design, netlist_file, -1), *holding]
-
-
-def floating_chip(design: Design, netlist_file: str, kept_volts: Sequence[float]) -> list[str]:
-    """The same, but for small signals the kept nets float, as they do in a run.
-
-    What couples into them then reaches the summing lines, and damps or feeds every mode.
-    """
-    lines = _standing(design, netlist_file, -1)
-    for k, (net, volts) in enumerate(zip(kept_nets(design), kept_volts, strict=True)):
-        lines += [f"Vkept{k} kept{k} 0 {volts:.12g}", f"Rkept{k} kept{k} {net} {HOLD_OHMS} ac=1e18"]
-    return lines
-
-
-def zeroing_chip(design: Design, netlist_file: str) -> list[str]:
-    """The chip while it zeroes itself. Its operating point gives the volts of `kept_nets`."""
-    return _standing(design, netlist_file, 0)
-
-
-def kept_nets(design: Design) -> list[str]:
-    return [f"{CHIP}.x{nets.out}.kept_{s}" for nets in design.nets for s in "pm" if design.zeroes]
-
-
-def guided(testbench_text: str, design: Design) -> str:
-    """The same run, with a first guess at its operating point. The file itself only drives pins."""
-    guess = "\n".join(first_guess(_resting(design)))
-    return testbench_text.replace("\n".join(UNGUESSED), guess)
-
-
-def _standing(design: Design, netlist_file: str, change: int) -> list[str]:
-    changes = stimulus(design, np.zeros(design.system.size), 1.0).changes
-    sources = {pin: f"{each[change][1]:.7g}" for pin, each in changes.items()}
-    return [*_chip(design, netlist_file, sources), *first_guess(_resting(design))]
-
-
-def testbench(
-    design: Design, netlist_file: str, ideal: Ideal | Course, wait_seconds: float = 0.0
-) -> Testbench:
+def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Testbench:
     duration, top_frequency, limits = ideal.duration, ideal.top_frequency, ideal.limits
+    system, periphery = design.system, design.hardware.periphery
     own_error = min(limits.trajectory_error, LOOSEST_LIMIT) / 10
-    reserve = LARGE_RESERVE * own_error * (design.system.size > LARGE and not ideal.settles)
+    reserve = LARGE_RESERVE * own_error if system.size > LARGE and not ideal.settles else 0.0
     radians = _radians_a_step(top_frequency * duration, own_error + reserve)
     if ideal.settles:  # errors then die away, and do not add up
         radians = min(SETTLING_RADIANS, top_frequency * ideal.judged_until / 100)
@@ -133,61 +61,101 @@ def testbench(
     run_seconds = duration * design.seconds_per_unit * (1 + limits.time_scale_error)
     start = design.scaling.to_sigmoid(ideal.start)
     script = stimulus(design, start, run_seconds + step, wait_seconds)
-    lines = [
-        *_chip(design, netlist_file, {pin: _pwl(each) for pin, each in script.changes.items()}),
-        f".tran {step:.6g} {script.seconds:.9g} 0 {step:.6g}",
-    ]
-    stems = [*dict.fromkeys(f"{CHIP}.{s}" for nets in design.nodes for s in (nets.out, nets.u))]
-    size, every = design.system.size, list(probes(design).values())
-    exponential = bool(design.readouts) and not design.addressed
-    states = every[-size:] if exponential else every[:size]
-    if design.addressed:
-        stems.append(PAD)
-        states = [_at_pads(probe, design.cells.buffer_gain) for probe in states]
-    saved = [SUPPLY_CURRENT, *(" ".join(both(stem)) for stem in stems)]
-    where = f", in the corner {design.corner.name}" * (design.corner != TYPICAL)
-    title = f"Written by hamvlsi: the testbench of {design.name}{where}."
-    text = deck(title, lines, saved, reltol=1e-4, corner=design.corner)
+
+    nodes, probes = design.hardware.nodes, design.probes()
+    stems = [*dict.fromkeys(f"{CHIP}.{stem}" for nets in nodes for stem in (nets.out, nets.u))]
+    exponential = bool(system.exponentials) and not periphery.addressed
+    labels = system.labels_of(system.names) if exponential else system.labels
+    states = [probes[label] for label in labels]
+    if periphery.output:
+        stems.append(pad := BENCH + periphery.output)
+        states = [_at_pad(pad, probe, design.output_gain) for probe in states]
+    where = "" if design.corner.is_typical else f", in the corner {design.corner.name}"
+    deck = driven_chip(design, script).adding(
+        analyses=[transient(step, script.seconds)],
+        saved=[SUPPLY_CURRENT, *(" ".join(both(stem)) for stem in stems)],
+        title=f"Written by hamvlsi: the testbench of {design.name}{where}.",
+    )
     captures = tuple(zip(states, cycle(script.releases)))
-    volts = design.corner.supply_volts
-    return Testbench(text, volts, step, run_seconds, captures, exponential, reserve)
+    return Testbench(deck, step, run_seconds, captures, exponential, reserve)
 
 
-def _chip(design: Design, netlist_file: str, sources: dict[str, str]) -> list[str]:
-    """The chip and its sources. A shuttle's analog pin is reached through its pad."""
-    pads = {pin: f"bench_{pin}" for pin in PADDED if design.addressed}
+def time_limit_seconds(design: Design, bench: Testbench) -> float:
+    """How long ngspice may take over a testbench. One that would take too long is refused."""
+    steps = bench.stop_seconds / bench.step_seconds
+    if (excess := steps * design.device_count / MAX_DEVICE_STEPS) > 1:
+        raise InputError(
+            f"This run would take {steps:,.0f} steps, {excess:.2g} times the limit for a circuit "
+            "of its size. Shorten the duration."
+        )
+    return 120 + LIMIT_SECONDS_A_DEVICE_STEP * design.device_count * max(steps, 3_000)
+
+
+def transient(step_seconds: float, seconds: float) -> str:
+    return f".tran {step_seconds:.6g} {seconds:.9g} 0 {step_seconds:.6g}"
+
+
+def stimulus(
+    design: Design, outputs: Floats | None = None, run_seconds: float = 1, wait_seconds: float = 0
+) -> Stimulus:
+    """It loads `outputs`, or else zeros. No pin moves until `wait_seconds`."""
+    hardware, script = design.hardware, Stimulus(seconds=wait_seconds)
+    start = np.zeros(hardware.neuron_count) if outputs is None else outputs
+    zero_volts, *start_volts = zip(*design.load_volts(np.r_[0, start]), strict=True)
+    stems, supply_volts = [nets.load for nets in hardware.nets], design.corner.supply_volts
+    loading = Loading(stems, start_volts, zero_volts, supply_volts, hardware.auto_zeroes)
+    hardware.periphery.load_and_run(script, loading, run_seconds)
+    return script
+
+
+def driven_chip(design: Design, script: Stimulus) -> Deck:
+    return _chip(design, {pin: _pwl(each) for pin, each in script.changes.items()})
+
+
+def auto_zeroing_chip(design: Design) -> Deck:
+    """The chip before its start. Its operating point gives the voltages of `held_nets`."""
+    return _standing(design, 0)
+
+
+def released_chip(design: Design, held_volts: Sequence[float] = (), floating: bool = False) -> Deck:
+    """The chip with its pins as they stand once it runs, and each of `held_nets` at its voltage.
+
+    If they are `floating`, those nets are free for small signals, as they are in a run. What
+    couples into them then reaches the summing lines, and damps or feeds every mode.
+    """
+    sources = []
+    for k, (net, volts) in enumerate(zip(held_nets(design), held_volts, strict=True)):
+        sources.append(f"Vheld{k} {f'held{k}' if floating else net} 0 {volts:.12g}")
+        if floating:
+            sources.append(f"Rheld{k} held{k} {net} {HOLD_OHMS} ac=1e18")
+    return _standing(design, -1).adding(sources)
+
+
+def held_nets(design: Design) -> list[str]:
+    return [f"{CHIP}.{net}" for net in design.hardware.held_nets]
+
+
+def _standing(design: Design, change: int) -> Deck:
+    """The chip with each pin at the voltage that it has at one of its changes."""
+    sources = {pin: f"{each[change][1]:.7g}" for pin, each in stimulus(design).changes.items()}
+    return replace(_chip(design, sources), guesses=design.first_guesses())
+
+
+def _chip(design: Design, sources: dict[str, str]) -> Deck:
+    periphery = design.hardware.periphery
+    pads = {port: BENCH + port for port in periphery.padded_ports}
     lines = [
-        f".include {netlist_file}",
+        f".include {design.netlist_file}",
         "* A load across each source keeps its current above round-off. The chip does not see it.",
     ]
     for pin, source in sources.items():
         net = pads.get(pin, pin)
         lines += [f"V{pin} {net} 0 {source}", f"I{pin} {net} 0 {SOURCE_LOAD_AMPS:g}"]
     for pin, pad in pads.items():
-        lines += [f"R{pin} {pin} {pad} {PAD_OHMS}", f"C{pin} {pad} 0 {PAD_FARADS}"]
-    pins = " ".join("0" if port == "vss" else port for port in design.top.ports)
-    return [*lines, f"{CHIP.capitalize()} {pins} {design.name}"]
-
-
-def _resting(design: Design) -> dict[str, float]:
-    volts = design.cells.rest_volts
-    guesses = {f"{CHIP}.{net}": volts[net] for net in design.bias.ports[1:-2]}
-    guesses[f"{CHIP}.xbias.level_source"] = volts["source"]
-    guesses[f"{CHIP}.xbias.feed_strong"] = volts["feed_strong"]
-    stems = {nets.u: volts["u"] for nets in design.nodes}
-    for nets in design.nets:
-        stems |= {nets.sum: volts["sum"], f"x{nets.out}.mid": volts["mid"]}
-        stems[f"x{nets.out}.boost"] = volts["boost"]
-        if design.zeroes:
-            guesses[f"{CHIP}.x{nets.out}.zero_source"] = volts["source"]
-        if design.addressed:
-            stems |= {
-                f"x{nets.out}.plate": volts["sum"],
-                nets.out: volts["out"],
-                "bus": volts["out"],
-            }
-    guesses |= {f"{CHIP}.{stem}_{side}": each for stem, each in stems.items() for side in "pm"}
-    return {"bias": volts["bias"]} | guesses
+        lines.append(f"R{pin} {pin} {pad} {periphery.pad_ohms}")
+        lines.append(f"C{pin} {pad} 0 {periphery.pad_farads}")
+    pins = " ".join("0" if port == "vss" else port for port in design.hardware.top.ports)
+    return Deck(design.name, design.corner, (*lines, f"{CHIP.capitalize()} {pins} {design.name}"))
 
 
 def _pwl(changes: list[tuple[float, float]]) -> str:
@@ -200,8 +168,8 @@ def _pwl(changes: list[tuple[float, float]]) -> str:
     return f"pwl(0 {changes[0][1]:.7g}{''.join(edges)})"
 
 
-def _at_pads(probe: Probe, gain: float) -> Probe:
-    return Probe(f"{PAD}_p", f"{PAD}_m", probe.volts_per_unit * gain, probe.offset)
+def _at_pad(pad: str, probe: Probe, gain: float) -> Probe:
+    return Probe(f"{pad}_p", f"{pad}_m", probe.volts_per_unit * gain, probe.offset)
 
 
 def _radians_a_step(radians_in_window: float, allowed: float) -> float:
@@ -213,7 +181,3 @@ def _radians_a_step(radians_in_window: float, allowed: float) -> float:
     """
     radians = math.sqrt(12 * math.sqrt(3) * allowed / 0.39 / max(radians_in_window, 20 * np.pi))
     return min(radians, radians_in_window / 100)
-
-
-def _probe(stem: str, volts_per_unit: float, offset: float = 0.0) -> Probe:
-    return Probe(f"{CHIP}.{stem}_p", f"{CHIP}.{stem}_m", float(volts_per_unit), float(offset))

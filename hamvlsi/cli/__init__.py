@@ -48,8 +48,8 @@ for _name in COMMANDS:
 
 
 def run() -> int:
-    """The process. Its libraries are so many objects that collecting them outlasts a small job."""
-    gc.set_threshold(500_000)
+    """Run one command as a whole process, which handles signals and exits quickly."""
+    gc.set_threshold(500_000)  # collecting the libraries' many objects outlasts a small job
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(each) != signal.SIG_IGN:  # as nohup leaves it
             signal.signal(each, _stop)

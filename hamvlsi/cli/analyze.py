@@ -8,9 +8,9 @@ from hamvlsi.cli import portrait
 from hamvlsi.cli.common import Outcome, Request, table
 
 if TYPE_CHECKING:
-    from hamvlsi.flow.analyze import Analysis
+    from hamvlsi.results.analysis import Analysis
 
-_MOST_TERMS = 8  # of one state or constant; --json gives them all
+_MAX_TERMS = 8  # of one state or constant; --json gives them all
 
 
 def analyze(
@@ -25,7 +25,9 @@ def analyze(
     span: Annotated[float | None, typer.Option(help="The section runs from -span to span.")] = None,
 ) -> Outcome:
     """Hamiltonian or gradient-like? Bounded? Modes, equilibria, basins and their robustness."""
-    from hamvlsi.flow.analyze import Analysis, Section, analyze
+    from hamvlsi.flow.analyze import analyze
+    from hamvlsi.results.analysis import Analysis
+    from hamvlsi.results.portrait import Section
 
     network, plane = request.network(), Section(section, through, span)
     if plane == Section():
@@ -55,8 +57,8 @@ def _summary(analysis: "Analysis") -> Iterator[Any]:
     if analysis.equilibrium is None:
         yield "Equilibrium: none"
     else:
-        rest = _terms(system.labels, analysis.equilibrium, "{label} = {value:.6g}", ", ")
-        yield f"Equilibrium: {rest or 'every state zero'}"
+        values = _terms(system.labels, analysis.equilibrium, "{label} = {value:.6g}", ", ")
+        yield f"Equilibrium: {values or 'every state zero'}"
     if analysis.hamiltonian:
         yield "Constants of motion:"
         yield "  H, and the energy of each oscillating mode"
@@ -66,5 +68,5 @@ def _summary(analysis: "Analysis") -> Iterator[Any]:
 
 def _terms(labels: list[str], values: Any, pattern: str, separator: str) -> str:
     terms = [pattern.format(label=l, value=v) for l, v in zip(labels, values, strict=True) if v]
-    more = [f"and {len(terms) - _MOST_TERMS} more"] if len(terms) > _MOST_TERMS else []
-    return separator.join(terms[:_MOST_TERMS] + more)
+    more = [f"and {len(terms) - _MAX_TERMS} more"] if len(terms) > _MAX_TERMS else []
+    return separator.join(terms[:_MAX_TERMS] + more)

@@ -11,7 +11,7 @@ from hamvlsi.cli.netlist import describe_circuit
 from hamvlsi.cli.verify import describe_verdict
 
 if TYPE_CHECKING:
-    from hamvlsi.flow.build import Build
+    from hamvlsi.results.build import Build
 
 
 def build(
@@ -29,7 +29,7 @@ def build(
 
 
 def _summary(result: "Build") -> Iterator[Any]:
-    """A stage that failed is told in full. The datasheet has the rest."""
+    """A stage that failed is reported in full. The datasheet has the rest."""
     folder = result.datasheet.parent
     yield result.headline
     yield from describe_circuit(result.verification.circuit, folder)

@@ -22,12 +22,12 @@ from hamvlsi.progress import LOG
 if TYPE_CHECKING:
     from hamvlsi.models import Chip, Network
 
-_claims = ExitStack()  # on output folders, until the command ends
+_claims = ExitStack()  # holds the locks on output folders until the command ends
 
 
 @dataclass(frozen=True)
 class Request:
-    """The argument and the options that every command takes."""
+    """A request holds the argument and the options that every command takes."""
 
     path: Annotated[Path, typer.Argument(metavar="NETWORK", help="The network file.")]
     out: Annotated[
@@ -37,16 +37,16 @@ class Request:
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False
     target: Annotated[str | None, typer.Option(help="The chip: macro or tinytapeout.")] = None
     order: Annotated[str | None, typer.Option(help="The placement: optimised or given.")] = None
-    effort: Annotated[float | None, typer.Option(help="Work of searches; 1 is the default.")] = None
+    effort: Annotated[float | None, typer.Option(help="Scales each search. Default: 1.")] = None
     objective: Annotated[
         str | None, typer.Option(help="What placement minimises: crossings, wire_length or tracks.")
     ] = None
     seed: Annotated[int | None, typer.Option(help="The seed of the placement search.")] = None
     sizing: Annotated[
-        float | None, typer.Option(help="Device area against mismatch; 1 is the default.")
+        float | None, typer.Option(help="Scales device area, to lower mismatch. Default: 1.")
     ] = None
     copies: Annotated[
-        int | None, typer.Option(help="Every device this many times, against mismatch and noise.")
+        int | None, typer.Option(help="Parallel copies of every device: less mismatch and noise.")
     ] = None
 
     def chip(self, base: "Chip") -> "Chip":
@@ -74,6 +74,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Outcome:
+    """An outcome is a command's result, with its summary and its exit status."""
+
     result: Any  # has to_json()
     summary: Iterable[Any]  # lines and tables for a person; a generator is not run under --json
     passed: bool = True

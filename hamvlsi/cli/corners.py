@@ -6,7 +6,7 @@ import typer
 from hamvlsi.cli.common import Outcome, Request, progress, table
 
 if TYPE_CHECKING:
-    from hamvlsi.flow.corners import Sweep
+    from hamvlsi.results.corners import CornerSweep
 
 COLUMNS = ("trajectory_error", "energy_drift", "final_state_error", "field_error", "offset")
 
@@ -24,7 +24,7 @@ def corners(
         str | None, typer.Option(metavar="ADDRESS", help="Run the corners on this Dask cluster.")
     ] = None,
 ) -> Outcome:
-    """One netlist through the corners of process, temperature, supply and bias."""
+    """One netlist through the PVT and bias corners."""
     from hamvlsi.flow.corners import corners
 
     network = request.network()
@@ -33,7 +33,7 @@ def corners(
     return Outcome(result, _summary(result), result.passed)
 
 
-def _summary(result: "Sweep") -> Iterator[Any]:
+def _summary(result: "CornerSweep") -> Iterator[Any]:
     circuit = result.circuit
     yield f"{circuit.network.name}: {len(result.runs)} corners. Design {circuit.design.hash}."
     yield from describe_sweep(result)
@@ -45,7 +45,7 @@ def _summary(result: "Sweep") -> Iterator[Any]:
         yield f"FAILED in: {'; '.join(result.failures)}"
 
 
-def describe_sweep(result: "Sweep") -> Iterator[Any]:
+def describe_sweep(result: "CornerSweep") -> Iterator[Any]:
     limits = {check.name: check.limit for check in result.checks if check.name in COLUMNS}
     rows = [
         (
@@ -60,7 +60,9 @@ def describe_sweep(result: "Sweep") -> Iterator[Any]:
     first = next(iter(result.runs[0].volts_per_unit))
     headings = (name.removesuffix("_error").replace("_", " ") for name in limits)
     limit_row = ("limit", *(f"{limit:.2%}" for limit in limits.values()), "", "", "")
-    yield table(("corner", *headings, "time scale", f"V a unit of {first}", ""), [*rows, limit_row])
+    yield table(
+        ("corner", *headings, "time scale", f"V per unit of {first}", ""), [*rows, limit_row]
+    )
 
 
 def _number(form: str, value: float | None) -> str:

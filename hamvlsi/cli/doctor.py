@@ -8,7 +8,7 @@ from hamvlsi.errors import ToolError
 
 def doctor(
     prepare: Annotated[
-        bool, typer.Option("--prepare", help="First fetch, measure and compile what builds share.")
+        bool, typer.Option("--prepare", help="First fetch the models and characterise the cells.")
     ] = False,
 ) -> Outcome:
     """What is installed, and how to get the rest."""

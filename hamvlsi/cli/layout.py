@@ -7,9 +7,9 @@ from hamvlsi.cli.common import Outcome, Request
 from hamvlsi.cli.netlist import describe_circuit
 
 if TYPE_CHECKING:
-    from hamvlsi.flow.layout import Layout
+    from hamvlsi.results.layout import Layout
 
-MOST_SHOWN = 20
+MAX_SHOWN = 20
 
 
 def layout(
@@ -48,6 +48,6 @@ def _summary(result: "Layout") -> Iterator[str]:
 
 def _findings(check: str, clean: str, faults: Sequence[object]) -> Iterator[str]:
     yield f"{check}: {len(faults):,} found" if faults else f"{check}: {clean}."
-    yield from (f"  {fault}" for fault in faults[:MOST_SHOWN])
-    if len(faults) > MOST_SHOWN:
-        yield f"  and {len(faults) - MOST_SHOWN:,} more, which --json lists"
+    yield from (f"  {fault}" for fault in faults[:MAX_SHOWN])
+    if len(faults) > MAX_SHOWN:
+        yield f"  and {len(faults) - MAX_SHOWN:,} more, which --json lists"

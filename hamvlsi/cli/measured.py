@@ -20,7 +20,7 @@ def verify_measured(request: Request, waveforms: list[Path], corner: str) -> Out
 def _summary(facts: dict[str, Any], folder: Path) -> Iterator[Any]:
     yield (
         f"{facts['name']}: {facts['captures']} captures of {facts['starts']} "
-        f"start{'s' * (facts['starts'] > 1)}. Design {facts['design_hash']}."
+        f"start{'s' if facts['starts'] > 1 else ''}. Design {facts['design_hash']}."
     )
     if facts["modes"]:
         headings = ("mode", "frequency", "uncertainty", "error", "Q", "Q is within", "")
@@ -53,13 +53,13 @@ def _summary(facts: dict[str, Any], folder: Path) -> Iterator[Any]:
 
 
 def _mode_row(mode: dict[str, Any]) -> tuple[Any, ...]:
-    least, most = mode["q_interval"]
+    min_q, max_q = mode["q_interval"]
     return (
         mode["index"],
         mode["frequency"],
         f"{mode['frequency_uncertainty']:.2g}",
         f"{mode['frequency_error']:+.3%}",
         f"{min(mode['q'], 1e9):,.0f}",
-        f"{least:,.0f} " + (f"to {most:,.0f}" if most else "or more"),
-        ("grows" if mode["growth"] > 0 else "decays") if most else "",
+        f"{min_q:,.0f} " + (f"to {max_q:,.0f}" if max_q else "or more"),
+        ("grows" if mode["growth"] > 0 else "decays") if max_q else "",
     )

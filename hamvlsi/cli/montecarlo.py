@@ -8,9 +8,9 @@ import typer
 from hamvlsi.cli.common import Outcome, Request, progress, table
 
 if TYPE_CHECKING:
-    from hamvlsi.flow.montecarlo import MonteCarlo
+    from hamvlsi.results.montecarlo import MonteCarlo
 
-MOST_ROWS = 12
+MAX_ROWS = 12
 HIGH_Q = 5_000
 FORMS = {"min_q": "{:,.0f}", "drive": "{:.2f}"}
 
@@ -40,7 +40,7 @@ def montecarlo(
 
     network = replace(request, seed=None).network()
     folder = request.folder(network)
-    progress(f"Laying out {network.identifier} and trying it with mismatch and noise")
+    progress(f"Laying out {network.identifier} and running Monte Carlo, with mismatch and noise")
     result = montecarlo(
         network,
         folder,
@@ -121,16 +121,16 @@ def describe_montecarlo(result: "MonteCarlo") -> Iterator[Any]:
         f"{facts['noise_error']:.2%}."
     )
     for check in dict.fromkeys(cause.check for cause in result.causes):
-        shares = [f"{c.devices} {c.share:.0%}" for c in result.causes if c.check == check]
-        yield f"Causes of {check}: {', '.join(shares[:6])}."
+        causes = [f"{c.devices} {c.share:.0%}" for c in result.causes if c.check == check]
+        yield f"Causes of {check}: {', '.join(causes[:6])}."
     if unconverged := facts["unconverged"]:
         yield f"Trials that did not converge, and count as lost: {len(unconverged)}"
-        yield from (f"  - {each['trial']}: {each['reason']}" for each in unconverged[:MOST_ROWS])
+        yield from (f"  - {each['trial']}: {each['reason']}" for each in unconverged[:MAX_ROWS])
     yield from _describe_agreement(result)
 
 
 def _describe_modes(modes: list[dict[str, Any]]) -> Iterator[Any]:
-    """Of many modes, those that grow, and then those that spread the most."""
+    """Of many modes, this shows those that grow, and then those that spread the most."""
     ranked = sorted(modes, key=lambda m: (-m["growing"], -(m["frequency_error"]["deviation"] or 0)))
     rows = [
         (
@@ -140,10 +140,10 @@ def _describe_modes(modes: list[dict[str, Any]]) -> Iterator[Any]:
             _number("min_q", mode["q"]["least"]),
             f"{mode['growing']:.1%}",
         )
-        for mode in sorted(ranked[:MOST_ROWS], key=lambda mode: mode["index"])
+        for mode in sorted(ranked[:MAX_ROWS], key=lambda mode: mode["index"])
     ]
     if rows:
-        yield table(("mode", "frequency", "mean error", "deviation", "least Q", "grows in"), rows)
+        yield table(("mode", "frequency", "mean error", "deviation", "min Q", "grows in"), rows)
 
 
 def _describe_agreement(result: "MonteCarlo") -> Iterator[str]:
@@ -153,12 +153,12 @@ def _describe_agreement(result: "MonteCarlo") -> Iterator[str]:
         parts = [
             check.detail
             or f"{check.name.replace('_', ' ')} {check.value:.3%}"
-            + f" (POOR: {check.limit:.3%} is allowed)" * (not check.passed)
+            + ("" if check.passed else f" (POOR: {check.limit:.3%} is allowed)")
             for check in each.checks
         ]
         if 0 < each.followed < 1:
             parts[-1] += f", until it saturates at {each.followed:.0%} of the window"
-        worst = " (the worst)" * (each.trial == result.worst_trial and result.count > 1)
+        worst = " (the worst)" if each.trial == result.worst_trial and result.count > 1 else ""
         yield f"  - trial {each.trial}{worst}: {', '.join(parts)}"
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from hamvlsi.cli.common import Outcome, Request
 
 if TYPE_CHECKING:
-    from hamvlsi.flow.netlist import Circuit
+    from hamvlsi.results.circuit import Circuit
 
 
 def netlist(request: Request) -> Outcome:
@@ -21,7 +21,7 @@ def describe_circuit(circuit: "Circuit", folder: Path) -> Iterator[str]:
     facts = circuit.to_json()
     yield (
         f"{facts['name']}: {facts['neurons']} neurons and {facts['synapses']} synapses, at "
-        f"{facts['seconds_per_unit']:.4g} s a unit of time. Design {facts['design_hash']}."
+        f"{facts['seconds_per_unit']:.4g} s per unit of time. Design {facts['design_hash']}."
     )
     yield from circuit.notes
     yield f"Wrote {folder / facts['netlist']} and {folder / facts['testbench']}"

@@ -9,14 +9,14 @@ from hamvlsi.cli.common import table
 if TYPE_CHECKING:
     from hamvlsi.dynamics.margin import Change
     from hamvlsi.dynamics.orbit import Orbit
-    from hamvlsi.flow.portrait import Portrait
     from hamvlsi.models.system import Condition, Floats, System
+    from hamvlsi.results.analysis import Portrait
 
-_MOST_ROWS, _MOST_VALUES = 20, 12  # --json gives them all
+_MAX_ROWS, _MAX_VALUES = 20, 12  # --json gives them all
 _KINDS = {
     "hamiltonian": "Hamiltonian: {} is conserved",
     "gradient-like": "Gradient-like, and not Hamiltonian: {} never rises",
-    "neither": "Neither Hamiltonian nor gradient-like: no energy is claimed to fall",
+    "neither": "Neither Hamiltonian nor gradient-like: no Lyapunov function is known",
 }
 
 
@@ -47,7 +47,7 @@ def summary(result: "Portrait") -> Iterator[Any]:
         if lost:
             yield f"  Not held: {lost}. Store fewer, or less alike, or raise the gain."
     if result.margin:
-        yield "Structural stability: the least error in the weights that was found to change"
+        yield "Structural stability: the smallest error in the weights that was found to change"
         yield f"  any equilibrium: {_change(result.margin.picture)}"
         yield f"  a stable one: {_change(result.margin.attractors)}"
         if not result.equilibria.exhaustive:
@@ -73,7 +73,9 @@ def conditions(found: Sequence["Condition"]) -> Iterator[str]:
 
 def in_words(orbit: "Orbit") -> str:
     if orbit.settled_at is not None:
-        return f"settles by t = {orbit.settled_at:.4g}" if orbit.settled_at else "stays at rest"
+        return (
+            f"settles by t = {orbit.settled_at:.4g}" if orbit.settled_at else "stays at equilibrium"
+        )
     period = f", with a mean period of {orbit.period:.6g}" if orbit.period else ""
     return ("keeps swinging" if orbit.centre is None else "oscillates") + period
 
@@ -91,12 +93,12 @@ def _equilibria(result: "Portrait") -> Iterator[Any]:
     columns: dict[str, Any] = {"": range(len(found)), "class": found.kinds}
     if system.energy:
         columns[system.energy.name] = found.energies
-    listed = [system.listed(state) for state in found.states[:_MOST_ROWS]]
+    listed = [system.listed(state) for state in found.states[:_MAX_ROWS]]
     for name in system.names if system.paired else system.names[: system.layers]:
         columns[name] = [_numbers(state[name], 6 if system.size < 3 else 3) for state in listed]
     if listed:
         yield table(list(columns), zip(*columns.values(), strict=False))
-    if len(found) > _MOST_ROWS:
+    if len(found) > _MAX_ROWS:
         yield f"--json lists all {len(found):,}."
 
 
@@ -108,5 +110,5 @@ def _change(change: "Change | None") -> str:
 
 
 def _numbers(values: Any, digits: int = 4) -> str:
-    more = ["..."] * (len(values) > _MOST_VALUES)
-    return " ".join([*(f"{value:.{digits}g}" for value in values[:_MOST_VALUES]), *more])
+    more = ["..."] if len(values) > _MAX_VALUES else []
+    return " ".join([*(f"{value:.{digits}g}" for value in values[:_MAX_VALUES]), *more])

@@ -7,7 +7,7 @@ import typer
 from hamvlsi.cli.common import Outcome, Request, table
 
 if TYPE_CHECKING:
-    from hamvlsi.flow.reduce import Reduced
+    from hamvlsi.results.reduction import Reduced
 
 
 def reduce(

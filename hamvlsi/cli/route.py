@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from hamvlsi.cli.common import Outcome, Request
 
 if TYPE_CHECKING:
-    from hamvlsi.flow.route import Routed
+    from hamvlsi.results.routing import Routed
 
-_MOST_LISTED = 64  # pairs; --json gives them all
+_MAX_LISTED = 64  # pairs; --json gives them all
 
 
 def route(request: Request) -> Outcome:
@@ -38,9 +38,10 @@ def _summary(routed: "Routed") -> Iterator[str]:
     yield "Wire length is in slots, and area is slots x tracks."
     if routed.proved_optimal:
         yield f"Proved optimal for {routed.objective.replace('_', ' ')}."
-    if len(order) <= _MOST_LISTED:
+    if len(order) <= _MAX_LISTED:
         labels = routed.labels or range(len(order))
-        yield "Order (* is turned): " + " ".join(f"{labels[i]}{'*' * turned[i]}" for i in order)
+        slots = (f"{labels[i]}*" if turned[i] else str(labels[i]) for i in order)
+        yield f"Order (* is turned): {' '.join(slots)}"
     yield f"Wrote {routed.picture}"
 
 

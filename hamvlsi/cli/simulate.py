@@ -8,7 +8,7 @@ from hamvlsi.cli.common import Outcome, Request
 from hamvlsi.cli.portrait import in_words, state_in_words
 
 if TYPE_CHECKING:
-    from hamvlsi.flow.simulate import Simulation
+    from hamvlsi.results.simulation import Simulation
 
 
 def simulate(
@@ -39,7 +39,7 @@ def _summary(run: "Simulation", folder: Path) -> Iterator[str]:
     if not paired:
         yield f"It ends at {state_in_words(network.system, run.states[-1])}"
     if found := run.recalled:
-        yield f"Recalled: {'the negative of ' * (found[1] < 0)}pattern {found[0]}"
+        yield f"Recalled: {'the negative of ' if found[1] < 0 else ''}pattern {found[0]}"
     elif network.patterns is not None:
         yield "Recalled: none of the stored patterns"
     yield from (f"Wrote {folder / name}" for name in run.files.values())

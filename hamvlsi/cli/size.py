@@ -9,9 +9,9 @@ from hamvlsi.cli.common import Outcome, Request, table
 from hamvlsi.cli.montecarlo import describe_advice
 
 if TYPE_CHECKING:
-    from hamvlsi.flow.size import Sizing
+    from hamvlsi.results.sizing import Sizing
 
-MOST_CAUSES = 5
+MAX_CAUSES = 5
 
 
 def size(
@@ -34,7 +34,7 @@ def size(
 
 
 def _summary(result: "Sizing", folder: Path) -> Iterator[Any]:
-    from hamvlsi.report.size import settings_text
+    from hamvlsi.variation.sizing_search import settings_text
 
     best, found = result.best, result.confirmation
     rows = (
@@ -45,7 +45,7 @@ def _summary(result: "Sizing", folder: Path) -> Iterator[Any]:
             f"{point.chip_error:.2%}",
             f"{point.yield_:.2%}",
             "{:.2%} to {:.2%}".format(*point.interval),
-            "does not fit" if not point.fits else "best" * (point == best),
+            "does not fit" if not point.fits else "best" if point == best else "",
         )
         for point in result.points
     )
@@ -59,8 +59,8 @@ def _summary(result: "Sizing", folder: Path) -> Iterator[Any]:
         f"Design {best.design_hash}."
     )
     for check in dict.fromkeys(cause.check for cause in found.causes):
-        shares = [f"{c.devices} {c.share:.0%}" for c in found.causes if c.check == check]
-        yield f"Causes of {check}: {', '.join(shares[:MOST_CAUSES])}."
+        causes = [f"{c.devices} {c.share:.0%}" for c in found.causes if c.check == check]
+        yield f"Causes of {check}: {', '.join(causes[:MAX_CAUSES])}."
     yield f"Wrote {folder / str(result.plot)}"
     if result.passed:
         keys = f"`sizing = {best.sizing:g}` and `copies = {best.copies}`"

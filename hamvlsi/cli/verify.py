@@ -10,10 +10,10 @@ from hamvlsi.cli.netlist import describe_circuit
 from hamvlsi.errors import InputError
 
 if TYPE_CHECKING:
-    from hamvlsi.flow.verify import Verification
+    from hamvlsi.results.verification import Verification
     from hamvlsi.verification.verdict import Check
 
-MOST_MODES = 12  # beyond these, only the modes that fail get a row
+MAX_MODES = 12  # beyond these, only the modes that fail get a row
 
 
 def verify(
@@ -23,7 +23,7 @@ def verify(
     ] = "tt",
     post_layout: Annotated[
         bool,
-        typer.Option("--post-layout", help="Draw the chip, and run what is extracted from it."),
+        typer.Option("--post-layout", help="Lay the chip out, and run the extracted netlist."),
     ] = False,
     capacitance_scale: Annotated[
         float, typer.Option(help="Multiplies the extracted capacitance, which is an estimate.")
@@ -73,7 +73,7 @@ def describe_verdict(result: "Verification", folder: Path) -> Iterator[Any]:
             f"FAILED: {', '.join(mode.faults)}" if mode.faults else "held",
         )
         for mode in verdict.modes
-        if mode.faults or len(verdict.modes) <= MOST_MODES
+        if mode.faults or len(verdict.modes) <= MAX_MODES
     ]
     if rows:
         yield table(("mode", "frequency", "error", "Q", "exercised", ""), rows)
@@ -84,7 +84,7 @@ def describe_verdict(result: "Verification", folder: Path) -> Iterator[Any]:
             f"Its symplectic defect is {verdict.symplectic_defect:.2g}."
         )
     design = result.circuit.design
-    if transient and design.corner.name != "tt":
+    if transient and not design.corner.is_typical:
         yield (
             f"In the corner {design.corner.name} its time scale is {result.time_scale_error:+.1%} "
             "from the designed one."

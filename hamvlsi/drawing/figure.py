@@ -4,9 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hamvlsi.pdk.devices import GRID_NM
-from hamvlsi.pdk.drawing import CUTS
-from hamvlsi.pdk.layers import Layer
+from hamvlsi.pdk.geometry import GdsLayer, Geometry
 
 
 class Box(NamedTuple):
@@ -25,9 +23,8 @@ class Box(NamedTuple):
     def moved(self, dx: int, dy: int) -> "Box":
         return Box(self.left + dx, self.bottom + dy, self.right + dx, self.top + dy)
 
-    @property
-    def centre(self) -> tuple[int, int]:
-        return middle(self.left, self.right), middle(self.bottom, self.top)
+    def centre(self, rules: Geometry) -> tuple[int, int]:
+        return rules.middle(self.left, self.right), rules.middle(self.bottom, self.top)
 
 
 class Instance(NamedTuple):
@@ -37,69 +34,60 @@ class Instance(NamedTuple):
     flipped: bool = False  # top to bottom, so that currents keep their direction
 
 
-def snap(length_nm: float) -> int:
-    """Down to the grid."""
-    return int(length_nm // GRID_NM) * GRID_NM
-
-
-def middle(low: int, high: int) -> int:
-    return snap((low + high) // 2)
-
-
-def spread(low: int, high: int, pitch: int) -> list[int]:
-    """Points a `pitch` apart, centred between `low` and `high`: as many as fit, or one."""
-    steps = max(0, high - low) // pitch
-    first = middle(low, high - steps * pitch)
-    return [first + step * pitch for step in range(steps + 1)]
-
-
 @dataclass(eq=False)
 class Figure:
-    """One cell of the GDS file."""
+    """A figure is one cell of the GDS file."""
 
     kind: str
-    boxes: dict[Layer, list[tuple[int, int, int, int]]] = field(
+    rules: Geometry
+    boxes: dict[GdsLayer, list[tuple[int, int, int, int]]] = field(
         default_factory=lambda: defaultdict(list)
     )
-    labels: list[tuple[Layer, str, int, int]] = field(default_factory=list)
+    labels: list[tuple[GdsLayer, str, int, int]] = field(default_factory=list)
     instances: list[Instance] = field(default_factory=list)
 
-    def add(self, layer: Layer, left: int, bottom: int, right: int, top: int) -> None:
+    def add(self, layer: GdsLayer, left: int, bottom: int, right: int, top: int) -> None:
         self.boxes[layer].append((left, bottom, right, top))
 
-    def across(self, layer: Layer, left: int, right: int, y: int, width: int) -> None:
+    def across(self, layer: GdsLayer, left: int, right: int, y: int, width: int) -> None:
         self.add(layer, left, y - width // 2, right, y + width // 2)
 
-    def upright(self, layer: Layer, x: int, bottom: int, top: int, width: int) -> None:
+    def upright(self, layer: GdsLayer, x: int, bottom: int, top: int, width: int) -> None:
         self.add(layer, x - width // 2, bottom, x + width // 2, top)
 
-    def frame(self, layer: Layer, outer: Box, inner: Box) -> None:
+    def track(self, left: int, right: int, y: int, width: int | None = None) -> None:
+        """Draws a horizontal track that has room for a via at `left` and at `right`."""
+        usual, _, end = self.rules.horizontal
+        self.across(self.rules.layers.horizontal, left - end, right + end, y, width or usual)
+
+    def frame(self, layer: GdsLayer, outer: Box, inner: Box) -> None:
         self.add(layer, outer.left, outer.bottom, outer.right, inner.bottom)
         self.add(layer, outer.left, inner.top, outer.right, outer.top)
         self.add(layer, outer.left, inner.bottom, inner.left, inner.top)
         self.add(layer, inner.right, inner.bottom, outer.right, inner.top)
 
-    def cut(self, layer: Layer, x: int, y: int) -> None:
-        half = CUTS[layer].size_nm // 2
+    def cut(self, layer: GdsLayer, x: int, y: int) -> None:
+        half = self.rules.cuts[layer].size_nm // 2
         self.add(layer, x - half, y - half, x + half, y + half)
 
-    def cuts(self, layer: Layer, x: int, y: int, width: int, height: int, most: int = 4) -> None:
-        """Fill the crossing of two wires with cuts, up to `most` each way."""
-        size, pitch, margin = CUTS[layer]
-        dx, dy = (
-            min(side - size - 2 * margin, (most - 1) * pitch) // 2 for side in (width, height)
-        )
-        for column in spread(x - dx, x + dx, pitch):
-            for row in spread(y - dy, y + dy, pitch):
+    def cuts(
+        self, layer: GdsLayer, x: int, y: int, width: int, height: int, max_count: int = 4
+    ) -> None:
+        """Fills the crossing of two wires with cuts, up to `max_count` each way."""
+        size, pitch, enclosure = self.rules.cuts[layer]
+        max_nm = (max_count - 1) * pitch
+        dx, dy = (min(side - size - 2 * enclosure, max_nm) // 2 for side in (width, height))
+        for column in self.rules.spread(x - dx, x + dx, pitch):
+            for row in self.rules.spread(y - dy, y + dy, pitch):
                 self.cut(layer, column, row)
 
-    def label(self, conductor: Layer, net: str, x: int, y: int) -> None:
-        self.labels.append((conductor.label, net, x, y))
+    def label(self, metal: GdsLayer, net: str, x: int, y: int) -> None:
+        self.labels.append((self.rules.layers.label(metal), net, x, y))
 
-    def pin(self, conductor: Layer, net: str, box: Box) -> None:
-        self.add(conductor, *box)
-        self.add(conductor.pin, *box)
-        self.label(conductor, net, *box.centre)
+    def pin(self, metal: GdsLayer, net: str, box: Box) -> None:
+        self.add(metal, *box)
+        self.add(self.rules.layers.pin(metal), *box)
+        self.label(metal, net, *box.centre(self.rules))
 
     def absorb(self, other: "Figure", dx: int, dy: int) -> None:
         for layer, boxes in other.boxes.items():

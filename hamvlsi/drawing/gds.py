@@ -6,7 +6,7 @@ from pathlib import Path
 
 import gdstk
 
-from hamvlsi.drawing.chip import Chip
+from hamvlsi.drawing.chip import DrawnChip
 from hamvlsi.drawing.figure import Figure
 from hamvlsi.storage import replacing
 
@@ -14,7 +14,7 @@ LIBRARY = "hamvlsi"
 TIMESTAMP = datetime(2000, 1, 1)
 
 
-def write_gds(path: Path, top_name: str, chip: Chip) -> None:
+def write_gds(path: Path, top_name: str, chip: DrawnChip) -> None:
     """Cells take the names of their subcircuits; the rest are TOP_KIND_figure_NUMBER."""
     subcircuits = chip.top.inner_names(top_name)
     names = {figure: subcircuits.get(cell) for figure, cell in chip.cells.items()}

@@ -1,4 +1,4 @@
-"""Sharing tracks: wires whose spans are apart may lie at one level."""
+"""Track assignment: wires whose spans do not overlap may share a level."""
 
 from collections.abc import Iterable, Sequence
 
@@ -36,7 +36,7 @@ def twin(name: str) -> str | None:
 
 
 def paired(names: Iterable[str]) -> list[tuple[str, ...]]:
-    """The names in their order, with both halves of each pair together, x_p first."""
+    """The names in their order, with the two halves x_p and x_m together."""
     known = dict.fromkeys(names)
     groups = (
         tuple(sorted((name, other), reverse=True))

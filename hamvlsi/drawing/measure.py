@@ -6,9 +6,7 @@ from pathlib import Path
 
 from klayout import db
 
-from hamvlsi.pdk import layers
-
-WIRES, VIAS = layers.CONDUCTORS[1:5], layers.CUTS[1:4]  # met1 to met4
+from hamvlsi.pdk.process import Process
 
 
 @dataclass(frozen=True)
@@ -23,19 +21,22 @@ class Measures:
         return round(self.width_um * self.height_um, 2)
 
 
-def measure(gds_path: Path, top_cell: str, signals: Container[str]) -> Measures:
+def measure(gds_path: Path, top_cell: str, signals: Container[str], process: Process) -> Measures:
     """The signals are the top cell's own wires that bear one of those labels."""
+    layers = process.geometry.layers
+    metals = layers.horizontal, layers.vertical, layers.underpass, layers.bus
+    cuts = layers.via_to_vertical, layers.via_to_underpass, layers.via_to_bus
     layout = db.Layout()
     layout.read(str(gds_path))
     top = layout.cell(top_cell)
     outline = top.dbbox()
     top.clear_insts()
     nets = db.LayoutToNetlist(db.RecursiveShapeIterator(layout, top, []))
-    wires = [nets.make_polygon_layer(layout.layer(*wire)) for wire in WIRES]
-    vias = [nets.make_polygon_layer(layout.layer(*via)) for via in VIAS]
-    for wire, drawn in zip(WIRES, wires, strict=True):
+    wires = [nets.make_polygon_layer(layout.layer(*wire)) for wire in metals]
+    vias = [nets.make_polygon_layer(layout.layer(*via)) for via in cuts]
+    for wire, drawn in zip(metals, wires, strict=True):
         nets.connect(drawn)
-        nets.connect(drawn, nets.make_text_layer(layout.layer(*wire.label)))
+        nets.connect(drawn, nets.make_text_layer(layout.layer(*layers.label(wire))))
     for via, below, above in zip(vias, wires, wires[1:], strict=False):
         nets.connect(via, below)
         nets.connect(via, above)

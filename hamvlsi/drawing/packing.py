@@ -1,60 +1,52 @@
-"""Which devices share a shelf: those that the hints join, and any that are lower together."""
+"""Which devices share a row: those that the hints join, and any that take less height together."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import combinations, count
 
-from hamvlsi.drawing import hints
+from hamvlsi.circuit.hints import LayoutHints, PartRows
 from hamvlsi.drawing.groups import Group
-from hamvlsi.drawing.plan import (
-    DUMMY_NM,
-    RING_NM,
-    Plan,
-    plan_shelf,
-    resistor_end_nm,
-    sketch,
-)
-from hamvlsi.pdk import drawing as rules
+from hamvlsi.drawing.row_plan import RowPlan, plan_row, resistor_end_nm, sketch
 from hamvlsi.pdk.devices import Resistor
 
 Row = tuple[Group, ...]  # from the axis out
 
-FRAME_NM = rules.DIFFUSION_Y_NM + RING_NM  # what a shelf adds to its devices or its tracks
 
-
-def plan_shelves(kind: str, groups: Sequence[Group], half_nm: int) -> list[Plan]:
-    """From the top down. Only a part of which one finger is too wide makes a shelf wider."""
+def plan_rows(
+    kind: str, groups: Sequence[Group], half_nm: int, hints: LayoutHints
+) -> list[RowPlan]:
+    """The device rows from the top down. Only a finger that is too wide makes its row wider."""
     rest = list(groups)
 
-    def take(hinted: Sequence[Sequence[str]], order: Callable[..., Row]) -> Iterator[Row]:
+    def take(hinted: PartRows, order: Callable[..., Row]) -> Iterator[Row]:
         for patterns in hinted:
             row = {each: 0 for one in patterns for each in rest if fnmatchcase(each.stem, one)}
             rest[:] = [each for each in rest if each not in row]
             yield from _fitted(order(row), half_nm) if row else ()
 
-    fixed = list(take(hints.SHELVES.get(kind, ()), tuple))
-    free = list(take(hints.TOGETHER.get(kind, ()), _ranked))
+    def has_controls(row: Row) -> bool:
+        """Such a row goes last, so that its control lines pass nothing else on their way out."""
+        nets = (net for group in row for part in group.parts for net in part.nets)
+        return any(net in hints.control_nets for net in nets)
+
+    fixed = list(take(hints.top_rows.get(kind, ()), tuple))
+    free = list(take(hints.adjacent_parts.get(kind, ()), _ranked))
     for group in sorted(rest, key=lambda each: (each.well, -len(each.parts))):
         free += _fitted((group,), half_nm)
-    plans: list[Plan] = []
-    for row in _sided([*fixed, *sorted(_merged(free, half_nm), key=_swings)]):
+    plans: list[RowPlan] = []
+    for row in _sided([*fixed, *sorted(_merged(free, half_nm), key=has_controls)]):
         above, reach_nm = plans[-1].groups[0] if plans else None, 0
         # What a pair of resistors feeds stands under their ends, to keep that wire short.
         fed = above and isinstance(above.device, Resistor) and len(above.parts) == 2
         if above and fed and above.parts[0].nets[1] in row[0].parts[0].nets:
-            reach_nm = resistor_end_nm(above.device) + DUMMY_NM // 2
-        plans.append(plan_shelf(row, half_nm, reach_nm))
+            reach_nm = resistor_end_nm(above.rules, above.device) + above.rules.dummy_nm // 2
+        plans.append(plan_row(row, half_nm, reach_nm))
     return plans
 
 
-def least_half_nm(group: Group) -> int:
+def min_half_nm(group: Group) -> int:
     return sketch((group.piece(0, 1),), 0).half_nm
-
-
-def _swings(row: Row) -> bool:
-    """Such a shelf goes last, so that its lines pass nothing else on their way out."""
-    return any(net in hints.SWINGING for group in row for part in group.parts for net in part.nets)
 
 
 def _ranked(groups: Iterable[Group]) -> Row:
@@ -66,13 +58,13 @@ def _may_share(row: Row) -> bool:
 
 
 def _fitted(row: Row, half_nm: int) -> list[Row]:
-    """The row, or else its parts apart, each in the fewest pieces that fit the width."""
+    """The row if it fits the width, or else each of its groups in the fewest pieces that do."""
     if len(row) > 1:
         if _may_share(row) and sketch(row, half_nm).half_nm <= half_nm:
             return [row]
         return [piece for group in row for piece in _fitted((group,), half_nm)]
     [group] = row
-    room_nm = max(half_nm, least_half_nm(group))
+    room_nm = max(half_nm, min_half_nm(group))
     ways: Iterator[list[Row]] = (
         [(piece,) for piece in group.pieces(pieces)] for pieces in count(1)
     )
@@ -80,16 +72,16 @@ def _fitted(row: Row, half_nm: int) -> list[Row]:
 
 
 def _merged(rows: Sequence[Row], half_nm: int) -> list[Row]:
-    """Join the two rows that save the most height, until none save any."""
+    """Joins the two rows that save the most height, until no two save any."""
     found = dict(enumerate(rows))
     names = count(len(rows))
     places = {name: name for name in found}
 
     @cache
     def joined(one: int, other: int) -> Row:
-        """Pairs keep to the axis, unless they are slow ones and a single part fills it better."""
+        """A single part may take the axis, if it fits better there and no pair carries a signal."""
         row = _ranked(found[one] + found[other])
-        if any(each.quick for each in row) or not _may_share(row):
+        if any(each.carries_signal for each in row) or not _may_share(row):
             return row
         return min(row, (row[-1], *row[:-1]), key=misfit)
 
@@ -97,9 +89,10 @@ def _merged(rows: Sequence[Row], half_nm: int) -> list[Row]:
         return sketch(row, half_nm).half_nm > half_nm, sketch(row, half_nm).height_nm
 
     def height_nm(row: Row) -> int:
+        rules = row[0].rules
         nets = {net for group in row for part in group.parts for net in part.nets[:3]}
-        tracks_nm = len(nets - {row[0].well[1]}) * rules.TRACK_PITCH_NM
-        return FRAME_NM + max(sketch(row, half_nm).height_nm, tracks_nm)
+        tracks_nm = len(nets - {row[0].well[1]}) * rules.horizontal.pitch_nm
+        return rules.diffusion_y_nm + max(sketch(row, half_nm).height_nm, tracks_nm) + rules.ring_nm
 
     @cache
     def saving_nm(one: int, other: int) -> int:
@@ -119,7 +112,7 @@ def _merged(rows: Sequence[Row], half_nm: int) -> list[Row]:
 
 
 def _sided(rows: Sequence[Row]) -> Iterator[Row]:
-    """Of each pair, the one that shares more nets with the left side goes there."""
+    """Of each matched pair, the half that shares more nets with the left side goes there."""
     left: set[str] = set()
     for row in rows:
         sided = []

@@ -1,48 +1,47 @@
-"""A slot: two columns of cells that face each other, and the risers of met2 that serve both."""
+"""A slot is two columns of cells that face each other, and the vertical tracks that serve both."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hamvlsi.drawing import hints
+from hamvlsi.circuit.hints import GROUND, POWER, LayoutHints
 from hamvlsi.drawing.antennas import Exposure
 from hamvlsi.drawing.cell import DrawnCell
 from hamvlsi.drawing.figure import Box, Figure, Instance
 from hamvlsi.drawing.levels import paired
-from hamvlsi.drawing.shelf import Track, draw_track
-from hamvlsi.pdk import drawing as rules
-from hamvlsi.pdk import layers
+from hamvlsi.drawing.row import Track
+from hamvlsi.pdk.geometry import GdsLayer, Geometry
 
-SUPPLY_LANES = 3
-SPINE_CLEARANCE_NM = 9000  # risers keep off the summing lines, and off the synapses' pairs
-FAR_NM = 20_000  # beyond the cells. A longer track would be an antenna on the smallest gate.
-PASS_PITCH_NM = 3 * rules.LANE_PITCH_NM
-PASS_INSET_NM = 3_000  # from the cells' edge, so that a plate covers both wires of a pair alike
+SUPPLY_PITCHES = 3  # that a supply's vertical track takes
+FEEDTHROUGH_PITCHES = 3  # that a differential feedthrough takes
+FEEDTHROUGH_INSET_NM = 3_000  # from the cells' edge, so that a plate covers both its wires alike
+AXIAL_CLEARANCE_NM = 9_000  # tracks keep off the summing lines and the synapses' input pairs
+MAX_OVERHANG_NM = 20_000  # of a horizontal track beyond its cell; more would be an antenna
 
 
-class Member(NamedTuple):
+class WiredCell(NamedTuple):
     drawn: DrawnCell
     nets: dict[str, str]  # by port
 
 
-class Riser(NamedTuple):
+class VerticalTrack(NamedTuple):
     x: int  # from the axis
     width: int
 
 
-Column = Sequence[Member]  # from the outside in
-Mark = tuple[layers.Layer, int, int]
+Column = Sequence[WiredCell]  # from the outside in; the first is its head, such as a neuron
+LabelPlace = tuple[GdsLayer, int, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Slot:
     upper: Column
     lower: Column
-    risers: dict[str, Riser]
-    spines: frozenset[str]  # nets that stay in one column, and run down its axis
-    quiet: Riser | None  # the ground of a neuron's synapses, apart from its own far larger current
-    bridge_nm: int  # from the axis: a track that goes further is cut there, and bridged on met2
+    tracks: dict[str, VerticalTrack]
+    axial_nets: frozenset[str]  # these stay in one column, and run down its axis
+    quiet_ground: VerticalTrack | None  # the synapses', apart from the neurons' far larger current
+    jumper_nm: int  # a horizontal track is cut this far from the axis, and jumps a layer up
     left_nm: int  # from the axis
     right_nm: int
 
@@ -56,158 +55,165 @@ class Slot:
         return depth_nm(self.upper) + gap_nm + depth_nm(self.lower)
 
     @property
-    def members(self) -> list[Member]:
-        return [*self.upper, *self.lower]
+    def all_tracks(self) -> list[tuple[str, VerticalTrack]]:
+        quiet = [(GROUND, self.quiet_ground)] if self.quiet_ground else []
+        return [*self.tracks.items(), *quiet]
 
-    @property
-    def rising(self) -> list[tuple[str, Riser]]:
-        return [*self.risers.items(), *([(hints.GROUND, self.quiet)] if self.quiet else [])]
-
-    @property
-    def free_lanes(self) -> list[int]:
-        """Where a pair on met2 can pass right through it."""
-        taken = [abs(riser.x) + riser.width // 2 for _, riser in self.rising]
-        taken += [member.drawn.met2_nm for member in self.members]
-        edge_nm = min(member.drawn.half_nm for member in self.members) - PASS_INSET_NM
-        xs = range(edge_nm, max(taken) + PASS_PITCH_NM, -PASS_PITCH_NM)
+    def feedthrough_xs(self, rules: Geometry) -> list[int]:
+        """The places where a differential net can pass right through it."""
+        cells = [each.drawn for each in (*self.upper, *self.lower)]
+        taken = [abs(track.x) + track.width // 2 for _, track in self.all_tracks]
+        taken += [cell.passable_nm for cell in cells]
+        edge_nm = min(cell.half_nm for cell in cells) - FEEDTHROUGH_INSET_NM
+        pitch_nm = FEEDTHROUGH_PITCHES * rules.vertical.pitch_nm
+        xs = range(edge_nm, max(taken) + pitch_nm, -pitch_nm)
         return [side * x for x in xs for side in (-1, 1)]
 
 
 def depth_nm(column: Column) -> int:
-    return sum(member.drawn.height_nm for member in column)
+    return sum(each.drawn.height_nm for each in column)
 
 
-def plated_depth_nm(column: Column) -> int:
-    """How far in from its outer end a column uses met3 and met4, which the channel must avoid."""
-    last = max((k for k, member in enumerate(column) if member.drawn.plated), default=-1)
+def capacitor_depth_nm(column: Column) -> int:
+    """How far in from its outer end a column has capacitors, which the routing channel avoids."""
+    last = max((k for k, each in enumerate(column) if each.drawn.has_capacitors), default=-1)
     return depth_nm(column[: last + 1])
 
 
 def plan_slot(
-    upper: Column, lower: Column, uses: Counter[str], ports: Container[str], widening: int
+    upper: Column,
+    lower: Column,
+    uses: Counter[str],
+    ports: Container[str],
+    widening: int,
+    rules: Geometry,
+    hints: LayoutHints,
 ) -> Slot:
-    """Differential pairs rise on the left; supplies, single lines and deep pairs on the right."""
-    spines = set()
+    """Differential nets run on the left. Supplies, single wires and deep ports run on the right."""
+    axial, pitch = set(), rules.vertical.pitch_nm
     for column in filter(None, (upper, lower)):
-        here = Counter(net for member in column for net in member.nets.values())
-        own = (column[0].nets[port] for port in column[0].drawn.spine)
-        spines |= {net for net in own if here[net] == uses[net] and net not in ports}
-    members = [*upper, *lower]
+        here = Counter(net for each in column for net in each.nets.values())
+        own = (column[0].nets[port] for port in column[0].drawn.axial_ports)
+        axial |= {net for net in own if here[net] == uses[net] and net not in ports}
+    cells = [*upper, *lower]
     nets = [
         net
-        for member in members
-        for net in member.nets.values()
-        if net not in spines and (uses[net] > 1 or net in ports)
+        for each in cells
+        for net in each.nets.values()
+        if net not in axial and (uses[net] > 1 or net in ports)
     ]
-    clear_nm = max(member.drawn.trunks_nm for member in members)
-    edges = dict.fromkeys((-1, 1), max(clear_nm, SPINE_CLEARANCE_NM * bool(spines)))
-    half_nm = max(member.drawn.half_nm for member in members)
-    bridge_nm = max(half_nm, *edges.values()) + FAR_NM
+    clear_nm = max(each.drawn.reachable_nm for each in cells)
+    edges = dict.fromkeys((-1, 1), max(clear_nm, AXIAL_CLEARANCE_NM) if axial else clear_nm)
+    half_nm = max(each.drawn.half_nm for each in cells)
+    jumper_nm = max(half_nm, *edges.values()) + MAX_OVERHANG_NM
 
-    def rise(side: int, lanes: int, wires: int = 1) -> Iterator[Riser]:
-        extra = (lanes - 1) * rules.LANE_PITCH_NM
-        if edges[side] < bridge_nm < edges[side] + (lanes * wires + 1) * rules.LANE_PITCH_NM:
-            edges[side] = bridge_nm + rules.LANE_PITCH_NM
+    def allot(side: int, pitches: int, wires: int = 1) -> Iterator[VerticalTrack]:
+        extra = (pitches - 1) * pitch
+        if edges[side] < jumper_nm < edges[side] + (pitches * wires + 1) * pitch:
+            edges[side] = jumper_nm + pitch
         for _ in range(wires):
-            edges[side] += lanes * rules.LANE_PITCH_NM
-            yield Riser(side * (edges[side] - extra // 2), rules.LANE_NM + extra)
+            edges[side] += pitches * pitch
+            yield VerticalTrack(side * (edges[side] - extra // 2), rules.vertical.width_nm + extra)
 
-    risers: dict[str, Riser] = {}
-    screened = hints.screened(nets)
-    deep = {
-        own[port] for drawn, own in members for port in hints.DEEP_PAIRS.get(drawn.figure.kind, ())
-    }
-    for group in paired([*screened, *sorted(nets, key=deep.__contains__)]):
-        if group[0] in deep:  # on the right, so that it has its image on the left
+    tracks: dict[str, VerticalTrack] = {}
+    shielded = hints.shielded_order(nets)
+    deep = {own[port] for cell, own in cells for port in hints.deep_ports.get(cell.figure.kind, ())}
+    for group in paired([*shielded, *sorted(nets, key=deep.__contains__)]):
+        if group[0] in deep:  # it runs on the right, so that there is room for its dummy
             side = 1
-            edges[side] += rules.LANE_PITCH_NM  # apart from the bias lines
-        elif spines:
+            edges[side] += pitch  # apart from the bias lines
+        elif axial:
             side = -1 if len(group) == 2 else 1
         else:  # the shared cells' logic keeps away from the plates of the neurons on their right
-            side = -1 if group[0] in screened else min(edges, key=edges.__getitem__)
-        lanes = {hints.GROUND: SUPPLY_LANES * widening, hints.POWER: SUPPLY_LANES}.get(group[0], 1)
-        risers.update(zip(group, rise(side, lanes, len(group)), strict=True))
-    quiet = next(rise(1, widening)) if spines and max(len(upper), len(lower)) > 1 else None
-    left, right = (max(half_nm, edge + rules.LANE_PITCH_NM) for edge in edges.values())
-    return Slot(upper, lower, risers, frozenset(spines), quiet, bridge_nm, left, right)
+            side = -1 if group[0] in shielded else min(edges, key=edges.__getitem__)
+        pitches = {GROUND: SUPPLY_PITCHES * widening, POWER: SUPPLY_PITCHES}.get(group[0], 1)
+        tracks.update(zip(group, allot(side, pitches, len(group)), strict=True))
+    quiet = next(allot(1, widening)) if axial and max(len(upper), len(lower)) > 1 else None
+    left, right = (max(half_nm, edge + pitch) for edge in edges.values())
+    return Slot(upper, lower, tracks, frozenset(axial), quiet, jumper_nm, left, right)
 
 
-def _meet(figure: Figure, x: int, y: int, track: Track, riser: Riser, bridge_nm: int) -> None:
-    """Lengthen a port's track to a riser, and join them."""
-    side, reach = (1 if riser.x > 0 else -1), (riser.width - rules.LANE_NM) // 2
-    if abs(riser.x) > bridge_nm:
-        near, far = side * bridge_nm, side * (bridge_nm + rules.LANE_PITCH_NM)
-        _meet(figure, x, y, track, Riser(near, rules.LANE_NM), bridge_nm)
-        track = track._replace(left=far, right=far)
+def _meet(figure: Figure, x: int, y: int, port: Track, to: VerticalTrack, jumper_nm: int) -> None:
+    """Lengthens a port's horizontal track to a vertical one, and joins them."""
+    rules, layers = figure.rules, figure.rules.layers
+    width, _, end = rules.horizontal
+    side, reach = (1 if to.x > 0 else -1), (to.width - rules.vertical.width_nm) // 2
+    if abs(to.x) > jumper_nm:
+        near, far = side * jumper_nm, side * (jumper_nm + rules.vertical.pitch_nm)
+        _meet(figure, x, y, port, VerticalTrack(near, rules.vertical.width_nm), jumper_nm)
+        port = port._replace(left=far, right=far)
         low, high = sorted((x + near, x + far))
-        end = rules.TRACK_END_NM
-        figure.across(layers.MET2, low - end, high + end, y, rules.TRACK_NM)
-        figure.cut(layers.VIA1, x + far, y)
-    if riser.x - reach < track.left:
-        draw_track(figure, x + riser.x - reach, x + track.left, y)
-    if riser.x + reach > track.right:
-        draw_track(figure, x + track.right, x + riser.x + reach, y)
-    figure.cuts(layers.VIA1, x + riser.x, y, riser.width - 60, rules.TRACK_NM)
+        figure.across(layers.vertical, low - end, high + end, y, width)
+        figure.cut(layers.via_to_vertical, x + far, y)
+    if to.x - reach < port.left:
+        figure.track(x + to.x - reach, x + port.left, y)
+    if to.x + reach > port.right:
+        figure.track(x + port.right, x + to.x + reach, y)
+    figure.cuts(layers.via_to_vertical, x + to.x, y, to.width - rules.via_slack_nm, width)
 
 
-def _draw_images(figure: Figure, slot: Slot, x: int, edge: int, inward: int, head: Member) -> None:
-    """A riser that goes deep into a cell's right has its like on the left, where that is free."""
+def _draw_dummy_tracks(
+    figure: Figure, slot: Slot, x: int, edge: int, inward: int, head: WiredCell
+) -> None:
+    """A track that goes deep into a cell's right side is mirrored on the left, if that is free."""
+    _, pitch, end = figure.rules.vertical
     wired = head.nets.items()
-    met = {head.drawn.ports[port]: slot.risers[net] for port, net in wired if net in slot.risers}
-    taken_nm = max((track.y for track, riser in met.items() if riser.x < 0), default=0)
-    free_nm = taken_nm + rules.LANE_PITCH_NM
-    for track, riser in met.items():
-        if track.y > free_nm + rules.LANE_PITCH_NM:
-            low, high = sorted(edge - inward * y for y in (free_nm, track.y + rules.LANE_END_NM))
-            figure.upright(layers.MET2, x - riser.x, low, high, riser.width)
-            image = riser._replace(x=-riser.x)
-            _meet(figure, x, edge - inward * track.y, track, image, slot.bridge_nm)
+    met = {head.drawn.ports[port]: slot.tracks[net] for port, net in wired if net in slot.tracks}
+    free_nm = max((port.y for port, track in met.items() if track.x < 0), default=0) + pitch
+    for port, track in met.items():
+        if port.y > free_nm + pitch:
+            low, high = sorted(edge - inward * y for y in (free_nm, port.y + end))
+            figure.upright(figure.rules.layers.vertical, x - track.x, low, high, track.width)
+            dummy = track._replace(x=-track.x)
+            _meet(figure, x, edge - inward * port.y, port, dummy, slot.jumper_nm)
 
 
-def draw_landing(figure: Figure, x: int, width: int, bus: tuple[int, int]) -> None:
-    """From a wire of met2 up to a bus, which is given by its height and its width."""
-    y, bus_width = bus
-    island = Box.around(x, y, max(width + 60, 2 * rules.BUS_END_NM), bus_width)
-    for metal, via in ((layers.MET3, layers.VIA2), (layers.MET4, layers.VIA3)):
-        figure.add(metal, *island)
+def draw_via_stack(figure: Figure, x: int, width: int, bus: tuple[int, int]) -> None:
+    """Joins a vertical track to a bus, which is given by its y and its width."""
+    rules, layers, (y, bus_width) = figure.rules, figure.rules.layers, bus
+    pad = Box.around(x, y, max(width + rules.via_slack_nm, 2 * rules.bus.end_nm), bus_width)
+    for metal, via in (layers.underpass, layers.via_to_underpass), (layers.bus, layers.via_to_bus):
+        figure.add(metal, *pad)
         figure.cuts(via, x, y, width, bus_width)
 
 
 def draw_slot(
     figure: Figure, slot: Slot, x: int, bottom: int, top: int, buses: Mapping[str, tuple[int, int]]
-) -> tuple[dict[str, Mark], Exposure]:
-    """With its axis at `x`. `buses` has the height and width of the channel's wire for a net.
+) -> tuple[dict[str, LabelPlace], Exposure]:
+    """Draws it with its axis at `x`. `buses` has the y and the width of each net's bus.
 
-    Returns a place for each net's label, on its riser if it has one, and what its met2 exposes.
+    It returns a place for each net's label, and the exposure of its vertical tracks.
     """
-    stops: dict[tuple[str, Riser], list[int]] = defaultdict(list)
-    risers, exposure = dict(slot.risers), Exposure()
-    marks: dict[str, Mark] = {}
+    rules, layers = figure.rules, figure.rules.layers
+    vias: dict[tuple[str, VerticalTrack], list[int]] = defaultdict(list)  # the ys on each track
+    tracks, exposure = dict(slot.tracks), Exposure()
+    labels: dict[str, LabelPlace] = {}
     for column, edge, inward in ((slot.upper, top, -1), (slot.lower, bottom, 1)):
         for index, (drawn, nets) in enumerate(column):
             edge += inward * drawn.height_nm
             figure.instances.append(Instance(drawn.figure, x, edge, flipped=inward > 0))
             exposure.add_cell(drawn.exposure, nets)
-            if index == 0 and drawn.figure.kind in hints.MIRRORED:
-                _draw_images(figure, slot, x, edge, inward, column[0])
-            for port, net in nets.items():
-                track = drawn.ports[port]
-                y = edge - inward * track.y
-                marks.setdefault(net, (layers.MET1, x + track.left, y))
-                if index == 0 and net in slot.spines:
-                    risers[net] = Riser(drawn.spine[port], rules.LANE_NM)
-                    stops[net, risers[net]].append(edge)
-                elif net in risers:
-                    quiet = slot.quiet if index and net == hints.GROUND else None
-                    _meet(figure, x, y, track, quiet or risers[net], slot.bridge_nm)
-                    stops[net, quiet or risers[net]].append(y)
-    for (net, (at, width)), ys in stops.items():
+            if index == 0 and drawn.mirrored:
+                _draw_dummy_tracks(figure, slot, x, edge, inward, column[0])
+            for name, net in nets.items():
+                port = drawn.ports[name]
+                y = edge - inward * port.y
+                labels.setdefault(net, (layers.horizontal, x + port.left, y))
+                if index == 0 and net in slot.axial_nets:
+                    tracks[net] = VerticalTrack(drawn.axial_ports[name], rules.vertical.width_nm)
+                    vias[net, tracks[net]].append(edge)
+                elif net in tracks:
+                    quiet = slot.quiet_ground if index and net == GROUND else None
+                    _meet(figure, x, y, port, quiet or tracks[net], slot.jumper_nm)
+                    vias[net, quiet or tracks[net]].append(y)
+    for (net, (at, width)), ys in vias.items():
         if net in buses:
-            draw_landing(figure, x + at, width, buses[net])
+            draw_via_stack(figure, x + at, width, buses[net])
             y, bus_width = buses[net]
-            ys += [y - (bus_width - rules.BUS_NM) // 2, y + (bus_width - rules.BUS_NM) // 2]
-        low, high = min(ys) - rules.LANE_END_NM, max(ys) + rules.LANE_END_NM
-        figure.upright(layers.MET2, x + at, low, high, width)
+            reach = (bus_width - rules.bus.width_nm) // 2
+            ys += [y - reach, y + reach]
+        low, high = min(ys) - rules.vertical.end_nm, max(ys) + rules.vertical.end_nm
+        figure.upright(layers.vertical, x + at, low, high, width)
         exposure.wire_nm[net] += high - low
-        marks[net] = layers.MET2, x + at, ys[0]
-    return marks, exposure
+        labels[net] = layers.vertical, x + at, ys[0]
+    return labels, exposure

@@ -1,4 +1,4 @@
-"""Analysis, ideal runs and reduction."""
+"""This package analyses a network's equations, solves them exactly, and reduces them."""
 
 from hamvlsi.dynamics.bounds import require_bounded
 from hamvlsi.dynamics.constants import linear_constants

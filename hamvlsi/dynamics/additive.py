@@ -1,4 +1,7 @@
-"""What De Wilde says of the additive network: its quadratic Lyapunov function and its form (4)."""
+"""This module finds an additive network's quadratic Lyapunov function and second-order form.
+
+Both are De Wilde's; the second is his equation (4).
+"""
 
 from dataclasses import dataclass
 
@@ -10,7 +13,7 @@ from hamvlsi.models.system import Floats, System
 
 
 def is_additive(system: System) -> bool:
-    """Each rate is a leak, an input and a sum of weighted sigmoids."""
+    """Whether each rate is a leak plus an input plus a sum of weighted sigmoids."""
     leaks = system.weights.diagonal()
     only_leaks = (leaks < 0).all() and system.weights.count_nonzero() == system.size
     return bool(only_leaks) and all(terms.functions == ("tanh",) for terms in system.terms)
@@ -18,15 +21,15 @@ def is_additive(system: System) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class QuadraticLyapunov:
-    """v = the sum of alpha[i] (u[i] - rest[i])^2, where rest is the one equilibrium."""
+    """A quadratic Lyapunov function is v = sum of alpha[i] (u[i] - equilibrium[i])^2."""
 
-    holds: bool | None  # v falls everywhere else. None: neither shown nor ruled out
+    holds: bool | None  # whether v falls everywhere but at the equilibrium; None if undecided
     because: str
     alpha: Floats | None = None
 
 
 def quadratic_lyapunov(field: Field, equilibria: Equilibria) -> QuadraticLyapunov:
-    """Two sufficient conditions on T times the gains. docs/equilibria.md has them."""
+    """Test two sufficient conditions on the loop gains, which docs/equilibria.md derives."""
     if len(equilibria) > 1:
         because = f"it would allow one equilibrium, and there are {len(equilibria):,}"
         return QuadraticLyapunov(False, because)
@@ -58,7 +61,10 @@ def quadratic_lyapunov(field: Field, equilibria: Equilibria) -> QuadraticLyapuno
 
 @dataclass(frozen=True, eq=False)
 class SecondOrder:
-    """The time derivative of the network's equation. The inputs only set the first velocity."""
+    """The second-order form is the time derivative of the network's equation.
+
+    The inputs drop out of it, and only set the initial velocity.
+    """
 
     system: System
     start_velocity: Floats | None

@@ -1,4 +1,4 @@
-"""Whether the motion stays bounded, and if it does not, why."""
+"""This module refuses a linear motion that is not bounded, and says why."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from hamvlsi.dynamics.spectrum import spectrum
 from hamvlsi.errors import InputError
 from hamvlsi.models.system import Floats, System
 
-_NEARLY_ZERO = 1e-2  # of the highest rate: what five-digit weights can make of a zero mode
+_NEARLY_ZERO = 1e-2  # five-digit weights can move a zero mode to this fraction of the highest rate
 
 
 def require_bounded(system: System, start: Floats | None = None) -> None:
@@ -60,6 +60,6 @@ def require_no_drift(system: System, start: Floats) -> None:
         fastest = np.abs(drift / units).argmax()
         raise InputError(
             f"A zero mode (mainly {', '.join(states)}) drifts without bound from this start: "
-            f"{system.labels[fastest]} gains {drift[fastest]:.4g} per unit of time. Start that "
-            "mode at rest (for free masses, with no total momentum), or tie it down with a spring."
+            f"{system.labels[fastest]} gains {drift[fastest]:.4g} per unit of time. Give that "
+            "mode no velocity (for free masses, no total momentum), or tie it down with a spring."
         )

@@ -1,7 +1,8 @@
-"""Interval branch and bound: the proof that a list of equilibria is complete.
+"""Interval branch and bound proves that a list of equilibria is complete.
 
-It takes fields whose functions are all tanh. A set of boxes is an array of the low and the high
-corners, each with a column for every box. Round-off is covered by a margin, not directed.
+It takes fields whose functions are all tanh. A box is an interval for each state, and a set of
+boxes is an array of the low and the high corners, with a column for every box. Round-off is covered
+by a margin, not by directed rounding.
 """
 
 import numpy as np
@@ -11,29 +12,29 @@ from hamvlsi.dynamics.field import Field
 from hamvlsi.dynamics.roots import SAME, inverses, sizes, times
 from hamvlsi.models.system import Floats
 
-SLACK = 1e-13  # of each sum of terms
-CUT = 0.487  # off centre, as symmetry puts equilibria on the centre
+SLACK = 1e-13  # the margin for round-off, as a fraction of each sum of terms
+CUT = 0.487  # boxes are cut off centre, because symmetry puts equilibria at the centre
 BATCH_VALUES = 150_000
 
 
 @np.errstate(all="ignore")
 def enclosure(field: Field) -> tuple[Floats, bool]:
-    """A box round every equilibrium, and whether every motion is drawn into it."""
+    """A box that holds every equilibrium, and whether every motion is drawn into it."""
     far, ceilings = RUNAWAY * field.units, field.system.ceilings
     box = np.array([-far, far if ceilings is None else np.minimum(far, ceilings)])[..., None]
     for _ in range(3):
         box = _solved_for_own_states(field, box)
-    return box[..., 0], bool((_own_slopes_and_rest(field, box)[0][1] < 0).all())
+    return box[..., 0], bool((_own_slopes_and_others(field, box)[0][1] < 0).all())
 
 
 @np.errstate(all="ignore")
-def isolate(field: Field, most_boxes: int) -> tuple[Floats, bool]:
-    """The points that cannot be ruled out as equilibria, and whether all others were."""
+def isolate(field: Field, max_boxes: int) -> tuple[Floats, bool]:
+    """The points that cannot be ruled out as equilibria, and whether the search finished."""
     waiting, points = enclosure(field)[0][..., None], [np.empty((field.size, 0))]
     batch = max(1, BATCH_VALUES // (field.size**2 + field.factors.size))
-    while waiting.shape[-1] and most_boxes > 0:
+    while waiting.shape[-1] and max_boxes > 0:
         waiting, boxes = waiting[..., :-batch], waiting[..., -batch:]
-        most_boxes -= max(boxes.shape[-1], batch // 16)  # a small batch is not free
+        max_boxes -= max(boxes.shape[-1], batch // 16)  # a small batch is not free
         before = _widths(field, boxes)
         for narrow in (_solved_for_own_states, _solved_together):
             if boxes.size:
@@ -53,7 +54,7 @@ def _widths(field: Field, boxes: Floats) -> Floats:
     return (boxes[1] - boxes[0]) / sizes(field, np.abs(boxes).max(axis=0))
 
 
-def _own_slopes_and_rest(field: Field, boxes: Floats) -> tuple[Floats, Floats]:
+def _own_slopes_and_others(field: Field, boxes: Floats) -> tuple[Floats, Floats]:
     """Bounds on a and b, where each rate is a * its own state + b."""
     table = np.array([field.table(corner) for corner in boxes])
     found = []
@@ -69,7 +70,7 @@ def _own_slopes_and_rest(field: Field, boxes: Floats) -> tuple[Floats, Floats]:
 
 
 def _solved_for_own_states(field: Field, boxes: Floats) -> Floats:
-    slopes, rest = _own_slopes_and_rest(field, boxes)
+    slopes, rest = _own_slopes_and_others(field, boxes)
     solutions, reach = -rest[:, None] / slopes, slopes[:, None] * boxes
     solvable = slopes[0] * slopes[1] > 0
     low = np.where(solvable, solutions.min(axis=(0, 1)), -np.inf)
@@ -79,9 +80,9 @@ def _solved_for_own_states(field: Field, boxes: Floats) -> Floats:
 
 
 def _solved_together(field: Field, boxes: Floats) -> Floats:
-    """In a box each tanh is a line and a small remainder, so the equations are nearly linear."""
+    """Narrow the boxes by a linear solution, with each tanh as a line and a small remainder."""
     middle, radius = boxes.mean(axis=0), (boxes[1] - boxes[0]) / 2
-    bent = slice(1 + field.size, None)
+    nonlinear = slice(1 + field.size, None)
     values, slopes, remainders = _chords(field, boxes)
     spreads = (slopes * radius[field.source_of] + remainders)[field.factors]
     factors = values[field.factors]
@@ -93,45 +94,47 @@ def _solved_together(field: Field, boxes: Floats) -> Floats:
         - (spreads * np.abs(others)).sum(axis=0)
     )
     by_row = (field.by_table_row @ np.concatenate(others)).T.reshape(-1, field.size, len(values))
-    by_tanh = by_row[..., bent]
+    by_tanh = by_row[..., nonlinear]
     lines = by_row[..., 1 : 1 + field.size].copy()
-    lines += (by_tanh * slopes[bent].T[:, None]) @ np.eye(field.size)[field.source_of[bent]]
+    lines += (by_tanh * slopes[nonlinear].T[:, None]) @ np.eye(field.size)[
+        field.source_of[nonlinear]
+    ]
     inverse = inverses(lines)
     centre = middle - times(inverse, field.summing @ factors.prod(axis=0))
     # The largest terms bound the round-off of the inverse too.
     doubt = times(np.abs(inverse), abs(field.summing) @ beyond_first_order)
-    doubt += times(np.abs(inverse @ by_tanh), remainders[bent])
+    doubt += times(np.abs(inverse @ by_tanh), remainders[nonlinear])
     doubt += times(np.abs(np.eye(field.size) - inverse @ lines), radius)
     return _within(boxes, centre - doubt, centre + doubt)
 
 
 def _chords(field: Field, boxes: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each row of the table as value + slope * (state - middle), give or take a remainder."""
+    """Write each row of the table as value + slope * (state - middle), within a remainder."""
     ((_, sources, gains),) = field.functions
     low, high = ends = gains[:, None] * boxes[:, sources]
     slope = np.nan_to_num((np.tanh(high) - np.tanh(low)) / (high - low)).clip(0, 1)
     parallel = np.arctanh(np.sqrt(1 - slope))  # where the curve is furthest from its chord
     places = np.array([*ends, parallel.clip(low, high), (-parallel).clip(low, high)])
     gaps = np.tanh(places) - slope * (places - (low + high) / 2)
-    least, most, middle = gaps.min(axis=0), gaps.max(axis=0), boxes.mean(axis=0)
+    lowest, highest, middle = gaps.min(axis=0), gaps.max(axis=0), boxes.mean(axis=0)
     one = np.ones_like(middle[:1])
     return (
-        np.concatenate([one, middle, (least + most) / 2]),
+        np.concatenate([one, middle, (lowest + highest) / 2]),
         np.concatenate([0 * one, np.ones_like(middle), gains[:, None] * slope]),
-        np.concatenate([0 * one, 0 * middle, (most - least) / 2]),
+        np.concatenate([0 * one, 0 * middle, (highest - lowest) / 2]),
     )
 
 
 def _within(boxes: Floats, low: Floats, high: Floats) -> Floats:
-    """A bound that is NaN narrows nothing."""
+    """Intersect the boxes with the bounds. A bound that is NaN is ignored."""
     return np.array([np.fmax(boxes[0], low), np.fmin(boxes[1], high)])
 
 
 def _halves(field: Field, boxes: Floats) -> tuple[Floats, Floats]:
     """Cut each box across the state whose output is least certain, near that output's middle."""
-    units, bent = field.units[:, None], field.arguments_of("tanh")[:, None]
+    units, nonlinear = field.units[:, None], field.arguments_of("tanh")[:, None]
     outputs = np.tanh(boxes / units)
-    doubt = bent * (outputs[1] - outputs[0])
+    doubt = nonlinear * (outputs[1] - outputs[0])
     chosen = (doubt + 0.01 * _widths(field, boxes)).argmax(axis=0), np.arange(boxes.shape[-1])
     cuts = units * np.where(
         doubt > 0.01,

@@ -1,9 +1,9 @@
-"""The linear constants of motion, such as the total momentum of free masses."""
+"""This module finds the linear constants of motion, such as free masses' total momentum."""
 
 import numpy as np
 
 from hamvlsi.dynamics.factors import factorise
-from hamvlsi.dynamics.form import quadratic_form, symplectic_unit, without_dust
+from hamvlsi.dynamics.form import quadratic_form, symplectic_unit, without_round_off
 from hamvlsi.models.system import Floats, System
 
 
@@ -16,7 +16,7 @@ def linear_constants(system: System) -> Floats:
         return linear_constants(condensed.system) @ condensed.inward
     flat, slope = factorise(system).flat, quadratic_form(system)[1]
     # The flat directions come from an eigenproblem, so they carry more than bare round-off.
-    pushes = without_dust(slope @ flat, 100 * np.abs(slope) @ np.abs(flat))
+    pushes = without_round_off(slope @ flat, 100 * np.abs(slope) @ np.abs(flat))
     if pushes.any():
         pushed = np.abs(pushes).argmax()
         flat = np.delete(flat - np.outer(flat[:, pushed], pushes / pushes[pushed]), pushed, axis=1)

@@ -1,4 +1,4 @@
-"""The equilibria of a non-linear system, and their classes. A point is a column."""
+"""This module finds and classifies a non-linear system's equilibria. A point is a column."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,18 +13,18 @@ from hamvlsi.dynamics.roots import SAME, growing_modes, newton, sizes
 from hamvlsi.models.equations import Equations, Factor
 from hamvlsi.models.system import Floats, Ints, System
 
-PROOF_WORK = 5e6  # boxes times their cost, at an effort of 1
-SEARCH_WORK = 1e5  # starts times their cost
-MOST_STARTS = 100_000
+PROOF_WORK = 5e6  # the budget for the proof at an effort of 1, in boxes times `_cost`
+SEARCH_WORK = 1e5  # the budget for the search without a proof, in starts times `_cost`
+MAX_STARTS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
 class Equilibria:
-    """Stable ones first, and within a class the lowest energy first."""
+    """Equilibria are the states where nothing moves: stable ones first, then by rising energy."""
 
     states: Floats  # a row for each
     kinds: list[str]  # stable, saddle, unstable; centre if H is conserved; degenerate
-    growing: Ints  # how many independent small motions grow away from each
+    growing: Ints  # the number of growing small-signal modes at each
     energies: Floats | None
     exhaustive: bool  # it is proved that there are no others
 
@@ -36,7 +36,7 @@ class Equilibria:
         return self.states[: self.kinds.count("stable")]
 
     def index_of(self, field: Field, points: Floats, within: float = 100 * SAME) -> Ints:
-        """Which equilibrium each point is, or -1."""
+        """The index of the equilibrium at each point, or -1 if there is none."""
         found, nearest = np.full(points.shape[1], -1), np.full(points.shape[1], within)
         for index, state in enumerate(self.states):
             distance = (np.abs(points.T - state) / sizes(field, state)).max(axis=1)
@@ -46,7 +46,10 @@ class Equilibria:
 
 
 def find_equilibria(field: Field, hints: Floats, effort: float = 1.0) -> Equilibria:
-    """By a proof if that ends within the effort. Else from `hints` and from random starts too."""
+    """Find all equilibria with a proof if the effort allows, or else search for them.
+
+    The search starts from `hints` and from random points.
+    """
     leaky, back = _with_leaks(field)
     if not leaky.functions:  # its equations are linear
         return classified(field, back(newton(leaky, np.ones((field.size, 1)))[0]), True)
@@ -72,7 +75,8 @@ def classified(field: Field, points: Floats, exhaustive: bool) -> Equilibria:
         cases = [marginal > 0, growing == 0, growing == field.size]
         kinds = np.select(cases, ["degenerate", "stable", "unstable"], "saddle")
     energies = energy.value(points.T) if energy else np.zeros(points.shape[1])
-    # Rounded, so that round-off does not order those that a symmetry makes equal.
+    # The sort keys are rounded, so that round-off does not decide the order of equilibria that a
+    # symmetry makes equal.
     levels = np.round(energies / (np.abs(energies).max(initial=0) or 1), 9)
     places = np.round(-points[::-1].T / field.units[::-1], 6).T
     order = np.lexsort([*places, levels, growing, kinds != "stable"])
@@ -82,7 +86,7 @@ def classified(field: Field, points: Floats, exhaustive: bool) -> Equilibria:
 
 
 def distinct(field: Field, points: Floats) -> Floats:
-    """Without repeats. Equal points lie side by side along any direction, so few are compared."""
+    """Drop repeated points. They are sorted along one direction, so that few are compared."""
     scaled = np.arcsinh(points.T / field.units)
     direction = np.random.default_rng(0).dirichlet(np.ones(field.size))
     along = scaled @ direction
@@ -97,29 +101,29 @@ def distinct(field: Field, points: Floats) -> Floats:
 
 
 def random_points(field: Field, count: int) -> Floats:
-    """Within the enclosure, and mostly where the sigmoids bend."""
+    """Random points in the box that holds the equilibria, mostly where no sigmoid saturates."""
     low, high = np.arcsinh((enclosure(field)[0] / field.units).clip(-30, 30))
     drawn = np.random.default_rng(0).uniform(low, np.maximum(low, high), (count, field.size))
     return (np.sinh(drawn) * field.units).T
 
 
 def _cost(field: Field) -> float:
-    """Of one linear solution, roughly in hundredths of a microsecond."""
+    """The time of one linear solution, roughly in hundredths of a microsecond."""
     return 20 + field.size**2 * (1 + field.size / 200) + field.factors.size
 
 
 def _search(field: Field, hints: Floats, effort: float) -> Floats:
     """Runs find the stable equilibria. Newton's method, halfway between them, finds saddles."""
-    count = int(np.clip(effort * SEARCH_WORK / _cost(field), 8, MOST_STARTS))
-    starts, rests = np.c_[hints, random_points(field, count)], np.empty((field.size, 0))
+    count = int(np.clip(effort * SEARCH_WORK / _cost(field), 8, MAX_STARTS))
+    starts, attractors = np.c_[hints, random_points(field, count)], np.empty((field.size, 0))
     if not field.system.paired:
         ends, settled = settle(field, starts, epochs=12)
-        rests = distinct(field, _roots_from(field, ends[:, settled]))
+        attractors = distinct(field, _roots_from(field, ends[:, settled]))
     guesses = starts[:, : int(effort * SEARCH_WORK / _cost(field))]
-    if rests.size:
-        pairs = np.random.default_rng(0).integers(rests.shape[1], size=(2, guesses.shape[1]))
-        guesses = np.c_[guesses, distinct(field, rests[:, pairs].mean(axis=1))]
-    return np.c_[rests, _roots_from(field, np.c_[np.zeros(field.size), guesses])]
+    if attractors.size:
+        pairs = np.random.default_rng(0).integers(attractors.shape[1], size=(2, guesses.shape[1]))
+        guesses = np.c_[guesses, distinct(field, attractors[:, pairs].mean(axis=1))]
+    return np.c_[attractors, _roots_from(field, np.c_[np.zeros(field.size), guesses])]
 
 
 def _roots_from(field: Field, guesses: Floats) -> Floats:
@@ -130,15 +134,15 @@ def _roots_from(field: Field, guesses: Floats) -> Floats:
 
 
 def _batches(field: Field, points: Floats) -> list[Floats]:
-    """So that their Jacobians fit in memory."""
+    """Split the points into batches whose Jacobians fit in memory."""
     return np.array_split(points, 1 + points.shape[1] * field.size**2 // 10_000_000, axis=1)
 
 
 def _with_leaks(field: Field) -> tuple[Field, Callable[[Floats], Floats]]:
-    """A field with the same equilibria, in which each equation holds its own state as a factor.
+    """Rewrite the field so that each equation has a term in its own state, as the proof needs.
 
-    Conjugate states are replaced by the functions that their partners take of them, and swap their
-    equations. Also gives the way back.
+    In a q-p pair, each state is replaced by the function of it that the other's rate holds, and the
+    two equations are swapped. Also returns the map from the new equilibria back to the old.
     """
     system = field.system
     if not system.paired:

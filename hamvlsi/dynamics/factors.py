@@ -1,4 +1,4 @@
-"""H as a signed sum of squares, and the directions in which it is flat."""
+"""This module writes H as a signed sum of squares, and finds the directions where it is flat."""
 
 from dataclasses import dataclass
 
@@ -13,16 +13,16 @@ from hamvlsi.dynamics.form import (
     rescaled,
     state_weights,
     symplectic_unit,
-    without_dust,
+    without_round_off,
 )
 from hamvlsi.models.system import Floats, System
 
-NEGLIGIBLE = 1e-9  # beside 1, in a result that went through an eigenproblem
+NEGLIGIBLE = 1e-9  # a relative size that counts as zero in the result of an eigenproblem
 
 
 @dataclass(frozen=True, eq=False)
 class Factors:
-    """hessian = roots @ diag(signs) @ roots.T, and hessian @ flat = 0."""
+    """The factors of H satisfy hessian = roots @ diag(signs) @ roots.T and hessian @ flat = 0."""
 
     roots: Floats
     signs: Floats
@@ -35,14 +35,15 @@ def factorise(system: System) -> Factors:
     weights = state_weights(hessian)
     level = rescaled(hessian, 1 / weights)
     curvatures, axes = np.zeros(system.size), np.zeros((system.size, system.size))
-    # Part by part, so that round-off never joins what the network keeps apart, such as q and p.
+    # Each connected part is solved alone, so that round-off never couples states that the network
+    # keeps apart, such as q and p.
     count, part_of = connected_components(level, directed=False)
     full = level.toarray()
     for part in range(count):
         members = np.flatnonzero(part_of == part)
         block = np.ix_(members, members)
         values, vectors = np.linalg.eigh((full[block] + full[block].T) / 2)
-        values = without_dust(values, np.abs(values).max())
+        values = without_round_off(values, np.abs(values).max())
         if not values.all():
             vectors[:, values == 0] = _echelon(vectors[:, values == 0])
         curvatures[members], axes[block] = values, vectors
@@ -57,9 +58,9 @@ def factorise(system: System) -> Factors:
 
 
 def _echelon(basis: Floats) -> Floats:
-    """The same space, with a state of its own for each vector, which tends to make them sparse."""
+    """A basis of the same space in echelon form, which tends to be sparse."""
     pivots = qr(basis.T, mode="r", pivoting=True)[1][: basis.shape[1]]
-    return without_dust(np.linalg.solve(basis[pivots].T, basis.T).T, 1.0)
+    return without_round_off(np.linalg.solve(basis[pivots].T, basis.T).T, 1.0)
 
 
 def zero_mode_shapes(system: System, flat: Floats) -> Floats:

@@ -1,6 +1,7 @@
-"""Where many starts end up. The runs go side by side, each with its own step. A start is a column.
+"""This module finds where many initial states end up. Each one is a column.
 
-They are only accurate enough to tell one outcome from another. `orbit` is the exact run.
+The runs advance together, each with its own time step. They are only accurate enough to tell one
+outcome from another; the module `orbit` does the accurate run.
 """
 
 import numpy as np
@@ -9,18 +10,21 @@ from hamvlsi.dynamics.field import Field
 from hamvlsi.dynamics.roots import inverses, sizes, times
 from hamvlsi.models.system import Floats
 
-TOLERANCE = 2e-5  # of a step
-SETTLED = 1e-3  # the movement over an epoch
-EPOCH = 4.0  # in the slowest leak's time constants
+TOLERANCE = 2e-5  # the relative error allowed in one step
+SETTLED = 1e-3  # a run has settled if its relative movement in one epoch is below this
+EPOCH = 4.0  # an epoch lasts this many time constants of the slowest leak
 EPOCHS = 30
-STIFF = 300.0  # a ratio of leaks beyond which implicit steps are the cheaper
-MAX_STEPS = 3_000  # of one call
-RUNAWAY = 1e9  # in a state's units
+STIFF = 300.0  # implicit steps are cheaper once the leaks differ by this ratio
+MAX_STEPS = 3_000  # in one call of `advance`
+RUNAWAY = 1e9  # a state beyond this many times its natural size has run away
 
 
 @np.errstate(all="ignore")
 def advance(field: Field, starts: Floats, span: float, errors: Floats | None = None) -> Floats:
-    """The states after this time, or NaN for those that ran away. `errors` are the weights'."""
+    """The states after the time `span`, or NaN for those that ran away.
+
+    `errors` are relative errors of the weights.
+    """
     leaks = field.leaks[field.leaks > 0]
     method = _implicit if len(leaks) and leaks.max() > STIFF * leaks.min() else _explicit
     limits = np.where(field.arguments_of("atanh"), 1, RUNAWAY * field.units)[:, None]
@@ -45,14 +49,14 @@ def advance(field: Field, starts: Floats, span: float, errors: Floats | None = N
             errors = None if errors is None else errors[:, going]
             if not len(live):
                 break
-    ends[:, live] = here  # out of steps, on a motion far quicker than the span
+    ends[:, live] = here  # these ran out of steps, on a motion far faster than the span
     return ends
 
 
 def settle(
     field: Field, starts: Floats, errors: Floats | None = None, epochs: int = EPOCHS
 ) -> tuple[Floats, np.ndarray]:
-    """Where each run has got to, and whether it has come to rest there."""
+    """Where each run has got to, and whether it has settled there."""
     leaks = field.leaks[field.leaks > 0]
     span = EPOCH / (leaks.min() if len(leaks) else np.abs(field.weights).max())
     ends, settled = starts.copy(), np.zeros(starts.shape[1], bool)
@@ -62,7 +66,7 @@ def settle(
             break
         before, off = ends[:, live], None if errors is None else errors[:, live]
         ends[:, live] = after = advance(field, before, span, off)
-        # A cycle may come back to where it was, but it is not slow there.
+        # A limit cycle may return to the same state after an epoch, so the speed is checked too.
         speeds = np.abs(field.rates(after, off)).T / np.maximum(np.abs(field.leaks), 1 / span)
         moved = (np.maximum(np.abs(after - before), speeds.T / 30) / sizes(field, after)).max(
             axis=0
@@ -75,7 +79,7 @@ def settle(
 def _explicit(
     field: Field, here: Floats, rates: Floats, steps: Floats, errors: Floats | None
 ) -> tuple[Floats, Floats, Floats]:
-    """Bogacki and Shampine's step: the new states, their rates, and the step's error."""
+    """Take a Bogacki-Shampine step. Returns the new states, their rates and the step's error."""
     second = field.rates(here + steps / 2 * rates, errors)
     third = field.rates(here + steps * 0.75 * second, errors)
     there = here + steps / 9 * (2 * rates + 3 * second + 4 * third)
@@ -86,7 +90,7 @@ def _explicit(
 def _implicit(
     field: Field, here: Floats, rates: Floats, steps: Floats, errors: Floats | None
 ) -> tuple[Floats, Floats, Floats]:
-    """The same by Shampine and Reichelt's Rosenbrock step."""
+    """Take Shampine and Reichelt's Rosenbrock step. Returns the same as `_explicit`."""
     damping = steps[:, None, None] / (2 + np.sqrt(2)) * field.jacobians(here, errors)
     inverse = inverses(np.eye(field.size) - damping)
     first = times(inverse, rates)

@@ -1,4 +1,4 @@
-"""A system's rates, arranged to be found quickly at many states at once.
+"""This module evaluates a system's rates quickly at many points of the state space at once.
 
 Here the first axis runs over the states, and the second, if there is one, over the points.
 """
@@ -12,15 +12,16 @@ from hamvlsi.errors import InputError
 from hamvlsi.models.system import FUNCTIONS, MAX_DENSE_PAIRS, Floats, Ints, System
 
 MAX_STATES = 2 * MAX_DENSE_PAIRS
-RAIL = 1 - 2**-52  # the last output that a sigmoid's inverse can take
+RAIL = 1 - 2**-52  # the largest sigmoid output whose inverse is finite
 _DENSE_ENTRIES = 3_000  # below this, a dense product is the quicker
 
 
 class Field:
-    """Term k adds weights[k] * products[product_of[k]] to the rate of the state targets[k].
+    """A field is a system's rates, held as tables so that they are quick to evaluate.
 
-    A product multiplies a column of `factors`. Those index a table that holds 1, then the states,
-    then each function of a state that some term takes. Inputs and linear weights are terms too.
+    Term k adds weights[k] * products[product_of[k]] to the rate of the state targets[k]. A product
+    multiplies a column of `factors`. Those index a table that holds 1, then the states, then each
+    function of a state that some term takes. Inputs and linear weights are terms too.
     """
 
     def __init__(self, system: System) -> None:
@@ -66,7 +67,8 @@ class Field:
             self.functions.append((name, distinct.real.astype(np.int64), distinct.imag.copy()))
             rows += len(distinct)
         sources = (each for _, each, _ in self.functions)
-        self.source_of = np.concatenate([[0], np.arange(self.size), *sources])  # for each row
+        # The state that each row of the table depends on.
+        self.source_of = np.concatenate([[0], np.arange(self.size), *sources])
 
     def arguments_of(self, function: str) -> np.ndarray:
         """For each state, whether some term takes this function of it."""
@@ -79,7 +81,7 @@ class Field:
 
     @cached_property
     def units(self) -> Floats:
-        """A natural size for each state: where its function bends, or what its terms sustain."""
+        """A natural size for each state: 1 / gain, or else its largest input over its leak."""
         pushes, others = np.zeros(self.size), ~self.is_leak
         np.maximum.at(pushes, self.targets[others], np.abs(self.weights[others]))
         units = np.divide(pushes, self.leaks, out=np.ones(self.size), where=pushes * self.leaks > 0)
@@ -93,7 +95,7 @@ class Field:
         rows = [np.full_like(states[:1], not slopes), np.ones_like(states) if slopes else states]
         for name, sources, gains in self.functions:
             arguments = gains * states[sources].T
-            if name == "atanh":  # a trial step may pass the rail
+            if name == "atanh":  # an integrator's trial step may pass 1
                 arguments = arguments.clip(-RAIL, RAIL)
             values = getattr(FUNCTIONS[name], part)(arguments)
             rows.append((gains * values if slopes else values).T)
@@ -103,24 +105,28 @@ class Field:
         return self.table(states)[self.factors].prod(axis=0)
 
     def rates(self, states: Floats, errors: Floats | None = None) -> Floats:
-        """`errors` are relative, with a row for each term and a column for each point."""
+        """The rate of each state at each point.
+
+        `errors` are relative errors of the weights, with a row for each term and a column for each
+        point.
+        """
         if errors is None:
             return self.summing @ self.products(states)
         return self.by_term @ ((1 + errors) * self.products(states)[self.product_of])
 
     @cached_property
     def by_term(self) -> Floats:
-        """Sums the rates from one product for each term."""
+        """The matrix that sums one product for each term into the rates."""
         count = len(self.weights)
         return _matrix(self.weights, self.targets, np.arange(count), (self.size, count))
 
     def values(self, states: Floats) -> Floats:
-        """Of each term, at each point."""
+        """The value of each term at each point."""
         return self.weights[:, None] * self.products(states)[self.product_of]
 
     @cached_property
     def is_leak(self) -> np.ndarray:
-        """For each term."""
+        """For each term, whether it is a leak: linear in the state that it drives."""
         first, *others = self.factors[:, self.product_of]
         return (first == 1 + self.targets) & ~np.any(others, axis=0)
 
@@ -143,7 +149,7 @@ class Field:
         return found
 
     def jacobians(self, states: Floats, errors: Floats | None = None) -> Floats:
-        """A matrix for each point, along the first axis."""
+        """The Jacobian at each point, stacked along the first axis."""
         values, slopes = (self.table(states, part)[self.factors] for part in ("value", "slope"))
         for j in range(len(values)):
             slopes[j] *= np.delete(values, j, axis=0).prod(axis=0)
@@ -157,7 +163,10 @@ class Field:
 
     @cached_property
     def by_table_row(self) -> Floats:
-        """Sums the rates' slopes along the table's rows, from the products' along their factors."""
+        """The matrix that gives the rates' derivatives by the table's rows.
+
+        It takes the products' derivatives by their factors.
+        """
         return self._differentiating(np.arange(len(self.source_of)), self.product_of)
 
     @cached_property

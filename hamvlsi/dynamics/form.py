@@ -1,4 +1,4 @@
-"""The Hamiltonian of a linear system, as a quadratic form, and its natural scales."""
+"""This module gives a linear system's Hamiltonian as a quadratic form, and its natural scales."""
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array, kron
@@ -56,19 +56,20 @@ def state_weights(hessian: csr_array) -> Floats:
         weights[used] *= np.sqrt(largest[used])
         if np.allclose(largest[used], 1, rtol=1e-3):
             break
-    # A state that H does not hold gets the weight that makes its pair as fast as the fastest.
+    # A state that H does not depend on gets the weight that makes its q-p pair as fast as the
+    # fastest.
     partner = np.roll(np.arange(len(weights)), len(weights) // 2)
     rate = (weights * weights[partner])[used & used[partner]].max(initial=0) or 1.0
     return np.where(used, weights, np.where(used[partner], rate / weights[partner], rate**0.5))
 
 
 def balanced_units(system: System) -> Floats:
-    """Units in which a pair's q and p are alike in size. The change to them is symplectic."""
+    """Units in which each q and its p are alike in size. The change to them is symplectic."""
     q_weights, p_weights = np.split(state_weights(quadratic_form(system)[0]), 2)
     q_units = np.sqrt(p_weights / q_weights)
     return np.concatenate([q_units, 1 / q_units])
 
 
-def without_dust(values: Floats, scale: Floats | float) -> Floats:
-    """Zero wherever a value is only the round-off of terms of size `scale`."""
+def without_round_off(values: Floats, scale: Floats | float) -> Floats:
+    """Set to zero each value that is only the round-off of terms of size `scale`."""
     return np.where(np.abs(values) > ROUND_OFF * scale, values, 0.0)

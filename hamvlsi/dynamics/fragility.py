@@ -1,4 +1,4 @@
-"""Whether a run's outcome survives a chip's errors."""
+"""This module tests whether a run's outcome survives errors of the size that a chip has."""
 
 import numpy as np
 
@@ -10,23 +10,24 @@ from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats
 
 TRIALS = 64
-MAX_ERRORS = 2_000_000  # trials times terms, and a share of the Jacobian
-ELSEWHERE = 0.02  # of a state's size
-SAMPLES = 60  # of a conservative run, for its mean
+# This bounds the work: trials times (terms + an eighth of the Jacobian's entries).
+MAX_ERRORS = 2_000_000
+ELSEWHERE = 0.02  # outcomes that differ by this fraction of a state's size are different
+SAMPLES = 60  # points from which a conservative run's mean is taken
 
 
 def fragility(network: Network, error: float, orbit: Orbit | None = None) -> str | None:
     """Why errors of this relative size change the outcome, or None if no trial shows that they do.
 
-    In each trial every weight is off by that share of itself, and every state of the start by
-    that share of its group's largest value in the run, with random signs.
+    In each trial every weight is off by that fraction of itself, and every state of the start by
+    that fraction of its group's largest value in the run, with random signs.
     """
     orbit = orbit or orbit_of(network)
     field, system = orbit.field, network.system
     if orbit.rest is not None and growing_modes(field, orbit.rest)[0]:
         return (
             "The start lies on the edge between basins: the ideal run ends on an unstable "
-            "equilibrium, and the least error decides where a chip goes from there."
+            "equilibrium, and the smallest error decides where a chip goes from there."
         )
     count = int(np.clip(MAX_ERRORS // (len(field.weights) + field.size**2 // 8), 4, TRIALS)) // 2
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (field.size + len(field.weights), count))
@@ -55,12 +56,13 @@ def _ends_elsewhere(
     ends, settled = settle(field, starts, errors, epochs=8 if rest is None else 30)
     if rest is None:
         return settled | np.isnan(ends[0])
-    # The errors move every equilibrium a little. Without them, each returns to its own place.
+    # The errors shift every equilibrium a little. So each run goes on without them, to reach the
+    # ideal equilibrium of its basin.
     return _apart(field, settle(field, ends)[0], rest[:, None])
 
 
 def _circles_elsewhere(orbit: Orbit, starts: Floats, errors: Floats) -> np.ndarray:
-    """The first run is the exact one, so that all are judged by the same kind of mean."""
+    """For each trial, whether its mean lies at another equilibrium than the exact run's."""
     states = np.c_[orbit.start, starts]
     errors, total = np.c_[np.zeros(len(errors)), errors], np.zeros_like(states)
     span = min(orbit.duration, 2 * SAMPLES / (orbit.fastest_rate or 1))

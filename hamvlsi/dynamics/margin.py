@@ -1,8 +1,9 @@
-"""Structural stability: the least weight error that changes a gradient-like system's equilibria.
+"""The structural stability margin is the smallest weight error that changes the equilibria.
 
-Every weight, leak and input may be off by the same share of itself, each in its worst direction.
-The search aims the errors at the equilibria that are nearest to vanishing, and at the places where
-one nearly exists, and follows them until the change happens. A point is a column.
+Every weight, leak and input of a gradient-like system may be off by the same fraction of itself,
+each in its worst direction. The search aims the errors at the equilibria that are nearest to
+vanishing, and at the places where one nearly exists, and follows them until the change happens. A
+point is a column.
 """
 
 from dataclasses import dataclass
@@ -16,16 +17,18 @@ from hamvlsi.dynamics.roots import growing_modes, newton, sizes, solutions, time
 from hamvlsi.models.system import Floats, Ints
 
 MAX_STATES = 200
-LARGEST = 0.5  # of the errors that are tried
-RESOLUTION = 0.01  # of the margin
+LARGEST = 0.5  # the largest relative error that is tried
+RESOLUTION = 0.01  # the margin is found to this fraction of itself
 WORK = 2e4  # points times the square of the states, at an effort of 1
-SCAN = np.linspace(-4, 4, 16)  # of a tanh's argument
-FOLLOWED = 10  # of the equilibria that look weakest, at an effort of 1
+SCAN = np.linspace(-4, 4, 16)  # the values that a tanh's argument is swept through
+FOLLOWED = 10  # how many of the weakest equilibria are followed, at an effort of 1
 
 
 class Change(NamedTuple):
+    """A change is a set of weight errors at which equilibria appear, vanish or change class."""
+
     error: float
-    errors: Floats  # that bring it about: one for each term of the `Field`
+    errors: Floats  # the relative error of each term of the `Field`
     state: Floats  # where it happens
     appears: bool  # equilibria appear there. Otherwise one vanishes or changes its class
 
@@ -37,15 +40,15 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class Margin:
-    """The smallest errors that were found to cause a change. None: none, up to `LARGEST`."""
+    """A margin holds the smallest errors found to cause a change, or None up to `LARGEST`."""
 
-    picture: Change | None  # of any equilibrium
-    attractors: Change | None  # of a stable one
+    picture: Change | None  # the first change to any equilibrium
+    attractors: Change | None  # the first change to a stable equilibrium
 
 
 @np.errstate(all="ignore")
 def margin_of(field: Field, equilibria: Equilibria, effort: float = 1.0) -> Margin | None:
-    """None beyond `MAX_STATES`."""
+    """Search for the margin. Returns None for a system of more than `MAX_STATES`."""
     if field.size > MAX_STATES:
         return None
     if "degenerate" in equilibria.kinds:
@@ -68,7 +71,7 @@ def margin_of(field: Field, equilibria: Equilibria, effort: float = 1.0) -> Marg
 
 
 def _losses(field: Field, points: Floats, followed: int) -> list[tuple[Change, bool]]:
-    """Each with whether the equilibrium was stable."""
+    """Find the errors at which equilibria are lost, each with whether that one was stable."""
     if not points.size:
         return []
     distances, aims = _aim(field, points, np.zeros((len(field.weights), points.shape[1])))
@@ -78,10 +81,10 @@ def _losses(field: Field, points: Floats, followed: int) -> list[tuple[Change, b
     points, aims, stable = points[:, chosen], aims[:, chosen], stable[chosen]
     changes = []
     for _ in range(3):  # each aim is taken from where the last one ended
-        shares, ends, lost = _follow(field, points, 0 * aims, LARGEST * aims, stable)
-        errors = LARGEST * shares * aims
+        fractions, ends, lost = _follow(field, points, 0 * aims, LARGEST * aims, stable)
+        errors = LARGEST * fractions * aims
         changes += [
-            (Change(LARGEST * shares[k], errors[:, k], ends[:, k], False), bool(stable[k]))
+            (Change(LARGEST * fractions[k], errors[:, k], ends[:, k], False), bool(stable[k]))
             for k in np.flatnonzero(lost)
         ]
         aims, before = _aim(field, ends, errors * (1 - 2 * RESOLUTION))[1], aims
@@ -123,7 +126,7 @@ def _aim(field: Field, points: Floats, errors: Floats) -> tuple[Floats, Floats]:
 
 
 def _births(field: Field, points: Floats, followed: int) -> list[tuple[Change, bool]]:
-    """Each with whether one of the two that appear is stable."""
+    """Find the errors at which two equilibria appear, each with whether one of them is stable."""
     points = _near_misses(field, points)
     needed = np.abs(_misses(field, points)[0]).max(axis=0)
     if (ceilings := field.system.ceilings) is not None:
@@ -135,13 +138,14 @@ def _births(field: Field, points: Floats, followed: int) -> list[tuple[Change, b
     points, parting = points[:, chosen], parting[:, chosen]
     errors, changes = _cancelling(field, points), []
     for _ in range(2):  # the second aim is taken from where the first one ended
-        # Larger errors part the pair, so that either can be followed back to its birth.
+        # Larger errors move the two new equilibria apart, so that either can be followed back to
+        # where they appear.
         errors = np.tile(1.15 * errors, 2)
         starts, found = newton(field, np.c_[points + parting, points - parting], 15, errors, 1e-5)
         one_each = np.unique(np.flatnonzero(found) % points.shape[1], return_index=True)[1]
         starts, errors = starts[:, found][:, one_each], errors[:, found][:, one_each]
-        shares, points, lost = _follow(field, starts, errors, 0 * errors)
-        points, errors = points[:, lost], (errors * (1 - shares))[:, lost]
+        fractions, points, lost = _follow(field, starts, errors, 0 * errors)
+        points, errors = points[:, lost], (errors * (1 - fractions))[:, lost]
         if not lost.any():
             break
         stable, parting = _at_birth(field, points, errors)
@@ -165,18 +169,18 @@ def _at_birth(field: Field, points: Floats, errors: Floats) -> tuple[np.ndarray,
 
 
 def _unlike(values: Floats, resolution: float) -> Ints:
-    """Their ascending order, without repeats: a symmetry makes many places alike."""
+    """The indices that sort the values, without near repeats, of which symmetry makes many."""
     order = np.argsort(values, kind="stable")
     return order[np.unique(np.round(values[order] / resolution), return_index=True)[1]]
 
 
 def _cancelling(field: Field, points: Floats) -> Floats:
-    """The least errors that make each point an equilibrium (Oettli and Prager)."""
+    """The smallest errors that make each point an equilibrium (Oettli and Prager)."""
     return -_misses(field, points)[0][field.targets] * np.sign(field.values(points))
 
 
 def _scan(field: Field, bases: Floats, most: int) -> Floats:
-    """Move one node at a time through its sigmoid, and let the rest follow.
+    """Sweep one node at a time through its sigmoid, and let the other states follow.
 
     Gives the best of the places where that node's rate comes near zero and turns back.
     """
@@ -212,11 +216,11 @@ def _misses(field: Field, points: Floats) -> tuple[Floats, Floats]:
 
 
 def _near_misses(field: Field, points: Floats) -> Floats:
-    """Levenberg and Marquardt's descent, to where the largest of `_misses` is least."""
+    """Move the points to minimise the largest of `_misses`, by Levenberg-Marquardt descent."""
     damping, emphasis = np.full(points.shape[1], 0.1), np.ones_like(points)
     for step in range(36):
         misses, totals = _misses(field, points)
-        if step >= 16 and step % 2:  # Lawson's weights turn least squares into least worst
+        if step >= 16 and step % 2:  # Lawson's weights turn least squares into minimax
             emphasis = emphasis * np.abs(misses) + 1e-300
             emphasis = (emphasis / emphasis.max(axis=0)).clip(1e-4)
         scale, weights = sizes(field, points), np.sqrt(emphasis)
@@ -237,32 +241,32 @@ def _follow(
 ) -> tuple[Floats, Floats, np.ndarray]:
     """Follow equilibria as the errors go from `first` to `last`.
 
-    Gives the share of the way that each got, its state there, and whether it was lost there. With
-    `stable`, one is left once it has outlasted another of its kind.
+    Returns the fraction of the way that each got, its state there, and whether it was lost there.
+    If `stable` is given, an equilibrium is dropped once it has outlasted another of its kind.
     """
     points, count = points.copy(), points.shape[1]
-    shares, steps, lost = np.zeros(count), np.full(count, 1 / 16), np.zeros(count, bool)
+    fractions, steps, lost = np.zeros(count), np.full(count, 1 / 16), np.zeros(count, bool)
     failed = np.full(count, np.inf)  # the last share at which a step failed
     classes = growing_modes(field, points, first)[0]
     live = np.arange(count)
     while len(live):
-        trial = np.minimum(shares[live] + steps[live], 1)
+        trial = np.minimum(fractions[live] + steps[live], 1)
         errors = first[:, live] + trial * (last - first)[:, live]
         moved, good = newton(field, points[:, live], 6, errors, 1e-5)
         outputs = [np.tanh(each.T / field.units) for each in (moved, points[:, live])]
         good &= (np.abs(outputs[0] - outputs[1]) < 0.25).all(axis=1)
         good[good] = growing_modes(field, moved[:, good], errors[:, good])[0] == classes[live[good]]
-        points[:, live[good]], shares[live[good]] = moved[:, good], trial[good]
+        points[:, live[good]], fractions[live[good]] = moved[:, good], trial[good]
         failed[live] = np.where(good, np.where(trial < failed[live], failed[live], np.inf), trial)
         size = np.abs(errors).max(axis=0) / np.abs(last - first)[:, live].max(axis=0)
         fine = steps[live] < np.maximum(RESOLUTION * size, 1e-9)
         lost[live] = ~good & fine
         # Halve the gap to the last failure, and then try it again from close by.
-        gap = failed[live] - shares[live]
+        gap = failed[live] - fractions[live]
         steps[live] = np.where(np.isinf(gap), 2 * steps[live], np.where(good & fine, gap, gap / 2))
-        going = ~lost & (shares < 1)
+        going = ~lost & (fractions < 1)
         if stable is not None:
-            bars = [shares[lost & kind].min(initial=1) for kind in (stable, True)]
-            going &= shares < np.where(stable, *bars)
+            bars = [fractions[lost & kind].min(initial=1) for kind in (stable, True)]
+            going &= fractions < np.where(stable, *bars)
         live = np.flatnonzero(going)
-    return shares, points, lost
+    return fractions, points, lost

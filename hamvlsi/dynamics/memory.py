@@ -1,4 +1,4 @@
-"""Stored patterns: which are held, and which one a state shows."""
+"""This module finds which stored patterns a memory holds, and which one a state shows."""
 
 import numpy as np
 
@@ -7,12 +7,12 @@ from hamvlsi.dynamics.field import Field
 from hamvlsi.dynamics.roots import growing_modes
 from hamvlsi.models.system import Floats
 
-FIRM = 3.0  # a tanh's argument, in a perfect cue
-FAINT = 0.02  # and one that is too small to have a sign
+FIRM = 3.0  # the argument of each tanh when a pattern is applied as a perfect cue
+FAINT = 0.02  # a tanh's argument below this counts as having no sign
 
 
 def held(field: Field, patterns: Floats) -> list[bool]:
-    """Whether a perfect cue of each comes to a stable rest with the same signs."""
+    """For each pattern, whether a perfect cue settles on a stable state with the same signs."""
     ends, settled = settle(field, FIRM * (patterns * field.units).T)
     agrees = (ends.T * patterns > FAINT * field.units).all(axis=1)
     return [
@@ -22,7 +22,7 @@ def held(field: Field, patterns: Floats) -> list[bool]:
 
 
 def recalled(field: Field, patterns: Floats, state: Floats) -> tuple[int, int] | None:
-    """The pattern that has this state's signs, with 1, or whose negative has, with -1."""
+    """The index of the pattern that this state shows, with 1, or with -1 for its negative."""
     signs = np.sign(state) * (np.abs(state) > FAINT * field.units)
     for sign in (1, -1):
         if len(matches := np.flatnonzero((sign * patterns == signs).all(axis=1))):

@@ -1,4 +1,4 @@
-"""Normal modes, and the energy that each holds."""
+"""This module finds a linear system's normal modes, and the energy that each holds."""
 
 from dataclasses import dataclass
 
@@ -14,18 +14,20 @@ from hamvlsi.dynamics.form import (
     is_hamiltonian,
     quadratic_form,
     rescaled,
-    without_dust,
+    without_round_off,
 )
 from hamvlsi.dynamics.spectrum import Complexes, spectrum
 from hamvlsi.errors import InputError
 from hamvlsi.models.system import Floats, System
 
-_SAME_FREQUENCY = 1e-11  # as a share of the highest
+_SAME_FREQUENCY = 1e-11  # a fraction of the highest frequency
 
 
 @dataclass(frozen=True, eq=False)
 class Modes:
-    """One mode for each pair that is not condensed, by ascending frequency.
+    """Modes are a linear system's independent motions, slowest first.
+
+    There is one for each degree of freedom that is not condensed.
 
     In bounded motion, state - centre = 2 Re(shapes @ c), where c = left @ (state - centre) turns as
     exp(i frequency t) and a mode's energy is signs * |c|^2. A zero mode's shape is the direction in
@@ -50,7 +52,8 @@ class Modes:
 
 def modes(system: System) -> Modes:
     found = spectrum(system)
-    # Real eigenvalues come two to a pair: the one that grows faster stands for the mode.
+    # Each mode that does not oscillate has two real eigenvalues. The one that grows faster stands
+    # for it.
     real = np.count_nonzero(found.rates.imag == 0)
     kept = np.r_[: (real + 1) // 2, real : len(found.rates)]
     rates, shapes, left = found.rates[kept], found.right[:, kept], found.left[kept]
@@ -78,8 +81,11 @@ def modes(system: System) -> Modes:
 
 
 def _unmix(shapes: Complexes, hessian: csr_array) -> tuple[Complexes, Floats]:
-    """The mixtures of one frequency's modes that share no energy and hold 1 each, and its signs."""
-    # Standing waves, where there are any: q real and p imaginary.
+    """Mix modes of one frequency so that they share no energy, and each holds an energy of 1.
+
+    Returns the mixing matrix and the signs of the energies.
+    """
+    # Standing waves, with q real and p imaginary, are preferred where they exist.
     standing = shapes * np.repeat([1, 1j], len(shapes) // 2)[:, None]
     pivots = qr(standing.T, mode="r", pivoting=True)[1][: shapes.shape[1]]
     to_standing = np.linalg.inv(standing[pivots])
@@ -91,7 +97,7 @@ def _unmix(shapes: Complexes, hessian: csr_array) -> tuple[Complexes, Floats]:
 
 
 def equal_frequencies(ascending: Floats) -> list[NDArray[np.intp]]:
-    """The indices, in groups that differ only by round-off."""
+    """Group the indices of the frequencies that differ only by round-off."""
     if not len(ascending):
         return []
     steps = np.flatnonzero(np.diff(ascending) > _SAME_FREQUENCY * np.abs(ascending).max())
@@ -110,7 +116,7 @@ def main_states(system: System, shapes: Complexes | Floats) -> list[list[str]]:
 
 
 def equilibrium(system: System) -> Floats:
-    """A state at which nothing moves. A zero mode makes many, and this is a small one."""
+    """A state at which nothing moves. A zero mode allows many, and a small one is chosen."""
     if condensed := system.condensed:
         return condensed.outward @ equilibrium(condensed.system) + condensed.offset
     if not system.inputs.any():
@@ -128,7 +134,7 @@ def equilibrium(system: System) -> Floats:
             "Make the inputs cancel along it (no net force), or tie it down with a spring."
         )
     rest = -factors.inverse_roots @ (factors.signs * (slope @ factors.inverse_roots)) / units
-    return without_dust(rest, np.abs(rest).max() / 100) * units
+    return without_round_off(rest, np.abs(rest).max() / 100) * units
 
 
 def mode_energies(system: System, states: Floats) -> Floats:
@@ -145,4 +151,4 @@ def mode_energies(system: System, states: Floats) -> Floats:
         drifting = away - 2 * (amplitudes @ found.shapes.T).real
         kinetic = np.sum(drifting @ quadratic_form(system)[0] * drifting, axis=-1) / 2
         energies[..., found.zero] = kinetic[..., None] / found.zero.sum()
-    return without_dust(energies, ROUND_OFF * np.abs(energies).sum(axis=-1, keepdims=True))
+    return without_round_off(energies, ROUND_OFF * np.abs(energies).sum(axis=-1, keepdims=True))

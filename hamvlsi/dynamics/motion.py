@@ -1,10 +1,10 @@
-"""The ideal motion, in closed form."""
+"""This module gives a linear system's ideal motion in closed form."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hamvlsi.dynamics.bounds import require_bounded, require_no_drift
-from hamvlsi.dynamics.form import balanced_units, without_dust
+from hamvlsi.dynamics.form import balanced_units, without_round_off
 from hamvlsi.dynamics.modes import modes
 from hamvlsi.dynamics.spectrum import spectrum
 from hamvlsi.errors import InputError
@@ -15,7 +15,10 @@ WINDOW_PERIODS = 10
 
 
 class Motion:
-    """The motion from one start: call it with times. Modes may grow or decay, but not drift."""
+    """A motion is the solution from one initial state. Call it with times to get the states.
+
+    Modes may grow or decay, but may not drift.
+    """
 
     def __init__(self, system: System, start: Floats) -> None:
         found = spectrum(system)
@@ -32,7 +35,7 @@ class Motion:
     def centre(self) -> Floats:
         """The equilibrium that the motion goes round."""
         centre = self._start - self._terms.real.sum(axis=0)
-        return without_dust(centre, np.abs(self._start / self._units).max() * self._units)
+        return without_round_off(centre, np.abs(self._start / self._units).max() * self._units)
 
     @property
     def reach(self) -> Floats:

@@ -1,4 +1,4 @@
-"""Separate oscillators, or a chain, with the same motion as a bounded Hamiltonian system."""
+"""This module rewrites a bounded Hamiltonian system as separate oscillators, or as a chain."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import block_diag, hessenberg, qr
 
 from hamvlsi.dynamics.bounds import require_bounded
-from hamvlsi.dynamics.form import balanced_units, system_of, without_dust
+from hamvlsi.dynamics.form import balanced_units, system_of, without_round_off
 from hamvlsi.dynamics.modes import Modes, equal_frequencies, equilibrium, modes
 from hamvlsi.dynamics.motion import Motion
 from hamvlsi.dynamics.spectrum import Complexes
@@ -15,13 +15,16 @@ from hamvlsi.errors import InputError
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats, System
 
-_UNSEEN = 1e-11  # a mode with less than this share in the kept coordinate stays out of the chain
+_UNSEEN = 1e-11  # a mode with a smaller part in the kept coordinate stays out of the chain
 _FREQUENCY_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class _Oscillators:
-    """H = sum of energies * (Q^2 + P^2) / 2, where state = centre + outward @ (Q, P)."""
+    """Oscillators are uncoupled modes, with H = sum of energies * (Q^2 + P^2) / 2.
+
+    The original state is centre + outward @ (Q, P).
+    """
 
     energies: Floats  # the frequencies, signed as the modes' energies are
     outward: Floats
@@ -38,7 +41,7 @@ def select_modes(
         raise InputError("No mode oscillates, so there is nothing to reduce to. Check S and T.")
     frequencies = found.frequencies[oscillating]
     low, high = band or (0, np.inf)
-    # So that round-off cannot cut off a mode whose frequency is given as the band's edge.
+    # The band is widened a little, so that round-off cannot cut off a mode on its edge.
     chosen = oscillating[(frequencies >= low * (1 - 1e-9)) & (frequencies <= high * (1 + 1e-9))]
     if not chosen.size:
         raise InputError(
@@ -62,7 +65,7 @@ def to_modes(system: System, start: Floats | None, chosen: list[int]) -> Reducti
 
 
 def to_chain(system: System, start: Floats | None, keep: int) -> Reduction:
-    """A chain whose q[0] is the system's q[keep], with every link in that coordinate's units.
+    """A chain whose q[0] is the system's q[keep], with every q in that coordinate's units.
 
     Modes that q[keep] takes no part in follow the chain as separate oscillators.
     """
@@ -101,13 +104,16 @@ def to_chain(system: System, start: Floats | None, keep: int) -> Reduction:
 
 
 def _product(rows: Floats, rotation: Floats) -> Floats:
-    return without_dust(rows @ rotation, np.abs(rows) @ (rotation != 0) / 10)
+    return without_round_off(rows @ rotation, np.abs(rows) @ (rotation != 0) / 10)
 
 
 def _oscillators(
     system: System, start: Floats | None, chosen: list[int], real_at: int | None = None
 ) -> _Oscillators:
-    """The chosen modes, each in the phase at which state `real_at`, or its main q, is all Q."""
+    """The chosen modes as oscillators, phased so that state `real_at` depends on Q alone.
+
+    A mode that does not move that state uses its own largest q.
+    """
     require_bounded(system, start)
     found, units = modes(system), balanced_units(system)[:, None]
     if not found.signs[chosen].all():
@@ -121,7 +127,7 @@ def _oscillators(
         shapes[real_at, main != real_at] = 0
     phases = np.exp(1j * np.angle(shapes[main, np.arange(len(chosen))]))
     shapes = shapes / phases
-    parts = (without_dust(part, largest) for part in (shapes.real, shapes.imag * signs))
+    parts = (without_round_off(part, largest) for part in (shapes.real, shapes.imag * signs))
     outward = np.hstack([part * units * np.sqrt(2 * frequencies) for part in parts])
     if start is None:
         return _Oscillators(signs * frequencies, outward, equilibrium(system), None)
@@ -129,7 +135,10 @@ def _oscillators(
     amplitudes = found.left[chosen] @ (start - centre) * phases * np.sqrt(2 / frequencies)
     modal = np.concatenate([amplitudes.real, -signs * amplitudes.imag])
     return _Oscillators(
-        signs * frequencies, outward, centre, without_dust(modal, np.tile(np.abs(amplitudes), 2))
+        signs * frequencies,
+        outward,
+        centre,
+        without_round_off(modal, np.tile(np.abs(amplitudes), 2)),
     )
 
 
@@ -150,10 +159,10 @@ def _tridiagonalise(values: Floats, first: Floats) -> tuple[Floats, Floats]:
     bordered[0, 1:] = bordered[1:, 0] = first[seen]
     banded, reflections = hessenberg(bordered, calc_q=True)
     links = np.diag(banded, -1)
-    # Signs that leave `first` as it is, and make each coupling negative, as a spring's is.
+    # These signs leave `first` as it is, and make each coupling negative, as a spring's is.
     flips = -np.cumprod(np.where(links > 0, -1, 1))
     couplings = np.diag(-np.abs(links[1:]), 1)
-    diagonal = without_dust(np.diag(banded)[1:], np.abs(values[seen]).max())
+    diagonal = without_round_off(np.diag(banded)[1:], np.abs(values[seen]).max())
     return (
         np.hstack([rotation[:, seen] @ (reflections[1:, 1:] * flips), rotation[:, ~seen]]),
         block_diag(np.diag(diagonal) + couplings + couplings.T, np.diag(values[~seen])),

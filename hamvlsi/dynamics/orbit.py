@@ -1,4 +1,4 @@
-"""The ideal motion of a non-linear network, by integration, and the window that it is judged in."""
+"""This module integrates a non-linear network's ideal motion, and picks the time to judge it."""
 
 import math
 import threading
@@ -17,11 +17,14 @@ from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats, Ints
 
-BEYOND = 1.2  # in durations: a fitted time scale asks for times past the end
+# The run goes on for this many durations, because fitting a time scale needs times past the end.
+BEYOND = 1.2
 TOLERANCE = 1e-11
-SETTLED = 0.01  # of the largest excursion from the final state
-AT_REST = 1e-7  # of the excursion: the movement over the later half of the run
-ROUND_OFF = 1e-9  # of a state
+SETTLED = 0.01  # a motion has settled within this fraction of its largest excursion
+# The integration ends once the later half of the run moves by less than this fraction of the
+# excursion.
+AT_REST = 1e-7
+ROUND_OFF = 1e-9  # a fraction of a state
 MAX_PERIODS = 1_000
 MAX_STEPS = 600_000
 MAX_VALUES = 30_000_000  # steps times states
@@ -36,15 +39,16 @@ class RunawayError(InputError):
 
 @dataclass(frozen=True, eq=False)
 class Orbit:
+    """An orbit is the ideal motion from one initial state. Call it with times to get the states."""
+
     field: Field
     start: Floats
     duration: float
     rest: Floats | None  # the equilibrium that it settles on, within the window or after it
-    settled_at: float | None  # from when each group stays within 1% of its excursion from `rest`
+    # The time after which each group stays within 1% of its largest distance from `rest`.
+    settled_at: float | None
     centre: Floats | None  # the equilibrium that a conservative motion goes round
-    period: (
-        float | None
-    )  # of a single conservative pair, or the mean one of a motion that never rests
+    period: float | None  # of a single conservative q-p pair, or the mean one of a limit cycle
     steps: Floats  # the integrator's times within the window: close where the motion is quick
     solution: Callable[[Floats], Floats]
 
@@ -59,7 +63,7 @@ class Orbit:
 
 
 def orbit_of(network: Network) -> Orbit:
-    """Its window is the network's duration, else ten periods, else the time it takes to settle."""
+    """Integrate over the network's duration, else ten periods, else until the motion settles."""
     from scipy.integrate import OdeSolution
 
     system, start = network.system, network.require_start()
@@ -94,7 +98,7 @@ def _oscillating_window(network: Network, period: float) -> float:
 
 
 class _Run:
-    """An integration that can be taken further."""
+    """A run is an integration that can be continued."""
 
     def __init__(self, field: Field, start: Floats) -> None:
         from scipy.integrate import LSODA
@@ -105,6 +109,8 @@ class _Run:
             initial=1e-100
         )
         smallness = np.clip(np.abs(start / field.units).max() or 1, 1e-12, 1)
+        # A logarithm near zero is no small signal: its rate still has the round-off of exp(0).
+        smallness = np.where(field.arguments_of("exp"), 1, smallness)
         self._railed = field.arguments_of("atanh")
         self._limits = np.where(self._railed, 1, RUNAWAY * sizes(field, start))
         self._solver = LSODA(
@@ -119,13 +125,13 @@ class _Run:
         )
 
     def extend(self, steps: int = MAX_STEPS, until: float = np.inf) -> None:
-        most = min(MAX_STEPS, MAX_VALUES // self.field.size)
+        max_steps = min(MAX_STEPS, MAX_VALUES // self.field.size)
         for _ in range(steps):
             if self.times[-1] >= until:
                 return
-            if len(self.times) >= most:
+            if len(self.times) >= max_steps:
                 raise InputError(
-                    f"After {most:,} steps the run has only reached t = {self.times[-1]:.4g}. "
+                    f"After {max_steps:,} steps the run has only reached t = {self.times[-1]:.4g}. "
                     "Check the unit of the duration, or shorten it."
                 )
             fault = self._solver.step()
@@ -135,7 +141,10 @@ class _Run:
             self.pieces.append(self._solver.dense_output())
 
     def period(self, wave: Floats, state: int) -> float | None:
-        """The mean time between the rises of `wave`: this state less a level, at the last steps."""
+        """The mean time between upward zero crossings of `wave`.
+
+        `wave` is the state numbered `state`, less a constant, over the last steps of the run.
+        """
         first = len(self.times) - len(wave)
         level, crossings = self.states[first][state] - wave[0], []
         for step in first + _rises(wave):
@@ -169,13 +178,14 @@ def _circle(run: _Run) -> tuple[Floats, float]:
     frequency = np.linalg.eigvals(run.field.jacobians(centre)).imag.max()
     if frequency * run.times[-1] > 1:
         return centre, 2 * np.pi / frequency
-    liveliest = int(np.ptp(states, axis=0).argmax())  # it goes round a saddle, which has no period
+    # A saddle has no period of its own, so the period is measured on the state that moves most.
+    liveliest = int(np.ptp(states, axis=0).argmax())
     period = run.period(states[:, liveliest] - centre[liveliest], liveliest)
     return centre, period or 2 * np.pi * run.moment
 
 
 def _run_out(run: _Run) -> float | None:
-    """Go on until the motion rests. If it keeps swinging instead, its mean period."""
+    """Integrate until the motion settles. If it keeps oscillating, return its mean period."""
     while True:
         run.extend(max(50, len(run.times) // 4), until=4 * run.times[-1] + 20 * run.moment)
         times, states = np.array(run.times), np.array(run.states)
@@ -184,7 +194,7 @@ def _run_out(run: _Run) -> float | None:
         least = AT_REST * (excursions / run.field.units).max() * run.field.units
         if (swings <= least + ROUND_OFF * np.abs(states[-1])).all():
             return None
-        if run.field.system.energy:  # a potential rules out a cycle
+        if run.field.system.energy:  # a Lyapunov function rules out a limit cycle
             continue
         liveliest = (swings / run.field.units).argmax()
         wave = states[later, liveliest] - states[later, liveliest].min() - swings[liveliest] / 2

@@ -1,14 +1,14 @@
-"""Newton's method for equilibria, from many guesses at once. A point is a column."""
+"""This module finds equilibria by Newton's method, from many guesses at once, a column each."""
 
 import numpy as np
 
 from hamvlsi.dynamics.field import Field
 from hamvlsi.models.system import Floats
 
-CONVERGED = 1e-11  # a step this small, beside the state and its unit
-SAME = 1e-6  # two equilibria this near are one
-FEW_STATES = 30  # whose eigenvalues are cheap
-MARGINAL = 1e-7  # of the largest rate: a smaller growth rate has no sign
+CONVERGED = 1e-11  # a step below this fraction of a state's size ends the iteration
+SAME = 1e-6  # two equilibria within this relative distance count as one
+FEW_STATES = 30  # up to this size, eigenvalues are cheap enough to find at every point
+MARGINAL = 1e-7  # a growth rate below this fraction of the mode's rate counts as zero
 
 
 def inverses(matrices: Floats) -> Floats:
@@ -19,7 +19,7 @@ def inverses(matrices: Floats) -> Floats:
 
 
 def solutions(matrices: Floats, points: Floats) -> Floats:
-    """Each point divided by its own matrix."""
+    """Solve matrix @ x = point for each point, with its own matrix."""
     try:
         return np.asarray(np.linalg.solve(matrices, points.T[:, :, None])[:, :, 0].T, float)
     except np.linalg.LinAlgError:
@@ -70,14 +70,15 @@ def newton(
 def growing_modes(
     field: Field, points: Floats, errors: Floats | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """At each point, how many small motions grow, and how many neither grow nor decay."""
+    """At each point, how many small-signal modes grow, and how many neither grow nor decay."""
     slopes = field.jacobians(points, errors)
     rates = np.full(slopes.shape[:-1], -1.0, complex)
     doubtful = (
         ~_leaks_prevail(slopes) if field.size > FEW_STATES else np.full(rates.shape[:-1], True)
     )
     rates[doubtful] = np.linalg.eigvals(slopes[doubtful])
-    # Against each mode's own rate and the slowest leak, so that a stiff node hides no slow one.
+    # Growth is compared with each mode's own rate and with the slowest leak, so that a fast node
+    # cannot hide a slow one.
     slowest = np.abs(field.leaks[field.leaks != 0]).min(initial=np.inf)
     level = np.minimum(slowest, np.abs(rates).max(axis=-1, keepdims=True))
     least = MARGINAL * np.maximum(np.abs(rates), level)
@@ -86,7 +87,7 @@ def growing_modes(
 
 @np.errstate(all="ignore")
 def _leaks_prevail(slopes: Floats) -> np.ndarray:
-    """Gershgorin's proof of stability, in scales from a few power steps."""
+    """Whether Gershgorin's theorem proves stability, with scales from a few power iterations."""
     own = np.diagonal(slopes, axis1=-2, axis2=-1)[..., None]
     loops, scales = np.abs(slopes / own) * ~np.eye(own.shape[-2], dtype=bool), np.ones_like(own)
     for _ in range(8):

@@ -1,4 +1,4 @@
-"""Fitting a linear motion into the sigmoid's range, which the flow's linearity allows."""
+"""This module scales the user's states so that the motion fits the neurons' output range."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,22 +10,27 @@ from scipy.sparse.csgraph import connected_components
 from hamvlsi.errors import InputError
 from hamvlsi.models.system import Floats, System
 
-DRIVE = 0.55  # the share of its sigmoid's range that the largest state reaches
+DRIVE = 0.55  # the fraction of a neuron's full scale that the largest state reaches
 MAX_DRIVE = 0.8  # beyond this the sigmoid is too flat for a neuron to follow
-FAR_EQUILIBRIUM = 4.0  # in swings of the motion: further out, it would take most of the range
-STILL = 1e-9  # of a state: a smaller motion has too few digits to be scaled up to the range
-REST = 16 * np.finfo(float).eps  # of a rate's terms: if they cancel to this, the rate is zero
+# An equilibrium more than this many swings from zero would take up most of the range, so the
+# circuit is centred on it.
+FAR_EQUILIBRIUM = 4.0
+STILL = 1e-9  # a motion below this fraction of its state has too few digits to be scaled up
+REST = 16 * np.finfo(float).eps  # a rate is zero if its terms cancel to this fraction
 MIN_SIZE, MAX_SIZE = 1e-75, 1e75  # the square of the ratio of any two is still a float
 BALANCING_SWEEPS = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """state = centre + full_scale * tanh(potential), in the user's units."""
+    """A scaling maps a neuron's output to the user's units: centre + full_scale * output.
+
+    The output is the tanh of the neuron's input, so it lies between -1 and 1.
+    """
 
     full_scale: Floats
     centre: Floats
-    drive: Floats | float = DRIVE  # the share of the full scale that the chip is built to use
+    drive: Floats | float = DRIVE  # the fraction of the full scale that the chip is built to use
 
     @property
     def range(self) -> Floats:
@@ -35,10 +40,11 @@ class Scaling:
         return (states - self.centre) / self.full_scale
 
     def apply(self, system: System) -> System:
-        """The linear part of the same flow, of the sigmoids' outputs."""
+        """The linear part of the system, rewritten with the neurons' outputs as its states."""
         weights = diags_array(1 / self.full_scale) @ system.weights @ diags_array(self.full_scale)
         inputs = (system.inputs + system.weights @ self.centre) / self.full_scale
-        if system.linear and self.centre.any():  # its equilibrium: only round-off is left
+        # The centre is the equilibrium, so only round-off is left.
+        if system.linear and self.centre.any():
             inputs = np.zeros(system.size)
         return replace(system, weights=csr_array(weights), inputs=inputs, terms=(), energy=None)
 
@@ -46,10 +52,11 @@ class Scaling:
 def scale(
     system: System, motion: Floats, rest: Floats, ranges: Mapping[str, float] | None = None
 ) -> Scaling:
-    """Fit `motion` (times by states), whose equilibrium is `rest`, or the stated `ranges`.
+    """Scale to fit `motion` (times by states), whose equilibrium is `rest`, or the stated `ranges`.
 
-    The states' proportions come from the weights alone, so the weights as built do not depend on
-    the start. Only one factor does, for each part of the network that no weight joins to the rest.
+    The ratios between the states' scales come from the weights alone, so the weights as built do
+    not depend on the initial state. That sets only one factor for each connected part of the
+    network.
     """
     proportions = _balance(system.weights)
     parts = connected_components(system.weights, directed=False)[1]
@@ -65,11 +72,13 @@ def scale(
         scaling = Scaling(proportions * largest(_stated(system, ranges)) / DRIVE, origin)
         require_within(system, scaling, motion)
         return scaling
-    stirred = largest(np.abs(motion[0]) + np.abs(system.inputs)) > 0  # the rest shows round-off
+    # Any other part moves only by round-off.
+    stirred = largest(np.abs(motion[0]) + np.abs(system.inputs)) > 0
     peak, swing = (largest(stirred * np.abs(motion - at).max(axis=0)) for at in (origin, rest))
     moving = swing > STILL * peak
-    # Off centre, a pair's offset also changes its gain, which a slow mode magnifies. So the circuit
-    # is centred whenever that shrinks no part's motion, and in any case if the equilibrium is far.
+    # Away from the centre, a differential pair's offset also changes its gain, which a slow mode
+    # magnifies. So the circuit is centred on the equilibrium whenever that costs no part any swing,
+    # and always if the equilibrium is far from zero.
     gains = (swing < peak).any() and (swing <= peak).all()
     centred = (gains and moving.any()) or (moving & (swing < peak / FAR_EQUILIBRIUM)).any()
     factors = np.where(moving, swing, 0) if centred else peak

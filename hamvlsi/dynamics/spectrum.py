@@ -1,4 +1,4 @@
-"""The eigenvalues and eigenvectors of a linear system, whatever its units."""
+"""This module finds a linear system's eigenvalues and eigenvectors, whatever its units."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -14,7 +14,7 @@ from hamvlsi.dynamics.form import (
     balanced_units,
     is_hamiltonian,
     symplectic_unit,
-    without_dust,
+    without_round_off,
 )
 from hamvlsi.errors import InputError
 from hamvlsi.models.system import MAX_DENSE_PAIRS, Floats, System
@@ -27,7 +27,7 @@ _DEFECTIVE_CONDITION = 1e6
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """The eigenvalues that are not zero, with one of each conjugate two, and the zero modes."""
+    """A spectrum is the non-zero eigenvalues, one of each conjugate pair, and the zero modes."""
 
     rates: Complexes  # growth + i frequency
     right: Complexes  # a column for each rate
@@ -44,7 +44,7 @@ class Spectrum:
 def spectrum(system: System) -> Spectrum:
     if system.pairs > MAX_DENSE_PAIRS:
         raise InputError(
-            f"The network has {system.pairs:,} pairs, and modes are found for at most "
+            f"The network has {system.pairs:,} q-p pairs, and modes are found for at most "
             f"{MAX_DENSE_PAIRS:,}. Only route takes larger networks."
         )
     if condensed := system.condensed:
@@ -52,7 +52,8 @@ def spectrum(system: System) -> Spectrum:
         left = found.left @ condensed.inward
         right, zero_shapes = (condensed.outward @ each for each in (found.right, found.zero_shapes))
         return replace(found, right=right, left=left, zero_shapes=zero_shapes)
-    # Every stage asks for this. Keyed by content, so that weights changed in place are noticed.
+    # Every stage asks for the spectrum, so it is cached. The key is the weights' content, so that a
+    # change in place is noticed.
     return _spectrum(system.weights.toarray().astype(float).tobytes(), system.size)
 
 
@@ -78,7 +79,7 @@ def _spectrum(weights: bytes, size: int) -> Spectrum:
     moving[np.argsort(-np.abs(rates))[size - 2 * zero_shapes.shape[1] :]] = False
     frequencies = np.where(np.abs(rates.imag) > NEGLIGIBLE * np.abs(rates), rates.imag, 0)
     noise = fastest * np.minimum(condition, _DEFECTIVE_CONDITION)
-    growth = np.where(frequencies != 0, without_dust(rates.real, noise), rates.real)
+    growth = np.where(frequencies != 0, without_round_off(rates.real, noise), rates.real)
     kept = np.flatnonzero(moving & (frequencies >= 0))
     kept = kept[np.lexsort((-growth[kept], frequencies[kept]))]
     return Spectrum(
@@ -106,7 +107,7 @@ def _eigen(matrix: Floats) -> tuple[Complexes, Complexes, Complexes]:
     for row in reversed(range(len(values) - 1)):
         later = slice(row + 1, None)
         if np.abs(triangle[row, later]).max() > ROUND_OFF * scale:
-            pull = without_dust(triangle[row, later] @ vectors[later, later], scale)
+            pull = without_round_off(triangle[row, later] @ vectors[later, later], scale)
             gaps = values[later] - values[row]
             vectors[row, later] = pull / np.where(np.abs(gaps) > smallest_gap, gaps, smallest_gap)
     left = solve_triangular(vectors, basis.conj().T, unit_diagonal=True)

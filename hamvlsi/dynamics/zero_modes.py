@@ -1,4 +1,4 @@
-"""Eliminating zero modes: each is a constant of motion, and saves a pair of neurons."""
+"""This module eliminates zero modes. Each is a constant of motion, and saves two neurons."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from hamvlsi.dynamics.form import (
     rescaled,
     symplectic_unit,
     system_of,
-    without_dust,
+    without_round_off,
 )
 from hamvlsi.dynamics.modes import equilibrium, modes
 from hamvlsi.errors import InputError
@@ -28,18 +28,20 @@ _MAX_LEVER = 30  # how much a sparser choice of coordinates may magnify a state
 
 @dataclass(frozen=True, eq=False)
 class Reduction:
+    """A reduction is a smaller system with the same motion, and the map back from its states."""
+
     system: System
     start: Floats | None
-    removed: int  # pairs
+    removed: int  # the number of q-p pairs that were removed
     state_map: StateMap
-    zero_modes: int = 0  # of those that `remove_zero_modes` removes; the rest were condensed
+    zero_modes: int = 0  # how many of those were zero modes; the others were condensed
 
 
 def remove_zero_modes(system: System, start: Floats | None = None) -> Reduction:
     """The bounded system without its zero modes, in coordinates such as a spring's stretch.
 
-    Without a start, they rest at an equilibrium. Condensed pairs go too. H is the same up to a
-    constant.
+    Without an initial state, the zero modes are fixed at an equilibrium. Condensed q-p pairs are
+    removed too. H stays the same, up to a constant.
     """
     require_bounded(system, start)
     if condensed := system.condensed:
@@ -52,7 +54,7 @@ def remove_zero_modes(system: System, start: Floats | None = None) -> Reduction:
     found = modes(system)
     removed = int(found.zero.sum())
     if not removed:
-        return Reduction(system, start, 0, StateMap(np.eye(system.size), np.zeros(system.size)))
+        return Reduction(system, start, 0, StateMap.identity(system.size))
     if removed == system.pairs:
         raise InputError("Every mode is a zero mode, so nothing moves. Check S and T.")
     units = balanced_units(system)
@@ -68,18 +70,18 @@ def remove_zero_modes(system: System, start: Floats | None = None) -> Reduction:
     basis, new_units = eye_array(system.size, format="csr"), units
     for _ in range(removed):
         step, hessian, kept = _eliminate(hessian, flat[:, 0])
-        slope = without_dust(step.T @ slope, abs(step.T) @ np.abs(slope))
+        slope = without_round_off(step.T @ slope, abs(step.T) @ np.abs(slope))
         flat = _coordinates(step) @ flat[:, 1:]
-        flat = without_dust(flat, np.abs(flat).max(axis=0))
+        flat = without_round_off(flat, np.abs(flat).max(axis=0))
         basis, new_units = basis @ step, new_units[kept]
 
     # The basis is right up to shifts along the zero modes, which this projection takes out.
     moving = 2 * ((found.shapes / units[:, None]) @ (found.left * units)).real
-    matrix = without_dust(moving @ basis, 1.0)
+    matrix = without_round_off(moving @ basis, 1.0)
     state = (equilibrium(system) if start is None else start) / units
     size = np.abs(state).max()
-    reduced_start = without_dust(_coordinates(basis) @ (moving @ state), size)
-    offset = without_dust(state - matrix @ reduced_start, size)
+    reduced_start = without_round_off(_coordinates(basis) @ (moving @ state), size)
+    offset = without_round_off(state - matrix @ reduced_start, size)
     return Reduction(
         system_of(rescaled(hessian, 1 / new_units), slope / new_units),
         None if start is None else reduced_start * new_units,
@@ -98,12 +100,13 @@ def _coordinates(basis: csr_array) -> csr_array:
 def _eliminate(hessian: csr_array, flat: Floats) -> tuple[csr_array, csr_array, NDArray[np.intp]]:
     """A symplectic basis without the flat direction, the Hessian in it, and the states that stay.
 
-    Each pair that the direction moves is measured from another, along a tree. Several trees are
+    Each q-p pair that the direction moves is measured from another, along a tree. Several trees are
     tried, and the one with the fewest synapses is taken.
     """
     pairs = len(flat) // 2
     lengths = np.hypot(*np.split(flat, 2))
-    # Turn each pair so that the direction lies in q alone, and turn the new pairs back.
+    # Rotate each q-p pair so that the direction lies in q alone. The new q-p pairs are rotated
+    # back.
     cos, sin = np.split(flat / np.tile(np.where(lengths > 0, lengths, 1), 2), 2)
     cos, sin = diags_array(cos + (lengths == 0)), diags_array(sin)
     turn = block_array([[cos, -sin], [sin, cos]], format="csr")

@@ -1,34 +1,23 @@
-"""A first network file: one of the examples that ship with the package."""
+"""`new` writes a first network file, from the examples that ship with the package."""
 
 import json
 import re
 import tomllib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hamvlsi.errors import InputError
-from hamvlsi.flow.result import Result
 from hamvlsi.models import Network, load
 from hamvlsi.models.keys import require_known
+from hamvlsi.results.started import Started
 from hamvlsi.storage import write_text
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 FIRST_CHOICES = {"hamiltonian": "two_pair", "mechanical": "chain"}  # where a model has several
 
 
-@dataclass(frozen=True)
-class Started(Result):
-    files: tuple[Path, ...]  # the network file first
-    model: str
-
-    def to_json(self) -> dict[str, Any]:
-        network, *matrices = (str(path.absolute()) for path in self.files)
-        return {"network": network, "matrices": matrices, "model": self.model}
-
-
 def examples() -> dict[str, Path]:
-    """Each by its name, and one of each model by the model's name."""
+    """Every example's file by its name, and one example of each model by the model's name."""
     named = {path.stem: path for path in sorted(EXAMPLES.glob("*.toml"))}
     models = {_read(path)["model"]: path for path in reversed(named.values())}
     return models | {model: named[name] for model, name in FIRST_CHOICES.items()} | named
@@ -42,7 +31,7 @@ def new(model: str, path: Path | str | None = None) -> Started:
     if path.suffix != ".toml":
         path /= f"{model}.toml"
     document, text = _read(known[model]), known[model].read_text(encoding="utf-8")
-    text = re.sub(r"(?m)^name = .*\n", "", text)  # the file's own name then stands
+    text = re.sub(r"(?m)^name = .*\n", "", text)  # the network then takes its file's name
     files = {path: text + _options(document, load(known[model]))}
     for value in document.values():
         if isinstance(value, str) and (EXAMPLES / value).is_file():
@@ -62,16 +51,10 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _options(document: dict[str, Any], network: Network) -> str:
     """The optional tables that the example leaves out, with their defaults, as comments."""
-    lines = (
-        []
-        if "run" in document
-        else [
-            "",
-            "# How long to follow it, in your own unit of time.",
-            "# [run]",
-            "# duration = 30.0",
-        ]
-    )
+    lines = []
+    if "run" not in document:
+        lines += ["", "# How long to follow it, in your own unit of time."]
+        lines += ["# [run]", "# duration = 30.0"]
     for title, table in {"chip": network.chip, "limits": network.limits}.items():
         if title not in document:
             lines += ["", f"# {table.__doc__}", f"# [{title}]"]

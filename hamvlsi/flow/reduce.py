@@ -1,57 +1,15 @@
-"""An equivalent network with fewer neurons and synapses."""
+"""`reduce` finds an equivalent network with fewer neurons and synapses."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
 
-import numpy as np
-
-from hamvlsi import dynamics, routing
-from hamvlsi.errors import InputError
-from hamvlsi.flow.result import Result
-from hamvlsi.models.keys import require_known
-from hamvlsi.models.network import Network
+from hamvlsi.flow.arguments import NetworkOrPath, as_network
 from hamvlsi.models.writer import save
-
-_ENDINGS = {"constants": "reduced", "modes": "modes", "chain": "chain"}  # of the new name
-
-
-@dataclass(frozen=True)
-class Size:
-    neurons: int
-    synapses: int
-    crossings: int  # in the placement that `route` finds
-
-    @classmethod
-    def of(cls, network: Network) -> Self:
-        system = network.system.independent
-        cost = routing.score(system, routing.place(system, network.chip))
-        return cls(system.size, system.synapses, cost.crossings)
-
-
-@dataclass(frozen=True, eq=False)
-class Reduced(Result):
-    network: Network  # its `original` leads back to the states before any reduction
-    form: str
-    before: Size
-    after: Size
-    exact: bool  # no oscillation was left out
-    notes: list[str]
-    path: Path | None
-
-    def to_json(self) -> dict[str, Any]:
-        sizes = {"before": asdict(self.before), "after": asdict(self.after)}
-        return {
-            "network": self.path and str(self.path.absolute()),
-            "to": self.form,
-            **{f"{key}_{when}": n for when, size in sizes.items() for key, n in size.items()},
-            "exact": self.exact,
-            "notes": self.notes,
-        }
+from hamvlsi.results.reduction import Reduced, reduction_of
 
 
 def reduce(
-    network: Network,
+    network: NetworkOrPath,
     out: Path | str | None = None,
     *,
     to: str | None = None,
@@ -65,82 +23,6 @@ def reduce(
     frequencies lie in `band`, or the `lowest` few. "chain" gives a chain whose q[0] is q[keep].
     The default is the form that the options imply. With `out`, the network file is written there.
     """
-    if not network.system.linear:
-        raise InputError(
-            f"reduce changes coordinates linearly, which only a linear Hamiltonian network allows: "
-            f"this {network.model} network's sigmoids or products act on its own states. "
-            "Build it as it is; route still finds its best placement."
-        )
-    selecting = band is not None or lowest is not None
-    form = to or ("modes" if selecting else "constants" if keep is None else "chain")
-    require_known([form], _ENDINGS, "form to reduce to")
-    if selecting and form != "modes":
-        raise InputError("--band and --lowest choose modes. Use them with --to modes.")
-    system, start = network.system, network.start
-    dynamics.require_bounded(system, start)
-    modes = dynamics.modes(system)
-    zeros = int(modes.zero.sum())
-    notes = list(system.notes)
-    if zeros:
-        notes.append(f"Zero modes eliminated, each a constant of motion: {zeros}.")
-
-    if form == "chain":
-        reduction = dynamics.to_chain(system, start, keep or 0)
-        notes.append(f"q[0] of the new network is q[{keep or 0}] of {network.name}.")
-    elif form == "modes":
-        chosen = dynamics.select_modes(modes, band, lowest)
-        reduction = dynamics.to_modes(system, start, chosen)
-        notes += _left_out(network, modes, chosen)
-    else:
-        reduction = dynamics.remove_zero_modes(system, start)
-        if not reduction.removed:
-            notes.append(
-                "Nothing was eliminated: no mode is a zero mode, so no linear function of the "
-                "states is constant. --to modes and --to chain can still save synapses."
-            )
-    if keep is not None and form != "chain":
-        notes.append(f"Only a chain keeps a coordinate. q[{keep}] comes back through the map.")
-
-    reduced = _as_network(network, reduction, f"{network.name}_{_ENDINGS[form]}")
-    if network.chip.range:
-        notes.append("[chip] range was for the old states, and is left out of the new file.")
-    before, after = Size.of(network), Size.of(reduced)
-    if after.synapses > before.synapses:
-        notes.append("The new network has more synapses. --to modes gives the fewest.")
-    path = None if out is None else save(reduced, Path(out))
-    exact = reduction.system.pairs == system.independent.pairs - zeros
-    return Reduced(reduced, form, before, after, exact, notes, path)
-
-
-def _as_network(network: Network, reduction: dynamics.Reduction, name: str) -> Network:
-    state_map = reduction.state_map
-    return replace(
-        network,
-        name=name,
-        model="hamiltonian",
-        system=reduction.system,
-        start=reduction.start,
-        chip=network.chip.model_copy(update={"range": None}),
-        original=network.original.after(state_map) if network.original else state_map,
-    )
-
-
-def _left_out(network: Network, modes: dynamics.Modes, chosen: list[int]) -> list[str]:
-    """What the choice of modes loses."""
-    dropped = np.setdiff1d(np.flatnonzero(modes.frequencies), chosen)
-    if not dropped.size:
-        return []
-    notes = [
-        f"Oscillating modes left out: {len(dropped)}. The map back gives the motion without them."
-    ]
-    if network.start is not None:
-        energies = np.abs(dynamics.mode_energies(network.system, network.start))
-        share = energies[chosen].sum() / (energies.sum() or 1)
-        notes.append(f"The modes kept hold {100 * share:.6g}% of the start's energy.")
-    for group in dynamics.equal_frequencies(modes.frequencies):
-        if 0 < np.isin(group, chosen).sum() < len(group):
-            notes.append(
-                f"{len(group)} modes share the frequency {modes.frequencies[group[0]]:.6g}, and "
-                "which of them stayed is arbitrary. --band keeps all of them or none."
-            )
-    return notes
+    network = as_network(network)
+    reduced = reduction_of(network, to, keep, band, lowest)
+    return reduced if out is None else replace(reduced, path=save(reduced.network, Path(out)))

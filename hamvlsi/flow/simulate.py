@@ -1,154 +1,20 @@
-"""The ideal trajectory."""
+"""`simulate` finds the ideal trajectory."""
 
-import math
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from hamvlsi import dynamics
-from hamvlsi.dynamics.memory import recalled
-from hamvlsi.dynamics.orbit import Orbit, orbit_of
-from hamvlsi.dynamics.scaling import Scaling, scale
-from hamvlsi.errors import InputError
-from hamvlsi.flow.result import Result
-from hamvlsi.models.network import Network
-from hamvlsi.models.system import Floats
-from hamvlsi.report.waveforms import original_labels, write_waveforms
-
-SAMPLES_PER_PERIOD = 100  # of the fastest mode
-MIN_SAMPLES = 1001
-MAX_VALUES = 10_000_000  # samples times states
-SAMPLES_PER_STEP = 20  # of the integrator, at most: a fast node that has settled needs no more
-
-
-@dataclass(frozen=True, eq=False)
-class Simulation(Result):
-    network: Network
-    times: Floats
-    states: Floats  # the user's own, in their units, a row for each time
-    potentials: Floats | None  # of paired states: u and w, or the logarithms of populations
-    energy: Floats | None  # H, or the potential of a gradient-like network
-    scaling: Scaling | None = None  # that brings a linear motion into the sigmoid's range
-    orbit: Orbit | None = None  # a non-linear motion, at any time
-    files: dict[str, str] = field(default_factory=dict)  # names in the output folder
-
-    @property
-    def groups(self) -> dict[str, Floats]:
-        """The states and then the potentials, by name: a row for each time."""
-        system = self.network.system
-        parts = [*system.by_group(self.states).values()]
-        if self.potentials is not None:
-            parts += system.by_group(self.potentials).values()
-        inner = system.groups if system.exponentials else system.potentials
-        return dict(zip(system.names + inner, parts, strict=False))
-
-    @property
-    def energy_name(self) -> str:
-        return self.network.system.energy.name if self.network.system.energy else "H"
-
-    @property
-    def recalled(self) -> tuple[int, int] | None:
-        """The stored pattern with the last state's signs, and 1; or its negative, and -1."""
-        if self.network.patterns is None or self.orbit is None:
-            return None
-        return recalled(self.orbit.field, self.network.patterns, self.states[-1])
-
-    def to_json(self) -> dict[str, Any]:
-        system = self.network.system
-        document = {
-            "name": self.network.name,
-            "duration": float(self.times[-1]),
-            "samples": len(self.times),
-            "energy": None if self.energy is None else float(self.energy[0]),
-            "final_energy": None if self.energy is None else float(self.energy[-1]),
-            "final_state": {name: values[-1].tolist() for name, values in self.groups.items()},
-            "notes": list(system.notes),
-        }
-        if self.scaling:
-            document["full_scale"] = system.listed(self.scaling.full_scale)
-            document["centre"] = system.listed(self.scaling.centre)
-        if self.orbit:
-            document |= {"settled_at": self.orbit.settled_at, "period": self.orbit.period}
-            document["rest"] = None if self.orbit.rest is None else system.listed(self.orbit.rest)
-        if self.network.patterns is not None:
-            found = self.recalled
-            document["recalled"] = found and {"pattern": found[0], "sign": found[1]}
-        return document | self.files
+from hamvlsi.flow.arguments import NetworkOrPath, as_network
+from hamvlsi.results.simulation import Simulation, ideal_trajectory
 
 
 def simulate(
-    network: Network, out: Path | str | None = None, *, samples: int | None = None
+    network: NetworkOrPath, out: Path | str | None = None, *, samples: int | None = None
 ) -> Simulation:
-    """The ideal motion over the window. With `out`, also write it there as CSV and as a plot."""
-    most = MAX_VALUES // network.system.size
-    if samples is not None and not 2 <= samples <= most:
-        raise InputError(f"samples is {samples}. For this network, choose from 2 to {most:,}.")
-    simulation = (_exact if network.system.linear else _integrated)(network, samples, most)
-    return simulation if out is None else replace(simulation, files=_write(simulation, Path(out)))
+    """Solve the equations over the window. With `out`, write a CSV and a plot there."""
+    network = as_network(network)
+    simulation = ideal_trajectory(network, samples)
+    if out is None:
+        return simulation
+    from hamvlsi.report.trajectory import write_simulation
 
-
-def _exact(network: Network, samples: int | None, most: int) -> Simulation:
-    system, start = network.system, network.require_start()
-    dynamics.require_bounded(system, start)
-    fastest = dynamics.modes(system).frequencies[-1]
-    if not fastest:
-        raise InputError("No mode oscillates, so nothing moves. Check S and T.")
-    duration = dynamics.window(network)
-    periods = duration * fastest / (2 * np.pi)
-    if samples is None and periods * SAMPLES_PER_PERIOD >= most:
-        raise InputError(
-            f"A duration of {duration:g} is {periods:.3g} periods of the fastest mode: more "
-            f"than {most:,} samples can follow. Check its unit, shorten it, or set --samples."
-        )
-    times = np.linspace(0, duration, samples or _samples(periods))
-    motion = dynamics.Motion(system, start)
-    states = motion(times)
-    scaling = scale(system, states, motion.centre, network.chip.range)
-    potentials = np.arctanh(scaling.to_sigmoid(states))
-    energy = dynamics.hamiltonian_energy(system, states)
-    return Simulation(network, times, states, potentials, energy, scaling)
-
-
-def _integrated(network: Network, samples: int | None, most: int) -> Simulation:
-    system, orbit = network.system, orbit_of(network)
-    wanted = _samples(orbit.duration * orbit.fastest_rate / (2 * np.pi))
-    enough = max(MIN_SAMPLES, SAMPLES_PER_STEP * len(orbit.steps))
-    times = np.linspace(0, orbit.duration, samples or min(wanted, enough, most))
-    states = orbit(times)
-    potentials = states if system.exponentials else np.arctanh(states) if system.paired else None
-    energy = system.energy.value(states) if system.energy else None
-    return Simulation(network, times, system.shown(states), potentials, energy, orbit=orbit)
-
-
-def _samples(periods: float) -> int:
-    return max(MIN_SAMPLES, math.floor(periods * SAMPLES_PER_PERIOD) + 1)
-
-
-def _write(simulation: Simulation, folder: Path) -> dict[str, str]:
-    from hamvlsi.report.trajectory import draw_nodes, draw_pairs
-
-    network, times, energy = simulation.network, simulation.times, simulation.energy
-    endings = {"csv": "ideal.csv", "plot": "ideal.png"}
-    if network.original:
-        endings["original_csv"] = "original.csv"
-    files = {key: f"{network.identifier}_{ending}" for key, ending in endings.items()}
-    paths = {key: network.output(folder, name) for key, name in files.items()}
-
-    groups = simulation.groups
-    last = {} if energy is None else {simulation.energy_name: energy}
-    columns = np.column_stack([*groups.values(), *last.values()])
-    write_waveforms(paths["csv"], times, [*_labels(groups), *last], columns)
-    if network.original:
-        original = network.original.apply(simulation.states)
-        write_waveforms(paths["original_csv"], times, original_labels(network.original), original)
-    if network.system.paired:
-        draw_pairs(paths["plot"], network, times, groups)
-    else:
-        draw_nodes(paths["plot"], network, times, groups, energy)
-    return files
-
-
-def _labels(groups: dict[str, Floats]) -> list[str]:
-    return [f"{name}[{k}]" for name, values in groups.items() for k in range(values.shape[1])]
+    return replace(simulation, files=write_simulation(simulation, Path(out)))

@@ -8,10 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from hamvlsi.cache import read_entry, write_entry
+from hamvlsi.contents import digest_of
 from hamvlsi.manifest import MANIFEST_FILE
-from hamvlsi.models.contents import digest_of
 from hamvlsi.progress import LOG
-from hamvlsi.storage import cache_folder, digest, recording, replacing, sha256
+from hamvlsi.storage import cache_folder, digest, recording, sha256
 
 Value = TypeVar("Value")
 
@@ -19,8 +20,9 @@ KEPT_SECONDS = 30 * 24 * 3600
 
 
 class Stages:
-    """Results are pickled, so they are kept in the user's own cache and never in a shared folder.
+    """A build's stages keep their results, so that the next build can reuse them.
 
+    Results are pickled, so they are kept in the user's own cache and never in a shared folder.
     `current` names objects of this build that results refer to. They are not stored: a result that
     is reused refers to today's. `shared` are the files that each build writes before any stage.
     """
@@ -37,12 +39,12 @@ class Stages:
                     old.unlink()
 
     def run(self, stage: str, doing: str, inputs: object, compute: Callable[[], Value]) -> Value:
-        """`compute()`, whose result and files must depend on nothing but `inputs`."""
+        """Reuse or redo `compute()`, whose result and files must depend only on `inputs`."""
         entry = cache_folder() / "stages" / digest(bytes(self.folder.resolve()), self.name, stage)
         key = digest_of([self.tools, str(self.folder), inputs])
-        with suppress(OSError):
-            checksum, _, stored = entry.read_bytes().partition(b"\n")
-            if checksum.decode("latin-1") == digest(key, stored):
+        with suppress(OSError, LookupError):
+            its_key, _, stored = read_entry(entry).partition(b"\n")
+            if its_key == key.encode():
                 result, files = self._load(stored)
                 if all(sha256(path) == then for path, then in files.items()):
                     self.reused.append(stage)
@@ -51,8 +53,7 @@ class Stages:
         with recording(self.folder) as written:
             result = compute()
         stored = self._dump((result, {path: sha256(path) for path in written - self.shared}))
-        with replacing(entry) as scratch:
-            scratch.write_bytes(f"{digest(key, stored)}\n".encode() + stored)
+        write_entry(entry, key.encode() + b"\n" + stored)
         return result
 
     def _dump(self, value: object) -> bytes:

@@ -9,24 +9,20 @@ from hamvlsi.circuit.design import Design
 from hamvlsi.errors import InputError
 from hamvlsi.manifest import MANIFEST_FILE, Manifest
 from hamvlsi.models.network import Network
-from hamvlsi.pdk.tinytapeout import MODULE_PREFIX
-from hamvlsi.report import tinytapeout
+from hamvlsi.registry import TARGETS, target_named
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import write_text
+from hamvlsi.targets.target import Target
 
-# These take the network's identifier.
+# These names are filled in with the network's identifier.
 REPORTS = ("{}_build.json", "{}_datasheet.html")
 SIZE_PLOT = "{}_size.png"
-# These take the circuit's name. The results also depend on the start and the limits.
+# These are filled in with the circuit's name. RESULTS also depend on the start and the limits.
 RESULTS = (
     *("{}_verify.csv", "{}_verify.png", "{}_extracted_verify.csv", "{}_extracted_verify.png"),
     *("{}_extracted_testbench.spice", "{}_montecarlo.csv", "{}_montecarlo.png", "{}_measured.png"),
 )
-VIEWS = (
-    *("{}.gds", "gds/{}.gds", "{}.lef", "lef/{}.lef", "{}.v", "{}.png", "{}.lyp", "{}.sym"),
-    *("{}_extracted.spice", "{}_testbench.spice", "{}.spice"),
-)
-SHEET, INFO = tinytapeout.FILES["bench_sheet"], tinytapeout.FILES["info"]
+NETLISTS = ("{}.sym", "{}_extracted.spice", "{}_testbench.spice", "{}.spice")
 
 
 def withdraw_verdict(network: Network, folder: Path) -> None:
@@ -34,15 +30,16 @@ def withdraw_verdict(network: Network, folder: Path) -> None:
     manifest = Manifest(folder)
     for each in REPORTS:
         manifest.remove(each.format(network.identifier), network.name)
-    # A sheet gains a verdict only once it is in the manifest.
-    entry = manifest.entry(SHEET)
-    if entry and entry.network == network.name and manifest.is_ours(SHEET):
-        path = folder / SHEET
-        write_text(path, tinytapeout.with_verdict(path.read_text(encoding="utf-8"), None))
+    for target in _targets():
+        # A file gains a verdict only once it is in the manifest.
+        if (name := target.verdict_file) and (entry := manifest.entry(name)):
+            path = folder / name
+            if entry.network == network.name and manifest.is_ours(name):
+                write_text(path, target.without_verdict(path.read_text(encoding="utf-8")))
 
 
 def require_no_other_circuit(design: Design, folder: Path, names: Iterable[str]) -> None:
-    """Even without a manifest, each netlist in the folder shows whose the files beside it are."""
+    """Refuse to overwrite another circuit's files. Without a manifest, its netlist shows them."""
     manifest = Manifest(folder)
     unrecorded = {name for name in names if (folder / name).exists() and not manifest.entry(name)}
     for other in _circuits(folder) - {design.name} if unrecorded else ():
@@ -54,14 +51,15 @@ def require_no_other_circuit(design: Design, folder: Path, names: Iterable[str])
 
 
 def remove_stale(network: Network, design: Design, folder: Path) -> None:
-    """Called before the circuit is written. A network has one chip in a folder."""
+    """Clear the way for this design's files, since a network has only one chip in a folder."""
     manifest, name, identifier = Manifest(folder), design.name, network.identifier
     reports = [each.format(identifier) for each in REPORTS]
     results = [each.format(name) for each in RESULTS] + reports + [SIZE_PLOT.format(identifier)]
     verdicts = list(reports)
-    if SHEET in _files_of(name, folder):
-        results += [SHEET, INFO]
-        verdicts.append(SHEET)
+    for target in _targets():
+        own = target.files_in(folder, name)
+        results += [each for each in target.network_files if each in own]
+        verdicts += [each for each in own if each == target.verdict_file]
 
     stale = []
     for each in results:
@@ -71,24 +69,29 @@ def remove_stale(network: Network, design: Design, folder: Path) -> None:
     _remove_trials(network, name, folder, keep_current=True)
 
     circuits = _circuits(folder)
-    targets = {identifier, MODULE_PREFIX + identifier.removeprefix(MODULE_PREFIX)}
-    for earlier in sorted(targets):
+    top_names = {target.top_name(identifier) for target in _targets()}
+    for earlier in sorted(top_names):
         netlist = folder / f"{earlier}.spice"
         if manifest.other_owner(netlist.name, network.name):
             continue
         if earlier in circuits:
-            replaced = earlier != name or netlist.read_bytes() != design.netlist.encode()
-        else:  # nothing shows what a drawing without its netlist is of
-            replaced = any(manifest.is_ours(f"{place}{earlier}.gds") for place in ("", "gds/"))
+            replaced = earlier != name or netlist.read_bytes() != design.hardware.netlist.encode()
+        else:  # a GDS without its netlist cannot be shown to be of this design
+            replaced = any(manifest.is_ours(target.files(earlier)["gds"]) for target in _targets())
         if replaced:
             stale += reports + _files_of(earlier, folder)
             stale += [each for each in manifest.entries if each.startswith("signoff/")]
             _remove_trials(network, earlier, folder, keep_current=False)
 
-    others = {file for each in circuits - targets for file in _files_of(each, folder)}
+    others = {file for each in circuits - top_names for file in _files_of(each, folder)}
     for each in stale:
         if manifest.entry(each) or each not in others:
             manifest.remove(each, network.name)
+
+
+def _targets() -> list[Target]:
+    """A folder may hold an earlier chip for any target."""
+    return [target_named(name) for name in TARGETS]
 
 
 def _circuits(folder: Path) -> set[str]:
@@ -104,16 +107,12 @@ def _circuits(folder: Path) -> set[str]:
 
 def _files_of(circuit: str, folder: Path) -> list[str]:
     """The netlist comes last, so that a removal that breaks off is taken up by the next run."""
-    names = [each.format(circuit) for each in RESULTS + VIEWS]
-    info, module = folder / INFO, f'top_module: "{circuit}"'.encode()
-    drawn = (folder / "gds" / f"{circuit}.gds").exists()
-    if module in info.read_bytes() if info.is_file() else drawn:
-        return [SHEET, tinytapeout.FILES["verilog"], INFO, *names]
-    return names
+    views = [name for target in _targets() for name in target.files_in(folder, circuit)]
+    return views + [each.format(circuit) for each in RESULTS + NETLISTS]
 
 
 def _remove_trials(network: Network, circuit: str, folder: Path, keep_current: bool) -> None:
-    """The folders that `montecarlo --trial` wrote."""
+    """Remove the folders that `montecarlo --trial` wrote."""
     netlist_file = f"{circuit}.spice"
     for trial in folder.glob(f"{circuit}_trial*/"):
         if not re.fullmatch(rf"{circuit}_trial\d+", trial.name):

@@ -1,4 +1,4 @@
-"""The equations and their files."""
+"""This package defines each model's equations, and reads and writes network files."""
 
 from hamvlsi.models.bam import bam
 from hamvlsi.models.file import load
@@ -14,6 +14,7 @@ from hamvlsi.models.schrodinger import schrodinger
 from hamvlsi.models.settings import Chip, Limits
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import System
+from hamvlsi.models.writer import save
 
 __all__ = [
     "Chip",
@@ -32,6 +33,7 @@ __all__ = [
     "lotka_volterra",
     "mechanical",
     "read_matrix",
+    "save",
     "schrodinger",
     "shunting",
 ]

@@ -1,4 +1,7 @@
-"""Abaqus's matrix files: a line has the row's node and DOF, the column's, and the value."""
+"""This module reads Abaqus's matrix files.
+
+Each line holds the row's node and degree of freedom (DOF), the column's, and the value.
+"""
 
 import re
 from pathlib import Path
@@ -16,13 +19,17 @@ _COMMENTS = re.compile(r"(?m)^\*.*")
 
 
 def is_abaqus(opening: str, may_be_table: bool) -> bool:
-    """A table's first two lines must also end with an exponent, as Abaqus's own always do."""
+    """Whether the text begins as an Abaqus matrix does.
+
+    A file that may be a plain table must also end its first two lines with an exponent, as Abaqus
+    always does.
+    """
     entry = rf"{_PLACE}\S+[eE][-+]\d+ *\n" * 2 if may_be_table else rf"{_PLACE}[^\s,]+\s*(\n|$)"
     return bool(re.match(entry, _COMMENTS.sub("", opening)))
 
 
 def read_abaqus(path: Path) -> Stored:
-    """The coordinates go in ascending order of node, and then of DOF."""
+    """Read the matrix, with its coordinates in ascending order of node and then of DOF."""
     lines = filled_lines(_COMMENTS.sub("", read_text(path)).replace(",", " "))
     entries = parse_numbers(path, lines, 5)
     places = entries[:, :4]

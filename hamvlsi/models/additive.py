@@ -1,4 +1,4 @@
-"""Nodes joined by fixed weights: mu u' = -u + T tanh(gain u) + I."""
+"""An additive network is nodes joined by fixed weights: mu u' = -u + T tanh(gain u) + I."""
 
 from functools import partial
 from typing import Any
@@ -7,17 +7,19 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hamvlsi.errors import InputError
-from hamvlsi.models.nodes import RISING_OUTPUTS, Nodes, Sigmoid
+from hamvlsi.models.nodes import RISING_OUTPUTS, NodeOutput, Nodes
 from hamvlsi.models.system import MAX_DENSE_PAIRS, Condition, Energy, Floats, System
 from hamvlsi.models.values import Value, as_rows, asymmetry, require_positive
 
-MEMORY_GAIN = 4.0  # of stored patterns, whose weights have eigenvalues near 1: at 1 they would fade
+# This is the default gain with stored patterns. Their weights have eigenvalues near 1, so at a gain
+# of 1 every pattern would fade.
+MEMORY_GAIN = 4.0
 
 
 def additive_system(T: csr_array, I: Floats, mu: Floats, gain: Floats, **fields: Any) -> System:
-    """With these other fields of `System`."""
+    """Build the additive network's `System`, which also gets the given `fields`."""
     require_positive(gain=gain)
-    nodes = Nodes(1 / mu, np.ones_like(mu), I, Sigmoid(gain))
+    nodes = Nodes(1 / mu, np.ones_like(mu), I, NodeOutput(gain))
     fault = asymmetry("T", T)
     T = T if fault else csr_array((T + T.T) / 2)
     equations, synapses = nodes.equations(), T.tocoo()
@@ -35,11 +37,11 @@ def additive_system(T: csr_array, I: Floats, mu: Floats, gain: Floats, **fields:
 
 def _energy(nodes: Nodes, T: csr_array, u: Floats) -> Floats:
     outputs = nodes.output(u).reshape(-1, len(nodes))
-    return nodes.potential(u) - np.sum(outputs @ T * outputs, axis=1).reshape(u.shape[:-1]) / 2
+    return nodes.lyapunov(u) - np.sum(outputs @ T * outputs, axis=1).reshape(u.shape[:-1]) / 2
 
 
 def as_patterns(name: str, value: Value) -> Floats:
-    """A row of 1 and -1 for each pattern. Where there is no -1, 0 stands for it."""
+    """Read one pattern a row, as 1 and -1. Patterns written with 1 and 0 are converted."""
     rows = as_rows(name, value, MAX_DENSE_PAIRS)
     off = -1 if (rows == -1).any() else 0
     if len(wrong := np.argwhere((rows != 1) & (rows != off))):

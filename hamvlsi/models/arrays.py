@@ -1,4 +1,4 @@
-"""The binary files of NumPy, SciPy and MATLAB. Nothing is unpickled."""
+"""This module reads the binary files of NumPy, SciPy and MATLAB. It never unpickles."""
 
 import math
 from pathlib import Path
@@ -57,7 +57,7 @@ def read_mat(path: Path, name: str | None) -> Stored:
 
 
 def unpacked_size(path: Path) -> int:
-    """Of a zip archive. Python reads no more of a member than its header declares."""
+    """The bytes that a zip archive declares. Python never unpacks more than that."""
     with ZipFile(path) as archive:
         return sum(member.file_size for member in archive.infolist())
 

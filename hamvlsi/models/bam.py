@@ -1,7 +1,7 @@
-"""Kosko's bidirectional associative memory: an additive network of two layers."""
+"""Kosko's bidirectional associative memory is an additive network of two layers."""
 
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 from scipy.sparse import block_array, csr_array
@@ -30,8 +30,8 @@ def bam(
 ) -> Network:
     """mu_x x' = -x + M tanh(gain y) + I and mu_y y' = -y + M' tanh(gain x) + J.
 
-    In place of M, give pairs to store: row k of `x_patterns` with row k of `y_patterns`. The gain
-    is then 4 by default, else 1.
+    In place of M, give patterns to associate: row k of `x_patterns` with row k of `y_patterns`.
+    The gain is then 4 by default, else 1.
     """
     if not (M is None) == (x_patterns is not None) == (y_patterns is not None):
         raise InputError("The bam model needs either 'M', or both 'x_patterns' and 'y_patterns'.")
@@ -41,32 +41,37 @@ def bam(
         if len(left) != len(right):
             raise InputError(
                 f"x_patterns has {len(left)} rows, but y_patterns has {len(right)}. "
-                "Give each pair one row in both."
+                "Give each association one row in both."
             )
         M, stored = left.T @ right / np.sqrt(left.shape[1] * right.shape[1]), np.c_[left, right]
     if gain is None:
         gain = 1 if stored is None else MEMORY_GAIN
-    M = as_array("M", M, square=False)
-    if M.ndim < 2:  # one layer has a single node, and only the other keys can say which
-        lone_y = any(np.size(each) > 1 for each in (x, I, mu_x))
-        M = csr_array(M.reshape((-1, 1) if lone_y else (1, -1)))
+    weights = as_array("M", M, square=False)
+    if weights.ndim < 2:  # one layer has a single node, and only the other keys can say which
+        lone_y = any(np.size(cast(Any, each)) > 1 for each in (x, I, mu_x))
+        weights = csr_array(weights.reshape((-1, 1) if lone_y else (1, -1)))
 
     def both_layers(**values: Value) -> Floats:
-        sized = zip(values.items(), M.shape, ("row of M", "column of M"), strict=True)
+        sized = zip(values.items(), weights.shape, ("row of M", "column of M"), strict=True)
         return np.concatenate(
             [as_vector(key, 0 if v is None else v, size, each) for (key, v), size, each in sized]
         )
 
-    mu = both_layers(mu_x=mu_x, mu_y=mu_y)
-    require_positive(mu_x=mu[: M.shape[0]], mu_y=mu[M.shape[0] :])
+    mu, x_nodes = both_layers(mu_x=mu_x, mu_y=mu_y), weights.shape[0]
+    time_constants = {"mu_x": mu[:x_nodes], "mu_y": mu[x_nodes:]}
+    require_positive(**time_constants)
+    inputs = both_layers(I=I, J=J)
+    gain = as_vector("gain", gain, len(mu), "node of both layers")
     system = additive_system(
-        block_array([[None, M], [M.T, None]], format="csr"),
-        both_layers(I=I, J=J),
+        block_array([[None, weights], [weights.T, None]], format="csr"),
+        inputs,
         mu,
-        as_vector("gain", gain, len(mu), "node of both layers"),
+        gain,
         groups=("x", "y"),
-        counts=M.shape,
+        counts=weights.shape,
         layers=2,
     )
     start = None if x is None and y is None else both_layers(x=x, y=y)
-    return replace(as_network("bam", system, start, options), patterns=stored)
+    keys = {"M": weights} if stored is None else {"x_patterns": left, "y_patterns": right}
+    keys |= {"I": inputs[:x_nodes], "J": inputs[x_nodes:], **time_constants, "gain": gain}
+    return replace(as_network("bam", system, start, options, **keys), patterns=stored)

@@ -1,4 +1,7 @@
-"""Static condensation: a pinned coordinate stays put, and a massless one follows its springs."""
+"""Static condensation removes the pinned and the massless coordinates of a structure.
+
+A pinned coordinate never moves, and a massless one sits wherever its springs balance.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,17 +14,18 @@ from hamvlsi.models.quadratic import quadratic_system
 from hamvlsi.models.rigid_body import within
 from hamvlsi.models.system import MAX_DENSE_PAIRS, ROUND_OFF, Condensed, Floats, Ints, System
 
-# A penalty is PENALTY_RATIO times as stiff as the rest, and at least MIN_PENALTY. The second test
-# tells it from an ordinary spring beside a very soft one.
+# Finite-element programs pin a coordinate with a huge "penalty" stiffness. A stiffness counts as
+# one if it is PENALTY_RATIO times the others and at least MIN_PENALTY. The second test tells it
+# from an ordinary spring beside a very soft one.
 PENALTY_RATIO, MIN_PENALTY = 1e8, 1e12
-MIN_MASS_PENALTY = 1e20  # where the same penalty stands on the mass too
-START_TOLERANCE = 1e-3  # of the displacements that set a condensed coordinate
+MIN_MASS_PENALTY = 1e20  # applies when the same penalty is on the mass too
+START_TOLERANCE = 1e-3  # a fraction of the displacements that set a condensed coordinate
 
 Namer = Callable[[Ints], str]  # lists coordinates for a message
 
 
 def pinned_coordinates(stiffness: csr_array, mass: csr_array, named: Namer) -> np.ndarray:
-    """Whether a penalty, such as 1e36 on the diagonal, holds each one."""
+    """For each coordinate, whether a penalty such as 1e36 on the diagonal pins it."""
     springs, masses = stiffness.diagonal(), mass.diagonal()
     couplings = (stiffness - diags_array(springs)).tocoo()
     strong = couplings.data**2 * PENALTY_RATIO > springs[couplings.row] * springs[couplings.col]
@@ -50,7 +54,10 @@ def pinned_coordinates(stiffness: csr_array, mass: csr_array, named: Namer) -> n
 
 @dataclass(frozen=True, eq=False)
 class Condensation:
-    """q = follow @ q[kept] + offset, and the kept coordinates have this stiffness and force."""
+    """A condensation gives all displacements from those of the coordinates that are kept.
+
+    q = follow @ q[kept] + offset. `stiffness` and `force` are those that the kept coordinates see.
+    """
 
     kept: Ints
     follow: csr_array
@@ -59,7 +66,7 @@ class Condensation:
     force: Floats
 
     def system(self, stiffness: csr_array, force: Floats, inverse_mass: csr_array) -> System:
-        """The flow of all the user's states, which holds that of the kept ones."""
+        """Build the system of all the user's states, with that of the kept ones inside it."""
         none = np.zeros(len(force))
         core = quadratic_system(self.stiffness, -inverse_mass, none[self.kept], self.force)
         mobility = self.follow @ inverse_mass @ self.follow.T
@@ -72,7 +79,7 @@ class Condensation:
         return replace(whole, condensed=condensed)
 
     def start(self, given: Floats, named: Namer) -> Floats:
-        """A condensed coordinate starts where the others put it. Zero stands for that place."""
+        """Check the initial state, and fill in each condensed coordinate that was given as 0."""
         q, p = np.split(given, 2)
         placed = self.follow @ q[self.kept] + self.offset
         scale = abs(self.follow) @ np.abs(q[self.kept]) + np.abs(self.offset)
@@ -93,7 +100,7 @@ class Condensation:
 def condense(
     stiffness: csr_array, force: Floats, pinned: np.ndarray, massless: np.ndarray, named: Namer
 ) -> Condensation:
-    """In `stiffness` and `force`, the rows and columns of the pinned coordinates are zero."""
+    """Condense a structure whose pinned rows of `stiffness` and `force` are already zero."""
     kept, light = np.flatnonzero(~(pinned | massless)), np.flatnonzero(massless)
     if not kept.size:
         raise InputError("Every coordinate is pinned or massless, so nothing moves. Check mass.")
@@ -131,7 +138,7 @@ def _deflections(stiffness: Floats, loads: Floats, light: Ints, named: Namer) ->
 
 
 def cholesky(matrix: Floats) -> tuple[Floats, int | None]:
-    """The upper factor, and the row at which the matrix stops being positive definite, if any."""
+    """The upper Cholesky factor, and the row where positive definiteness fails, if it does."""
     from scipy.linalg import lapack
 
     factor, failed_at = lapack.dpotrf(matrix)

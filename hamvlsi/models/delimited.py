@@ -1,4 +1,4 @@
-"""Matrices in CSV files, as spreadsheets, MATLAB, NumPy and pandas save them."""
+"""This module reads CSV tables, as spreadsheets, MATLAB, NumPy and pandas save them."""
 
 import csv
 import re
@@ -31,7 +31,11 @@ def read_delimited(path: Path, square: bool) -> Stored:
 
 
 def matrix_of(path: Path, cells: Rows, square: bool, separator: str | None = None) -> Stored:
-    """`square`: a square matrix or a vector is expected, which tells labels from values."""
+    """Find the matrix among a table's cells.
+
+    `square` says that a square matrix or a vector is expected, which helps to tell labels from
+    values.
+    """
     headings, rows = _aligned(path, *_body(path, cells))
     rows = _without_labels(path, headings, rows, square)
     filled = np.array([list(map(bool, row)) for row in rows.values()])
@@ -43,7 +47,10 @@ def matrix_of(path: Path, cells: Rows, square: bool, separator: str | None = Non
 
 
 def read_columns(path: Path, is_key: Callable[[str], bool]) -> list[tuple[str, np.ndarray]]:
-    """Each column with its heading, from the first row of headings with one that `is_key`."""
+    """Read each column with its heading.
+
+    The headings are the first row of words in which some word satisfies `is_key`.
+    """
     lines = _lines(read_table_text(path, MAX_CAPTURED_CELLS))
     words = ((n, re.findall(r'[^;\t,"]+', line.strip())) for n, line in lines.items())
     top = next((n for n, x in words if any(map(is_key, x)) and not any(map(_is_value, x))), 0)
@@ -79,14 +86,15 @@ def _cells(path: Path, lines: dict[int, str], separator: str | None) -> Rows:
 
 
 def _body(path: Path, cells: Rows) -> tuple[list[str], Rows]:
-    """The last row of headings, and the rows below it, down to a blank line and footnotes."""
+    """Split a table into its last row of headings and its rows of values, without footnotes."""
     rows = {number: row for number, row in cells.items() if any(row)}
     if not (data := [number for number, row in rows.items() if any(map(_is_value, row))]):
         raise InputError(f"{path} holds no numbers.")
     first, last = data[0], data[-1]
     above = max((number for number in rows if number < first), default=0)
     below = min((number for number in rows if number > last), default=0)
-    # A vector that lost a value would still be a vector, so nothing doubtful is passed over.
+    # A vector that lost a value would still look valid, so a doubtful line beside one is kept, to
+    # be refused later.
     vector = first == last or sum(map(_is_value, rows[first] + rows[last])) == 2
     kept = [n for n in (above, below) if vector and any(map(_MISTYPED.match, rows.get(n, [])))]
     blank = [n for n in cells if (above or first) < n < last and n not in rows]
@@ -96,7 +104,7 @@ def _body(path: Path, cells: Rows) -> tuple[list[str], Rows]:
 
 
 def _aligned(path: Path, headings: list[str], rows: Rows) -> tuple[list[str], Rows]:
-    """Rows of one width, without empty margins. Only a triangle's may differ in length."""
+    """Pad the rows to one width and drop empty margins. Only a triangle's rows may differ."""
     steps = {len(second) - len(first) for first, second in pairwise(rows.values())}
     width = max(map(len, rows.values()))
     gaps = {number: [""] * (width - len(row)) for number, row in rows.items()}
@@ -115,7 +123,10 @@ def _aligned(path: Path, headings: list[str], rows: Rows) -> tuple[list[str], Ro
 
 
 def _without_labels(path: Path, headings: list[str], rows: Rows, square: bool) -> Rows:
-    """Numbers are labels only under a heading such as `node`, or if nothing else makes sense."""
+    """Drop the row and column labels.
+
+    Numbers count as labels only under a heading such as `node`, or if no other reading makes sense.
+    """
     (first, top), side = next(iter(rows.items())), [row[0] for row in rows.values()]
     corner, tall = len(top) > 1 and not _is_value(top[0]), len(side) == len(top) + 1 > 2
     alike = top[1:] == side[1:] and len(top) > 2 and _ascend(["0", *top[1:]])
@@ -166,7 +177,7 @@ def _count(cells: list[str]) -> bool:
 
 
 def _table(path: Path, rows: Rows, separator: str | None) -> np.ndarray:
-    """Decimal commas are read, unless a mark could as well be separating thousands."""
+    """Convert cells to numbers. A decimal comma is read, unless it could mark thousands."""
     if separator in (";", "\t"):
         marked = {m: [(n, x) for n in rows for x in rows[n] if m in x] for m in ".,"}
         for mark in ".," if separator == ";" else ",":

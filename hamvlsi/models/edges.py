@@ -1,7 +1,7 @@
-"""The edges of a learning network, and the values that stand at them."""
+"""This module reads a learning network's edges, and the values at its nodes and edges."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse, triu
@@ -11,16 +11,22 @@ from hamvlsi.models.matrices import read_stored
 from hamvlsi.models.system import MAX_PAIRS, Floats, Ints
 from hamvlsi.models.values import Value, as_array, as_rows, as_vector
 
-NO_NODE = -1  # fills the row of a pair, among triples
+NO_NODE = -1  # pads a two-node edge in a table that also has three-node edges
 
 
 class Edges(NamedTuple):
+    """The edges of a learning network say which nodes each learning weight joins."""
+
     ends: Ints  # a row of node indices for each edge, in the user's order
-    nodes: int  # at least: a graph may have some that no edge names
+    nodes: int  # the minimum number of nodes: a graph may have some that no edge names
+
+    def listed(self) -> list[list[int]]:
+        """Each edge's nodes, as the network file writes them."""
+        return [[node for node in edge if node != NO_NODE] for edge in self.ends.tolist()]
 
 
-def as_edges(value: Value, most_nodes: int = 2) -> Edges:
-    """From rows of indices, or from a graph or a sparse matrix, taken in ascending order."""
+def as_edges(value: Any, max_nodes: int = 2) -> Edges:
+    """Read rows of node indices, or the edges of a graph or sparse matrix in ascending order."""
     count = 0
     if isinstance(value, str | Path):
         path, stored = value, read_stored(value, square=False)
@@ -38,12 +44,12 @@ def as_edges(value: Value, most_nodes: int = 2) -> Edges:
         value = as_rows("edges", value, MAX_PAIRS).tolist()
     if not len(value):
         raise InputError("edges is empty. Give pairs of nodes, such as [[0, 1], [1, 2]].")
-    ends, seen = np.full((len(value), most_nodes), NO_NODE), {}  # type: ignore[var-annotated]
+    ends, seen = np.full((len(value), max_nodes), NO_NODE), {}  # type: ignore[var-annotated]
     for index, edge in enumerate(value):
         nodes = list(edge) if isinstance(edge, list | tuple | np.ndarray) else []
-        if not 2 <= len(nodes) <= most_nodes or not all(map(_is_index, nodes)):
-            expected = "two or three nodes" if most_nodes > 2 else "a pair of nodes"
-            hint = ' Triples need model = "higher-order".' * (most_nodes < len(nodes) == 3)
+        if not 2 <= len(nodes) <= max_nodes or not all(map(_is_index, nodes)):
+            expected = "two or three nodes" if max_nodes > 2 else "a pair of nodes"
+            hint = ' Triples need model = "higher-order".' if max_nodes < len(nodes) == 3 else ""
             raise InputError(
                 f"edges[{index}] is {edge!r}. Expected {expected}, counted from 0 and below "
                 f"{MAX_PAIRS:,}, such as [0, 1].{hint}"
@@ -59,13 +65,16 @@ def as_edges(value: Value, most_nodes: int = 2) -> Edges:
     return Edges(ends[:, (ends != NO_NODE).any(axis=0)], max(count, ends.max() + 1))
 
 
-def _is_index(node: Value) -> bool:
+def _is_index(node: Any) -> bool:
     number = isinstance(node, int | float | np.number) and not isinstance(node, bool)
     return number and 0 <= node < MAX_PAIRS and node == int(node)
 
 
 def at_nodes(edges: Edges, **values: Value) -> list[Floats]:
-    """Vectors of one length: that of the first list, or else as many nodes as the edges name."""
+    """Expand each value to one entry a node.
+
+    The first list sets the number of nodes. If all values are single numbers, the edges set it.
+    """
     arrays = {key: as_array(key, 0 if value is None else value) for key, value in values.items()}
     lists = ((key, max(array.shape)) for key, array in arrays.items() if array.ndim)
     first, count = next(lists, ("edges", edges.nodes))
@@ -78,7 +87,7 @@ def at_nodes(edges: Edges, **values: Value) -> list[Floats]:
 
 
 def at_edges(name: str, value: Value, ends: Ints, nodes: int) -> Floats:
-    """A row for each edge: one value, or for the edge [i, j] those of c_ij and of c_ji."""
+    """Expand a value to one row an edge: one entry, or two for c_ij and c_ji of the edge [i, j]."""
     array = as_array(name, 0 if value is None else value, square=False)
     if array.ndim == 2 and array.shape in ((len(ends), 2), (1, 2)):
         return np.broadcast_to(array.toarray(), (len(ends), 2))
@@ -86,5 +95,5 @@ def at_edges(name: str, value: Value, ends: Ints, nodes: int) -> Floats:
         return np.column_stack([array[i, j] for i, j in (ends.T, ends.T[::-1])])
     if array.shape == (2 * len(ends),):
         return array.reshape(-1, 2)
-    each = "edge; for two directions, give a pair an edge, or one pair for all as [[2, 4]]"
+    each = "edge; for two directions, give two values an edge, or two for all as [[2, 4]]"
     return as_vector(name, array, len(ends), each)[:, None]

@@ -1,4 +1,4 @@
-"""Writing a model's rates down as sums of products, and lowering them to a `System`."""
+"""This module turns rates that are written as sums of products into a `System`."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,7 +13,10 @@ from hamvlsi.models.system import Floats, Ints, System, Terms
 
 
 class Factor(NamedTuple):
-    """offset + scale * function(gains * state[sources]), with an entry for each term."""
+    """A factor of a product term is offset + scale * function(gains * state[sources]).
+
+    Each array has one entry for each term.
+    """
 
     function: str
     sources: Ints
@@ -27,7 +30,10 @@ def state(sources: Ints) -> Factor:
 
 
 class Equations:
-    """Each term is a cell on the chip, so products are multiplied out and like terms merged."""
+    """Equations collect the terms of each state's rate.
+
+    Each term becomes a cell on the chip, so products are multiplied out and like terms are merged.
+    """
 
     def __init__(self, size: int) -> None:
         self._size = size
@@ -46,7 +52,7 @@ class Equations:
                 self._rows[tuple(factor.function for factor in kept)].append(rows)
 
     def system(self, **fields: Any) -> System:
-        """With these other fields of `System`."""
+        """Build the `System` of these equations, which also gets the given `fields`."""
         weights, inputs, terms = csr_array((self._size,) * 2), np.zeros(self._size), []
         for functions, parts in sorted(self._rows.items()):
             rows, order = _merged(parts), len(functions)

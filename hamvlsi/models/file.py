@@ -1,4 +1,4 @@
-"""Reading the network file."""
+"""This module reads the network file."""
 
 import inspect
 import tomllib
@@ -47,7 +47,7 @@ _SHARED_KEYS = ("format", "name", "model", "initial", "run", "chip", "limits", "
 
 
 def load(path: Path | str) -> Network:
-    """The network in a TOML file. Paths in the file are relative to it."""
+    """Read the network in a TOML file. Paths in the file are relative to it."""
     path = Path(path)
     require_file(path)
     try:
@@ -71,7 +71,7 @@ def _network(document: dict[str, Any], path: Path) -> Network:
         )
     build = _model(document.get("model"))
     parameters = inspect.signature(build).parameters.values()
-    spelt = {p.name.rstrip("_"): p for p in parameters}  # lambda is a word of Python's
+    spelt = {p.name.rstrip("_"): p for p in parameters}  # lambda is a Python keyword
     keys = {key: p.default for key, p in spelt.items() if p.kind is p.POSITIONAL_OR_KEYWORD}
     states = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
     if stray := [key for key in document if key in (*states, "duration")]:

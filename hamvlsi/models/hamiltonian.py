@@ -1,4 +1,4 @@
-"""De Wilde's network, his equations (9) and (10), and the same with self terms."""
+"""This module builds De Wilde's network, his equations (9) and (10), and its self terms."""
 
 from dataclasses import replace
 from functools import partial
@@ -11,7 +11,7 @@ from hamvlsi.errors import InputError
 from hamvlsi.models.condensation import pinned_coordinates
 from hamvlsi.models.keys import require_known
 from hamvlsi.models.mechanical import mechanical, named_coordinates
-from hamvlsi.models.network import Network
+from hamvlsi.models.network import Definition, Network
 from hamvlsi.models.quadratic import Options, as_network, conform_with_start, quadratic_system
 from hamvlsi.models.rigid_body import balanced, restored
 from hamvlsi.models.symmetric import completed
@@ -41,29 +41,37 @@ def hamiltonian(
     (S, T), (I, J), start = conform_with_start(matrices, {"I": I, "J": J}, q=q, p=p)
     if self_terms == "none" and not I.any() and _is_pinned_structure(S, T):
         q, p = (None, None) if start is None else np.split(start, 2)
-        network = mechanical(S, -1 / T.diagonal(), J, q=q, p=p, **options)
+        network = mechanical(S, _masses(T), J, q=q, p=p, **options)
         system = replace(network.system, notes=notes + network.system.notes)
-        return replace(network, model="hamiltonian", system=system)
-    S, T = restored("S", S), restored("T", T)
+        definition = Definition("hamiltonian", {"S": S, "T": T, "J": J})
+        return replace(network, model="hamiltonian", system=system, definition=definition)
+    exact_S, exact_T = restored("S", S), restored("T", T)
     if start is not None:
-        start = np.r_[balanced(start[: len(I)], T), balanced(start[len(I) :], S)]
-    system = quadratic_system(S.matrix, T.matrix, balanced(I, T), balanced(J, S))
-    system = replace(system, notes=notes + S.notes + T.notes)
-    if sign := _SIGN_OF_U[self_terms]:
-        system = _with_self_terms(system, sign)
-        if start is not None and abs(start[worst := np.abs(start).argmax()]) >= 1:
-            raise InputError(
-                f"{system.labels[worst]} is {start[worst]:g}. With self terms a state is the "
-                "output of a tanh, so it lies between -1 and 1."
-            )
-    return as_network("hamiltonian", system, start, options)
+        start = np.r_[balanced(start[: len(I)], exact_T), balanced(start[len(I) :], exact_S)]
+    inputs = balanced(I, exact_T), balanced(J, exact_S)
+    system = quadratic_system(exact_S.matrix, exact_T.matrix, *inputs)
+    system = replace(system, notes=notes + exact_S.notes + exact_T.notes)
+    if self_terms == "none":
+        return as_network("hamiltonian", system, start, options)
+    if start is not None and abs(start[worst := np.abs(start).argmax()]) >= 1:
+        raise InputError(
+            f"{system.labels[worst]} is {start[worst]:g}. With self terms a state is the "
+            "output of a tanh, so it lies between -1 and 1."
+        )
+    system = _with_self_terms(system, _SIGN_OF_U[self_terms])
+    keys = {"S": S, "T": T, "I": I, "J": J, "self_terms": self_terms}
+    return as_network("hamiltonian", system, start, options, **keys)
+
+
+def _masses(T: csr_array) -> Floats:
+    return -1 / T.diagonal()
 
 
 def _is_pinned_structure(S: csr_array, T: csr_array) -> bool:
-    """T is minus the inverse of lumped masses, and S has a penalty support."""
+    """Whether T is minus the inverse of lumped masses, and a penalty in S pins a coordinate."""
     if not (T.diagonal() < -1 / MAX_MAGNITUDE).all() or T.count_nonzero() > T.shape[0]:
         return False
-    return bool(pinned_coordinates(S, diags_array(-1 / T.diagonal()), named_coordinates).any())
+    return bool(pinned_coordinates(S, diags_array(_masses(T)), named_coordinates).any())
 
 
 def _with_self_terms(linear: System, sign_of_u: int) -> System:
@@ -77,7 +85,7 @@ def _with_self_terms(linear: System, sign_of_u: int) -> System:
 
 
 def _energy(linear: System, partners: Ints, weights: Floats, x: Floats) -> Floats:
-    """Each state's share is the integral of its partner's rate: dH/dq = -p' and dH/dp = q'."""
+    """Sum H from the integrals of the rates, since dH/dq = -p' and dH/dp = q'."""
     rates = linear.rates(x.reshape(-1, linear.size)).reshape(x.shape)
     quadratic = x * (rates + linear.inputs)[..., partners] / 2
     integrals = x * np.arctanh(x) + np.log1p(-(x**2)) / 2

@@ -1,6 +1,7 @@
-"""Harwell-Boeing and Rutherford-Boeing files.
+"""This module reads Harwell-Boeing and Rutherford-Boeing files.
 
-SciPy's reader takes no symmetric matrix, which every structure is, and no fields that touch.
+SciPy's reader is not used: it refuses symmetric matrices, which all structures have, and numbers
+with no space between them.
 """
 
 import re
@@ -14,7 +15,8 @@ from hamvlsi.models.stored import Stored, mirror, reading, require_shape
 from hamvlsi.models.system import Floats
 from hamvlsi.models.text import plain_numbers, read_text
 
-# A title, the counts of lines, the type and the size, and the Fortran formats.
+# The header's four lines hold a title, the counts of lines, the type and the size, and the Fortran
+# formats.
 _HEADER = re.compile(r"(?i).*\n *\d+(?: +\d+){3,4} *\n[RCIP][SUHZR][AE](?: +\d+){3,4} *\n *\(")
 _FORMAT = re.compile(r"\((?:[^()]|\([^()]*\))*\)")
 

@@ -1,4 +1,4 @@
-"""Howse's Hebbian network, his equations (3) and (4), and the three extensions that he names."""
+"""This module builds Howse's Hebbian network, his (3) and (4), and its three extensions."""
 
 from typing import Unpack
 
@@ -6,9 +6,9 @@ import numpy as np
 
 from hamvlsi.errors import InputError
 from hamvlsi.models.edges import Edges, as_edges, at_nodes
-from hamvlsi.models.learning import Links, learning_system
+from hamvlsi.models.learning import LearningWeights, learning_system
 from hamvlsi.models.network import Network
-from hamvlsi.models.nodes import Nodes, Sigmoid
+from hamvlsi.models.nodes import NodeOutput, Nodes
 from hamvlsi.models.quadratic import Options, as_network
 from hamvlsi.models.values import Value, require_positive
 
@@ -110,7 +110,13 @@ def _network(
             raise InputError(
                 f"x[{node}] is {x[node]:g}. A shunting node stays below B = {B[node]:g}."
             )
-    nodes = Nodes(epsilon, A, I, Sigmoid(gain), None if ceiling is None else B)
-    links = Links.of(edges.ends, len(nodes), sign, **{"gamma": gamma, "lambda": lambda_, "c": c})
-    system = learning_system(nodes, links, ("x", "c"))
-    return as_network(model, system, np.r_[x, links.start] if started else None, options)
+    nodes = Nodes(epsilon, A, I, NodeOutput(gain), None if ceiling is None else B)
+    learnt = LearningWeights.of(
+        edges.ends, len(nodes), sign, **{"gamma": gamma, "lambda": lambda_, "c": c}
+    )
+    system = learning_system(nodes, learnt, ("x", "c"))
+    keys = {"edges": edges, "A": A, "epsilon": epsilon, "I": I, "gain": gain}
+    keys |= {"gamma": learnt.decay, "lambda_": learnt.growth}
+    if ceiling is not None:
+        keys["B"] = B
+    return as_network(model, system, np.r_[x, learnt.start] if started else None, options, **keys)

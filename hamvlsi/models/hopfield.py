@@ -1,4 +1,4 @@
-"""The additive network, De Wilde's equation (1)."""
+"""The Hopfield network is the additive network of De Wilde's equation (1)."""
 
 from dataclasses import replace
 from typing import Unpack
@@ -35,18 +35,27 @@ def hopfield(
     stored = None if patterns is None else as_patterns("patterns", patterns)
     if gain is None:
         gain = 1 if stored is None else MEMORY_GAIN
-    weights = {"T": T} if stored is None else {"the patterns' T": _storing(stored, rule)}
+    weights: dict[str, Value] = {"T": T}
+    if stored is not None:
+        weights = {"the patterns' T": _storing(stored, rule)}
     (T,), (I, mu, gain), start = conform_with_start(
         weights, {"I": I, "mu": mu, "gain": gain}, each="node", symmetric=False, u=u
     )
     require_positive(mu=mu)
     system = additive_system(T, I, mu, gain, groups=("u",))
-    return replace(as_network("hopfield", system, start, options), patterns=stored)
+    keys = {"T": T} if stored is None else {"patterns": stored, "rule": rule}
+    network = as_network("hopfield", system, start, options, **keys, I=I, mu=mu, gain=gain)
+    return replace(network, patterns=stored)
 
 
 def _storing(patterns: Floats, rule: str) -> Floats:
-    """The two rules agree on orthogonal patterns. Only projection holds those that overlap."""
+    """The weights that store the patterns.
+
+    The two rules agree on orthogonal patterns. Only the projection rule holds patterns that
+    overlap.
+    """
     inverse = np.linalg.pinv(patterns) if rule == "projection" else patterns.T / patterns.shape[1]
-    T = (inverse @ patterns).round(12)  # no cell for round-off, and equal weights stay equal
+    # Rounding keeps equal weights equal, and spends no synapse on a weight that is only round-off.
+    T = (inverse @ patterns).round(12)
     T = np.triu(T, 1)
     return T + T.T

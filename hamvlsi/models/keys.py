@@ -1,4 +1,4 @@
-"""Checks on the keys and settings that a user typed."""
+"""This module checks the keys and settings that a user typed."""
 
 import difflib
 from collections.abc import Collection, Iterable, Mapping
@@ -13,7 +13,7 @@ AnyTable = TypeVar("AnyTable", bound=Table)
 
 
 def require_known(given: Iterable[str], known: Collection[str], what: str) -> None:
-    """Refuse a word that is not known, with the nearest one that is."""
+    """Refuse a word that is not known, and suggest the nearest one that is."""
     by_lower_case = {word.lower(): word for word in known}
     for word in given:
         if not isinstance(word, str) or word not in known:

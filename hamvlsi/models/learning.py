@@ -1,6 +1,7 @@
-"""Nodes joined by weights that learn: what Howse's network and its relatives lower through.
+"""A learning network is nodes joined by weights that are states themselves.
 
-docs/models.md derives their potential.
+Howse's network and its relatives are all built here. docs/models.md derives their Lyapunov
+function.
 """
 
 from collections.abc import Iterator
@@ -13,27 +14,27 @@ import numpy as np
 from hamvlsi.errors import InputError
 from hamvlsi.models.edges import NO_NODE, at_edges
 from hamvlsi.models.equations import state
-from hamvlsi.models.nodes import RISING_OUTPUTS, Nodes, Sigmoid
+from hamvlsi.models.nodes import RISING_OUTPUTS, NodeOutput, Nodes
 from hamvlsi.models.system import Condition, Energy, Floats, Ints, System
 from hamvlsi.models.values import Value
 
 
 @dataclass(frozen=True, eq=False)
-class Links:
-    """For each weight, c' = -decay c + growth * (the product of its nodes' outputs).
+class LearningWeights:
+    """Each learning weight follows c' = -decay c + growth * (the product of its nodes' outputs).
 
-    It drives each of its nodes with share * c * (the product of the others' outputs).
+    It drives each of its nodes with coupling * c * (the product of the other nodes' outputs).
     """
 
     ends: Ints
     decay: Floats
     growth: Floats
     start: Floats
-    share: float
+    coupling: float
 
     @classmethod
     def of(cls, ends: Ints, nodes: int, sign: float, **decay_growth_start: Value) -> Self:
-        """One weight an edge, or two with half a share each if any value tells them apart."""
+        """Make one weight an edge, or two of half the coupling if the directions differ."""
         values = [at_edges(key, value, ends, nodes) for key, value in decay_growth_start.items()]
         copies = 2 if any(np.ptp(each, axis=1).any() for each in values) else 1
         if copies == 2 and ends.shape[1] > 2:
@@ -44,12 +45,15 @@ class Links:
         return cls(ends.repeat(copies, axis=0), decay, growth, start, sign / copies)
 
     @property
-    def shares(self) -> Floats:
-        """At each end. Both ends of a node's edge to itself are one synapse."""
-        return self.share / (1 + (self.ends[:, 0] == self.ends[:, 1]))
+    def couplings(self) -> Floats:
+        """The coupling at each end. A self-loop's two ends are one synapse, so each gets half."""
+        return self.coupling / (1 + (self.ends[:, 0] == self.ends[:, 1]))
 
     def by_order(self) -> Iterator[tuple[Ints, Ints]]:
-        """The weights with as many nodes, and those nodes, a row for each end."""
+        """Group the weights by their number of nodes.
+
+        Each group is the weights' indices, and their nodes with one row for each end.
+        """
         orders = (self.ends != NO_NODE).sum(axis=1)
         for order in np.unique(orders):
             chosen = np.flatnonzero(orders == order)
@@ -57,49 +61,54 @@ class Links:
 
 
 def learning_system(
-    nodes: Nodes, links: Links, groups: tuple[str, str], learns_from: Sigmoid | None = None
+    nodes: Nodes,
+    learnt: LearningWeights,
+    groups: tuple[str, str],
+    learns_from: NodeOutput | None = None,
 ) -> System:
-    """`learns_from` is the sigmoid in the learning rule, if that is not the nodes' output."""
-    equations = nodes.equations(len(links.ends))
-    for chosen, ends in links.by_order():
+    """Build the system. `learns_from` is the learning rule's sigmoid, if not the nodes' output."""
+    equations = nodes.equations(len(learnt.ends))
+    for chosen, ends in learnt.by_order():
         weights = len(nodes) + chosen
-        equations.add(weights, -links.decay[chosen], state(weights))
-        equations.add(weights, links.growth[chosen], *map((learns_from or nodes.output).of, ends))
+        equations.add(weights, -learnt.decay[chosen], state(weights))
+        equations.add(weights, learnt.growth[chosen], *map((learns_from or nodes.output).of, ends))
         for end, driven in enumerate(ends):
             others = map(nodes.output.of, np.delete(ends, end, axis=0))
-            nodes.drive(equations, driven, links.shares[chosen], state(weights), *others)
-    fields: dict[str, Any] = {"groups": groups, "counts": (len(nodes), len(links.ends))}
+            nodes.drive(equations, driven, learnt.couplings[chosen], state(weights), *others)
+    fields: dict[str, Any] = {"groups": groups, "counts": (len(nodes), len(learnt.ends))}
     if nodes.ceiling is not None:
-        fields["ceilings"] = np.r_[nodes.ceiling, np.full(len(links.ends), np.inf)]
-    conditions = _conditions(links, groups[1], learns_from is None)
+        fields["ceilings"] = np.r_[nodes.ceiling, np.full(len(learnt.ends), np.inf)]
+    conditions = _conditions(learnt, groups[1], learns_from is None)
     if all(each.holds for each in conditions):
-        value, mobility = (partial(each, nodes, links) for each in (_potential, _mobility))
+        value, mobility = (partial(each, nodes, learnt) for each in (_lyapunov, _mobility))
         fields["energy"] = Energy("V", False, value, mobility)
-        conditions += (_bounded_below(links, groups[1]),)
+        conditions += (_bounded_below(learnt, groups[1]),)
     return equations.system(conditions=conditions, **fields)
 
 
-def _potential(nodes: Nodes, links: Links, states: Floats) -> Floats:
+def _lyapunov(nodes: Nodes, learnt: LearningWeights, states: Floats) -> Floats:
     x, c = np.split(states, [len(nodes)], axis=-1)
-    products = np.where(links.ends == NO_NODE, 1, nodes.output(x)[..., links.ends]).prod(axis=-1)
-    stored = c * (links.decay * c / (2 * links.growth) - products)
-    return nodes.potential(x) + stored @ links.shares
+    products = np.where(learnt.ends == NO_NODE, 1, nodes.output(x)[..., learnt.ends]).prod(axis=-1)
+    stored = c * (learnt.decay * c / (2 * learnt.growth) - products)
+    return nodes.lyapunov(x) + stored @ learnt.couplings
 
 
-def _mobility(nodes: Nodes, links: Links, states: Floats) -> Floats:
+def _mobility(nodes: Nodes, learnt: LearningWeights, states: Floats) -> Floats:
     x, c = np.split(states, [len(nodes)], axis=-1)
-    return np.concatenate([nodes.mobility(x), np.zeros_like(c) + links.growth / links.shares], -1)
+    return np.concatenate(
+        [nodes.mobility(x), np.zeros_like(c) + learnt.growth / learnt.couplings], -1
+    )
 
 
-def _conditions(links: Links, name: str, one_sigmoid: bool) -> tuple[Condition, ...]:
+def _conditions(learnt: LearningWeights, name: str, one_sigmoid: bool) -> tuple[Condition, ...]:
     how = "one weight serves every end of its edge"
-    if abs(links.share) < 1:
+    if abs(learnt.coupling) < 1:
         how = "the weights differ by direction, but only their symmetric part drives the nodes"
     conditions = [Condition("symmetric weights", True, how), RISING_OUTPUTS]
-    if len(wrong := np.flatnonzero(links.growth * links.share <= 0)):
+    if len(wrong := np.flatnonzero(learnt.growth * learnt.coupling <= 0)):
         conditions[1] = RISING_OUTPUTS._replace(
             holds=False,
-            because=f"lambda is {links.growth[wrong[0]]:g} for {name}[{wrong[0]}], and P needs it "
+            because=f"lambda is {learnt.growth[wrong[0]]:g} for {name}[{wrong[0]}], and P needs it "
             "to have the sign with which the weight enters its nodes",
         )
     if not one_sigmoid:
@@ -108,8 +117,10 @@ def _conditions(links: Links, name: str, one_sigmoid: bool) -> tuple[Condition, 
     return tuple(conditions)
 
 
-def _bounded_below(links: Links, name: str) -> Condition:
+def _bounded_below(learnt: LearningWeights, name: str) -> Condition:
     because = "every output is bounded, and every weight decays"
-    if len(wrong := np.flatnonzero(links.decay <= 0)):
-        because = f"gamma is {links.decay[wrong[0]]:g} for {name}[{wrong[0]}], so it does not decay"
+    if len(wrong := np.flatnonzero(learnt.decay <= 0)):
+        because = (
+            f"gamma is {learnt.decay[wrong[0]]:g} for {name}[{wrong[0]}], so it does not decay"
+        )
     return Condition("V bounded below", not len(wrong), because)

@@ -1,4 +1,4 @@
-"""The additive network with De Wilde's learning rule, his equations (1) and (3)."""
+"""This module builds the additive network with De Wilde's learning rule, his (1) and (3)."""
 
 from typing import Unpack
 
@@ -6,9 +6,9 @@ import numpy as np
 
 from hamvlsi.models.edges import as_edges, at_nodes
 from hamvlsi.models.keys import require_known
-from hamvlsi.models.learning import Links, learning_system
+from hamvlsi.models.learning import LearningWeights, learning_system
 from hamvlsi.models.network import Network
-from hamvlsi.models.nodes import Nodes, Sigmoid
+from hamvlsi.models.nodes import NodeOutput, Nodes
 from hamvlsi.models.quadratic import Options, as_network
 from hamvlsi.models.values import Value, as_vector, require_positive
 
@@ -27,7 +27,8 @@ def logistic_learning(
 ) -> Network:
     """mu u_i' = -u_i + sum of T_ij f_j + I and tau T_ij' = -T_ij + S_i S_j.
 
-    S is 1 / (1 + exp(-gain u)). The output f is S too, or tanh(gain u), which has no potential.
+    S is 1 / (1 + exp(-gain u)). The output f is S too, or else tanh(gain u), for which no Lyapunov
+    function is known.
     """
     require_known([output], ("logistic", "tanh"), "output")
     graph, started = as_edges(edges), u is not None or T is not None
@@ -36,8 +37,12 @@ def logistic_learning(
     tau = as_vector("tau", tau, len(ends), "edge")
     T = as_vector("T", 0 if T is None else T, len(ends), "edge")
     require_positive(mu=mu, tau=tau, gain=gain)
-    logistic = Sigmoid.logistic(gain)
-    sent, learns_from = (logistic, None) if output == "logistic" else (Sigmoid(gain), logistic)
+    logistic = NodeOutput.logistic(gain)
+    sent, learns_from = (logistic, None) if output == "logistic" else (NodeOutput(gain), logistic)
     nodes = Nodes(1 / mu, np.ones_like(mu), I, sent)
-    system = learning_system(nodes, Links(ends, 1 / tau, 1 / tau, T, 1), ("u", "T"), learns_from)
-    return as_network("logistic-learning", system, np.r_[u, T] if started else None, options)
+    system = learning_system(
+        nodes, LearningWeights(ends, 1 / tau, 1 / tau, T, 1), ("u", "T"), learns_from
+    )
+    start = np.r_[u, T] if started else None
+    keys = {"edges": graph, "I": I, "mu": mu, "tau": tau, "gain": gain, "output": output}
+    return as_network("logistic-learning", system, start, options, **keys)

@@ -1,4 +1,4 @@
-"""Prey and predators, which are Hamiltonian in their logarithms: De Wilde's (6) and (7)."""
+"""Prey and predator populations are Hamiltonian in their logarithms: De Wilde's (6) and (7)."""
 
 from functools import partial
 from typing import Unpack
@@ -26,7 +26,9 @@ def lotka_volterra(
     """x' = (a - b y) x and y' = -(c - f x) y, from x prey and y predators."""
     if (x is None) != (y is None):
         raise InputError("Give both x and y at the start: neither population may be zero.")
-    _, (a, b, c, f), start = conform_with_start({}, {"a": a, "b": b, "c": c, "f": f}, x=x, y=y)
+    _, (a, b, c, f), start = conform_with_start(
+        {}, {"a": a, "b": b, "c": c, "f": f}, "prey-predator pair", x=x, y=y
+    )
     require_positive(a=a, b=b, c=c, f=f)
     if start is not None:
         require_positive(x=start[: len(a)], y=start[len(a) :])
@@ -46,7 +48,7 @@ def lotka_volterra(
             ),
         ),
     )
-    return as_network("lotka-volterra", system, start, options)
+    return as_network("lotka-volterra", system, start, options, a=a, b=b, c=c, f=f)
 
 
 def _energy(rates: Floats, couplings: Floats, logs: Floats) -> Floats:

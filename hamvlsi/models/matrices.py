@@ -1,4 +1,4 @@
-"""Matrix files: which reader each goes to."""
+"""This module picks the reader for a matrix file."""
 
 import re
 from collections.abc import Callable
@@ -34,7 +34,7 @@ def read_matrix(path: Path | str, square: bool = True) -> csr_array:
 
 
 def read_stored(source: Path | str, square: bool = True) -> Stored:
-    """The same, with what else the file says of it."""
+    """Read the matrix as `read_matrix` does, with whatever else the file says about it."""
     stored = _read(*file_and_part(source), square)
     matrix = csr_array(real_part(str(source), stored.matrix))
     matrix.eliminate_zeros()
@@ -47,7 +47,7 @@ def file_and_part(source: Path | str) -> tuple[Path, str | None]:
 
 
 def sparse_reader(path: Path) -> Callable[[Path], Stored] | None:
-    """The reader of a text file that lists a matrix's entries, which its opening shows."""
+    """The reader for a text file in a sparse format, judged by its first lines, or None."""
     if path.suffix.lower() in BINARY:
         return None
     opening, suffix = read_text(path, characters=_OPENING_CHARACTERS), plain_suffix(path)

@@ -1,4 +1,4 @@
-"""Matrix Market files.
+"""This module reads Matrix Market files.
 
 SciPy's reader is not used: it takes 1.5D+03 for 1.5, and adds up entries that are given twice.
 """
@@ -13,7 +13,7 @@ from hamvlsi.models.stored import Stored, mirror, require_shape
 from hamvlsi.models.system import Floats, Ints
 from hamvlsi.models.text import as_number, plain_numbers, read_text
 
-Line = tuple[int, str]  # counted from 1
+Line = tuple[int, str]  # the line's number, counted from 1, and its text
 _BANNER_WORDS = (
     ("%%matrixmarket",),
     ("matrix",),
@@ -50,7 +50,7 @@ def read_matrix_market(path: Path) -> Stored:
     if len(body) != count:
         raise InputError(f"{where} promises {count} entries, but {len(body)} lines follow.")
 
-    parts = {"pattern": 0, "complex": 2}.get(banner[3], 1)  # of each value
+    parts = {"pattern": 0, "complex": 2}.get(banner[3], 1)  # numbers per value
     if not (sparse or parts):
         raise InputError(f"{path}: a pattern must be in the coordinate format.")
     entries = parse_numbers(path, body, parts + 2 if sparse else parts)
@@ -89,7 +89,7 @@ def parse_numbers(path: Path, lines: list[Line], width: int) -> Floats:
 
 
 def _places(path: Path, lines: list[Line], places: Floats, shape: tuple[int, int]) -> Ints:
-    """Rows and columns counted from 0, each place inside the matrix."""
+    """Check that each entry is inside the matrix, and count its row and column from 0."""
     outside = ~((places >= 1) & (places <= shape) & (places == np.floor(places))).all(axis=1)
     if outside.any():
         number, line = lines[outside.argmax()]

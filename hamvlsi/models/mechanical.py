@@ -1,4 +1,4 @@
-"""Masses and springs."""
+"""The mechanical model is a structure of masses and springs."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,15 +8,15 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from hamvlsi.errors import InputError
-from hamvlsi.models.condensation import cholesky, condense, pinned_coordinates
+from hamvlsi.models.condensation import Namer, cholesky, condense, pinned_coordinates
 from hamvlsi.models.network import Network
 from hamvlsi.models.quadratic import Options, as_network, conform_with_start, quadratic_system
 from hamvlsi.models.rigid_body import balanced, restored
 from hamvlsi.models.symmetric import completed, node_and_dof
-from hamvlsi.models.system import MAX_DENSE_PAIRS, Ints
+from hamvlsi.models.system import MAX_DENSE_PAIRS, Floats, Ints, System
 from hamvlsi.models.values import MAX_MAGNITUDE, Value
 
-_MOST_NAMED = 24  # coordinates in one message; analyze's JSON lists them all
+_MAX_NAMED = 24  # coordinates in one message; analyze's JSON lists them all
 
 
 def mechanical(
@@ -35,6 +35,16 @@ def mechanical(
     matrices, notes, coordinates = completed(stiffness=stiffness, mass=mass)
     (stiffness, mass), (force,), start = conform_with_start(matrices, {"force": force}, q=q, p=p)
     named = partial(named_coordinates, coordinates=coordinates)
+    system, start = _structure(stiffness, mass, force, start, named)
+    system = replace(system, notes=notes + system.notes)
+    keys = {"stiffness": stiffness, "mass": mass, "force": force}
+    return as_network("mechanical", system, start, options, **keys)
+
+
+def _structure(
+    stiffness: csr_array, mass: csr_array, force: Floats, start: Floats | None, named: Namer
+) -> tuple[System, Floats | None]:
+    """The system and its initial state, with zero modes restored and coordinates condensed."""
     _require_masses(mass)
     pinned = pinned_coordinates(stiffness, mass, named)
     massless = (mass.diagonal() == 0) & ~pinned
@@ -46,7 +56,7 @@ def mechanical(
     force = balanced(free @ (force - stiffness @ settlement), springs)
     if start is not None:
         start[len(force) :] = balanced(start[len(force) :], springs)
-    notes += springs.notes
+    notes = springs.notes
 
     if pinned.any() or massless.any():
         condensation = condense(springs.matrix, force, pinned, massless, named)
@@ -62,13 +72,13 @@ def mechanical(
     if massless.any():
         light = named(np.flatnonzero(massless))
         notes += (f"Massless, and condensed to follow the others from the start: {light}.",)
-    return as_network("mechanical", replace(system, notes=notes), start, options)
+    return replace(system, notes=notes), start
 
 
 def named_coordinates(indices: Ints, coordinates: tuple[tuple[int, int], ...] = ()) -> str:
     names = [
         f"q[{k}] ({node_and_dof(coordinates[k])})" if coordinates else f"q[{k}]"
-        for k in indices[:_MOST_NAMED]
+        for k in indices[:_MAX_NAMED]
     ]
     more = f" and {len(indices) - len(names)} more" if len(indices) > len(names) else ""
     return ", ".join(names) + more
@@ -86,14 +96,14 @@ def _require_masses(mass: csr_array) -> None:
 
 
 def _inverse(mass: csr_array, kept: Ints) -> csr_array:
-    """Of the mass of the kept coordinates."""
+    """Invert the mass matrix of the kept coordinates."""
     mass = mass[kept][:, kept]
     if mass.count_nonzero() == len(kept):
         return diags_array(1 / mass.diagonal(), format="csr")
     if len(kept) > MAX_DENSE_PAIRS:
         raise InputError(
-            f"mass is not diagonal, so its inverse is dense, and {len(kept):,} pairs are "
-            f"beyond the limit of {MAX_DENSE_PAIRS:,} for that. Give lumped (diagonal) masses."
+            f"mass is not diagonal, so its inverse is dense, and {len(kept):,} coordinates "
+            f"are beyond the limit of {MAX_DENSE_PAIRS:,} for that. Give lumped (diagonal) masses."
         )
     from scipy.linalg import cho_solve
 

@@ -1,22 +1,32 @@
-"""A network as the user gave it: its equations, its start, and what is asked of the chip."""
+"""This module defines `Network`, which every command takes."""
 
 import re
 import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from hamvlsi.contents import digest_of
 from hamvlsi.errors import InputError
 from hamvlsi.manifest import Entry, Manifest
-from hamvlsi.models.contents import digest_of
 from hamvlsi.models.settings import Chip, Limits
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats, System
 from hamvlsi.storage import digest
 
 
+class Definition(NamedTuple):
+    """A definition is the model and the checked values that a network was built from."""
+
+    model: str
+    keys: dict[str, Any]  # by the names of the model function's parameters
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
+    """A network is the user's equations, with their initial state and the chip's settings."""
+
     name: str
     model: str
     system: System
@@ -24,9 +34,10 @@ class Network:
     duration: float | None = None  # in the network's own time unit
     chip: Chip = field(default_factory=Chip)
     limits: Limits = field(default_factory=Limits)
-    original: StateMap | None = None  # leads back to the network that this one was reduced from
+    original: StateMap | None = None  # maps its states to those of the network it was reduced from
     sources: tuple[Path, ...] = ()  # the files it was read from
-    patterns: Floats | None = None  # that a memory stores: a row of signs for each, by node
+    patterns: Floats | None = None  # a memory's stored patterns, as one row of signs each
+    definition: Definition | None = field(default=None, repr=False)  # what `save` writes
 
     @property
     def identifier(self) -> str:
@@ -40,9 +51,9 @@ class Network:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with all but the sizing and the copies, which `size` chooses."""
+        """A digest of the network, without the sizing and the copies, which `size` chooses."""
         chip = self.chip.model_dump(exclude={"sizing", "copies"})
-        return digest_of([replace(self, chip=Chip(), sources=()), chip])
+        return digest_of([replace(self, chip=Chip(), sources=(), definition=None), chip])
 
     def require_start(self) -> Floats:
         if self.start is None:
@@ -53,14 +64,14 @@ class Network:
         return self.start
 
     def output(self, folder: Path, file_name: str) -> Path:
-        """A path to write to: it is free, or holds a file that hamvlsi wrote for this network."""
+        """Claim a path that is free, or holds a file that hamvlsi wrote for this network."""
         path = folder / file_name
         if path.exists() and any(s.exists() and path.samefile(s) for s in self.sources):
             raise InputError(f"{path} is an input of this network. Choose another folder with -o.")
         return Manifest(folder).claim(file_name, Entry(self.name, self.fingerprint))
 
     def default_folder(self) -> Path:
-        """out/NAME, with a digest of the name after it if another name could have that folder."""
+        """The folder out/NAME, with a digest of the name added if another name could share it."""
         usual = Path("out", self.identifier)
         own = Path("out", f"{self.identifier}_{digest(ascii(self.name))[:8]}")
         if own.exists() or not (self.name.isascii() or re.search("[A-Za-z]", self.name)):

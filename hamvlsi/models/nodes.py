@@ -1,6 +1,6 @@
-"""Leaky nodes with sigmoid outputs: what the additive and the learning models are made of.
+"""The additive and the learning models are made of leaky integrators with sigmoid outputs.
 
-docs/models.md derives their potential.
+docs/models.md derives their Lyapunov function.
 """
 
 from dataclasses import dataclass
@@ -15,15 +15,15 @@ _QUADRATURE_POINTS = 96
 
 
 @dataclass(frozen=True, eq=False)
-class Sigmoid:
-    """offset + scale * tanh(gains * x), at each node."""
+class NodeOutput:
+    """A node's output is offset + scale * tanh(gains * x), where x is its state."""
 
     gains: Floats
     scale: float = 1.0
     offset: float = 0.0
 
     @classmethod
-    def logistic(cls, gains: Floats) -> "Sigmoid":
+    def logistic(cls, gains: Floats) -> "NodeOutput":
         return cls(gains / 2, 0.5, 0.5)
 
     def __call__(self, x: Floats) -> Floats:
@@ -49,15 +49,16 @@ class Sigmoid:
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
-    """x' = speed (-leak x + input), or with a ceiling, speed (-leak x + (ceiling - x) input).
+    """Nodes are leaky integrators: x' = speed (-leak x + input).
 
-    The input is `inputs` and all that `drive` adds. The nodes are a system's first states.
+    With a ceiling they are shunting: x' = speed (-leak x + (ceiling - x) input). The input is
+    `inputs` plus all that `drive` adds. The nodes come first among a system's states.
     """
 
     speed: Floats
     leak: Floats
     inputs: Floats
-    output: Sigmoid
+    output: NodeOutput
     ceiling: Floats | None = None
 
     def __len__(self) -> int:
@@ -74,8 +75,8 @@ class Nodes:
             factors = Factor("identity", nodes, scale=-1, offset=self.ceiling[nodes]), *factors
         equations.add(nodes, self.speed[nodes] * weights, *factors)
 
-    def potential(self, x: Floats) -> Floats:
-        """The nodes' own share of it, which is zero at x = 0."""
+    def lyapunov(self, x: Floats) -> Floats:
+        """The nodes' own part of the Lyapunov function, which is zero at x = 0."""
         rise = self.output(x) - self.output.offset
         leaked = self.output.moment(x) if self.ceiling is None else self._shunted(x, self.ceiling)
         return np.sum(self.leak * leaked - self.inputs * rise, axis=-1)
@@ -85,7 +86,10 @@ class Nodes:
         return self.speed * room / self.output.slope(x)
 
     def _shunted(self, x: Floats, ceiling: Floats) -> Floats:
-        """The integral of slope * z / (ceiling - z), over s = -log(1 - z / ceiling): no pole."""
+        """The integral of slope * z / (ceiling - z) from 0 to x.
+
+        It is taken over s = -log(1 - z / ceiling), which removes the pole at the ceiling.
+        """
         flat = _FLAT / self.output.gains
         ends = -np.log1p(-np.clip(x, -flat, flat) / ceiling)
         total = np.zeros_like(ends)

@@ -1,4 +1,4 @@
-"""What the linear models share: q' = -T p + I and p' = -S q + J as a `Network`."""
+"""This module holds the steps that the models share to build a `Network`."""
 
 import math
 from collections.abc import Mapping
@@ -10,14 +10,14 @@ from scipy.sparse import block_array, csr_array
 
 from hamvlsi.errors import InputError
 from hamvlsi.models.keys import as_table, require_known
-from hamvlsi.models.network import Network
+from hamvlsi.models.network import Definition, Network
 from hamvlsi.models.settings import Chip, Limits
 from hamvlsi.models.system import Floats, System
 from hamvlsi.models.values import Value, conform
 
 
 class Options(TypedDict, total=False):
-    """The keywords that every model takes."""
+    """Options are the keywords that every model's function takes."""
 
     name: str
     duration: float | None
@@ -28,11 +28,14 @@ class Options(TypedDict, total=False):
 def conform_with_start(
     matrices: dict[str, Value],
     vectors: dict[str, Value],
-    each: str = "pair",
+    each: str = "q-p pair",
     symmetric: bool = True,
     **states: Value,
 ) -> tuple[list[csr_array], list[Floats], Floats | None]:
-    """`conform`, and the start: none if no state is given, else zero where one is left out."""
+    """Apply `conform`, and also return the initial state.
+
+    That is None if no state is given. Otherwise a state that is left out starts at zero.
+    """
     filled = {name: 0 if value is None else value for name, value in states.items()}
     squares, lists = conform(matrices, vectors | filled, each, symmetric)
     given = any(value is not None for value in states.values())
@@ -45,7 +48,10 @@ def quadratic_system(S: csr_array, T: csr_array, I: Floats, J: Floats) -> System
     return System(weights, np.concatenate([I, J]))
 
 
-def as_network(model: str, system: System, start: Floats | None, options: Options) -> Network:
+def as_network(
+    model: str, system: System, start: Floats | None, options: Options, /, **keys: Any
+) -> Network:
+    """Check the options and build the network. `keys` are the model's values, kept for `save`."""
     require_known(options, Options.__annotations__, "keyword")
     name = options.get("name", "network")
     if not isinstance(name, str) or not name.strip():
@@ -66,4 +72,5 @@ def as_network(model: str, system: System, start: Floats | None, options: Option
     )
     limits = as_table(Limits, options.get("limits"))
     limits = limits if system.linear else limits.for_non_linear()
-    return Network(name, model, system, start, duration, chip, limits)
+    definition = Definition(model, keys) if keys else None
+    return Network(name, model, system, start, duration, chip, limits, definition=definition)

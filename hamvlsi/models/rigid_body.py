@@ -1,4 +1,4 @@
-"""Zero modes that the rounding of a matrix's entries has turned into slow or runaway ones.
+"""This module restores zero modes that rounding has turned into slow or runaway ones.
 
 The entries are moved, within their rounding, until those modes are exactly zero again.
 docs/theory.md gives the rules.
@@ -11,25 +11,36 @@ from scipy.sparse import csr_array
 
 from hamvlsi.models.system import MAX_DENSE_PAIRS, ROUND_OFF, Floats
 
-MIN_DIGITS, MAX_DIGITS = 5, 13  # fewer are typed and exact, and more are as good as exact
-SHORT_DIGITS = 3  # a number that has no more, or has as many fewer than the others, is exact
-MAX_SHORT_BY_CHANCE = 0.25  # of the entries
-MIN_GAP = 100  # between the eigenvalues of the zero modes and those of the rest
-MIN_LONE_GAP = 1_000  # above a lone one's rounding: a cantilever's first mode also stands apart
+# A matrix with fewer digits was typed and is exact, and one with more is as good as exact.
+MIN_DIGITS, MAX_DIGITS = 5, 13
+# An entry is exact if it has at most this many digits, or this many fewer than the others.
+SHORT_DIGITS = 3
+MAX_SHORT_BY_CHANCE = 0.25  # the fraction of rounded entries that may be that short by chance
+MIN_GAP = 100  # the ratio of the next eigenvalue to those of the zero modes
+# A single zero mode needs the next eigenvalue this many times above its rounding error, because a
+# cantilever's first mode also stands apart.
+MIN_LONE_GAP = 1_000
 MAX_MODES = 12  # in one connected part
-MAX_MOVE = 3  # of an entry, in units of its rounding: least squares moves them unevenly
-MAX_IMBALANCE = 1e-4  # of a force: what a shape that is found from five digits can be wrong by
+# An entry may move by this many times its rounding error, because least squares moves the entries
+# unevenly.
+MAX_MOVE = 3
+# A net force below this fraction counts as zero, because a mode shape that is found from five
+# digits can be wrong by as much.
+MAX_IMBALANCE = 1e-4
 _NEWTON_STEPS = 6
 
 
 class Restored(NamedTuple):
+    """A restored matrix is one whose zero modes have been made exact."""
+
     matrix: csr_array
-    shapes: list[tuple[np.ndarray, Floats]]  # of each part: its rows, and a column for each mode
+    # Each connected part's rows, and its zero modes as columns.
+    shapes: list[tuple[np.ndarray, Floats]]
     notes: tuple[str, ...] = ()
 
 
 def restored(name: str, matrix: csr_array) -> Restored:
-    """The symmetric matrix with the zero modes that it has at the precision of its digits."""
+    """Make exact the zero modes that a symmetric matrix has at the precision of its digits."""
     digits, rounding = _rounding(matrix.data)
     errors = csr_array((rounding, matrix.indices, matrix.indptr), shape=matrix.shape)
     found = within(matrix, errors)
@@ -46,7 +57,7 @@ def restored(name: str, matrix: csr_array) -> Restored:
 
 
 def within(matrix: csr_array, errors: csr_array) -> Restored:
-    """The same, where each entry may be wrong by as much as `errors` says."""
+    """Make exact the zero modes that a matrix has if each entry may be off by `errors`."""
     if matrix.shape[0] > MAX_DENSE_PAIRS or not errors.count_nonzero():
         return Restored(matrix, [])  # no modes are found for a larger one
     from scipy.sparse.csgraph import connected_components  # slow to import, and seldom needed
@@ -62,14 +73,14 @@ def within(matrix: csr_array, errors: csr_array) -> Restored:
 
 
 def balanced(vector: Floats, found: Restored) -> Floats:
-    """Forces or momenta that nearly cancel along the zero modes, made to cancel exactly."""
+    """Adjust forces or momenta that nearly cancel along the zero modes to cancel exactly."""
     vector = vector.copy()
     for members, shapes in found.shapes:
         part = vector[members]
         # Only the entries that are not zero move, unless they are too few to cancel along all.
-        shares = np.linalg.lstsq(shapes.T * np.abs(part), part @ shapes, rcond=MAX_IMBALANCE)[0]
-        if np.abs(shares).max() < MAX_IMBALANCE:
-            part = part - shares * np.abs(part)
+        fractions = np.linalg.lstsq(shapes.T * np.abs(part), part @ shapes, rcond=MAX_IMBALANCE)[0]
+        if np.abs(fractions).max() < MAX_IMBALANCE:
+            part = part - fractions * np.abs(part)
             vector[members] = part - shapes @ np.linalg.lstsq(shapes, part)[0]
     return vector
 
@@ -99,14 +110,14 @@ def _rounding(values: Floats) -> tuple[int, Floats]:
 
 
 def _singular(matrix: Floats, bounds: Floats) -> tuple[Floats, Floats] | None:
-    """A connected part with its zero modes made exact, and their shapes, if it needs that."""
+    """A connected part with exact zero modes, and their shapes; None if it needs no change."""
     diagonal, sums = np.diag(matrix), matrix.sum(axis=1)
     springs = ((matrix - np.diag(diagonal)) * np.sign(diagonal.sum()) <= 0).all() and diagonal.all()
     # In a network of springs a row's sum is its spring to ground, which shows far softer ones.
-    dust = ROUND_OFF / 10 * np.abs(diagonal)
-    free = np.abs(sums) <= 0.999 * bounds.sum(axis=1) + dust
+    round_off = ROUND_OFF / 10 * np.abs(diagonal)
+    free = np.abs(sums) <= 0.999 * bounds.sum(axis=1) + round_off
     if springs and free.any():
-        if not free.all() or (np.abs(sums) <= dust).all():
+        if not free.all() or (np.abs(sums) <= round_off).all():
             return None
         return matrix - np.diag(sums), np.ones((len(matrix), 1))
     units = np.sqrt(np.abs(diagonal) if diagonal.all() else np.abs(matrix).max(axis=1))
@@ -118,16 +129,19 @@ def _singular(matrix: Floats, bounds: Floats) -> tuple[Floats, Floats] | None:
 
 
 def _least_change(matrix: Floats, bounds: Floats) -> tuple[Floats, Floats] | None:
-    """Newton's method. It keeps the pattern, and the entries that are exact."""
+    """Find the smallest change that makes the doubtful eigenvalues zero, by Newton's method.
+
+    Zero entries and exact entries stay as they are.
+    """
     values, vectors = _by_size(matrix)
-    sizes, dust = np.abs(values), ROUND_OFF / 10 * np.abs(values[-1])
+    sizes, round_off = np.abs(values), ROUND_OFF / 10 * np.abs(values[-1])
     lowest = np.abs(vectors[:, : min(MAX_MODES, len(matrix) - 1)])
     errors = np.sum(lowest * (bounds @ lowest), axis=0)
-    doubtful = sizes[: len(errors)] <= errors + dust
+    doubtful = sizes[: len(errors)] <= errors + round_off
     apart = sizes[1:] >= MIN_GAP * sizes[:-1]
     apart[0] &= sizes[1] >= MIN_LONE_GAP * errors[0]
     counts = np.flatnonzero(np.logical_and.accumulate(doubtful) & apart[: len(doubtful)]) + 1
-    if not counts.size or sizes[(count := counts[-1]) - 1] <= dust:
+    if not counts.size or sizes[(count := counts[-1]) - 1] <= round_off:
         return None
     rows, columns = np.nonzero(np.triu(bounds))
     first, second = np.triu_indices(count)
@@ -142,7 +156,7 @@ def _least_change(matrix: Floats, bounds: Floats) -> tuple[Floats, Floats] | Non
         values, vectors = _by_size(matrix + change)
         if np.abs(moves).max() > MAX_MOVE:
             break
-        if abs(values[count - 1]) <= dust:
+        if abs(values[count - 1]) <= round_off:
             return matrix + change, vectors[:, :count]
     return None
 

@@ -1,4 +1,4 @@
-"""Schrodinger's equation with a real Hamiltonian matrix."""
+"""This module builds Schrodinger's equation with a real Hamiltonian matrix."""
 
 from dataclasses import replace
 from typing import Unpack
@@ -18,7 +18,8 @@ def schrodinger(
     """i psi' = H psi, with H real and symmetric, from the start psi = q + i p."""
     matrices, notes, _ = completed(H=H)
     (H,), _, start = conform_with_start(matrices, {}, q=q, p=p)
-    H, _, rounding_notes = restored("H", H)
-    no_input = np.zeros(H.shape[0])
-    system = replace(quadratic_system(H, -H, no_input, no_input), notes=notes + rounding_notes)
-    return as_network("schrodinger", system, start, options)
+    exact, _, rounding_notes = restored("H", H)
+    no_input = np.zeros(exact.shape[0])
+    system = quadratic_system(exact, -exact, no_input, no_input)
+    system = replace(system, notes=notes + rounding_notes)
+    return as_network("schrodinger", system, start, options, H=H)

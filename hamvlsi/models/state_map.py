@@ -1,16 +1,26 @@
-"""The way back from a reduced network's states to the original's."""
+"""This module maps a reduced network's states back to the original network's."""
 
 from dataclasses import dataclass
+
+import numpy as np
 
 from hamvlsi.models.system import Floats
 
 
 @dataclass(frozen=True, eq=False)
 class StateMap:
-    """original = matrix @ reduced + offset, with the states in the order q, then p."""
+    """A state map gives original = matrix @ reduced + offset, with all q before all p."""
 
     matrix: Floats
     offset: Floats
+
+    @classmethod
+    def identity(cls, size: int) -> "StateMap":
+        return cls(np.eye(size), np.zeros(size))
+
+    @property
+    def original_labels(self) -> list[str]:
+        return [f"{name}[{k}]" for name in "qp" for k in range(len(self.offset) // 2)]
 
     def apply(self, states: Floats) -> Floats:
         """Map the last axis, which runs over the reduced states."""

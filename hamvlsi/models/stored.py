@@ -1,4 +1,4 @@
-"""A matrix as a file holds it, and the steps that the file formats share."""
+"""This module holds the steps that the readers of matrix files share."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -15,17 +15,19 @@ _IMAGINARY_ROUND_OFF = 1e-14  # of the largest entry
 
 
 class Stored(NamedTuple):
+    """A stored matrix is a matrix as it was read, with what its file says about it."""
+
     path: Path
     matrix: Any  # dense or sparse, and real or complex
     mirrored: bool = False  # the file has one triangle, and does not say that it is symmetric
-    sparse: bool = False  # the file is in a format for sparse matrices, and is no mere table
+    sparse: bool = False  # the file is in a format for sparse matrices, not a plain table
     coordinates: tuple[tuple[int, int], ...] = ()  # the node and DOF of each row, if it names them
 
 
 def require_shape(where: Path | str, shape: tuple[int, ...]) -> None:
     if max(shape, default=1) > MAX_PAIRS:
         size = " x ".join(map(str, shape))
-        raise InputError(f"{where}: {size} is beyond the limit of {MAX_PAIRS:,} pairs.")
+        raise InputError(f"{where}: {size} is beyond the limit of {MAX_PAIRS:,} rows.")
 
 
 def choose(path: Path, names: Collection[str], chosen: str | None, what: str) -> str:
@@ -47,7 +49,7 @@ def choose(path: Path, names: Collection[str], chosen: str | None, what: str) ->
 
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:
-    """Libraries meet a damaged file with almost any exception, and each is the file's fault."""
+    """Report any error from a reader as bad input: a damaged file can raise almost anything."""
     try:
         yield
     except (InputError, MemoryError, PermissionError):
@@ -57,7 +59,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 
 
 def is_triangle(matrix: csr_array) -> bool:
-    """It is square, and has entries on just one side of its diagonal."""
+    """Whether the matrix is square, and has entries on just one side of its diagonal."""
     below, above = tril(matrix, -1).count_nonzero(), triu(matrix, 1).count_nonzero()
     return matrix.shape[0] == matrix.shape[1] and bool(below) != bool(above)
 
@@ -69,7 +71,7 @@ def mirror(triangle: Any, sign: int = 1) -> csr_array:
 
 
 def real_part(name: str, array: Any) -> Any:
-    """A real array that is held in a complex form. One that is truly complex is refused."""
+    """Convert a complex array whose imaginary parts are all zero, and refuse any other."""
     if array.dtype.kind != "c":
         return array
     entries = coo_array(array if array.ndim else array[None])

@@ -1,7 +1,10 @@
-"""Symmetric matrices as programs export them: one triangle, or rows named by node and DOF."""
+"""This module completes symmetric matrices that a finite-element program exported.
+
+Such a file may hold one triangle only, and may name its rows by node and degree of freedom (DOF).
+"""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array, issparse
@@ -13,6 +16,8 @@ from hamvlsi.models.values import Value
 
 
 class Completed(NamedTuple):
+    """Completed matrices are symmetric in full, and share one order of coordinates."""
+
     matrices: dict[str, Value]
     notes: tuple[str, ...]
     coordinates: tuple[tuple[int, int], ...]  # the node and DOF of each row, if a file names them
@@ -23,9 +28,10 @@ def completed(**given: Value) -> Completed:
 
     A triangle that was typed out with its zeros may be a slip, and is left to be refused.
     """
-    matrices, notes = dict(given), []
+    matrices: dict[str, Any] = dict(given)
+    notes = []
     coordinates: tuple[tuple[int, int], ...] = ()
-    for name, value in given.items():
+    for name, value in list(matrices.items()):
         mirrored = False
         if isinstance(value, str | Path):
             stored = read_stored(value)
@@ -50,7 +56,7 @@ def node_and_dof(coordinate: tuple[int, int]) -> str:
 
 
 def _over(coordinates: tuple[tuple[int, int], ...], stored: Stored) -> Stored:
-    """A file of lumped masses leaves out the coordinates that have none."""
+    """Place a matrix on the given coordinates: a file of lumped masses omits the massless ones."""
     if not stored.coordinates:
         return stored
     index = {coordinate: k for k, coordinate in enumerate(coordinates)}

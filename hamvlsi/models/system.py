@@ -1,4 +1,4 @@
-"""The one form that every model lowers to. Later stages see only this."""
+"""Every model is converted to a `System`, which is all that the later stages see."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,13 +11,15 @@ from scipy.sparse import csr_array
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-MAX_PAIRS = 2_000_000  # that can be loaded
-MAX_DENSE_PAIRS = 1_500  # wherever the work needs full matrices
-ROUND_OFF = 1e-13  # a result this small beside the terms that made it is zero
+MAX_PAIRS = 2_000_000  # the largest number of q-p pairs that can be loaded
+MAX_DENSE_PAIRS = 1_500  # the limit wherever the work needs dense matrices
+ROUND_OFF = 1e-13  # a result below this fraction of the terms that made it counts as zero
 CLOSED_ORBITS = "closed orbits"  # the condition by which a model says that no start runs away
 
 
 class Function(NamedTuple):
+    """A function of one state is given by its value and its derivative."""
+
     value: Callable[[Floats], Floats]
     slope: Callable[[Floats], Floats]
 
@@ -32,13 +34,13 @@ FUNCTIONS = {
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """Non-linear terms of one form: a row for each term, and a column for each of its factors.
+    """Terms are non-linear products of one form, held with one row for each term.
 
     Row k adds weights[k] * prod_j functions[j](gains[k, j] * state[sources[k, j]]) to the rate of
     the state targets[k].
     """
 
-    functions: tuple[str, ...]  # of FUNCTIONS
+    functions: tuple[str, ...]  # keys of FUNCTIONS
     targets: Ints
     weights: Floats
     sources: Ints
@@ -56,16 +58,17 @@ class Terms:
 
 @dataclass(frozen=True, eq=False)
 class Energy:
-    """A non-linear system's H, which its flow conserves, or its potential, which never rises."""
+    """An energy is a Hamiltonian, which is conserved, or a Lyapunov function, which never rises."""
 
     name: str
     conserved: bool
-    value: Callable[[Floats], Floats]  # over the last axis, which runs over the states
-    mobility: Callable[[Floats], Floats] | None = None  # the diagonal of P in -P grad(potential)
+    value: Callable[[Floats], Floats]  # takes states along the last axis
+    # The diagonal of P, where the flow is -P times the gradient of the Lyapunov function.
+    mobility: Callable[[Floats], Floats] | None = None
 
 
 class Condition(NamedTuple):
-    """One of those under which a model has a potential, and why this network meets it or not."""
+    """A condition is one requirement for a model to have an energy, with why it holds or fails."""
 
     name: str
     holds: bool
@@ -74,13 +77,14 @@ class Condition(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Condensed:
-    """The pairs that move on their own. The others are pinned or massless, and follow from these.
+    """A condensed system keeps only the degrees of freedom that move on their own.
 
-    Their states are inward @ all the states, which in turn are outward @ theirs + offset.
+    The others are pinned or massless. The kept states are inward @ all states, and all states are
+    outward @ kept states + offset.
     """
 
     system: "System"
-    kept: Ints  # their indices among all the pairs
+    kept: Ints  # the indices of the kept q-p pairs
     inward: csr_array
     outward: csr_array
     offset: Floats
@@ -88,29 +92,30 @@ class Condensed:
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """d(state)/dt = weights @ state + inputs + its terms, in the user's units.
+    """A system is the equations d(state)/dt = weights @ state + inputs + terms, in user units.
 
-    Each state is one neuron's output, each stored weight one synapse (row: target, column:
-    source). The states come in groups, such as q[0], ..., q[n-1], then p[0], ..., p[n-1].
+    Each state is one neuron's output, and each stored weight is one synapse, whose row is its
+    target and whose column is its source. The states come in groups, such as q[0], ..., q[n-1],
+    then p[0], ..., p[n-1]. One degree of freedom, q[i] with p[i], is called a q-p pair.
     """
 
     weights: csr_array
     inputs: Floats
     groups: tuple[str, ...] = ("q", "p")
-    potentials: tuple[str, ...] = ("u", "w")  # what each group's sigmoid is applied to
+    potentials: tuple[str, ...] = ("u", "w")  # the names of each group's sigmoid inputs
     terms: tuple[Terms, ...] = ()
-    counts: tuple[int, ...] = ()  # of each group's states, where they are not all alike
-    energy: Energy | None = None  # a linear system's follows from its weights
+    counts: tuple[int, ...] = ()  # the number of states in each group, if the groups differ
+    energy: Energy | None = None  # None for a linear system, whose H follows from its weights
     exponentials: tuple[str, ...] = ()  # the user's names, if the states are logarithms of theirs
-    layers: int = 1  # how many groups, from the first, have states that each take a slot
-    ceilings: Floats | None = None  # that the states can never reach, if the model has any
+    layers: int = 1  # this many groups, from the first, have a placement slot for each state
+    ceilings: Floats | None = None  # upper bounds that a shunting model's states never reach
     conditions: tuple[Condition, ...] = ()
     condensed: Condensed | None = None
     notes: tuple[str, ...] = ()  # what was done to the user's matrices to arrive at these weights
 
     @property
     def independent(self) -> "System":
-        """Without the condensed pairs, which have neither modes nor neurons."""
+        """The system without its condensed q-p pairs, which have neither modes nor neurons."""
         return self.condensed.system if self.condensed else self
 
     @property
@@ -121,12 +126,12 @@ class System:
 
     @property
     def linear(self) -> bool:
-        """So it is known by its modes. A non-linear model whose weights are all zero is not."""
+        """Whether the model is linear. A non-linear model whose weights are all zero is not."""
         return not self.terms and not self.energy
 
     @property
     def paired(self) -> bool:
-        """Its two groups are conjugate."""
+        """Whether the states are q-p pairs: coordinates with their momenta."""
         return self.groups == ("q", "p")
 
     @property
@@ -135,21 +140,21 @@ class System:
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        """Of the groups."""
+        """The number of states in each group."""
         return self.counts or (self.size // len(self.groups),) * len(self.groups)
 
     @property
     def pairs(self) -> int:
-        """Or nodes, which are the first states: one for each slot of a placement."""
+        """The number of placement slots: the q-p pairs, or the nodes of a model that has none."""
         return sum(self.sizes[: self.layers])
 
     @property
     def names(self) -> tuple[str, ...]:
-        """Of the groups, as the user knows them."""
+        """The groups' names, as the user knows them."""
         return self.exponentials or self.groups
 
     def shown(self, states: Floats) -> Floats:
-        """The user's own values of these states."""
+        """Convert states to the user's own values, which undoes any logarithms."""
         return np.exp(states) if self.exponentials else states
 
     @property
@@ -162,17 +167,17 @@ class System:
         return self.labels_of(self.groups)
 
     def labels_of(self, names: tuple[str, ...]) -> list[str]:
-        """With these names for the groups."""
+        """Label every state, such as "q[0]", with these names for the groups."""
         sized = zip(names, self.sizes, strict=True)
         return [f"{name}[{index}]" for name, size in sized for index in range(size)]
 
     def by_group(self, values: Floats) -> dict[str, Floats]:
-        """Split the last axis, which runs over the states."""
+        """Split the last axis, which runs over the states, into the groups."""
         parts = np.split(values, np.cumsum(self.sizes[:-1]), axis=-1)
         return dict(zip(self.groups, parts, strict=True))
 
     def listed(self, state: Floats) -> dict[str, list[float]]:
-        """One state as the user knows it, by group."""
+        """List one state vector by group, in the user's own names and values."""
         parts = self.by_group(self.shown(state)).values()
         return {name: part.tolist() for name, part in zip(self.names, parts, strict=True)}
 

@@ -1,4 +1,4 @@
-"""Text files, their size limits, and the numbers in them."""
+"""This module reads text files within size limits, and parses the numbers in them."""
 
 import cmath
 import gzip
@@ -11,7 +11,8 @@ from hamvlsi.errors import InputError
 from hamvlsi.models.system import MAX_PAIRS
 
 MAX_FILE_BYTES = 500_000_000
-# A table is parsed cell by cell. These hold the largest full matrix whose modes can be found.
+# A table is parsed cell by cell, which is slow. Its limits just allow the largest dense matrix
+# whose modes can be found.
 MAX_TABLE_BYTES = 150_000_000
 MAX_CELLS = 2_500_000
 MAX_LINES = MAX_PAIRS + 1_000  # with room for headings
@@ -66,7 +67,8 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES, characters: int = -1)
 def read_table_text(path: Path, max_cells: int = MAX_CELLS) -> str:
     """The text of a table, which is refused before it is parsed if it has too many cells."""
     text = read_text(path, MAX_TABLE_BYTES)
-    # A comma may mark decimals, so it parts no words. Empty cells show only by their separators.
+    # A comma may be a decimal mark, so it does not split words here. Empty cells are counted by
+    # their separators.
     words = text.encode().translate(_GAP_OR_WORD).count(b" x")
     cells = max(words, *map(text.count, ",;\t"))
     require_table_size(path, text.count("\n"), cells, max_cells)

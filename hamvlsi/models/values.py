@@ -1,7 +1,8 @@
-"""From whatever the user has (numbers, lists, arrays, graphs, files) to checked matrices."""
+"""This module converts the user's numbers, lists, arrays, graphs and files to checked matrices."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array, diags_array, issparse
@@ -12,22 +13,56 @@ from hamvlsi.models.stored import Stored, is_triangle, real_part
 from hamvlsi.models.system import MAX_PAIRS, Floats
 from hamvlsi.models.text import as_complex
 
-# A number, a list, a NumPy or SciPy sparse array, anything with `__array__` or QuTiP's `full()`, a
-# networkx graph, or the path of a matrix file.
-Value: TypeAlias = Any
 
-ASYMMETRY_ROUND_OFF = 1e-8  # of the largest entries in their rows
-LAST_DIGIT = 1e-6  # of the entries themselves, as in single precision
+class DenseArray(Protocol):
+    """A dense array is NumPy's, or anything that NumPy can convert, such as a pandas table."""
+
+    def __array__(self) -> Any: ...
+
+
+class SparseArray(Protocol):
+    """A sparse array is any of SciPy's sparse arrays and matrices."""
+
+    def tocoo(self) -> Any: ...
+
+
+class NetworkxGraph(Protocol):
+    """A networkx graph stands for the matrix of its edges' weights."""
+
+    def adjacency(self) -> Any: ...
+
+
+class QutipOperator(Protocol):
+    """A QuTiP operator stands for its dense matrix."""
+
+    def full(self) -> Any: ...
+
+
+# A matrix or vector argument. Text is the path of a matrix file, and None leaves a key out.
+Value: TypeAlias = (
+    complex
+    | Sequence[Any]
+    | DenseArray
+    | SparseArray
+    | NetworkxGraph
+    | QutipOperator
+    | Path
+    | str
+    | None
+)
+
+ASYMMETRY_ROUND_OFF = 1e-8  # a fraction of the largest entries in the two rows
+LAST_DIGIT = 1e-6  # a fraction of the entry itself, as in single precision
 MAX_MAGNITUDE = 1e100  # so that no energy overflows
 
 
 def conform(
     matrices: dict[str, Value],
     vectors: dict[str, Value],
-    each: str = "pair",
-    symmetric: bool = True,
+    each: str,
+    symmetric: bool,
 ) -> tuple[list[csr_array], list[Floats]]:
-    """Square matrices and vectors of one size, which a lone number takes from the others."""
+    """Convert to square matrices and vectors of one size. A single number is expanded to fit."""
     arrays = {name: as_array(name, value) for name, value in (matrices | vectors).items()}
     for name, array in arrays.items():
         if name in vectors and array.ndim == 2:
@@ -56,8 +91,8 @@ def conform(
     )
 
 
-def as_array(name: str, value: Value, square: bool = True) -> Any:
-    """Finite real numbers: a dense array of no or one dimension, or a sparse one of two."""
+def as_array(name: str, value: Any, square: bool = True) -> Any:
+    """Convert to finite real numbers: a dense scalar or vector, or a sparse matrix."""
     if isinstance(value, str | Path):
         value = read_stored(value, square)
     if isinstance(value, Stored):
@@ -86,18 +121,18 @@ def as_array(name: str, value: Value, square: bool = True) -> Any:
 
 
 def as_vector(name: str, value: Value, size: int, each: str) -> Floats:
-    """`size` values, or one that stands for them all."""
+    """Convert to a vector of `size` values. A single number stands for them all."""
     array = as_array(name, value)
     if array.ndim and array.shape not in ((size,), (size, 1), (1, size)):
         raise InputError(f"{name} is {_shape(array)}. Expected {size}: one value for each {each}.")
     return array.toarray().ravel() if array.ndim == 2 else np.full(size, array)
 
 
-def as_rows(name: str, value: Value, most: int) -> Floats:
-    """A dense table, with at most `most` rows or columns. A flat list is one row."""
+def as_rows(name: str, value: Value, max_size: int) -> Floats:
+    """Convert to a dense table of at most `max_size` rows and columns. A flat list is one row."""
     array = as_array(name, value, square=False)
-    if max(array.shape, default=1) > most or np.prod(array.shape, dtype=float) > 4 * MAX_PAIRS:
-        raise InputError(f"{name} is {_shape(array)}, beyond the limit of {most:,} each way.")
+    if max(array.shape, default=1) > max_size or np.prod(array.shape, dtype=float) > 4 * MAX_PAIRS:
+        raise InputError(f"{name} is {_shape(array)}, beyond the limit of {max_size:,} each way.")
     return np.atleast_2d(array.toarray() if array.ndim == 2 else array)
 
 
@@ -108,7 +143,7 @@ def require_positive(**vectors: Floats) -> None:
             raise InputError(f"{name}{place} is {values[index]:g}. It must be above zero.")
 
 
-def _dense(name: str, value: Value) -> np.ndarray:
+def _dense(name: str, value: Any) -> np.ndarray:
     value = value.full() if hasattr(value, "full") else _numbers(name, value)
     try:
         array = np.asarray(value)
@@ -120,10 +155,10 @@ def _dense(name: str, value: Value) -> np.ndarray:
         raise InputError(f"{name} must hold only finite numbers: {error}.") from None
 
 
-def _numbers(name: str, value: Value) -> Value:
-    """Name the culprit in nested lists, where NumPy would only fail, or take true for 1."""
+def _numbers(name: str, value: Any) -> Any:
+    """Check nested lists and name the bad entry. NumPy would name none, and take true for 1."""
     if isinstance(value, str) and isinstance(number := as_complex(value.replace(" ", "")), complex):
-        return number  # TOML has no complex numbers but as text
+        return number  # TOML can hold a complex number only as text
     if isinstance(value, bool | str | dict | None):
         raise InputError(f"{name} is {value!r}. Expected a number.")
     if isinstance(value, list | tuple):
@@ -138,7 +173,7 @@ def _numbers(name: str, value: Value) -> Value:
 
 
 def _listing_hint(table: csr_array) -> str:
-    """For a table whose lines may each give the place and the value of one entry."""
+    """Advice for a table whose lines may each be one entry's indices and value, or ""."""
     if table.shape[1] not in (3, 5):
         return ""
     places = table[:, :-1].toarray()
@@ -153,7 +188,7 @@ def _listing_hint(table: csr_array) -> str:
 
 
 def _adjacency(name: str, graph: Any) -> csr_array:
-    """Edge weights (1 where there is none). Nodes that are integers go in ascending order."""
+    """A graph's edge weights, 1 where absent. Integer nodes go in ascending order."""
     import networkx as nx
 
     nodes = sorted(graph) if all(isinstance(n, int | np.integer) for n in graph) else list(graph)
@@ -183,9 +218,10 @@ def _square(name: str, array: Any, pairs: int, symmetric: bool) -> csr_array:
 
 
 def asymmetry(name: str, matrix: csr_array) -> str | None:
-    """The mirror entries that differ most, if that is by more than round-off."""
+    """Describe the two mirror entries that differ most, if by more than round-off."""
     gap = (matrix - matrix.T).tocoo()
-    # Against the entry's own row and column, so that a stiff part cannot hide a soft part's error.
+    # Each difference is compared with its own row and column, so that a stiff part cannot hide an
+    # error in a soft part.
     scale = np.sqrt((abs(matrix) + abs(matrix.T)).max(axis=1).toarray().ravel())
     if not gap.nnz:
         return None

@@ -1,4 +1,4 @@
-"""Excel's workbooks. A sheet is read by the same rules as a CSV file."""
+"""This module reads Excel workbooks. A sheet follows the same rules as a CSV file."""
 
 import warnings
 from contextlib import closing
@@ -38,7 +38,7 @@ def _has_numbers(sheet: Any) -> bool:
 
 
 def _rows(path: Path, results: Any, typed: Any) -> Rows:
-    """A formula that was never calculated stays a formula, so that it is refused by name."""
+    """A sheet's cells as text. A formula with no saved result stays, to be refused by name."""
     results.reset_dimensions()
     rows, width = {}, 0
     for number, both in enumerate(zip(results.values, typed.values, strict=True), 1):

@@ -1,50 +1,51 @@
-"""Writing a network file."""
+"""This module writes a network file that `load` reads back as the same network."""
 
 import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
+from hamvlsi.contents import digest_of
 from hamvlsi.errors import InputError
-from hamvlsi.models.file import FORMAT
-from hamvlsi.models.network import Network
+from hamvlsi.models.edges import Edges
+from hamvlsi.models.file import FORMAT, MODELS
+from hamvlsi.models.network import Definition, Network
+from hamvlsi.models.system import Floats, System
 from hamvlsi.storage import write_text
 
 _MAX_INLINE_ENTRIES = 20_000  # a larger matrix goes into a Matrix Market file beside the network's
+_SQUARE_KEYS = ("S", "T", "H", "stiffness", "mass")  # for these, a flat list is the diagonal
 
 
-def save(network: Network, folder: Path) -> Path:
-    """Write folder/NAME.toml, in the `hamiltonian` model, with every number exact."""
-    system, pairs = network.system, network.system.pairs
-    weights = system.weights
-    if not system.linear:
-        raise InputError("Only a linear network can be written in the hamiltonian model.")
-    if weights[:pairs, :pairs].count_nonzero() or weights[pairs:, pairs:].count_nonzero():
-        raise InputError("H has terms in q times p, which a file's S and T cannot hold.")
+def save(network: Network, path: Path | str) -> Path:
+    """Write the network to a path that ends in .toml, or as NAME.toml in a folder.
+
+    Every number is exact. Returns the path of the network file.
+    """
+    path = Path(path)
+    if path.suffix.lower() != ".toml" or path.is_dir():
+        path = path / f"{network.identifier}.toml"
     files: dict[str, str] = {}
 
-    def stored(key: str, matrix: csr_array) -> Any:
-        if key in "ST" and matrix.count_nonzero() == np.count_nonzero(matrix.diagonal()):
-            return (matrix.diagonal() + 0.0).tolist()
-        if matrix.shape[0] * matrix.shape[1] <= _MAX_INLINE_ENTRIES:
-            return matrix.toarray().tolist()
-        files[name := f"{network.identifier}_{key}.mtx"] = _matrix_market(matrix)
+    def stored(key: str, value: Any) -> Any:
+        if isinstance(value, Edges):
+            return value.listed()
+        if not issparse(value):
+            return value if isinstance(value, str) else value.tolist()
+        if key in _SQUARE_KEYS and value.count_nonzero() == np.count_nonzero(value.diagonal()):
+            return (value.diagonal() + 0.0).tolist()
+        if value.shape[0] * value.shape[1] <= _MAX_INLINE_ENTRIES:
+            return value.toarray().tolist()
+        files[name := f"{path.stem}_{key}.mtx"] = _matrix_market(value)
         return name
 
-    inputs = zip("IJ", system.by_group(system.inputs).values(), strict=True)
-    document = {
-        "format": FORMAT,
-        "name": network.name,
-        "model": "hamiltonian",
-        "S": stored("S", -weights[pairs:, :pairs]),
-        "T": stored("T", -weights[:pairs, pairs:]),
-        **{key: values.tolist() for key, values in inputs if values.any()},
-    }
-    start = {} if network.start is None else system.by_group(network.start)
+    model, keys = _definition(network)
+    document = {"format": FORMAT, "name": network.name, "model": model}
+    document |= {key.rstrip("_"): stored(key, value) for key, value in keys.items()}
     tables = {
-        "initial": {name: values.tolist() for name, values in start.items()},
+        "initial": {name: values.tolist() for name, values in _initial(network).items()},
         "run": {"duration": network.duration} if network.duration else {},
         "chip": network.chip.model_dump(exclude_unset=True, exclude_none=True),
         # A limit that is stated holds in the corners too, even if it equals its default.
@@ -56,15 +57,62 @@ def save(network: Network, folder: Path) -> Path:
             "offset": network.original.offset.tolist(),
         }
     sections = (f"\n[{title}]\n{_entries(table)}" for title, table in tables.items() if table)
-    files[f"{network.identifier}.toml"] = "".join(
-        ["# Written by hamvlsi.\n", _entries(document), *sections]
-    )
+    files[path.name] = "".join(["# Written by hamvlsi.\n", _entries(document), *sections])
 
-    paths = [network.output(folder, name) for name in files]
-    paths[-1].unlink(missing_ok=True)  # an old file must never be read with new matrices
-    for path, text in zip(paths, files.values(), strict=True):
-        write_text(path, text)
-    return paths[-1]
+    paths = [network.output(path.parent, name) for name in files]
+    path.unlink(missing_ok=True)  # an old file must never be read with new matrices
+    for each, text in zip(paths, files.values(), strict=True):
+        write_text(each, text)
+    return path
+
+
+def _definition(network: Network) -> Definition:
+    """The values that the network was built from or, if it is linear, its present weights."""
+    if network.definition and _still_describes(network.definition, network):
+        return network.definition
+    system, pairs = network.system, network.system.pairs
+    if not (system.linear and system.paired) or system.condensed:
+        raise InputError(
+            f"{network.name} cannot be saved: its equations or its initial state were changed "
+            "after it was built, or it was put together by hand. Build it with the "
+            f"{network.model} model's function, and save that."
+        )
+    weights = system.weights
+    if weights[:pairs, :pairs].count_nonzero() or weights[pairs:, pairs:].count_nonzero():
+        raise InputError("H has terms in q times p, which a file's S and T cannot hold.")
+    keys = {"S": -weights[pairs:, :pairs], "T": -weights[:pairs, pairs:]}
+    inputs = zip("IJ", system.by_group(system.inputs).values(), strict=True)
+    return Definition("hamiltonian", keys | {key: each for key, each in inputs if each.any()})
+
+
+def _still_describes(definition: Definition, network: Network) -> bool:
+    """Whether it builds this network again, whose system may since have been replaced."""
+    if definition.model != network.model:
+        return False
+    keys = {k: v.listed() if isinstance(v, Edges) else v for k, v in definition.keys.items()}
+    try:
+        rebuilt = MODELS[definition.model](**keys, **_initial(network))
+    except (InputError, TypeError):  # the states no longer have the model's sizes or names
+        return False
+    return _equations(rebuilt.system) == _equations(network.system)
+
+
+def _equations(system: System) -> str:
+    """A digest of the equations, which does not depend on how the weights are stored."""
+    weights = system.weights.sorted_indices().tocoo()
+    entries = np.column_stack([*weights.coords, weights.data])[weights.data != 0]
+    return digest_of([entries, system.inputs + 0.0, system.terms])
+
+
+def _initial(network: Network) -> dict[str, Floats]:
+    """The initial state, in the user's own names and values."""
+    system, start = network.system, network.start
+    if start is None:
+        return {}
+    if system.exponentials:  # exp(log(30)) is not quite 30, so prefer a short number that fits
+        short = np.array([float(f"{value:.14g}") for value in np.exp(start)])
+        start = np.where(np.log(short) == start, short, np.exp(start))
+    return dict(zip(system.names, system.by_group(start).values(), strict=True))
 
 
 def _entries(table: dict[str, Any]) -> str:

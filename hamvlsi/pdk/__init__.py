@@ -1,1 +1,1 @@
-"""Every fact about the process: SkyWater's SKY130."""
+"""What a process is, and a folder of facts for each one."""

@@ -1,72 +1,66 @@
-"""The conditions that a chip meets: how it came out of the fab, and how it is run."""
+"""Corners by their names, and those that a sweep covers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from hamvlsi.errors import InputError
-from hamvlsi.pdk.devices import BIAS_AMPS, SUPPLY_VOLTS
+from hamvlsi.pdk.process import QUANTITIES, Corner, Process
 
-# The foundry's sections. A passive one gives the resistors, then the capacitors: high or low.
-TRANSISTORS = ("tt", "ss", "ff", "sf", "fs")
-PASSIVES = ("ll", "hh", "hl", "lh")
-# By the unit that is written: the field, how many units make one of it, and the range in units.
-QUANTITIES = {
-    "C": ("celsius", 1, -40, 125),
-    "V": ("supply_volts", 1, 1.4, 2),
-    "nA": ("bias_amps", 1e9, 250, 1_000),
-}
+TEMPERATURES, BIASES = ("0C", "85C"), ("450nA", "550nA")
+SUPPLY_TOLERANCE = 0.1
 
 
-@dataclass(frozen=True)
-class Corner:
-    transistors: str = "tt"
-    passives: str | None = None  # None is nominal
-    celsius: float = 27.0
-    supply_volts: float = SUPPLY_VOLTS
-    bias_amps: float = BIAS_AMPS
-
-    def __post_init__(self) -> None:
-        if self.transistors not in TRANSISTORS or self.passives not in (None, *PASSIVES):
-            raise InputError(f"The foundry has no corner {self.transistors}, {self.passives}.")
-        for unit, (field, units, least, most) in QUANTITIES.items():
-            if not least <= (value := round(getattr(self, field) * units, 9)) <= most:
-                raise InputError(f"A corner takes {least} to {most} {unit}, not {value:g}.")
-
-    @property
-    def name(self) -> str:
-        """What is not typical, in the form that `as_corner` reads."""
-        words = [each for each in (self.transistors, self.passives) if each not in ("tt", None)]
-        for unit, (field, units, *_) in QUANTITIES.items():
-            if getattr(self, field) != getattr(TYPICAL, field):
-                words.append(f"{getattr(self, field) * units:g}{unit}")
-        return ",".join(words) or "tt"
-
-
-TYPICAL = Corner()
-
-
-def as_corner(corner: Corner | str) -> Corner:
+def as_corner(corner: Corner | str | None, process: Process) -> Corner:
     """From a name such as "ss" or "ss,hh,85C,1.62V,450nA". What is left out is typical."""
-    if isinstance(corner, Corner):
-        return corner
+    if not isinstance(corner, str):
+        return corner or process.typical
     fields: dict[str, Any] = {}
-    for word in re.split(r"[,_]", str(corner)):
-        field, value = _read_word(word.strip())
+    for word in re.split(r"[,_]", corner):
+        field, value = _read_word(word.strip(), process)
         if field in fields:
             raise InputError(f"The corner {corner!r} gives its {field.split('_')[0]} twice.")
         fields[field] = value
-    return Corner(**fields)
+    return replace(process.typical, **fields)
 
 
-def _read_word(word: str) -> tuple[str, Any]:
-    if word.lower() in TRANSISTORS + PASSIVES:
-        return "transistors" if word.lower() in TRANSISTORS else "passives", word.lower()
-    for unit, (field, units, *_) in QUANTITIES.items():
+def single_variations(process: Process) -> tuple[Corner, ...]:
+    """The typical corner, and then each variation alone."""
+    names = process.transistor_corners + process.passive_corners
+    names += TEMPERATURES + _supplies(process) + BIASES
+    return tuple(as_corner(name, process) for name in names)
+
+
+def combined_variations(process: Process) -> tuple[Corner, ...]:
+    """An orthogonal array: every two variations meet in all their extremes, equally often."""
+    transistors, passives = process.transistor_corners[1:], process.passive_corners
+    rows = (
+        (
+            transistors[2 * a + b],
+            passives[2 * c + d],
+            TEMPERATURES[a ^ c],
+            _supplies(process)[b ^ d],
+            BIASES[a ^ b ^ c],
+        )
+        for a, b, c, d in product((0, 1), repeat=4)
+    )
+    return tuple(as_corner(",".join(row), process) for row in rows)
+
+
+def _supplies(process: Process) -> tuple[str, ...]:
+    return tuple(f"{process.supply_volts * (1 + way * SUPPLY_TOLERANCE):g}V" for way in (-1, 1))
+
+
+def _read_word(word: str, process: Process) -> tuple[str, Any]:
+    transistors, passives = process.transistor_corners, process.passive_corners
+    if word.lower() in transistors + passives:
+        return "transistors" if word.lower() in transistors else "passives", word.lower()
+    for unit, (field, units) in QUANTITIES.items():
         if number := re.fullmatch(rf"(?i)([-+]?\d+(?:\.\d*)?) ?{unit}", word):
             return field, float(number[1]) / units
     raise InputError(
         f"Unknown corner: {word!r}. Join with commas any of: the transistors "
-        f"({', '.join(TRANSISTORS)}), the resistors and capacitors ({', '.join(PASSIVES)}), a "
-        "temperature (85C), a supply (1.62V) and a bias (450nA)."
+        f"({', '.join(transistors)}), the resistors and capacitors ({', '.join(passives)}), a "
+        f"temperature (85C), a supply ({_supplies(process)[0]}) and a bias (450nA)."
     )

@@ -8,12 +8,12 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from hamvlsi.dynamics.basins import NO_REST, Basins
+from hamvlsi.dynamics.basins import UNSETTLED, Basins
 from hamvlsi.models.network import Network
 from hamvlsi.report.picture import save_picture
 
-MOST_NAMED = 16
-MOST_SIGNS = 24  # nodes, for a legend to spell out an equilibrium
+MAX_NAMED = 16
+MAX_SIGNS = 24  # the legend gives an equilibrium's signs for up to this many nodes
 
 
 def draw_basins(path: Path, network: Network, basins: Basins) -> None:
@@ -21,7 +21,7 @@ def draw_basins(path: Path, network: Network, basins: Basins) -> None:
     ends, which, areas = np.unique(basins.ends, return_inverse=True, return_counts=True)
     palette = [*colormaps["Set3"](np.r_[0:8, 9:12])[:, :3], *colormaps["Set2"](np.arange(7))[:, :3]]
     colours = np.resize(palette, (len(ends), 3))
-    colours[ends == NO_REST] = to_rgb("0.75")
+    colours[ends == UNSETTLED] = to_rgb("0.75")
     figure = Figure(figsize=(10, 6.5), layout="constrained")
     axes = figure.subplots()
     extent = (*basins.across[[0, -1]], *basins.up[[0, -1]])
@@ -30,12 +30,12 @@ def draw_basins(path: Path, network: Network, basins: Basins) -> None:
     axes.set(xlabel=system.labels[a], ylabel=system.labels[b], xlim=extent[:2], ylim=extent[2:])
 
     keys = []
-    for index in np.sort(np.argsort(-areas, kind="stable")[:MOST_NAMED]):
+    for index in np.sort(np.argsort(-areas, kind="stable")[:MAX_NAMED]):
         end, label = ends[index], "does not settle"
-        if end != NO_REST:
+        if end != UNSETTLED:
             state = found.states[end]
             label = f"{end}: {found.kinds[end]}"
-            if system.pairs <= MOST_SIGNS:
+            if system.pairs <= MAX_SIGNS:
                 signs = np.sign(state[: system.pairs]).astype(int)
                 label += "  " + "".join("0+\N{MINUS SIGN}"[sign] for sign in signs)
             axes.plot(state[a], state[b], "o", color=colours[index], mec="black", markersize=9)

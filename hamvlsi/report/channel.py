@@ -13,9 +13,9 @@ from hamvlsi.routing import Cost, Placement, Wiring
 from hamvlsi.routing.cost import cut_widths, wire_ends
 from hamvlsi.storage import replacing
 
-MOST_WIRES = 2_000  # more would only fill the channel with ink
-MOST_MARKED = 200  # pairs
-# In pixels of the drawing, which is halved at the end to smooth its lines.
+MAX_WIRES = 2_000  # more would only fill the channel with ink
+MAX_MARKED = 200  # neurons are marked for up to this many q-p pairs
+# These are in pixels of the drawing, which is halved at the end to smooth its lines.
 WIDTH, MARGIN, TITLE, DEPTH, FOOT, PROFILE = 2400, 60, 110, 440, 70, 100
 ACROSS, UPRIGHT, ALONG, SHADE, INK = "#c8553d", "#ecc4bb", "#2a6f97", "#b8c0c8", "#222222"
 NEURONS = "#222222", "#ffffff"
@@ -34,12 +34,12 @@ def draw_channels(
     rows: Sequence[str],
     labels: Sequence[str] | None = None,
 ) -> None:
-    """One channel for each placement, one above the other."""
+    """Draw a channel for each placement, one above the other."""
     height = TITLE + DEPTH + FOOT + PROFILE
     image = Image.new("RGB", (WIDTH, height * len(panels) + TITLE), "white")
     pen = ImageDraw.Draw(image)
     wires = len(wiring.ends)
-    chosen = np.random.default_rng(0).permutation(wires)[:MOST_WIRES]
+    chosen = np.random.default_rng(0).permutation(wires)[:MAX_WIRES]
     shown = Wiring(wiring.pairs, wiring.ends[np.sort(chosen)])
     most_tracks = max(1, *(panel.cost.tracks for panel in panels))
     for index, (title, placement, cost) in enumerate(panels):
@@ -52,14 +52,14 @@ def draw_channels(
         _draw_wires(pen, shown, placement, top)
         cuts = cut_widths(wire_ends(wiring, placement)[0], wiring.pairs)
         _draw_profile(pen, cuts / most_tracks, (index + 1) * height)
-        if wiring.pairs <= MOST_MARKED:
+        if wiring.pairs <= MAX_MARKED:
             _draw_neurons(pen, placement, labels, top)
     first, second = rows
     key = "Red: wires across the channel. Blue: wires within a row. Grey: tracks in use."
-    if wiring.pairs <= MOST_MARKED:
+    if wiring.pairs <= MAX_MARKED:
         key += f" \N{BLACK CIRCLE} {first}, \N{WHITE CIRCLE} {second}."
-    if wires > MOST_WIRES:
-        key += f" A sample of {MOST_WIRES:,} of the {wires:,} wires is drawn."
+    if wires > MAX_WIRES:
+        key += f" A sample of {MAX_WIRES:,} of the {wires:,} wires is drawn."
     pen.text((MARGIN, image.height - MARGIN), key, INK, _font(28))
     signature = PngImagePlugin.PngInfo()
     signature.add_text("Software", "hamvlsi")
@@ -79,19 +79,19 @@ def _draw_wires(pen: ImageDraw.ImageDraw, wiring: Wiring, placement: Placement, 
         if y0 != y1:
             pen.line([x0, y0, x1, y1], ACROSS if span > 8 else UPRIGHT, width)
         else:
-            # Deeper for longer, so that an arc inside another does not seem to cross it.
+            # A longer arc is deeper, so that an arc inside it does not seem to cross it.
             depth = 0.48 * DEPTH * (span / longest) ** 0.7 * (1 if y0 == top else -1)
             arc = (x0 + x1 + span * np.cos(angles)) / 2, y0 + depth * np.sin(angles)
             pen.line(np.column_stack(arc).ravel().tolist(), ALONG, width)
 
 
-def _draw_profile(pen: ImageDraw.ImageDraw, shares: np.ndarray, base: int) -> None:
-    """A bar for each gap between slots, or for the widest of those that share a pixel."""
-    xs, firsts = np.unique(_centres(len(shares)).round(), return_index=True)
-    for (left, right), share in zip(
-        pairwise(xs), np.maximum.reduceat(shares, firsts), strict=False
+def _draw_profile(pen: ImageDraw.ImageDraw, fractions: np.ndarray, base: int) -> None:
+    """A bar for each gap between slots, or for the widest of those that fall in one pixel."""
+    xs, firsts = np.unique(_centres(len(fractions)).round(), return_index=True)
+    for (left, right), fraction in zip(
+        pairwise(xs), np.maximum.reduceat(fractions, firsts), strict=False
     ):
-        pen.rectangle([left, base - PROFILE * share, right, base], SHADE)
+        pen.rectangle([left, base - PROFILE * fraction, right, base], SHADE)
 
 
 def _draw_neurons(
@@ -115,7 +115,7 @@ def _centres(pairs: int) -> np.ndarray:
 
 
 def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Matplotlib's own, so that this picture matches the others."""
+    """The font is Matplotlib's own, so that this picture matches the others."""
     package = find_spec("matplotlib")
     assert package and package.origin
     return ImageFont.truetype(

@@ -10,7 +10,7 @@ from hamvlsi.models.system import Floats
 from hamvlsi.report.picture import save_picture
 from hamvlsi.variation.fitting import Trace
 
-MOST_STATES = 16
+MAX_STATES = 16
 
 
 def draw_measured(
@@ -22,7 +22,7 @@ def draw_measured(
     fitted: Sequence[Floats] | None,
 ) -> None:
     """`rate` is the traces' unit of time, per second. Each start has a colour."""
-    states = sorted({each.state for each in traces})[:MOST_STATES]
+    states = sorted({each.state for each in traces})[:MAX_STATES]
     rows = math.ceil(len(states) / 2)
     figure = Figure(figsize=(12, 1.5 + 1.6 * rows), layout="constrained")
     grid = figure.subplots(rows, 2, sharex=True, squeeze=False)
@@ -34,7 +34,7 @@ def draw_measured(
             drawn.set(ylabel=labels[trace.state])
             if fitted:
                 drawn.plot(times, fitted[k], color="black", linewidth=0.5)
-    figure.supxlabel("ms after the release" + "; the black lines are the fit" * bool(fitted))
-    figure.supylabel("share of the full scale")
+    figure.supxlabel("ms after the release" + ("; the black lines are the fit" if fitted else ""))
+    figure.supylabel("fraction of full scale")
     figure.suptitle(title)
     save_picture(figure, path)

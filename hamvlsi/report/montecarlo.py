@@ -1,5 +1,6 @@
-"""The picture of a Monte Carlo run: each figure's spread against its limit, and the causes."""
+"""The table of a Monte Carlo run, and its picture: each figure's spread, and the causes."""
 
+import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,19 @@ from matplotlib.ticker import PercentFormatter
 
 from hamvlsi.models.system import Floats
 from hamvlsi.report.picture import save_picture
+from hamvlsi.results.montecarlo import MonteCarlo
+from hamvlsi.storage import write_text
 
 TITLES = {
     "chip_error": "chip error: mismatch, noise and wiring together",
     "frequency_error": "frequency error of the worst mode",
     "min_q": "Q of the worst mode",
-    "offset": "offset of the worst state, of its range",
+    "offset": "offset of the worst state, as a fraction of its range",
     "trajectory_error": "trajectory error",
 }
 BINS = 40
 Q_RANGE = (0.1, 1e7)
-MOST_CAUSES = 12
+MAX_CAUSES = 12
 GOOD, BAD = "tab:blue", "tab:red"
 
 
@@ -40,13 +43,13 @@ def draw_montecarlo(path: Path, facts: Mapping[str, Any], figures: Mapping[str, 
         _spreads(next(axes), "mode", "frequency error", errors, limits["frequency_error"])
     else:
         _spreads(next(axes), "state", "final value", list(facts["final_states"].values()))
-    causes = sorted(facts["causes"], key=lambda cause: -cause["share"])[:MOST_CAUSES]
+    causes = sorted(facts["causes"], key=lambda cause: -cause["share"])[:MAX_CAUSES]
     causes = [cause for cause in facts["causes"] if cause in causes][::-1]
     colours = {check: f"C{k}" for k, check in enumerate(facts["lost"])}
     bars = next(axes)
     labels = [f"{cause['check'].replace('_', ' ')}: {cause['devices']}" for cause in causes]
     bars.barh(labels, [c["share"] for c in causes], color=[colours[c["check"]] for c in causes])
-    bars.set(xlabel="share of the figure")
+    bars.set(xlabel="contribution to the figure")
     bars.xaxis.set_major_formatter(PercentFormatter(1))
     low, high = facts["yield_interval"]
     figure.suptitle(
@@ -87,3 +90,13 @@ def _spreads(
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         for side in (-limit, limit):
             axes.axhline(side, color="black", linestyle="dashed", linewidth=1)
+
+
+def write_montecarlo(result: MonteCarlo, picture: Path, table: Path) -> None:
+    figures = {name: each for name, each in result.trials.figures.items() if each.ndim == 1}
+    columns = {"trial": result.trials.numbers, "passed": result.scores <= 1} | figures
+    title = f"# Written by hamvlsi: design {result.circuit.design.hash}, seed {result.seed}\n"
+    rows, text = np.transpose(list(columns.values())), io.StringIO()
+    np.savetxt(text, rows, "%.8g", ",", header=title + ",".join(columns), comments="")
+    write_text(table, text.getvalue())
+    draw_montecarlo(picture, result.to_json(), figures)

@@ -8,10 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from hamvlsi.report.picture import save_picture
-
-
-def settings_text(sizing: float, copies: int) -> str:
-    return f"a sizing of {sizing:g}" + f" in {copies} copies" * (copies > 1)
+from hamvlsi.variation.sizing_search import settings_text
 
 
 def draw_curve(path: Path, facts: Mapping[str, Any]) -> None:
@@ -21,13 +18,16 @@ def draw_curve(path: Path, facts: Mapping[str, Any]) -> None:
     areas_mm2 = [point["area_um2"] / 1e6 for point in curve]
     axes.plot(areas_mm2, [point["yield"] for point in curve], color="0.75", linewidth=1)
     for point, area in zip(curve, areas_mm2, strict=True):
-        share, (low, high) = point["yield"], point["interval"]
+        yield_, (low, high) = point["yield"], point["interval"]
         chosen = facts["passed"] and point["design_hash"] == facts["design_hash"]
         colour = "tab:green" if chosen else "tab:blue" if point["fits"] else "tab:red"
-        axes.errorbar(area, share, [[share - low], [high - share]], fmt="o", color=colour)
-        label = f"{point['sizing']:g}" + f" x {point['copies']}" * (point["copies"] > 1)
-        label += ", too large" * (not point["fits"])
-        axes.annotate(label, (area, share), xytext=(6, -11), textcoords="offset points")
+        axes.errorbar(area, yield_, [[yield_ - low], [high - yield_]], fmt="o", color=colour)
+        label = f"{point['sizing']:g}"
+        if point["copies"] > 1:
+            label += f" x {point['copies']}"
+        if not point["fits"]:
+            label += ", too large"
+        axes.annotate(label, (area, yield_), xytext=(6, -11), textcoords="offset points")
     axes.axhline(facts["wanted_yield"], color="tab:green", linestyle="--", label="wanted")
     axes.axhline(facts["ceiling"], color="0.4", linestyle=":", label="the most that area buys")
     outcome = settings_text(facts["sizing"], facts["copies"]) if facts["passed"] else "no sizing"

@@ -7,7 +7,7 @@ HALF_WIDTH = 140
 
 
 def xschem_symbol(name: str, ports: Sequence[str]) -> str:
-    """A primitive: xschem writes its call, and the bench includes NAME.spice.
+    """The symbol is a primitive: xschem writes its call, and the testbench includes NAME.spice.
 
     `@pinlist` keeps the order in which the pins are written here, which is the subcircuit's.
     """

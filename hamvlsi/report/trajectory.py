@@ -1,4 +1,4 @@
-"""The picture of an ideal run."""
+"""The table and the picture of an ideal trajectory."""
 
 from pathlib import Path
 
@@ -8,16 +8,18 @@ from matplotlib.figure import Figure
 from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats
 from hamvlsi.report.picture import save_picture
+from hamvlsi.report.waveforms import write_waveforms
+from hamvlsi.results.simulation import Simulation
 
-MOST_PAIRS = 6  # more lines than this cannot be told apart
-MOST_LINES = 12
+MAX_PAIRS = 6  # more lines than this cannot be told apart
+MAX_LINES = 12
 
 
 def draw_pairs(path: Path, network: Network, times: Floats, groups: dict[str, Floats]) -> None:
-    """The liveliest pairs against time, and their phase portraits, in two sets of variables."""
+    """Plot the q-p pairs that move most, as states and as input voltages, with phase portraits."""
     pairs, names = network.system.pairs, list(groups)
     swings = np.max([np.ptp(groups[name], axis=0) for name in names[2:]], axis=0)
-    shown = _liveliest(swings, MOST_PAIRS)
+    shown = _largest_swings(swings, MAX_PAIRS)
     figure = Figure(figsize=(12, 8), layout="constrained")
     halves = figure.subfigures(2, squeeze=False)[:, 0]
     for half, (first, second) in zip(halves, (names[:2], names[2:]), strict=True):
@@ -31,11 +33,11 @@ def draw_pairs(path: Path, network: Network, times: Floats, groups: dict[str, Fl
         axes[second].set_xlabel("time")
         lines = axes["phase"].plot(*columns, linewidth=0.8)
         axes["phase"].set(xlabel=first, ylabel=second)
-    labels = [f"pair {pair}" for pair in shown]
-    figure.legend(lines, labels, loc="outside lower center", ncols=MOST_PAIRS, frameon=False)
+    labels = [f"q-p pair {pair}" for pair in shown]
+    figure.legend(lines, labels, loc="outside lower center", ncols=MAX_PAIRS, frameon=False)
     title = f"{network.identifier}: the ideal motion"
     if len(shown) < pairs:
-        title += f" of the {len(shown)} pairs that move most, out of {pairs}"
+        title += f" of the {len(shown)} q-p pairs that move most, out of {pairs}"
     figure.suptitle(title)
     save_picture(figure, path)
 
@@ -43,17 +45,17 @@ def draw_pairs(path: Path, network: Network, times: Floats, groups: dict[str, Fl
 def draw_nodes(
     path: Path, network: Network, times: Floats, groups: dict[str, Floats], energy: Floats | None
 ) -> None:
-    """Each group of states against time, and the potential if there is one."""
+    """Plot each group of states against time, and the Lyapunov function if there is one."""
     rows = len(groups) + (energy is not None)
     figure = Figure(figsize=(11, 1 + 2.6 * rows), layout="constrained")
     panels = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
     for axes, (name, values) in zip(panels, groups.items(), strict=False):
-        shown = _liveliest(np.ptp(values, axis=0), MOST_LINES)
+        shown = _largest_swings(np.ptp(values, axis=0), MAX_LINES)
         for rank, k in enumerate(shown):  # dashes let a line show through its equal
             dashes = ("-", "--", "-.", ":")[rank % 4]
             axes.plot(times, values[:, k], dashes, linewidth=1.4, label=f"{name}[{k}]")
         some = f"{len(shown)} of {values.shape[1]:,}" if len(shown) < values.shape[1] else None
-        columns = 1 + (len(shown) > MOST_LINES // 2)
+        columns = 1 + (len(shown) > MAX_LINES // 2)
         axes.legend(
             loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, title=some, ncols=columns
         )
@@ -66,5 +68,32 @@ def draw_nodes(
     save_picture(figure, path)
 
 
-def _liveliest(swings: Floats, most: int) -> np.ndarray:
+def _largest_swings(swings: Floats, most: int) -> np.ndarray:
     return np.sort(np.argsort(-swings, kind="stable")[:most])
+
+
+def write_simulation(simulation: Simulation, folder: Path) -> dict[str, str]:
+    """Write its table and its picture. Returns their names, by JSON key."""
+    network, times, energy = simulation.network, simulation.times, simulation.energy
+    endings = {"csv": "ideal.csv", "plot": "ideal.png"}
+    if network.original:
+        endings["original_csv"] = "original.csv"
+    files = {key: f"{network.identifier}_{ending}" for key, ending in endings.items()}
+    paths = {key: network.output(folder, name) for key, name in files.items()}
+
+    groups = simulation.groups
+    last = {} if energy is None else {simulation.energy_name: energy}
+    columns = np.column_stack([*groups.values(), *last.values()])
+    write_waveforms(paths["csv"], times, [*_labels(groups), *last], columns)
+    if network.original:
+        original = network.original.apply(simulation.states)
+        write_waveforms(paths["original_csv"], times, network.original.original_labels, original)
+    if network.system.paired:
+        draw_pairs(paths["plot"], network, times, groups)
+    else:
+        draw_nodes(paths["plot"], network, times, groups, energy)
+    return files
+
+
+def _labels(groups: dict[str, Floats]) -> list[str]:
+    return [f"{name}[{k}]" for name, values in groups.items() for k in range(values.shape[1])]

@@ -12,15 +12,15 @@ from hamvlsi.models.system import Floats, System
 from hamvlsi.report.picture import save_picture
 from hamvlsi.verification.verdict import Verdict
 
-MOST_LINES = 6  # more lines than this cannot be told apart
-MOST_POINTS = 4_000
+MAX_LINES = 6  # more lines than this cannot be told apart
+MAX_POINTS = 4_000
 IDEAL: dict[str, Any] = {"color": "black", "linewidth": 0.6, "linestyle": (0, (4, 3))}
 
 
 def draw_verification(path: Path, network: Network, verdict: Verdict, corner: str) -> None:
     assert verdict.transient is not None
     system, comparison = network.system, verdict.transient.comparison
-    some = slice(None, None, 1 + len(comparison.times) // MOST_POINTS)
+    some = slice(None, None, 1 + len(comparison.times) // MAX_POINTS)
     times, circuit, ideal = comparison.times[some], comparison.circuit[some], comparison.ideal[some]
     labels, shown = system.labels_of(system.names), _most_moving(system, ideal)
 
@@ -55,9 +55,9 @@ def draw_verification(path: Path, network: Network, verdict: Verdict, corner: st
 
 
 def _most_moving(system: System, motion: Floats) -> list[np.ndarray]:
-    """A few states of each group. Those of pairs go together."""
+    """The few states of each group that move most. A q and its p are chosen together."""
     swings = system.by_group(np.ptp(motion, axis=0)).values()
-    chosen = [np.sort(np.argsort(-each, kind="stable")[:MOST_LINES]) for each in swings]
+    chosen = [np.sort(np.argsort(-each, kind="stable")[:MAX_LINES]) for each in swings]
     states = system.by_group(np.arange(system.size, dtype=float)).values()
     picks = chosen[:1] * 2 if system.paired else chosen
     return [group[pick].astype(int) for group, pick in zip(states, picks, strict=True)]

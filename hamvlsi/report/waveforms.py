@@ -11,34 +11,32 @@ from hamvlsi.models.system import Floats
 from hamvlsi.storage import replacing
 
 if TYPE_CHECKING:
-    from hamvlsi.verification.figures import Comparison
+    from hamvlsi.verification.figures import TrajectoryComparison
 
 
 def write_waveforms(
     path: Path, times: Floats, headings: Sequence[str], columns: Floats, digits: int = 15
 ) -> None:
-    """A row for each time."""
+    """Write a table with a row for each time."""
     with replacing(path) as scratch:
         header = ",".join(["t", *headings])
         np.savetxt(scratch, np.c_[times, columns], f"%.{digits}g", ",", header=header, comments="")
 
 
 def write_comparison(
-    path: Path, labels: Sequence[str], comparison: "Comparison", original: StateMap | None = None
+    path: Path,
+    labels: Sequence[str],
+    comparison: "TrajectoryComparison",
+    original: StateMap | None = None,
 ) -> None:
-    """The circuit's states and then the ideal ones, in the user's units.
+    """Write the circuit's states and then the ideal ones, in the user's units.
 
     With the `original` of a reduced network, both follow again as the states before reduction.
     """
     headings = [*labels, *(f"ideal {label}" for label in labels)]
     columns = [comparison.circuit, comparison.ideal]
     if original:
-        before = [f"original {label}" for label in original_labels(original)]
+        before = [f"original {label}" for label in original.original_labels]
         headings += [*before, *(f"ideal {label}" for label in before)]
         columns += [original.apply(each) for each in columns]
     write_waveforms(path, comparison.times, headings, np.hstack(columns), 9)
-
-
-def original_labels(state_map: StateMap) -> list[str]:
-    """Of the states that the map leads back to."""
-    return [f"{name}[{k}]" for name in "qp" for k in range(len(state_map.offset) // 2)]

@@ -1,4 +1,4 @@
-"""Placing pairs of neurons along the channel, and what its wires then cost."""
+"""This package orders the neurons along the routing channel, and counts what the wires cost."""
 
 from hamvlsi.routing.cost import Cost, score
 from hamvlsi.routing.group import SymplecticPermutation

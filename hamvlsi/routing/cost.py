@@ -1,24 +1,26 @@
-"""What a placement costs, counted exactly in O(m log m) for m wires."""
+"""This module counts a placement's cost exactly, in O(m log m) for m wires."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from hamvlsi.errors import InputError
-from hamvlsi.models.system import System
-from hamvlsi.routing.placement import Ints, Placement
+from hamvlsi.models.system import Ints, System
+from hamvlsi.routing.placement import Placement
 from hamvlsi.routing.wiring import Wiring
 
 
 @dataclass(frozen=True)
 class Cost:
+    """A cost measures the wiring in the routing channel for one placement."""
+
     crossings: int
     wire_length: int  # in slots
     tracks: int  # the most wires that pass between two neighbouring slots
     area: int  # slots times tracks: the channel in units of slot pitch times track pitch
 
     def rank(self, objective: str) -> tuple[int, int]:
-        """Less is better: the objective, and crossings where that ties."""
+        """A sort key, lower being better: the objective, and then the crossings to break a tie."""
         return getattr(self, objective), self.crossings
 
 
@@ -54,7 +56,7 @@ def cut_widths(slots: Ints, pairs: int) -> Ints:
 
 
 def _alternations(chords: Ints) -> int:
-    """How many two chords have ends that alternate: one starts inside the other, and leaves it."""
+    """Count the chords that cross: one starts inside another and ends outside it."""
     chords = np.sort(chords, axis=1)
     starts, stops = chords[np.lexsort(chords.T[::-1])].T
     start_inside = np.searchsorted(starts, stops) - np.searchsorted(starts, starts, side="right")

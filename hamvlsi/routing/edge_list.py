@@ -1,4 +1,4 @@
-"""Edge lists: a line for each edge, with its two nodes and perhaps a weight."""
+"""This module reads edge lists: one edge a line, with its two nodes and perhaps a weight."""
 
 import csv
 import re
@@ -8,13 +8,14 @@ from collections.abc import Collection
 from pathlib import Path
 
 from hamvlsi.errors import InputError
+from hamvlsi.models.delimited import Rows
 from hamvlsi.models.text import as_number, read_text
 
-Rows = dict[int, list[str]]  # cells, by line number
-Edge = tuple[str, str, bool]  # two nodes, and whether they are joined: a weight of zero does not
+# An edge is two nodes and whether they are joined. A weight of zero means that they are not.
+Edge = tuple[str, str, bool]
 
 _OPENING_CHARACTERS = 100_000
-_MOST_COLUMNS = 200  # of an edge list
+_MAX_COLUMNS = 200  # a file with more columns is a matrix, not an edge list
 _ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2"))
 _ATTRIBUTES = re.compile(r"""\s\{(?:.*['"]weight['"]: ([^,}]+))?.*\}$""")  # as networkx writes
 _WHOLE = re.compile(r"\d+(\.\d*)?[eE][-+]\d+|\d+(\.0*)?")
@@ -25,10 +26,10 @@ _WORD = re.compile(r'"([^"]*)"|(\S+)')
 
 
 def is_wide(path: Path) -> bool:
-    """A line near the top has so many numbers that this is a matrix, perhaps too large to parse."""
+    """Whether an early line has so many numbers that the file must be a matrix."""
     lines = read_text(path, characters=_OPENING_CHARACTERS).split("\n")
     cells = (re.split(r"[\s,;]+", line) for line in lines if not _COMMENT.match(line))
-    return any(sum(as_number(cell) is not None for cell in each) > _MOST_COLUMNS for each in cells)
+    return any(sum(as_number(cell) is not None for cell in each) > _MAX_COLUMNS for each in cells)
 
 
 def read_rows(path: Path) -> Rows:
@@ -39,7 +40,7 @@ def read_rows(path: Path) -> Rows:
     }
     if not lines:
         raise InputError(f"{path} holds no edges. Give two nodes on each line.")
-    # The mark that most lines have: names may hold the others.
+    # The separator is the mark that most lines have, since names may contain the others.
     counts = {mark: sum(mark in line for line in lines.values()) for mark in "\t;,|"}
     separator = next((mark for mark in counts if 2 * counts[mark] > len(lines)), None)
     rows = {}
@@ -113,7 +114,7 @@ def edges_of(path: Path, rows: Rows) -> tuple[list[Edge], list[str]]:
 
 
 def _node(cell: str) -> str:
-    """One spelling for each name: NumPy saves node 3 as 3.0e+00."""
+    """Give each node's name one spelling: NumPy saves node 3 as 3.0e+00."""
     if cell.isascii() and cell.isdecimal():
         return cell
     if _WHOLE.fullmatch(cell) and float(cell).is_integer():
@@ -122,7 +123,7 @@ def _node(cell: str) -> str:
 
 
 def _doubts(nodes: Collection[str]) -> list[str]:
-    """Names that are kept as they are, but may be slips."""
+    """Notes on names that are kept as they are, but may be typing errors."""
     words = [node for node in nodes if as_number(node) is None]
     if 0 < 2 * len(words) < len(nodes):
         return [f"'{words[0]}' was taken as a node, though most nodes are numbers."]

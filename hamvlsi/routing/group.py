@@ -1,4 +1,4 @@
-"""The signed permutations that are symplectic: a group of 4**n n! elements."""
+"""The symplectic signed permutations reorder and turn q-p pairs. There are 4**n n! of them."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -14,10 +14,14 @@ from hamvlsi.routing.placement import Placement
 
 @dataclass(frozen=True)
 class SymplecticPermutation:
-    """Give pair i `turns[i]` quarter turns (q, p) -> (p, -q), then make pair `order[k]` pair k."""
+    """A symplectic permutation relabels the states and leaves the dynamics as they are.
+
+    It gives q-p pair i `turns[i]` quarter turns (q, p) -> (p, -q), and then renumbers pair
+    `order[k]` as pair k.
+    """
 
     order: tuple[int, ...]
-    turns: tuple[int, ...]  # 0 to 3, by the pair's old index
+    turns: tuple[int, ...]  # 0 to 3, by the q-p pair's old index
 
     def __post_init__(self) -> None:
         turns = np.asarray(self.turns)
@@ -37,7 +41,7 @@ class SymplecticPermutation:
 
     @property
     def placement(self) -> Placement:
-        """Where it puts the neurons. A half turn changes only signs."""
+        """The placement that this element gives the neurons. A half turn changes only signs."""
         return Placement.of(self.order, np.mod(self.turns, 2))
 
     @property
@@ -50,7 +54,7 @@ class SymplecticPermutation:
         return csr_array((signs, (np.arange(2 * pairs), columns)))
 
     def __matmul__(self, first: "SymplecticPermutation") -> "SymplecticPermutation":
-        """`first`, and then this one, as with their matrices."""
+        """Compose as matrices do: apply `first`, and then this one."""
         self._require(2 * len(first.order))
         order = np.take(first.order, self.order)
         turns = np.take(self.turns, first.placement.slots) + first.turns
@@ -68,7 +72,7 @@ class SymplecticPermutation:
         return replace(system, weights=csr_array(matrix @ system.weights @ matrix.T), inputs=inputs)
 
     def apply_to_states(self, states: ArrayLike) -> Floats:
-        """One state or a trajectory, whose last axis runs over (q, p).
+        """Map one state or a trajectory, whose last axis runs over (q, p).
 
         The sigmoids are odd, so where f and g are the same this serves for (u, w) too.
         """

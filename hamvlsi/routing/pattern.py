@@ -1,4 +1,4 @@
-"""Whatever the user has (a network, a matrix, a graph, or a file of one), as a pattern to route."""
+"""This module converts a network, a matrix, a graph or a file of one to a pattern to route."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -23,13 +23,15 @@ _GRAPHML = (".graphml", ".xml")
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
+    """A pattern is a network of which only the connections matter, with its nodes' names."""
+
     network: Network
-    labels: tuple[str, ...] | None = None  # of each pair, where it came from a node of a graph
-    notes: tuple[str, ...] = ()  # on how it was read
+    labels: tuple[str, ...] | None = None  # each q-p pair's name, if it came from a node of a graph
+    notes: tuple[str, ...] = ()  # says how the source was read
 
 
 def as_pattern(source: Any) -> Pattern:
-    """A bare matrix or graph is the pattern of S, with T the identity."""
+    """Convert a source to a pattern. A bare matrix or graph is S, with T the identity."""
     if isinstance(source, Pattern):
         return source
     if isinstance(source, Network):
@@ -42,7 +44,7 @@ def as_pattern(source: Any) -> Pattern:
 
 
 def _from_network(network: Network) -> Pattern:
-    """A condensed pair has no neurons to place, and the labels give the others' own indices."""
+    """Drop the condensed q-p pairs, which have no neurons. Labels keep the others' old indices."""
     system = network.system
     if not system.condensed:
         return Pattern(network, notes=system.notes)
@@ -93,12 +95,14 @@ def _from_graph(graph: Any) -> Pattern:
     if not len(graph):
         raise InputError("The graph has no nodes.")
     edges = (edge[:2] for edge in graph.edges(data="weight") if edge[2] != 0)
-    notes = ["S is symmetric, so each directed edge counts both ways."] * graph.is_directed()
+    notes = []
+    if graph.is_directed():
+        notes.append("S is symmetric, so each directed edge counts both ways.")
     return _from_edges(list(graph), edges, notes)
 
 
 def _from_edges(nodes: list[Any], edges: Iterable[Sequence[Any]], notes: list[str]) -> Pattern:
-    """Nodes that are all whole numbers go in ascending order, and others as they came."""
+    """Build a pattern. Nodes keep their order, unless all are whole numbers, which are sorted."""
     if all(re.fullmatch(r"[-+]?\d{1,30}", str(node)) for node in nodes):
         nodes = sorted(nodes, key=int)
     index = {node: pair for pair, node in enumerate(nodes)}

@@ -1,28 +1,31 @@
-"""Where each pair sits along the channel, and which way up."""
+"""This module defines where each q-p pair sits along the routing channel, and which way up."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from hamvlsi.errors import InputError
-
-Ints = NDArray[np.int64]
+from hamvlsi.models.system import Ints
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Slot k holds pair `order[k]`: q above and p below, or the reverse if the pair is turned."""
+    """A placement assigns each q-p pair of neurons to a slot along the routing channel.
 
-    order: tuple[int, ...]  # the pair at each slot
+    Slot k holds pair `order[k]`, with q above the channel and p below, or the reverse if the pair
+    is turned.
+    """
+
+    order: tuple[int, ...]  # the q-p pair at each slot
     turned: tuple[bool, ...]  # by pair index, not by slot
 
     def __post_init__(self) -> None:
         pairs = len(self.order)
         if missing := set(range(pairs)).difference(self.order):
             raise InputError(
-                f"an order must name each pair from 0 to {pairs - 1} once; "
+                f"an order must name each q-p pair from 0 to {pairs - 1} once; "
                 f"this one lacks {min(missing)}"
             )
         if len(self.turned) != pairs:
@@ -32,7 +35,7 @@ class Placement:
 
     @classmethod
     def of(cls, order: ArrayLike, turned: ArrayLike | None = None) -> Self:
-        """From lists or arrays. By default no pair is turned."""
+        """Build a placement from lists or arrays. By default no q-p pair is turned."""
         order = np.asarray(order)
         if order.ndim != 1 or order.dtype.kind not in "iu":
             raise InputError("an order must be a flat list of whole numbers, the pair at each slot")
@@ -47,5 +50,5 @@ class Placement:
 
     @property
     def slots(self) -> Ints:
-        """The slot of each pair."""
+        """The slot of each q-p pair."""
         return np.argsort(self.order)

@@ -1,20 +1,14 @@
-"""The placement that every stage uses. Answers are cached, so that a repeat needs no Numba."""
+"""This module finds the placement that every stage uses. A cached answer needs no Numba."""
 
-from collections.abc import Callable
-from dataclasses import asdict
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from hamvlsi.cache import cached
 from hamvlsi.errors import InputError
 from hamvlsi.models.settings import Chip
 from hamvlsi.models.system import System
 from hamvlsi.routing.cost import Cost
 from hamvlsi.routing.placement import Placement
 from hamvlsi.routing.wiring import Wiring
-from hamvlsi.storage import cached, digest
-
-if TYPE_CHECKING:
-    from hamvlsi.routing.search.solver import Solver
 
 MAX_ROUTED_PAIRS = 1_000_000
 MAX_ROUTED_WIRES = 10_000_000
@@ -22,8 +16,10 @@ MAX_EFFORT = 100_000
 
 
 class Found(NamedTuple):
+    """A search's result is a placement, and whether it is proved to be the best."""
+
     placement: Placement
-    proved: bool  # that no placement has less of the objective
+    proved: bool  # no placement has less of the objective
 
 
 def place(system: System, chip: Chip) -> Placement:
@@ -37,45 +33,35 @@ def find(wiring: Wiring, chip: Chip) -> Found:
 
 
 def find_unturned(wiring: Wiring, chip: Chip) -> Found:
-    """The best order with no pair turned. It is only for comparison, and gets less work."""
+    """Find the best order with no q-p pair turned. It is only a baseline, and gets less work."""
     return _search(wiring, chip.objective, chip.effort / 4, chip.seed, False)
 
 
 def classical_costs(wiring: Wiring) -> dict[str, Cost]:
-    """Of the given, reverse Cuthill-McKee, spectral and barycentre orders."""
-
-    def ask(solver: "Solver") -> Any:
-        return {name: asdict(cost) for name, cost in solver.baselines.items()}
-
-    return {name: Cost(**cost) for name, cost in _answer(wiring, "baselines", ask).items()}
+    """The costs of the given, reverse Cuthill-McKee, spectral and barycentre orders."""
+    return _answer(wiring, "baselines")
 
 
 def _search(wiring: Wiring, objective: str, effort: float, seed: int, turns: bool) -> Found:
     if effort > MAX_EFFORT:
         raise InputError(f"effort is {effort:g} times the default work. Give at most {MAX_EFFORT}.")
-    settings = objective, float(effort), seed, turns
-
-    def ask(solver: "Solver") -> Any:
-        placement, proved = solver.solve(*settings)
-        return placement.order, placement.turned, proved
-
-    order, turned, proved = _answer(wiring, repr(settings), ask)
-    return Found(Placement(tuple(order), tuple(turned)), proved)
+    return Found(*_answer(wiring, "solve", objective, float(effort), seed, turns))
 
 
-def _answer(wiring: Wiring, question: str, ask: Callable[["Solver"], Any]) -> Any:
+def _answer(wiring: Wiring, question: str, *settings: Any) -> Any:
     if wiring.pairs > MAX_ROUTED_PAIRS or len(wiring.ends) > MAX_ROUTED_WIRES:
         raise InputError(
             f"The network has {wiring.pairs:,} pairs and {len(wiring.ends):,} wires. Placement "
             f"takes at most {MAX_ROUTED_PAIRS:,} pairs and {MAX_ROUTED_WIRES:,} wires."
         )
+    return _ask_solver(wiring, question, settings)
 
-    def compute() -> Any:
-        from hamvlsi.routing.search.compiled import interruptible
-        from hamvlsi.routing.search.solver import solver_for
 
-        return interruptible(lambda: ask(solver_for(wiring)))
+@cached()
+def _ask_solver(wiring: Wiring, question: str, settings: tuple[Any, ...]) -> Any:
+    from hamvlsi.routing.search.compiled import interruptible
+    from hamvlsi.routing.search.solver import solver_for
 
-    source = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    key = digest(question, str(wiring.pairs), wiring.ends.tobytes(), *source)
-    return cached("placement", key, compute)
+    if question == "baselines":
+        return interruptible(lambda: solver_for(wiring).baselines)
+    return interruptible(lambda: solver_for(wiring).solve(*settings))

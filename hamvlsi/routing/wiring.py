@@ -1,4 +1,4 @@
-"""The wires that a system needs, before anything is placed."""
+"""This module lists the wires that a system needs, before anything is placed."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hamvlsi.models.system import Floats, System
-from hamvlsi.routing.placement import Ints
+from hamvlsi.models.system import Floats, Ints, System
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -15,18 +14,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
-    """Pair i has two terminals: i, above unless the pair is turned, and `pairs` + i.
+    """A wiring is the list of wires between the terminals along the routing channel.
 
-    They are its q and p neurons or, in a model without pairs, a node's output and its input.
+    Each q-p pair i has two terminals: i for its q neuron, which is above the channel unless the
+    pair is turned, and `pairs` + i for its p neuron. In a model without q-p pairs, they are node
+    i's output and its input.
     """
 
     pairs: int
     ends: Ints  # a row for each wire: its two terminals, the lower first; the rows are sorted
-    turnable: bool = True  # a node without a pair is drawn one way up
+    turnable: bool = True  # a node that is not a q-p pair is always drawn the same way up
 
     @classmethod
     def between(cls, pairs: int, first: ArrayLike, second: ArrayLike) -> Self:
-        """One wire for each two terminals that are joined, however often and in whichever sense."""
+        """Make one wire for each two terminals that are joined, however often and whichever way."""
         low, high = np.sort(np.array([first, second], dtype=np.int64), axis=0)
         codes = np.sort((low * 2 * pairs + high)[low != high])
         codes = codes[np.diff(codes, prepend=-1) > 0]  # np.unique hashes, which is far slower
@@ -35,11 +36,13 @@ class Wiring:
     @classmethod
     def of(cls, system: System) -> Self:
         targets, sources, _ = _synapses(system)
-        wiring = cls.between(system.pairs, sources, targets + (not system.paired) * system.pairs)
+        if not system.paired:
+            targets = targets + system.pairs  # a node's input is its lower terminal
+        wiring = cls.between(system.pairs, sources, targets)
         return replace(wiring, turnable=system.paired)
 
     def is_mirrored(self) -> bool:
-        """Are the wires the same with every pair turned? Those of any Hamiltonian are."""
+        """Whether turning every q-p pair leaves the wires the same, as for any Hamiltonian."""
         mirror = self.between(self.pairs, *((self.ends.T + self.pairs) % (2 * self.pairs)))
         return np.array_equal(mirror.ends, self.ends)
 

@@ -1,1 +1,1 @@
-"""What real chips will do: mismatch, noise and yield, and the jobs that find them."""
+"""This package predicts and measures what fabricated chips do: mismatch, noise and yield."""

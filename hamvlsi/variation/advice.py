@@ -1,25 +1,27 @@
-"""What to try when too few fabricated chips meet the limits."""
+"""This module says what to try when too few fabricated chips meet the limits."""
 
 import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from hamvlsi.models.settings import MOST_COPIES, Chip
+from hamvlsi.models.settings import MAX_COPIES, Chip
 from hamvlsi.variation.agreement import SATURATED
 from hamvlsi.variation.judge import Figures, Judge
 from hamvlsi.variation.statistics import within
 
 AT_REST = "The network starts at rest, so no error can be judged. Give it a start that moves."
 BY_AREA = "`hamvlsi size` finds the least area that reaches the yield."
-MARGIN = 0.7  # of the chips that may be lost: a limit that loses no more can be shown to be met
+# A suggested limit loses only this fraction of the chips that may be lost, so that a finite run can
+# show that the yield is met.
+MARGIN = 0.7
 SMALL_SWING = 0.5  # of the chip's range
 WIDE_SPREAD = 3  # of the modes' frequencies
 LONG_WINDOW_PERIODS = 3
 
 
 def remedies(judge: Judge, figures: Figures, swing: float, chip: Chip) -> Iterator[str]:
-    """Whole sentences. `swing` is the fraction of the chip's range that the motion uses."""
+    """Each remedy as a sentence. The motion uses the fraction `swing` of the chip's range."""
     if judge.conserved and judge.at_rest:
         yield AT_REST
         return
@@ -30,7 +32,7 @@ def remedies(judge: Judge, figures: Figures, swing: float, chip: Chip) -> Iterat
             f"The motion uses {swing:.1%} of the chip's range, and offset and noise do not shrink "
             "with it. Start further out, or narrow `range` in [chip]."
         )
-    if (copies := chip.copies * max(excess.values()) ** 2) <= MOST_COPIES:
+    if (copies := chip.copies * max(excess.values()) ** 2) <= MAX_COPIES:
         yield (
             f"{BY_AREA} About {max(math.ceil(copies), chip.copies + 1)} `copies` of every device "
             "would do."

@@ -1,4 +1,4 @@
-"""How well the two engines agree on the same chips."""
+"""This module checks that the fast engine and ngspice agree on the same chips."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,33 +8,36 @@ import numpy as np
 from hamvlsi.dynamics.scaling import DRIVE, MAX_DRIVE
 from hamvlsi.models.system import Floats
 from hamvlsi.variation.judge import Figures, Judge
-from hamvlsi.variation.trials import Lot, Trials
+from hamvlsi.variation.trials import MonteCarloRun, Trials
 from hamvlsi.verification.verdict import Check, Judged
 
 FREQUENCY, TRAJECTORY, PERIODS = 1e-3, 0.05, 10
-# Of a limit or, for a chip that is beyond it, of the chip's own error: no verdict turns on that.
-SHARE = 0.1
-# Of what mismatch does to a mode. That is more than FREQUENCY only beyond the default limit.
-SHARE_OF_A_FREQUENCY, CHIPS_FOR_A_SPREAD = 0.03, 64
+# The engines may differ by this fraction of a limit or, for a chip that is beyond the limit, of the
+# chip's own error. No verdict turns on so little.
+FRACTION = 0.1
+# They may also differ by this fraction of the shift that mismatch gives a mode. That exceeds
+# FREQUENCY only beyond the default limit.
+FREQUENCY_FRACTION, CHIPS_FOR_A_SPREAD = 0.03, 64
 SATURATED = 0.95  # of the full scale: a chip beyond it is followed no further
 
 
 @dataclass(frozen=True)
 class Agreement(Judged):
-    """Each check is the difference between the engines on one chip."""
+    """An agreement holds the differences between the two engines on one chip, as checks."""
 
     trial: int
     checks: tuple[Check, ...]
-    followed: float  # the share of the window over which the trajectories are compared
+    followed: float  # the fraction of the window over which the trajectories are compared
 
 
 def cross_check(
-    lot: Lot, seed: int, numbers: Sequence[int], scheduler: str | None = None
+    monte_carlo: MonteCarloRun, seed: int, numbers: Sequence[int], scheduler: str | None = None
 ) -> tuple[Agreement, ...]:
-    fast = lot.run("fast", seed, numbers, alone=True)
-    reference = lot.run("ngspice", seed, numbers, scheduler)
-    others = lot.figures(0, range(CHIPS_FOR_A_SPREAD), transient=False)
-    return tuple(_compare(lot.judge, fast, reference, row, others) for row in range(len(numbers)))
+    fast = monte_carlo.run("fast", seed, numbers, alone=True)
+    reference = monte_carlo.run("ngspice", seed, numbers, scheduler)
+    others = monte_carlo.figures(0, range(CHIPS_FOR_A_SPREAD), transient=False)
+    rows = range(len(numbers))
+    return tuple(_compare(monte_carlo.judge, fast, reference, row, others) for row in rows)
 
 
 def _compare(judge: Judge, fast: Trials, reference: Trials, row: int, others: Figures) -> Agreement:
@@ -49,20 +52,20 @@ def _compare(judge: Judge, fast: Trials, reference: Trials, row: int, others: Fi
         reach = np.minimum(reach, judge.drive * MAX_DRIVE / DRIVE)
     end = max(1, np.cumprod((np.abs(runs) < reach).all(axis=(0, 2))).sum())
     if judge.modes is not None:
-        # The least difference in frequency parts two oscillations in the end.
+        # Even the smallest difference in frequency puts two oscillations out of phase in the end.
         periods = judge.experiment.top_rate * judge.experiment.seconds[-1] / (2 * np.pi)
         allowed = TRAJECTORY * max(1, round(periods) / PERIODS)
         checks = _of_modes(judge, judge.modes.frequencies, found, wanted, others)
     else:
-        misses = (found["final_state"] - wanted["final_state"]) / judge.final_sizes
+        misses = (found["final_state"] - wanted["final_state"]) / judge.final.sizes
         errors = np.array([found["final_state_error"], wanted["final_state_error"]])
-        # A chip that a saddle held up is still moving at the end, and magnifies the least lag.
+        # A chip that a saddle held up is still moving at the end, and magnifies any lag.
         lost_by = errors.min() - judge.limits.offset
-        near = max(SHARE * max(judge.limits.offset, errors[1]), lost_by / 2)
+        near = max(FRACTION * max(judge.limits.offset, errors[1]), lost_by / 2)
         checks = [_check("final_state", misses, near)]
         if end < runs.shape[1] and lost_by > 0:
             checks = []  # it is lost in both, and where a saturated circuit ends says nothing more
-        allowed = max(TRAJECTORY, SHARE * wanted["trajectory_error"])
+        allowed = max(TRAJECTORY, FRACTION * wanted["trajectory_error"])
     checks += _of_chip_error(judge, found, wanted, saturated=end < runs.shape[1])
     checks.append(_check("trajectory", judge.distance(*runs[:, :end]), allowed))
     return Agreement(number, tuple(checks), float(end / runs.shape[1]))
@@ -73,7 +76,7 @@ def _of_chip_error(judge: Judge, found: Figures, wanted: Figures, saturated: boo
     errors, limit = np.array([found["chip_error"], wanted["chip_error"]]), judge.chip_error_limit
     if not judge.conserved or judge.at_rest or (saturated and errors.min() > limit):
         return []
-    return [_check("chip_error", np.diff(errors), SHARE * max(limit, errors[1]))]
+    return [_check("chip_error", np.diff(errors), FRACTION * max(limit, errors[1]))]
 
 
 def _of_modes(
@@ -86,17 +89,17 @@ def _of_modes(
         np.sort(2 * each["growths"] / judge.seconds_per_unit / frequencies)
         for each in (found, wanted)
     )
-    allowed = np.maximum(FREQUENCY, SHARE_OF_A_FREQUENCY * np.maximum(np.abs(errors), typical))
+    allowed = np.maximum(FREQUENCY, FREQUENCY_FRACTION * np.maximum(np.abs(errors), typical))
     offset = np.maximum(limits.offset, wanted["offset"])
     return [
         _check("frequency", found["frequency_errors"] - errors, allowed),
-        _check("loss", found_losses - losses, SHARE * np.abs(losses).clip(1 / limits.min_q)),
-        _check("offset", found["offsets"] - wanted["offsets"], SHARE * offset),
+        _check("loss", found_losses - losses, FRACTION * np.abs(losses).clip(1 / limits.min_q)),
+        _check("offset", found["offsets"] - wanted["offsets"], FRACTION * offset),
     ]
 
 
 def _check(name: str, differences: Floats, allowed: Floats | float) -> Check:
-    """Of the largest difference that is not allowed or, if they all are, of the largest."""
+    """The check on the largest difference that is not allowed, or else on the largest of all."""
     sizes, limits = np.broadcast_arrays(np.abs(differences).ravel(), allowed)
     worst = np.lexsort((sizes, ~(sizes <= limits)))[-1]
     return Check(name, float(sizes[worst]), float(limits[worst]))

@@ -1,4 +1,4 @@
-"""The worse of the foundry's two mismatch models, for each device at its own operating point.
+"""This module gives each device the worse of the foundry's mismatch models at its own bias.
 
 The continuous library, which the chip is simulated on, varies only a transistor's threshold. The
 binned one also varies its oxide and its subthreshold offset and slope, and has other figures for
@@ -6,21 +6,19 @@ the resistors and capacitors. It is not known which is nearer silicon.
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hamvlsi.circuit.deck import MODELS_FILE, deck
-from hamvlsi.circuit.jig import AC_ANALYSIS, LIMIT_SECONDS
+from hamvlsi.cache import cached
+from hamvlsi.circuit.deck import AC_ANALYSIS, MODELS_FILE, Deck
 from hamvlsi.models.system import Floats
-from hamvlsi.pdk.binned import binned_models, binned_name, binned_parameters
-from hamvlsi.pdk.corners import Corner
 from hamvlsi.pdk.devices import Device, Transistor
-from hamvlsi.pdk.mismatch import mismatch_models, with_draws
+from hamvlsi.pdk.process import Corner, MismatchModels
 from hamvlsi.spice import ngspice
 from hamvlsi.variation.devices import NUDGE, Setting, read, reading, setting_of
-from hamvlsi.variation.sites import Site
+from hamvlsi.variation.instances import DeviceInstance
 
 # Each gate is swept only this far either way: some of the foundry's bins have no solution at
 # voltages far above those that the chip gives them.
@@ -30,14 +28,20 @@ POINTS = 2 * STEPS + 1
 
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """At each point of the gate's sweep. A resistor or a capacitor has the same at them all."""
+    """A spread is a device's current and its mismatch at each point of a sweep of the gate.
+
+    A resistor or a capacitor has the same values at every point.
+    """
 
     log_amps: Floats
     sigma: Floats  # the standard deviation of that logarithm
 
 
-def worse_sigmas(sites: Sequence[Site], volts: Mapping[str, float], corner: Corner) -> Floats:
-    """For each draw, the factor that gives its device the larger of the two spreads of current.
+@cached(ngspice.fingerprint)
+def worse_sigmas(
+    instances: Sequence[DeviceInstance], volts: Mapping[str, float], corner: Corner
+) -> Floats:
+    """For each mismatch parameter, the factor that gives its device the larger spread of current.
 
     A bias circuit sets currents, and the libraries' thresholds differ, so a transistor's two
     spreads are compared at the same current.
@@ -47,45 +51,35 @@ def worse_sigmas(sites: Sequence[Site], volts: Mapping[str, float], corner: Corn
     library, and so large a shift of its threshold would overstate its charge injection.
     """
     corner = replace(corner, passives=None)  # their corners scale a value and its spread alike
-    settings = [setting_of(site, volts) for site in sites]
+    settings = [setting_of(instance, volts) for instance in instances]
     distinct = list(dict.fromkeys(settings))
-    devices = list(dict.fromkeys(device for device, _ in distinct))
-    models = mismatch_models(devices, corner)
-    continuous = _spreads(distinct, corner, models, _continuous_instance)
-    models = with_draws(binned_models(devices, corner.transistors))
-    binned = _spreads(distinct, corner, models, _binned_instance)
-    factors = {each: _factor(continuous[each], binned[each]) for each in distinct}
-    return np.repeat([factors[each] for each in settings], [len(site.draws) for site in sites])
+    models = corner.process.models
+    own, *others = (
+        _spreads(distinct, corner, x) for x in (models.mismatch, *models.other_mismatch)
+    )
+    factors = {x: max([1.0, *(_ratio(own[x], other[x]) for other in others)]) for x in distinct}
+    counts = [len(instance.columns) for instance in instances]
+    return np.repeat([factors[each] for each in settings], counts)
 
 
-def _factor(continuous: Spread, binned: Spread) -> float:
-    rising = np.argsort(binned.log_amps)
-    sigma = np.interp(continuous.log_amps[STEPS], binned.log_amps[rising], binned.sigma[rising])
-    return max(1.0, float(sigma / continuous.sigma[STEPS]))
-
-
-def _continuous_instance(device: Device) -> tuple[str, dict[str, float]]:
-    return device.model, device.parameters
-
-
-def _binned_instance(device: Device) -> tuple[str, dict[str, float]]:
-    return binned_name(device), binned_parameters(device)
+def _ratio(own: Spread, other: Spread) -> float:
+    rising = np.argsort(other.log_amps)
+    sigma = np.interp(own.log_amps[STEPS], other.log_amps[rising], other.sigma[rising])
+    return float(sigma / own.sigma[STEPS])
 
 
 def _spreads(
-    settings: Sequence[Setting],
-    corner: Corner,
-    models: str,
-    instance: Callable[[Device], tuple[str, dict[str, float]]],
+    settings: Sequence[Setting], corner: Corner, library: MismatchModels
 ) -> dict[Setting, Spread]:
-    """Each device stands once as it is, and once more for each draw, with that draw nudged."""
+    """Simulates each device once as it is, and once with each mismatch parameter nudged."""
     sweep = f".dc Vshift {-STEPS * STEP_VOLTS:g} {(STEPS + 0.5) * STEP_VOLTS:g} {STEP_VOLTS}"
     lines = ["Rbias bias 0 1", "Vshift shift 0 0", sweep, AC_ANALYSIS]
     saved, copies = [], {}
+    models = library.text(dict.fromkeys(device for device, _ in settings), corner)
     for k, (device, terminals) in enumerate(settings):
-        subcircuit, parameters = instance(device)
+        subcircuit, parameters = library.instance(device)
         head = re.findall(rf"(?m)^\.subckt +{subcircuit} .*", models)[0]
-        nudges = [{}, *({draw: NUDGE} for draw in re.findall(r"draw\d+", head))]
+        nudges = [{}, *({key: NUDGE} for key in re.findall(r"draw\d+", head))]
         copies[device, terminals] = names = [f"x{k}_{copy}" for copy in range(len(nudges))]
         if isinstance(device, Transistor):
             drain, gate, _, body = terminals
@@ -101,8 +95,8 @@ def _spreads(
                 saved.append(f"i(v{name})")
             given = (f"{key}={value:.9g}" for key, value in (parameters | nudge).items())
             lines.append(" ".join([name, *nets, subcircuit, *given]))
-    text = deck("Mismatch of single devices", lines, saved, reltol=1e-7, corner=corner)
-    run = ngspice.run(text, {MODELS_FILE: models}, LIMIT_SECONDS)
+    deck = Deck("Mismatch of single devices", corner, reltol=1e-7).adding(lines, saved=saved)
+    run = deck.run({MODELS_FILE: models})
     return {setting: _spread(run, setting[0], names) for setting, names in copies.items()}
 
 

@@ -1,4 +1,4 @@
-"""Oscilloscope captures of a real chip, cut into runs and timed from each release."""
+"""This module reads a real chip's oscilloscope captures, and cuts them at each release."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,12 +17,12 @@ PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "\N{GREEK SMALL LETTER MU}": 1e-6, "n
 ALIASES = {"t": "time", "seconds": "time", "plus": "volts+", "minus": "volts-"}
 ALIASES |= {"ua[3]": "volts+", "ua[4]": "volts-"}
 CONTROLS = ("time", "reset", "rst_n", "start", "address")
-LEAST_SAMPLES = 8
+MIN_SAMPLES = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Capture:
-    """One state, from one release on."""
+    """A capture is the waveform of one state, from one release on."""
 
     state: int  # as the chip's addresses count them
     seconds: Floats  # since the release
@@ -51,7 +51,7 @@ def read_captures(path: Path, labels: Sequence[str], supply_volts: float) -> lis
         if not (found := list(runs)):
             raise InputError(
                 f"{path}: the capture from sample {first + 1} has no release with "
-                f"{LEAST_SAMPLES} samples after it. The release is where `reset` falls or `rst_n` "
+                f"{MIN_SAMPLES} samples after it. The release is where `reset` falls or `rst_n` "
                 f"rises through {supply_volts / 2:g} V; without either column, it is time 0."
             )
         for rows, release, error in found:
@@ -71,7 +71,7 @@ def _runs(
     """The rows of each run, when it was released, and the error of that."""
     on = time > 0 if running is None else running > supply_volts / 2
     for rows in np.split(np.arange(len(on)), np.flatnonzero(np.diff(on)) + 1):
-        if len(rows) < LEAST_SAMPLES or not on[rows[0]]:
+        if len(rows) < MIN_SAMPLES or not on[rows[0]]:
             continue
         if running is None:
             yield rows, 0.0, 0.0
@@ -83,7 +83,7 @@ def _runs(
 
 
 def _columns(path: Path, labels: Sequence[str]) -> dict[str, Floats]:
-    """In seconds and volts, with each pair of lines as its difference."""
+    """The columns in seconds and volts, with each differential signal as its difference."""
     signals = [*labels, "volts"]
     known = {*CONTROLS, *(name + side for name in signals for side in ("", "+", "-"))}
     columns: dict[str, Floats] = {}
@@ -114,7 +114,7 @@ def _columns(path: Path, labels: Sequence[str]) -> dict[str, Floats]:
 
 
 def _parse(heading: str) -> tuple[str, float]:
-    """Its name, and the size of its unit."""
+    """The column's name, and the size of its unit."""
     found = HEADING.fullmatch(" ".join(heading.casefold().split()))
     assert found is not None
     return ALIASES.get(found[1], found[1]), PREFIXES[found[2] or ""]

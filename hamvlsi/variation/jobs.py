@@ -1,4 +1,4 @@
-"""Independent jobs, on this machine's cores or on a Dask cluster, with their results kept.
+"""This module runs independent jobs on this machine's cores or a Dask cluster, and caches them.
 
 The work is done by ngspice processes and by kernels that release the interpreter, so on this
 machine a thread for each core is enough to drive them.
@@ -6,17 +6,17 @@ machine a thread for each core is enough to drive them.
 
 import functools
 import os
+import pickle
 import uuid
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
+from hamvlsi.cache import entry_for, read_entry, source_digest, write_entry
 from hamvlsi.errors import InputError, ToolError
 from hamvlsi.spice import ngspice
-from hamvlsi.storage import cached, digest
 
 Job = TypeVar("Job")
 Progress = Callable[[int, int], None]  # told how many jobs are finished, and of how many
@@ -31,21 +31,22 @@ WATCH_SECONDS = 1
 def run_jobs(
     function: Callable[[Job], Any],
     jobs: Sequence[Job],
-    keys: Sequence[str] | None = None,
+    keep: bool = False,
     scheduler: str | None = None,
     progress: Progress = lambda done, total: None,
 ) -> list[Any]:
     """`function(job)` for each job, in order. The first exception stops them all.
 
-    With `keys`, each result is a JSON value and is kept as soon as it is known. A key must cover
-    all that its result depends on, other than hamvlsi's own code. For a cluster, `function` and
-    the jobs must pickle, and must carry the text of every file that they need.
+    With `keep`, each result is cached as soon as it is known. For a cluster, `function` and the
+    jobs must pickle, and must carry the text of every file that they need.
     """
-    names = [digest(source_digest(), key) for key in keys or ()]
-    results = {}
-    for index, name in enumerate(names):
+    entries, results = [], {}
+    if keep:
+        shared = entry_for("jobs", function, ngspice.fingerprint()).name
+        entries = [entry_for("jobs", shared, job) for job in jobs]
+    for index, entry in enumerate(entries):
         with suppress(LookupError):
-            results[index] = cached("jobs", name, _absent)
+            results[index] = pickle.loads(read_entry(entry))
     waiting = [index for index in range(len(jobs)) if index not in results]
     if waiting:
         batch = uuid.uuid4().hex
@@ -54,16 +55,11 @@ def run_jobs(
             work = functools.partial(_work, batch, source_digest(), function)
             futures = {executor.submit(work, jobs[index]): index for index in waiting}
             for future in _as_completed(futures, require_workers):
-                index, result = futures[future], future.result()
-                results[index] = _keep(names[index], result) if names else result
+                results[index := futures[future]] = future.result()
+                if keep:
+                    write_entry(entries[index], pickle.dumps(results[index]))
                 progress(len(results), len(jobs))
     return [results[index] for index in range(len(jobs))]
-
-
-@functools.cache
-def source_digest() -> str:
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return digest(*(path.read_bytes() for path in files))
 
 
 def _as_completed(
@@ -81,14 +77,6 @@ def _as_completed(
         else:
             left -= 1
             yield future
-
-
-def _absent() -> None:
-    raise LookupError
-
-
-def _keep(name: str, result: Any) -> Any:
-    return cached("jobs", name, lambda: result)
 
 
 def _work(batch: str, source: str, function: Callable[[Job], Any], job: Job) -> Any:
@@ -134,7 +122,7 @@ def _cluster(batch: str, address: str) -> Iterator[Workers]:
 
     with client:
         require_workers(WORKER_SECONDS, "has no workers.")
-        lost = "has lost its last worker. Run again: the jobs that finished are kept."
+        lost = "has lost its last worker. Run again: the jobs that finished are cached."
         try:
             yield client.get_executor(pure=False), lambda: require_workers(RESTART_SECONDS, lost)
         except distributed.KilledWorker:

@@ -1,4 +1,4 @@
-"""The figures of fabricated chips, and which of the limits each misses.
+"""This module gives the figures of fabricated chips, and says which limits each chip misses.
 
 A chip's error is that of its trajectory if the network conserves an energy, and otherwise that of
 its final state. An oscillator is also judged on its modes' frequencies, their Q and its offset.
@@ -8,60 +8,53 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 
 from hamvlsi import dynamics
-from hamvlsi.circuit.calibration import outputs_loaded_by
 from hamvlsi.circuit.design import Design
-from hamvlsi.dynamics.course import Course
-from hamvlsi.dynamics.form import symplectic_unit
-from hamvlsi.dynamics.ideal import Ideal
+from hamvlsi.dynamics.reference import Reference
 from hamvlsi.models.settings import Limits
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats
 from hamvlsi.variation.observed import Experiment, Observed
-from hamvlsi.verification.figures import SCAN
-from hamvlsi.verification.identify import quality
-from hamvlsi.verification.nonlinear import FLOOR
+from hamvlsi.verification import metrics
 
 Figures = dict[str, Floats]  # by name. The first axis runs over the trials
 
 SAMPLES = 251  # a prime, so that no whole number of periods hides between them
-MOST_SAMPLES = 16 * SAMPLES
-RADIANS_A_SPEED = 0.5  # at the window's end, from one speed of the scan to the next
-MOST_SPEEDS_A_SIDE = 50
-FINER = 64  # the spline between the speeds is searched this much more finely
+MAX_SAMPLES = 16 * SAMPLES
+MAX_SCAN_RADIANS = 25
 WORST_RATIO = 1e3  # of a figure to its limit: a mode that does not turn has no Q at all
 
 
 @dataclass(frozen=True, eq=False)
-class Modes:
-    """The ideal small motions, of the outputs and per second."""
+class SmallMotions:
+    """Small motions are the ideal linear motion about the equilibrium, in the chip's units.
+
+    States are fractions of the full scale, and time is in seconds.
+    """
 
     centre: Floats
     rates: Floats
     frequencies: Floats
-    form: Floats  # times the rates of a Hamiltonian flow, it gives a symmetric matrix
+    full_scale: Floats  # of each state, in the user's units
 
 
 @dataclass(frozen=True, eq=False)
 class Judge:
+    """A judge turns what is observed of a design's chips into figures, and applies the limits."""
+
     experiment: Experiment
     limits: Limits
     seconds_per_unit: float
-    drive: Floats | float  # the range, in shares of the full scale
-    modes: Modes | None
+    drive: Floats | float  # the range, as a fraction of the full scale
+    modes: SmallMotions | None
     conserved: bool  # the network has an energy that must not change
     at_rest: bool  # it starts at its equilibrium, so there is no motion to measure an error against
-    # The rest is of the user's own states.
+    # The remaining fields are in the user's own states.
     to_user: StateMap
     exponential: bool
-    groups: tuple[slice, ...]
-    sizes: Floats  # that an error on the way is a share of
-    speeds: Floats
-    motions: Floats  # the ideal one over `sizes`: by speed, sample that is judged, and state
-    final: Floats
-    final_sizes: Floats
+    fit: metrics.TimeScaleFit
+    final: metrics.FinalState
 
     @property
     def chip_error_key(self) -> str:
@@ -94,14 +87,14 @@ class Judge:
 
     def of_final_states(self, outputs: Floats) -> Figures:
         """A chip recalls if each node has its ideal sign, where that is beyond doubt."""
-        states, nodes = self.shown(outputs), self.groups[0]
+        states, nodes = self.shown(outputs), self.fit.groups[0]
         if self.modes is not None:
             return {"final_state": states}
-        decided = np.abs(self.final / self.final_sizes)[nodes] > self.limits.offset
+        decided = np.abs(self.final.values / self.final.sizes)[nodes] > self.limits.offset
         return {
             "final_state": states,
-            "final_state_error": (np.abs(states - self.final) / self.final_sizes).max(axis=1),
-            "recall": 1.0 * (states * self.final > 0)[:, nodes][:, decided].all(axis=1),
+            "final_state_error": self.final.errors(states).max(axis=1),
+            "recall": 1.0 * (states * self.final.values > 0)[:, nodes][:, decided].all(axis=1),
         }
 
     def ratios(self, figures: Figures) -> Figures:
@@ -122,19 +115,16 @@ class Judge:
         return np.max(list(self.ratios(figures).values()), axis=0)
 
     def distance(self, outputs: Floats, others: Floats) -> Floats:
-        """Between two runs, as a trajectory error is taken, with no time scale fitted."""
-        squares = ((self.shown(outputs) - self.shown(others)) / self.sizes) ** 2
-        return np.sqrt(np.max([squares[..., each].mean(axis=(-2, -1)) for each in self.groups], 0))
+        """The trajectory error between two runs, with no time scale fitted."""
+        errors = (self.shown(outputs) - self.shown(others)) / self.fit.sizes
+        return metrics.rms_by_group(errors, self.fit.groups).max(axis=-1)
 
-    def _of_modes(self, observed: Observed, modes: Modes) -> Figures:
-        """Mismatch mixes neighbouring modes, so they are paired with the ideal ones by rank."""
-        assert observed.rates is not None and observed.rest is not None
-        poles = np.linalg.eigvals(observed.rates).astype(complex)
-        order = np.lexsort((poles.real, poles.imag))[:, len(modes.frequencies) :]
-        poles = np.take_along_axis(poles, order, axis=1)
-        errors, qualities = poles.imag / modes.frequencies - 1, quality(poles)
-        offsets = (observed.rest - modes.centre) / self.drive
-        form = modes.form @ observed.rates
+    def _of_modes(self, observed: Observed, modes: SmallMotions) -> Figures:
+        assert observed.rates is not None and observed.equilibrium is not None
+        poles = metrics.poles_by_rank(np.linalg.eigvals(observed.rates))
+        errors = metrics.frequency_errors(poles, modes.frequencies)
+        qualities = metrics.quality(poles)
+        offsets = metrics.offsets(observed.equilibrium, modes.centre, self.drive)
         return {
             "frequency_errors": errors,
             "qualities": qualities,
@@ -143,95 +133,55 @@ class Judge:
             "frequency_error": np.abs(errors).max(axis=1),
             "min_q": qualities.min(axis=1),
             "offset": np.abs(offsets).max(axis=1),
-            "weight_error": _size(observed.rates - modes.rates) / _size(modes.rates),
-            "symplectic_defect": _size(form - form.mT) / (2 * _size(form)),
+            "weight_error": metrics.weight_error(observed.rates, modes.rates),
+            "symplectic_defect": metrics.symplectic_defect(observed.rates, modes.full_scale),
         }
 
     def _of_transient(self, outputs: Floats) -> Figures:
-        figures = self._of_path(self.shown(outputs[:, : self.motions.shape[1]]) / self.sizes)
+        speeds, errors = self.fit.best(self.shown(outputs[:, : len(self.fit.designed)]))
+        figures = {"trajectory_error": errors, "time_scale_error": 1 / speeds - 1}
         figures |= self.of_final_states(outputs[:, -1])
-        errors = figures["trajectory_error" if self.conserved else "final_state_error"]
-        if self.conserved and self.at_rest:
+        if not self.conserved:
+            errors = figures["final_state_error"]
+        elif self.at_rest:
             errors = np.full(len(errors), np.inf)
         return {"chip_error": errors} | figures | {"drive": np.abs(outputs).max(axis=(1, 2))}
 
-    def _of_path(self, states: Floats) -> Figures:
-        """The mean square miss at every speed is one product of matrices; a spline joins them."""
-        squares = []
-        for group in self.groups:
-            found, ideal = (x[..., group].reshape(len(x), -1) for x in (states, self.motions))
-            sums = np.vecdot(found, found)[:, None] - 2 * found @ ideal.T + np.vecdot(ideal, ideal)
-            squares.append(sums)
-        speeds, by_group = self.speeds, np.array(squares)
-        if len(speeds) > 1:
-            speeds = np.linspace(speeds[0], speeds[-1], FINER * (len(speeds) - 1) + 1)
-            spline = make_interp_spline(self.speeds, np.eye(len(self.speeds)), k=7)
-            by_group = by_group @ spline(speeds).T
-        best = by_group.sum(axis=0).argmin(axis=1)
-        counts = [states[0, :, group].size for group in self.groups]
-        worst = (by_group[:, np.arange(len(best)), best].T / counts).max(axis=1)
-        return {
-            "trajectory_error": np.sqrt(worst.clip(0)),
-            "time_scale_error": 1 / speeds[best] - 1,
-        }
 
-
-def judge_of(ideal: Ideal | Course, design: Design) -> Judge:
+def judge_of(ideal: Reference, design: Design) -> Judge:
     system, scaling, unit = ideal.system, design.scaling, design.seconds_per_unit
-    samples = min(SAMPLES * math.ceil(ideal.duration / ideal.judged_until), MOST_SAMPLES)
+    samples = min(SAMPLES * math.ceil(ideal.duration / ideal.judged_until), MAX_SAMPLES)
     times = np.linspace(0, ideal.duration, samples + 1)[1:]
     judged = times[: max(2, np.searchsorted(times, ideal.judged_until, "right"))]
-    radians = ideal.top_frequency * judged[-1]
-    side = int(np.clip(SCAN * radians / RADIANS_A_SPEED, 5, MOST_SPEEDS_A_SIDE))
-    reach = min(SCAN, (side + 1) * RADIANS_A_SPEED / radians)
-    speeds = np.ones(1) if ideal.still else 1 + np.linspace(-reach, reach, 2 * side + 1)
-    motions = np.array([system.shown(ideal.motion(judged * speed)) for speed in speeds])
-    sizes = ideal.sizes(motions[len(speeds) // 2])
-    final = system.shown(ideal.motion([ideal.duration])[0])
-    largest = system.by_group(np.maximum(np.abs(final), FLOOR * sizes)).values()
+    fit = metrics.TimeScaleFit.of(ideal, judged, MAX_SCAN_RADIANS)
     modes = _small_motions(ideal, design)
     centre = modes.centre if modes else None
-    # A chip that strays may meet steeper slopes than the ideal motion does. Its steps stay stable.
+    # A chip that strays may meet steeper slopes than the reference does, and the fast engine's time
+    # step must stay stable there.
     top_rate = max(ideal.top_frequency, 0 if modes else ideal.rate / 2) / unit
-    ends = np.cumsum(system.sizes).tolist()
     from_outputs = StateMap(np.diag(scaling.full_scale), scaling.centre)
-    load_volts = np.subtract(*design.load_pins(scaling.to_sigmoid(ideal.start)))
-    loaded = outputs_loaded_by(design.cells.sigmoid, load_volts)
-    conserved = isinstance(ideal, Ideal) or ideal.conserved
+    load_volts = np.subtract(*design.load_volts(scaling.to_sigmoid(ideal.start)))
+    loaded = design.outputs_loaded_by(load_volts)
     return Judge(
         experiment=Experiment(loaded, times * unit, top_rate, centre),
         limits=ideal.limits,
         seconds_per_unit=unit,
         drive=scaling.drive,
         modes=modes,
-        conserved=conserved,
+        conserved=ideal.conserved,
         at_rest=ideal.still,
         to_user=ideal.reduction.state_map.after(from_outputs),
         exponential=bool(system.exponentials),
-        groups=tuple(map(slice, [0, *ends], ends)),
-        sizes=sizes,
-        speeds=speeds,
-        motions=motions / sizes,
-        final=final,
-        final_sizes=np.repeat([each.max() for each in largest], system.sizes),
+        fit=fit,
+        final=metrics.FinalState.of(ideal, fit.sizes),
     )
 
 
-def _small_motions(ideal: Ideal | Course, design: Design) -> Modes | None:
-    if isinstance(ideal, Ideal):
-        small, centre = design.system, dynamics.equilibrium(design.system)
-    elif ideal.linearised is None or ideal.motion.centre is None:
+def _small_motions(ideal: Reference, design: Design) -> SmallMotions | None:
+    if ideal.small_motions is None:
         return None
-    else:
-        small, centre = ideal.linearised, ideal.motion.centre
+    small, centre = ideal.small_motions
     full_scale, unit = design.scaling.full_scale, design.seconds_per_unit
     rates = small.weights.toarray() * full_scale / full_scale[:, None] / unit
-    axes = full_scale / full_scale.max()
-    form = axes[:, None] * symplectic_unit(small.pairs).toarray() * axes
     frequencies = dynamics.modes(small).frequencies / unit
-    outputs = design.scaling.to_sigmoid(centre)
-    return Modes(outputs, rates, frequencies, form)
-
-
-def _size(matrices: Floats) -> Floats:
-    return np.linalg.norm(matrices, axis=(-2, -1))
+    return SmallMotions(design.scaling.to_sigmoid(centre), rates, frequencies, full_scale)

@@ -1,10 +1,13 @@
-"""What either engine is asked of a mismatched chip, and what it answers.
+"""This module defines what an engine is asked about a mismatched chip, and what it answers.
 
-States are the neurons' outputs in shares of the full scale, and time is in seconds.
+States are the neurons' outputs as fractions of the full scale, and time is in seconds. A `mismatch`
+array has a row for each trial and a column for each mismatch parameter of the chip, in standard
+deviations.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -14,6 +17,8 @@ from hamvlsi.models.system import Floats
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
+    """An experiment is the run that every chip of a design is given."""
+
     start: Floats  # as the load pins set it
     seconds: Floats  # evenly spaced from the release, which is not among them, to the window's end
     top_rate: float  # of the ideal motion
@@ -22,19 +27,44 @@ class Experiment:
 
 @dataclass(frozen=True, eq=False)
 class Observed:
-    """The first axis runs over the trials."""
+    """An observation holds what an engine found, with the trials along the first axis."""
 
     outputs: Floats | None  # by sample and state, if the transient was run
     rates: Floats | None = None  # an oscillator's matrix for small motions
-    rest: Floats | None = None  # and the equilibrium that they are about
+    equilibrium: Floats | None = None  # the equilibrium about which that matrix holds
 
 
-# From where the neurons are held, by nominal output: their real outputs, matrix and rates there.
+# A noise source takes a random generator for each run. It gives what noise adds to the outputs'
+# rates, by run, step and neuron.
+NoiseSource = Callable[[Sequence[np.random.Generator]], Floats]
+
+
+class FastEngine(Protocol):
+    """A fast engine is a cell library's model of one design, which runs many chips at a time."""
+
+    def observe(
+        self, mismatch: Floats, noise: Floats | None = None, transient: bool = True
+    ) -> Observed: ...
+
+    @property
+    def noise_source(self) -> NoiseSource: ...
+
+    @property
+    def equilibrium_volts(self) -> Floats:
+        """The voltage of every net of the nominal chip at rest, in the order of `nets_of`."""
+
+    @property
+    def values_a_trial(self) -> int:
+        """About how many numbers it holds in memory for each trial."""
+
+
+# This takes the nominal outputs at which the neurons are clamped. It gives their actual outputs,
+# the state matrix and the rates there.
 Linearise = Callable[[Floats], tuple[Floats, Floats, Floats]]
 
 
-def about_rest(linearise: Linearise, centre: Floats) -> tuple[Floats, Floats]:
-    """The matrix at the chip's own equilibrium, and that. Two of Newton's steps find it."""
+def about_equilibrium(linearise: Linearise, centre: Floats) -> tuple[Floats, Floats]:
+    """The state matrix at the chip's own equilibrium, and that equilibrium, by Newton's method."""
     held = centre
     for _ in range(2):
         outputs, rates, drive = linearise(held)

@@ -1,4 +1,4 @@
-"""What a finite number of trials can say about all the chips of a design."""
+"""This module says what a finite number of trials shows about all the chips of a design."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ PERCENTILES = {"least": 0, "p5": 5, "median": 50, "p95": 95, "most": 100}
 
 @dataclass(frozen=True)
 class ChipError:
-    """The error of a fabricated chip in one run, with its mismatch, noise and wiring together."""
+    """The chip error is a fabricated chip's error in one run, with mismatch, noise and wiring."""
 
     median: float
     p90: float  # nine chips in ten are within it
@@ -29,13 +29,13 @@ class ChipError:
 
 
 def within(errors: Floats, fraction: float) -> float:
-    """The least error that this fraction of the trials are within."""
+    """The smallest error that this fraction of the trials are within."""
     known = np.where(np.isnan(errors), np.inf, errors)
     return float(np.quantile(known, fraction, method="inverted_cdf"))
 
 
 def yield_interval(good: int, count: int) -> tuple[float, float]:
-    """Clopper and Pearson's, which never covers less than `CONFIDENCE`."""
+    """The Clopper-Pearson interval, whose coverage is never less than `CONFIDENCE`."""
     bad, tail = count - good, (1 - CONFIDENCE) / 2
     low = betaincinv(good, bad + 1, tail) if good else 0
     return float(low), float(betaincinv(good + 1, bad, 1 - tail) if bad else 1)
@@ -47,7 +47,7 @@ def trials_to_show(wanted_yield: float) -> int:
 
 
 def distribution(values: Floats) -> dict[str, float]:
-    """Over the trials that converged."""
+    """The percentiles and moments of a figure, over the trials that converged."""
     values = values[~np.isnan(values)] if not np.isnan(values).all() else values
     found = np.percentile(values, list(PERCENTILES.values()), method="nearest").tolist()
     # A mode with no loss at all has a Q near the largest float.

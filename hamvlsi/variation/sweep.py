@@ -1,33 +1,16 @@
-"""The corners that a sweep covers, and what is kept of the verdict in each."""
+"""This module holds the result of one corner of a PVT sweep."""
 
-from dataclasses import asdict, dataclass
-from itertools import product
+from dataclasses import dataclass
 from typing import Any
 
-from hamvlsi.pdk.corners import PASSIVES, TRANSISTORS, Corner, as_corner
+from hamvlsi.pdk.process import Corner
 from hamvlsi.verification.verdict import Check, Judged
-
-TEMPERATURES, SUPPLIES, BIASES = ("0C", "85C"), ("1.62V", "1.98V"), ("450nA", "550nA")
-ALONE = tuple(map(as_corner, (*TRANSISTORS, *PASSIVES, *TEMPERATURES, *SUPPLIES, *BIASES)))
-# An orthogonal array: every two variations meet in all their extremes, equally often.
-COMBINED = tuple(
-    as_corner(
-        ",".join(
-            (
-                TRANSISTORS[1 + 2 * a + b],
-                PASSIVES[2 * c + d],
-                TEMPERATURES[a ^ c],
-                SUPPLIES[b ^ d],
-                BIASES[a ^ b ^ c],
-            )
-        )
-    )
-    for a, b, c, d in product((0, 1), repeat=4)
-)
 
 
 @dataclass(frozen=True)
 class CornerRun(Judged):
+    """A corner run is the summary of the verdict in one corner."""
+
     corner: Corner
     checks: tuple[Check, ...]
     time_scale_error: float | None  # from the typical corner's design; None if the run stopped
@@ -41,7 +24,7 @@ class CornerRun(Judged):
         return next((check.value for check in self.checks if check.name == name), None)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {
+        return vars(self) | {
             "corner": self.corner.name,
             **self.verdict_json(),
             "trajectory_error": self.figure("trajectory_error"),

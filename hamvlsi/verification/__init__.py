@@ -1,1 +1,1 @@
-"""Judging the circuit, as ngspice runs it, against the user's own equations."""
+"""This package judges the circuit, as ngspice runs it, against the user's own equations."""

@@ -1,19 +1,17 @@
-"""The whole circuit's vector field, from very slow runs: every synapse, whether excited or not.
+"""This module measures the circuit's vector field, which tests every synapse, excited or not.
 
-All the neurons are held, and led together along a random path through the chip's range. What each
-one's synapses then pour into its summing lines is the rate at which it would move. A second
-path visits vertices of a box, where the terms of that rate can be told apart.
+All the neurons are clamped, and swept slowly together along a random path through the chip's range.
+The current that each one's synapses then feed into its summing lines gives the rate at which it
+would move. A second path visits vertices of a box, where the terms of that rate can be told apart.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from hamvlsi.circuit.deck import HOLD_OHMS, both, deck, difference, held_at_dc
-from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.terms import lower
-from hamvlsi.circuit.testbench import CHIP, released_chip
+from hamvlsi.circuit.deck import HOLD_OHMS, Deck, both, difference, held_at_dc
+from hamvlsi.circuit.design import CHIP, Design
+from hamvlsi.circuit.testbench import released_chip
 from hamvlsi.errors import ToolError
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
@@ -21,8 +19,9 @@ from hamvlsi.verification.terms import terms_by_target
 
 LEGS = 8  # straight stretches of the path
 POINTS_A_LEG = 12
-STEPS_A_GAIN = 0.75  # in each leg: a longer step across a sigmoid throws Newton's method
-LEG_SECONDS = 100  # so slow that the capacitors take a thousandth of the least synapse's current
+STEPS_A_GAIN = 0.75  # per leg: a longer step across a sigmoid upsets Newton's method
+# The sweep is so slow that the capacitors take 0.1% of the smallest synapse's current.
+LEG_SECONDS = 100
 SPARE_VERTICES = 16  # beyond a state's count of terms, so that no two terms have the same signs
 STEPS_A_VERTEX = 3
 VERTEX_DRIVE = 0.75  # of the range
@@ -30,7 +29,10 @@ VERTEX_DRIVE = 0.75  # of the range
 
 @dataclass(frozen=True, eq=False)
 class MeasuredField:
-    """In the user's units, by the designed time scale. A row is a point."""
+    """A measured field holds the circuit's rates at many states, with a row for each.
+
+    They are in the user's units, by the designed time scale.
+    """
 
     states: Floats
     rates: Floats
@@ -38,48 +40,43 @@ class MeasuredField:
     vertex_rates: Floats
 
 
-def measure_field(
-    design: Design, netlist_file: str, files: Mapping[str, str], limit_seconds: float
-) -> MeasuredField:
+def measure_field(design: Design) -> MeasuredField:
     def measure(outputs: Floats, steps_a_leg: float, legs: Floats) -> tuple[Floats, Floats]:
         """The states and rates at `legs`, on the path from the centre through `outputs`."""
-        text = field_deck(design, netlist_file, outputs, steps_a_leg)
-        return _read(ngspice.run(text, files, limit_seconds), design, legs * LEG_SECONDS)
+        run = design.run(field_deck(design, outputs, steps_a_leg))
+        return _read(run, design, legs * LEG_SECONDS)
 
     system, random = design.system, np.random.default_rng(0)
-    gains = np.zeros(system.size)
-    for state, gain in lower(system, design.scaling).activations:
-        gains[state] = max(gains[state], gain)
+    gains = np.array(design.hardware.steepest_gains)
     turns = random.uniform(-1, 1, (LEGS + 1, system.size))[1:] * design.scaling.drive
     steps = max(POINTS_A_LEG, STEPS_A_GAIN * gains.max())
     path = measure(turns, steps, np.arange(0, LEGS - 0.1, 1 / POINTS_A_LEG))
     count = SPARE_VERTICES + max(map(len, terms_by_target(system, path[0][:1])))
-    # The box ends where a steep sigmoid bends, so that a few steps cross it.
+    # The box ends where a steep sigmoid saturates, so that a few steps cross it.
     half_sides = np.minimum(VERTEX_DRIVE * design.scaling.drive, 1 / np.maximum(gains, 1))
     vertices = random.choice([-1, 1], (count, system.size)) * half_sides
     return MeasuredField(*path, *measure(vertices, STEPS_A_VERTEX, np.arange(1.0, count + 1)))
 
 
-def field_deck(design: Design, netlist_file: str, outputs: Floats, steps_a_leg: float) -> str:
+def field_deck(design: Design, outputs: Floats, steps_a_leg: float) -> Deck:
     """The path starts at the centre, where the operating point is easiest to find."""
     turns = np.vstack([np.zeros(design.system.size), outputs])
-    turns_volts = np.subtract(*design.cells.sigmoid.load_pins(turns))
-    lines, saved = released_chip(design, netlist_file), []
-    for nets, volts in zip(design.nets, turns_volts.T, strict=True):
+    turns_volts, lines, saved = design.input_volts(turns), [], []
+    for state, (nets, volts) in enumerate(zip(design.hardware.nets, turns_volts.T, strict=True)):
         out, sums, u = (f"{CHIP}.{stem}" for stem in (nets.out, nets.sum, nets.u))
         table = " ".join(
             f"{k * LEG_SECONDS} {amps:.6g}" for k, amps in enumerate(volts / HOLD_OHMS)
         )
-        lines += held_at_dc(f"{CHIP}.x{nets.out}", sums, u, 0)
+        lines += held_at_dc(sums, f"{CHIP}.{design.hardware.inner_stem(state)}", u, 0)
         lines.append(f"Ipath_{nets.out} {u}_m {u}_p pwl({table})")
         saved += [*both(out), *both(sums)]
     step = LEG_SECONDS / steps_a_leg
     lines += [
         "* The step is fixed, and Gear's rule does not ring at a long one.",
         ".option method=gear maxord=1 trtol=1e9",
-        f".tran {step:.6g} {len(outputs) * LEG_SECONDS} 0 {step:.6g}",
     ]
-    return deck("Vector field", lines, saved, reltol=1e-4, corner=design.corner)
+    analysis = f".tran {step:.6g} {len(outputs) * LEG_SECONDS} 0 {step:.6g}"
+    return released_chip(design).adding(lines, [analysis], saved)
 
 
 def _read(run: ngspice.Run, design: Design, seconds: Floats) -> tuple[Floats, Floats]:
@@ -89,7 +86,9 @@ def _read(run: ngspice.Run, design: Design, seconds: Floats) -> tuple[Floats, Fl
     if steps[-1] == len(sweep["time"]):
         raise ToolError(f"ngspice did not finish measuring the vector field: {run.complaint}")
     out_volts, sum_volts = (
-        np.transpose([difference(sweep, f"{CHIP}.{getattr(n, stem)}")[steps] for n in design.nets])
+        np.transpose(
+            [difference(sweep, f"{CHIP}.{getattr(n, stem)}")[steps] for n in design.hardware.nets]
+        )
         for stem in ("out", "sum")
     )
     # What one line gains the other loses, so their difference is twice the holding current.
@@ -101,7 +100,7 @@ def _read(run: ngspice.Run, design: Design, seconds: Floats) -> tuple[Floats, Fl
 def field_errors(design: Design, field: MeasuredField) -> Floats:
     """For each state, the RMS error of its rate over the RMS of the ideal rate.
 
-    A state that nothing drives is judged against the fastest, each in shares of its full scale.
+    A state that nothing drives is judged against the fastest, each as a fraction of its full scale.
     """
     wanted = design.system.rates(field.states)
     errors, sizes = (

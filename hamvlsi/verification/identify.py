@@ -1,11 +1,11 @@
-"""The linear model that best explains the waveforms, and how far a model is from Hamiltonian."""
+"""This module finds the linear model that best explains the waveforms of a run."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from hamvlsi.dynamics.form import symplectic_unit
 from hamvlsi.models.system import Floats
+from hamvlsi.verification.metrics import poles_by_rank, quality, symplectic_defect
 
 EXCITED = 1e-3  # of the largest motion: smaller directions hold as much distortion as signal
 STEP_RADIANS = 0.5  # of the fastest mode: a long step shows slow modes, and does not alias
@@ -13,7 +13,10 @@ STEP_RADIANS = 0.5  # of the fastest mode: a long step shows slow modes, and doe
 
 @dataclass(frozen=True, eq=False)
 class Identified:
-    """d(state)/dt = weights @ state + inputs, in the user's units, along what the run excites."""
+    """An identified model is d(state)/dt = weights @ state + inputs, in the user's units.
+
+    It holds only along the directions that the run excites.
+    """
 
     weights: Floats
     inputs: Floats
@@ -37,21 +40,10 @@ def identify(times: Floats, states: Floats, full_scale: Floats, top_frequency: f
     factors, shapes = np.linalg.eig(step)
     poles = np.log(factors.astype(complex)) / times[stride]
     rates = (shapes * poles @ np.linalg.inv(shapes)).real
-    rest = mean + full_scale * (basis @ np.linalg.lstsq(np.eye(len(step)) - step, push)[0])
+    fixed_point = np.linalg.lstsq(np.eye(len(step)) - step, push)[0]
     weights = full_scale[:, None] * (basis @ rates @ basis.T) / full_scale
-    turning = poles[np.argsort(poles.imag)][len(poles) // 2 :]
-    turning = turning[turning.imag > 0]
-    defect = symplectic_defect(rates, full_scale, basis)
-    return Identified(weights, -weights @ rest, len(step), turning.imag, quality(turning), defect)
-
-
-def quality(poles: np.ndarray) -> Floats:
-    """Q, with growth counting as loss does."""
-    return np.abs(poles.imag) / np.maximum(2 * np.abs(poles.real), 1e-300)
-
-
-def symplectic_defect(rates: Floats, full_scale: Floats, basis: Floats) -> float:
-    """The share of `rates`, given along `basis` in shares of the full scale, that no H explains."""
-    axes = full_scale[:, None] / full_scale.max() * basis
-    form = axes.T @ (symplectic_unit(len(full_scale) // 2) @ axes) @ rates
-    return float(np.linalg.norm(form - form.T) / (2 * np.linalg.norm(form) or 1))
+    oscillating = poles_by_rank(poles)
+    oscillating = oscillating[oscillating.imag > 0]
+    defect = float(symplectic_defect(rates, full_scale, basis))
+    inputs = -weights @ (mean + full_scale * (basis @ fixed_point))
+    return Identified(weights, inputs, len(step), oscillating.imag, quality(oscillating), defect)

@@ -1,8 +1,9 @@
-"""Each synapse and input of the circuit, judged against its own size, however small that is.
+"""This module judges each synapse and input against its own size, however small that is.
 
-An error in the whole rate cannot show a small term: the distortion of the large ones hides it. But
-where every state has one of just two values, a term is its amplitude times the product of its
-sources' signs, distorted or not. Least squares on those products then parts the terms exactly.
+An error in the whole rate cannot show a small term, because the distortion of the large ones hides
+it. But where every state has one of just two values, a term is its amplitude times the product of
+its sources' signs, distorted or not. Least squares on those products then separates the terms
+exactly.
 """
 
 from typing import NamedTuple
@@ -10,18 +11,21 @@ from typing import NamedTuple
 import numpy as np
 
 from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.synapse import MIN_WEIGHT
 from hamvlsi.models.system import Floats, System
 from hamvlsi.verification.small_signal import LinearModel
 
 MAX_TERM_ERROR = 0.25  # a missing term is off by 1, and a reversed one by 2
-MIN_SIZE = 5 * MIN_WEIGHT  # so a weight too small to build, which the notes report, is no fault
+# A term counts as at least this many times the minimum weight, so that one too small to build,
+# which gets a note, is no fault.
+MIN_SIZE = 5
 SHARED = 0.2  # of the sum of terms that have the same sources: a smaller one is lost in the others
 
 Sources = tuple[int, ...]
 
 
 class TermError(NamedTuple):
+    """A term error is the error of one synapse or input, as a fraction of its own size."""
+
     error: float
     target: int
     sources: Sources  # none for a constant input
@@ -70,5 +74,5 @@ def terms_by_target(system: System, states: Floats) -> list[list[tuple[Sources, 
 
 
 def _min_size(design: Design) -> float:
-    """As a rate, in shares of the full scale and the user's unit of time."""
-    return MIN_SIZE * design.cells.unit_rate * design.seconds_per_unit
+    """The smallest size of a term, in fractions of the full scale per unit of the user's time."""
+    return MIN_SIZE * design.min_weight * design.program.rate

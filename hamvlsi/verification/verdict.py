@@ -1,26 +1,32 @@
-"""Figures against limits."""
+"""This module compares the nominal chip's figures with their limits, and gives the verdict."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hamvlsi import dynamics
 from hamvlsi.circuit.design import Design
-from hamvlsi.dynamics.course import Course
-from hamvlsi.dynamics.ideal import Ideal
+from hamvlsi.dynamics.linear_reference import LinearReference
+from hamvlsi.dynamics.reference import Reference
 from hamvlsi.dynamics.scaling import DRIVE, MAX_DRIVE
 from hamvlsi.models.settings import Limits
 from hamvlsi.models.system import Floats
-from hamvlsi.pdk.corners import TYPICAL, Corner
-from hamvlsi.verification.figures import Comparison, compare, energy_change, energy_history
-from hamvlsi.verification.identify import Identified, identify, symplectic_defect
+from hamvlsi.pdk.process import Corner
+from hamvlsi.verification import metrics
+from hamvlsi.verification.figures import (
+    TrajectoryComparison,
+    compare,
+    energy_change,
+    energy_history,
+)
+from hamvlsi.verification.identify import Identified, identify
 from hamvlsi.verification.modes import ModeCheck, check_modes
 from hamvlsi.verification.small_signal import LinearModel
 from hamvlsi.verification.terms import MAX_TERM_ERROR, TermError, worst_linear_term
 from hamvlsi.verification.waveforms import Waveforms
 
-EXERCISED = 1e-3  # the least share of the energy at which a mode's errors show in the transient
+EXERCISED = 1e-3  # a mode with less than this fraction of the energy does not show in the transient
 MAX_MISFIT = 1e-3
 FAINT = 0.01  # of the range: a motion this small is of the order of the circuit's offsets
 DOUBTFUL_DELAY_SECONDS = 1.1e-9  # the most that magic's extraction adds to ours, in a neuron
@@ -36,6 +42,8 @@ NOT_CHECKED = (
 
 @dataclass(frozen=True)
 class Check:
+    """A check is one figure with its limit. It passes if its magnitude is within that limit."""
+
     name: str
     value: float
     limit: float
@@ -50,12 +58,9 @@ class Check:
 
 
 class Judged:
-    """Whatever has `checks`, and passes if they all do."""
+    """A judged result has `checks`, and passes if they all do."""
 
-    if TYPE_CHECKING:  # a field in some, and a property in others
-
-        @property
-        def checks(self) -> tuple[Check, ...]: ...
+    checks: Any  # a tuple of `Check`, which a subclass declares as a field or as a property
 
     @property
     def failures(self) -> list[str]:
@@ -72,39 +77,43 @@ class Judged:
 
 @dataclass(frozen=True, eq=False)
 class Transient:
-    comparison: Comparison
-    drive: float  # the largest share of its sigmoid's range that a state reaches
+    """A transient holds what was measured in the nominal chip's run."""
+
+    comparison: TrajectoryComparison
+    drive: float  # the largest fraction of its sigmoid's range that a state reaches
     power_watts: float
     energy_joules: float
-    # The change of H over the energy of the motion, or a potential itself, if there is either.
+    # This is the change of H over the motion's energy, or else the Lyapunov function, if any.
     energy: Floats | None = None
     identified: Identified | None = None  # of a linear network
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict(Judged):
+    """A verdict holds the checks on the nominal chip, and the figures behind them."""
+
     checks: tuple[Check, ...]
     modes: tuple[ModeCheck, ...]
     weights: Floats | None  # as built, from the small-signal model of a network that oscillates
     symplectic_defect: float | None  # of those weights
     transient: Transient | None  # None if the run stopped early
     not_checked: tuple[str, ...]
-    drawn_checks: tuple[Check, ...] = ()  # that count only if the netlist was extracted
+    post_layout_checks: tuple[Check, ...] = ()  # these count only on an extracted netlist
 
-    def as_drawn(self, checks: tuple[Check, ...], wiring: str) -> "Verdict":
-        """The verdict on a layout: with its own checks, and what is left out of its wiring."""
+    def post_layout_verdict(self, checks: tuple[Check, ...], wiring: str) -> "Verdict":
+        """The post-layout verdict, with the layout's `checks`. `wiring` says what is left out."""
         not_checked = tuple(wiring if each == NO_WIRING else each for each in self.not_checked)
-        checks = self.checks + self.drawn_checks + checks
-        return replace(self, checks=checks, not_checked=not_checked, drawn_checks=())
+        checks = self.checks + self.post_layout_checks + checks
+        return replace(self, checks=checks, not_checked=not_checked, post_layout_checks=())
 
 
 def judge(
-    ideal: Ideal, design: Design, waveforms: Waveforms | Check, linear: LinearModel
+    ideal: LinearReference, design: Design, waveforms: Waveforms | Check, linear: LinearModel
 ) -> Verdict:
     """`waveforms` is the failed check instead, if the run did not reach its end."""
     limits, full_scale = ideal.limits, design.scaling.full_scale
     energies = dynamics.mode_energies(ideal.reduction.system, ideal.start)
-    drawn_checks: tuple[Check, ...] = ()
+    post_layout_checks: tuple[Check, ...] = ()
     if isinstance(waveforms, Check):
         transient, checks = None, [waveforms]
     else:
@@ -117,13 +126,14 @@ def judge(
         trajectory, time_scale = trajectory_checks(comparison, limits, design.corner)
         checks = [trajectory, drift_check(comparison.times, energy, limits), time_scale]
         gain = energy_change(comparison.times, energy[1:])
-        drawn_checks = (doubt_check(gain, ideal.modes, energies, ideal, design),)
+        post_layout_checks = (doubt_check(gain, ideal.modes, energies, ideal, design),)
     exercised = exercised_modes(ideal.modes, energies, ideal) & (transient is not None)
     weights, defect = weights_as_built(design, linear)
     first_index = ideal.reduction.zero_modes
     modes = check_modes(ideal.modes, weights, exercised.tolist(), first_index, limits)
-    rest = -np.linalg.lstsq(linear.rates, linear.drive)[0]
-    offsets = np.abs(rest - design.scaling.to_sigmoid(dynamics.equilibrium(design.system))) / DRIVE
+    equilibrium = -np.linalg.lstsq(linear.rates, linear.drive)[0].astype(float)
+    wanted = design.scaling.to_sigmoid(dynamics.equilibrium(design.system))
+    offsets = np.abs(metrics.offsets(equilibrium, wanted, DRIVE))
     checks += [
         modes_check(modes),
         term_check(design, worst_linear_term(design, linear)),
@@ -131,10 +141,12 @@ def judge(
         Check("small_signal_misfit", linear.misfit, MAX_MISFIT),
     ]
     omissions = _not_checked(ideal, design, modes, transient)
-    return Verdict(tuple(checks), tuple(modes), weights, defect, transient, omissions, drawn_checks)
+    return Verdict(
+        tuple(checks), tuple(modes), weights, defect, transient, omissions, post_layout_checks
+    )
 
 
-def measure_transient(ideal: Ideal | Course, design: Design, waveforms: Waveforms) -> Transient:
+def measure_transient(ideal: Reference, design: Design, waveforms: Waveforms) -> Transient:
     times = waveforms.seconds / design.seconds_per_unit
     comparison = compare(ideal, times, ideal.reduction.state_map.apply(waveforms.states))
     window = slice(len(comparison.times))
@@ -148,15 +160,17 @@ def measure_transient(ideal: Ideal | Course, design: Design, waveforms: Waveform
 
 
 def weights_as_built(design: Design, linear: LinearModel) -> tuple[Floats, float]:
-    """In the user's units; and their symplectic defect."""
+    """The circuit's state matrix in the user's units, and its symplectic defect."""
     rates, full_scale = linear.rates * design.seconds_per_unit, design.scaling.full_scale
-    defect = symplectic_defect(rates, full_scale, np.eye(len(rates)))
+    defect = float(metrics.symplectic_defect(rates, full_scale))
     return full_scale[:, None] * rates / full_scale, defect
 
 
-def trajectory_checks(comparison: Comparison, limits: Limits, corner: Corner) -> list[Check]:
+def trajectory_checks(
+    comparison: TrajectoryComparison, limits: Limits, corner: Corner
+) -> list[Check]:
     # A corner may run at any speed, but the run only covers the window at the characterised one.
-    time_scale = "time_scale_error" if corner == TYPICAL else "time_scale_misfit"
+    time_scale = "time_scale_error" if corner.is_typical else "time_scale_misfit"
     errors = comparison.errors
     worst = list(errors)[np.argmax(list(errors.values()))]
     trajectory = Check(
@@ -179,7 +193,7 @@ def drift_check(times: Floats, history: Floats, limits: Limits) -> Check:
 
 
 def doubt_check(
-    gain: float, modes: dynamics.Modes, energies: Floats, ideal: Ideal | Course, design: Design
+    gain: float, modes: dynamics.Modes, energies: Floats, ideal: Reference, design: Design
 ) -> Check:
     """The `gain` of energy over the window, if the extraction left out a delay in every neuron.
 
@@ -217,7 +231,7 @@ def never_checked(corner: Corner) -> list[str]:
     ]
 
 
-def exercised_modes(modes: dynamics.Modes, energies: Floats, ideal: Ideal | Course) -> np.ndarray:
+def exercised_modes(modes: dynamics.Modes, energies: Floats, ideal: Reference) -> np.ndarray:
     """The modes that hold some of the energy and go through a whole period in the window."""
     whole_period = modes.frequencies * ideal.duration >= 2 * np.pi
     sizes = np.abs(energies)
@@ -225,25 +239,25 @@ def exercised_modes(modes: dynamics.Modes, energies: Floats, ideal: Ideal | Cour
 
 
 def _not_checked(
-    ideal: Ideal, design: Design, modes: list[ModeCheck], transient: Transient | None
+    ideal: LinearReference, design: Design, modes: list[ModeCheck], transient: Transient | None
 ) -> tuple[str, ...]:
     omissions = never_checked(design.corner)
     if ideal.still:
-        omissions.append("any motion: this start is at rest, so errors are shares of the range")
+        omissions.append("any motion: this start is at rest, so errors are fractions of the range")
     if transient and transient.drive < 0.9 * DRIVE:
         omissions.append(
             f"the chip's range: this start reaches only {transient.drive / DRIVE:.1%} of it, and a "
             "larger one distorts more"
         )
     if idle := [str(mode.index) for mode in modes if not mode.exercised]:
+        noun = "modes" if len(idle) > 1 else "mode"
         omissions.append(
-            f"large signals in mode{'s' * (len(idle) > 1)} {', '.join(idle)}: too weak or too slow "
+            f"large signals in {noun} {', '.join(idle)}: too weak or too slow "
             "for the transient to exercise, so judged on small signals alone"
         )
     motion = dynamics.Motion(design.system, ideal.start)
-    reach = (
-        np.abs(design.scaling.to_sigmoid(motion.centre)) + motion.reach / design.scaling.full_scale
-    )
+    scaling = design.scaling
+    reach = np.abs(scaling.to_sigmoid(motion.centre)) + motion.reach / scaling.full_scale
     after = "the motion after the window"
     if reach.max() > MAX_DRIVE:
         after += (

@@ -1,4 +1,4 @@
-"""The transient run, read back through the probes into the user's units."""
+"""This module reads a transient run back through its probes, into the user's units."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,10 @@ from hamvlsi.spice.raw import Vectors
 
 @dataclass(frozen=True, eq=False)
 class Waveforms:
-    """Even samples from the release on. A row is a time, a column one of the circuit's states."""
+    """Waveforms are evenly spaced samples of a run, from the release on.
+
+    A row is a time, and a column is one of the circuit's states.
+    """
 
     seconds: Floats
     states: Floats
@@ -33,4 +36,4 @@ def read_waveforms(transient: Vectors, bench: Testbench) -> Waveforms:
     if bench.exponential:  # a readout at or below zero is then far out, and not a NaN
         states = list(np.log(np.maximum(states, 1e-30)))
     supply_amps = -sample(transient[SUPPLY_CURRENT], bench.start_seconds)
-    return Waveforms(seconds, np.transpose(states), bench.supply_volts * supply_amps)
+    return Waveforms(seconds, np.transpose(states), bench.deck.corner.supply_volts * supply_amps)

@@ -2,7 +2,7 @@
 
 from klayout import db
 
-from hamvlsi.pdk.rules import DRAWN, MARKS
+from hamvlsi.pdk.sky130.rules import DRAWN, MARKS
 
 CUTS = {"mcon": 170, "via1": 150, "via2": 200, "via3": 200}
 STACK = ("li", "mcon", "met1", "via1", "met2", "via2", "met3", "via3", "met4")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from hamvlsi.checks.capacitance import couplings
+from hamvlsi.pdk.sky130.parasitics import PARASITICS
 
 LI, MET1, MET2, MET3 = 3, 4, 5, 6
 EPSILON_AF_PER_UM = 8.854
@@ -12,7 +13,8 @@ LONG = 500_000  # so that the ends do not count
 
 def attofarads(*boxes):
     """Boxes are left, bottom, right, top, net and level. Net 0 is the substrate."""
-    return {pair: farads * 1e18 for pair, farads in couplings(np.array(boxes), 0).items()}
+    found = couplings(np.array(boxes), 0, PARASITICS.capacitance_tables())
+    return {pair: farads * 1e18 for pair, farads in found.items()}
 
 
 def test_two_plates_follow_the_parallel_plate_law():

@@ -9,7 +9,7 @@ from sketches import Sketch
 
 from hamvlsi.checks import drc
 from hamvlsi.errors import InputError
-from hamvlsi.pdk.rules import ANTENNAS, RULES
+from hamvlsi.pdk.sky130.rules import ANTENNAS, RULES
 
 PITCH_UM = 100
 

@@ -10,7 +10,7 @@ from sketches import Sketch
 
 from hamvlsi.checks import extract, lvs
 from hamvlsi.errors import InputError
-from hamvlsi.pdk.models import stock_models
+from hamvlsi.pdk.sky130.models import stock_models
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def test_mirrored_halves_are_equal_and_keep_their_names(drawn, tmp_path):
     renamed = NETLIST.replace("out_p", "out_x").replace("out_m", "out_p").replace("out_x", "out_m")
     for left, text in (("out_p", NETLIST), ("out_m", renamed)):
         gained = extract(plated, "top", text).between(left, "vss") - drawn.between("out_p", "vss")
-        assert 66 * 17e-18 < gained < 66 * 17e-18 + 50 * 50e-18  # its floor, and its edges
+        assert 66 * 17e-18 < gained < 66 * 17e-18 + 50 * 50e-18  # its area, and its edges
 
 
 def test_the_written_capacitors_scale_and_lose_nothing(drawn):
@@ -127,7 +127,7 @@ def test_ground_rises_along_its_wire_as_ohms_law_says(count, tmp_path):
 
 
 @pytest.mark.parametrize(("gate", "written"), [("g1", True), ("g2", False)])
-def test_a_stacks_joint_always_has_its_resistance(gate, written, tmp_path):
+def test_a_series_stacks_internal_node_always_has_its_resistance(gate, written, tmp_path):
     sketch = Sketch().fet(0, 0).fet(102_000, 0).tap(0, -9000).label("met1", "vss", 0, -9000)
     sketch.wire("met1", (2000, 0), (102_000, 0), width=250).wire("met1", (0, 0), (0, -9000))
     if written:
@@ -138,7 +138,7 @@ def test_a_stacks_joint_always_has_its_resistance(gate, written, tmp_path):
         .ends"""
     text = extract(sketch.save(tmp_path), "top", netlist).netlist()
     ohms = [float(each) for each in re.findall(r"(?m)^R\d+ joint joint\.1 (\S+)", text)]
-    assert ohms == pytest.approx([0.125 * 100 / 0.25 + 2 * 9.3] * written, rel=0.02)
+    assert ohms == pytest.approx([0.125 * 100 / 0.25 + 2 * 9.3] if written else [], rel=0.02)
 
 
 def test_ngspice_finds_the_same_nets_at_the_same_voltages(drawn, tmp_path):

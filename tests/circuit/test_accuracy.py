@@ -5,7 +5,7 @@ import pytest
 from bench import example, plain_ngspice, probed, spread, trajectory_error
 
 import hamvlsi
-from hamvlsi.pdk.models import stock_models
+from hamvlsi.pdk.sky130.models import stock_models
 
 
 def assert_on_target(result, trajectory=0.0025, drift=0.001):
@@ -56,7 +56,10 @@ def test_with_a_stated_range_the_forces_are_currents_on_the_chip():
     for result, inputs, offset in (built, 2, 0), (centred, 0, 0.5):
         facts = assert_on_target(result) if offset else result.to_json()
         assert facts["passed"] and facts["trajectory_error"] < 0.0025
-        assert sum(not each.term.sources for each in result.circuit.design.connections) == inputs
+        assert (
+            sum(not each.term.sources for each in result.circuit.design.hardware.connections)
+            == inputs
+        )
         assert facts["probes"]["q[0]"]["offset"] == pytest.approx(offset)
         assert facts["identified"]["inputs"] == pytest.approx([0.2, 1], rel=0.005)
 

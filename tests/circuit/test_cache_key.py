@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 
 import hamvlsi
-from hamvlsi.circuit import characterise
-from hamvlsi.sources import code_digest
+from hamvlsi.cache import code_digest, entry_for
+from hamvlsi.cells.sigmoid import characterise
+from hamvlsi.pdk.corners import as_corner
+from hamvlsi.pdk.sky130.process import SKY130
 
 LOAD_THE_CIRCUIT = """
-import importlib, pkgutil, sys, hamvlsi.circuit as circuit
-for module in pkgutil.iter_modules(circuit.__path__):
-    importlib.import_module(f"hamvlsi.circuit.{module.name}")
+import sys, hamvlsi.cells.sigmoid.library
 print(*(name for name in sys.modules if name.startswith("hamvlsi.")))
 """
 
@@ -26,23 +26,33 @@ def source(tmp_path):
 
 
 def renews(source, path, line="# changed"):
-    before = code_digest(source / "circuit")
+    before = code_digest.__wrapped__(source / "cells")
     with path.open("a") as file:
         file.write(f"{line}\n")
-    return code_digest(source / "circuit") != before
+    return code_digest.__wrapped__(source / "cells") != before
 
 
-def test_every_module_that_python_loads_for_the_circuit_is_in_the_key(source):
-    assert code_digest(source / "circuit") == characterise.CODE
+def test_an_entry_changes_with_each_input_and_with_the_code_that_they_name(monkeypatch):
+    entry = entry_for("cells", characterise.characterise, SKY130.typical)
+    assert entry == entry_for("cells", characterise.characterise, as_corner("tt", SKY130))
+    assert entry != entry_for("cells", characterise.characterise, as_corner("85C", SKY130))
+    for package in ("cells", "pdk"):
+        monkeypatch.setattr(
+            "hamvlsi.cache.code_digest", lambda x, p=package: code_digest(x)[x.name == p :]
+        )
+        assert entry != entry_for("cells", characterise.characterise, SKY130.typical)
+
+
+def test_every_module_that_python_loads_for_the_cells_is_in_the_key(source):
     command = [sys.executable, "-c", LOAD_THE_CIRCUIT]
     names = subprocess.check_output(command, cwd=source.parent, text=True).split()
-    assert "hamvlsi.circuit.sizing" in names
+    assert "hamvlsi.cells.sigmoid.sizing" in names
     for name in names:
         path = source.parent.joinpath(*name.split("."))
         assert renews(source, path / "__init__.py" if path.is_dir() else path.with_suffix(".py"))
 
 
-@pytest.mark.parametrize("package", ["cli", "flow", "report", "drawing", "variation"])
+@pytest.mark.parametrize("package", ["cli", "flow", "report", "drawing", "targets"])
 def test_other_code_keeps_the_cells(source, package):
     assert not renews(source, source / package / "__init__.py")
 

@@ -12,12 +12,14 @@ from bench import EXAMPLES, example, plain_ngspice, probed
 import hamvlsi
 from hamvlsi.cli import main
 from hamvlsi.flow.netlist import write_circuit
-from hamvlsi.pdk import library
 from hamvlsi.pdk.corners import as_corner
-from hamvlsi.pdk.devices import NFET, PFET, PFET_LOW_THRESHOLD, Transistor, capacitor, resistor
+from hamvlsi.pdk.devices import Transistor
 from hamvlsi.pdk.includes import whole_section
-from hamvlsi.pdk.mismatch import draw_count
-from hamvlsi.pdk.models import models_for, stock_models
+from hamvlsi.pdk.sky130 import library
+from hamvlsi.pdk.sky130.devices import NFET, PFET, PFET_LOW_THRESHOLD, capacitor, resistor
+from hamvlsi.pdk.sky130.mismatch import draw_count
+from hamvlsi.pdk.sky130.models import models_for, stock_models
+from hamvlsi.pdk.sky130.process import SKY130
 from hamvlsi.spice import ngspice
 
 TRANSISTORS = [
@@ -94,7 +96,7 @@ def differences(ours, stock, corner):
     ],
 )
 def test_each_device_is_the_stock_one_but_for_the_resistors_drift(name):
-    corner = as_corner(name)
+    corner = as_corner(name, SKY130)
     stock = measured(stock_models(name.split(",")[0]), corner)
     ours = measured(models_for(DEVICES, corner), corner)
     assert max(differences(ours, stock, corner).values()) < TOLERANCE
@@ -104,7 +106,7 @@ def test_each_device_is_the_stock_one_but_for_the_resistors_drift(name):
 
 
 def test_a_stacked_corner_has_the_transistors_of_one_section_and_the_passives_of_another():
-    corner = as_corner("fs,hl,85C")
+    corner = as_corner("fs,hl,85C", SKY130)
     models = models_for(DEVICES, corner)
     assert "sky130.lib.spice fs_hl\n" in models
     transistors, passives = (measured(stock_models(each), corner) for each in ("fs", "hl"))
@@ -140,7 +142,7 @@ def short_oscillator(folder, corner="tt"):
     network = example("oscillator")
     (frequency,) = hamvlsi.analyze(network).frequencies
     circuit = hamvlsi.netlist(replace(network, duration=4 * np.pi / frequency))
-    circuit = circuit.at(as_corner(corner))
+    circuit = circuit.at(corner)
     write_circuit(circuit, folder)
     facts = circuit.to_json()
 
@@ -190,7 +192,7 @@ def test_the_testbench_runs_on_the_binned_library(tmp_path, change):
 
 
 def test_a_pdk_with_a_file_for_each_transistor_gives_the_same_models(request, monkeypatch):
-    wanted = models_for(DEVICES, as_corner("ss,hl"), every_bin=True)
+    wanted = models_for(DEVICES, as_corner("ss,hl", SKY130), every_bin=True)
     folder = request.getfixturevalue("own_pdk")
     # A name counts from the file that holds it, and ngspice takes any case and either quote.
     (folder / "models_fet" / "index.spice").write_bytes(
@@ -200,7 +202,7 @@ def test_a_pdk_with_a_file_for_each_transistor_gives_the_same_models(request, mo
     root = folder.parents[3].rename(folder.parents[4] / "my pdk")
     monkeypatch.setenv("PDK_ROOT", str(root))
     assert library.stock_library().parent == root / library.MODELS_IN_PDK
-    assert models_for(DEVICES, as_corner("ss,hl"), every_bin=True) == wanted
+    assert models_for(DEVICES, as_corner("ss,hl", SKY130), every_bin=True) == wanted
     assert hamvlsi.doctor().passed
     before = library.fingerprint()
     edit(root / library.MODELS_IN_PDK / NFET_FILE, "443.5", "444.5")

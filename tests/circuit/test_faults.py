@@ -16,7 +16,7 @@ def planted(network, *changes):
     for pattern, replacement in changes:
         text, count = re.subn(pattern, replacement, text, flags=re.M)
         assert count, pattern
-    return run_checks(circuit, circuit.files | {circuit.netlist_file: text})
+    return run_checks(circuit.simulating(text))
 
 
 def flip(synapse):

@@ -10,12 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hamvlsi
-from hamvlsi.circuit.bias import LINES
-from hamvlsi.circuit.characterise import characterise, measure_synapses
-from hamvlsi.circuit.sizing import size_synapses
-from hamvlsi.circuit.synapse import MIN_WEIGHT, Synapse, first_tail, pair_for, tail_for
+from hamvlsi.cells.sigmoid.bias import LINES
+from hamvlsi.cells.sigmoid.characterise import characterise, measure_synapses
+from hamvlsi.cells.sigmoid.sizing import size_synapses
+from hamvlsi.cells.sigmoid.synapse import MIN_WEIGHT, Synapse, first_tail, pair_for, tail_for
 from hamvlsi.dynamics.scaling import scale
-from hamvlsi.pdk.devices import NFET, Transistor
+from hamvlsi.pdk.devices import Transistor
+from hamvlsi.pdk.sky130.devices import NFET
+from hamvlsi.pdk.sky130.process import SKY130
 
 
 def elements(text):
@@ -42,7 +44,7 @@ def test_the_chip_is_made_of_the_foundrys_devices_in_sizes_that_can_be_drawn():
 
 def test_the_testbench_only_drives_pins():
     circuit = hamvlsi.netlist(example("chain"))
-    text = circuit.bench.text
+    text = circuit.bench.deck.text
     assert not re.search(r"(?im)^\.(ic|nodeset|lib|model)|\buic\b", text)
     assert re.findall(r"(?m)^\.include (.*)", text) == ["models.spice", "chain.spice"]
     *sources, chip = sorted(elements(text), key=lambda words: words[0][0] == "X")
@@ -55,7 +57,7 @@ def test_without_inputs_the_chip_does_not_depend_on_the_start(name):
     other = replace(network, start=np.roll(network.start, 1) * 7)
     first, second = map(hamvlsi.netlist, (network, other))
     assert first.design.hash == second.design.hash
-    assert first.bench.text != second.bench.text
+    assert first.bench.deck.text != second.bench.deck.text
 
 
 def test_with_a_stated_range_another_start_changes_only_the_testbench():
@@ -63,7 +65,7 @@ def test_with_a_stated_range_another_start_changes_only_the_testbench():
     first, second = (hamvlsi.netlist(replace(network, start=network.start * k)) for k in (1, -0.3))
     assert first.design.netlist == second.design.netlist
     assert first.to_json()["probes"] == second.to_json()["probes"]
-    assert first.bench.text != second.bench.text
+    assert first.bench.deck.text != second.bench.deck.text
     with pytest.raises(hamvlsi.InputError, match=r"reaches .* widen the range"):
         hamvlsi.netlist(replace(network, start=network.start * 20))
 
@@ -84,18 +86,21 @@ def test_synapses_are_sized_to_their_weights_over_five_decades():
         (weight, k % 2, first_tail(weight, 40 * (k % 3)))
         for k, weight in enumerate([*weights, MIN_WEIGHT, 0.125, 1.0])
     }
-    for (weight, *_), sized in size_synapses(wanted, characterise()).items():
+    for (weight, *_), sized in size_synapses(wanted, characterise(SKY130.typical)).items():
         half_a_step = weight * 2.5 / sized.synapse.tail.length_nm  # of the 5 nm grid
         assert abs(sized.weight - weight) < min(max(2e-5, half_a_step), 1e-3 * weight)
 
 
 def test_synapses_that_follow_a_neighbour_are_sized_as_well(monkeypatch):
-    monkeypatch.setattr("hamvlsi.circuit.sizing.MANY", 0)
+    monkeypatch.setattr("hamvlsi.cells.sigmoid.sizing.MANY", 0)
     weights = np.outer([0.005, 0.06, 0.7], np.linspace(1, 1.06, 4)).ravel().tolist()
-    cells, wanted = characterise(), {(weight, 1, first_tail(weight)) for weight in weights}
+    cells, wanted = (
+        characterise(SKY130.typical),
+        {(weight, 1, first_tail(weight)) for weight in weights},
+    )
     sized = size_synapses(wanted, cells)
     synapses = [each.synapse for each in sized.values()]
-    responses = measure_synapses(synapses, cells.sigmoid, cells.sum_volts)
+    responses = measure_synapses(synapses, cells.sigmoid, cells.sum_volts, cells.corner)
     found = [each.siemens / cells.unit.siemens for each in responses]
     # Half a step of the grid is 3.4e-5 of the shortest strong tail.
     assert found == pytest.approx([weight for weight, *_ in sized], abs=2e-5, rel=3.4e-5)

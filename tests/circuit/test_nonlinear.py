@@ -10,10 +10,11 @@ from scipy.integrate import quad, solve_ivp
 from test_faults import across, check, planted
 
 import hamvlsi
-from hamvlsi.circuit.characterise import characterise, sweep_synapses
-from hamvlsi.circuit.products import product_for, size_products
+from hamvlsi.cells.sigmoid.characterise import characterise, sweep_synapses
+from hamvlsi.cells.sigmoid.products import product_for, size_products
+from hamvlsi.cells.sigmoid.synapse import first_tail
 from hamvlsi.circuit.schematic import differential
-from hamvlsi.circuit.synapse import first_tail
+from hamvlsi.pdk.sky130.process import SKY130
 
 
 def on_target(network, folder=None):
@@ -150,7 +151,7 @@ def test_each_variant_settles_while_its_potential_falls(name):
 def test_an_asymmetric_network_is_built_with_no_claim_of_an_energy():
     facts = on_target(hamvlsi.hopfield([[0, 1.5], [-1.5, 0.5]], I=[0.3, 0], u=[1, -0.5]))
     assert "energy_rise" not in [each["name"] for each in facts["checks"]]
-    assert any("no potential" in each for each in facts["not_checked"])
+    assert any("no Lyapunov function" in each for each in facts["not_checked"])
 
 
 def test_a_flipped_synapse_that_the_run_never_uses_fails_on_the_field():
@@ -208,7 +209,10 @@ def test_a_shunt_narrows_the_range():
 
 
 def test_multipliers_have_their_weights_over_three_decades():
-    cells, forms = characterise(), [(1, 1, 0.25), (0, 2, 1), (2, 1, 4), (2, 0, 1), (0, 3, 1)]
+    cells, forms = (
+        characterise(SKY130.typical),
+        [(1, 1, 0.25), (0, 2, 1), (2, 1, 4), (2, 0, 1), (0, 3, 1)],
+    )
     wanted = {
         product_for(weight, *form, first_tail(weight))
         for weight, form in zip((2, 0.3, 0.03, 0.008, 0.002), forms, strict=True)

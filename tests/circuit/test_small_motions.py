@@ -8,8 +8,8 @@ import pytest
 from test_faults import check
 
 import hamvlsi
-from hamvlsi.dynamics.course import course_of
-from hamvlsi.dynamics.ideal import ideal_of
+from hamvlsi.dynamics.linear_reference import linear_reference
+from hamvlsi.dynamics.nonlinear_reference import nonlinear_reference
 from hamvlsi.models import Chip
 
 
@@ -37,8 +37,8 @@ def test_a_motion_that_the_circuit_cannot_follow_fails_and_says_so(network):
 @pytest.mark.parametrize("amplitude", [1e-3, 1e-7, 1e-11])
 def test_the_size_of_a_small_oscillation_is_its_own_rms(amplitude):
     times = np.linspace(0, 2 * np.pi, 64, endpoint=False)
-    linear = ideal_of(hamvlsi.mechanical(1, force=1, q=1 + amplitude))
-    cycle = course_of(hamvlsi.lotka_volterra(1, 1, 3, 1, x=3 + amplitude, y=1))
+    linear = linear_reference(hamvlsi.mechanical(1, force=1, q=1 + amplitude))
+    cycle = nonlinear_reference(hamvlsi.lotka_volterra(1, 1, 3, 1, x=3 + amplitude, y=1))
     motion = 1 + amplitude * np.c_[np.cos(times), np.sin(times)]
     for ideal in (linear, cycle):
         assert ideal.sizes(motion) == pytest.approx(amplitude / np.sqrt(2), rel=1e-3, abs=0)
@@ -50,13 +50,15 @@ def test_a_start_that_is_an_equilibrium_but_for_round_off_is_at_rest():
         root, force = random.normal(size=(pairs, pairs)), random.normal(size=pairs)
         stiffness = root @ root.T + np.eye(pairs)
         rest = np.linalg.solve(stiffness, force)
-        assert ideal_of(hamvlsi.mechanical(stiffness, force=force, q=rest)).still
-        assert not ideal_of(hamvlsi.mechanical(stiffness, force=force, q=rest + 1e-11)).still
+        assert linear_reference(hamvlsi.mechanical(stiffness, force=force, q=rest)).still
+        assert not linear_reference(
+            hamvlsi.mechanical(stiffness, force=force, q=rest + 1e-11)
+        ).still
 
 
 def test_a_weight_that_never_learns_is_judged_against_its_range():
     network = ranged(hamvlsi.hebbian([[0, 1]], 1, 5, [2, 0], 2, 3, 2, x=[1, 0]), c=1.25)
-    course = course_of(network)
+    course = nonlinear_reference(network)
     assert course.sizes(course.motion(course.motion.steps))[-1] == pytest.approx(1.25)
 
 

@@ -81,7 +81,7 @@ def test_every_state_is_loaded_by_address_and_read_at_the_pads():
     assert facts["passed"]
     assert facts["trajectory_error"] < 0.005
     assert {capture["plus"] for capture in facts["captures"].values()} == {"bench_pad_p"}
-    assert "Cpad_p bench_pad_p 0 5e-12" in result.circuit.bench.text
+    assert "Cpad_p bench_pad_p 0 5e-12" in result.circuit.bench.deck.text
 
 
 def test_the_drawn_tile_passes():
@@ -92,6 +92,6 @@ def test_the_drawn_tile_passes():
 def test_a_fault_behind_the_multiplexer_fails_though_the_neurons_are_right():
     circuit = hamvlsi.netlist(replace(example("oscillator"), chip=TILE, duration=7))
     crossed = circuit.design.netlist.replace("Xselect_p0 p0_p p0_m", "Xselect_p0 p0_m p0_p")
-    verdict = run_checks(circuit, circuit.files | {circuit.netlist_file: crossed})
+    verdict = run_checks(circuit.simulating(crossed))
     assert "trajectory_error" in verdict.failures
     assert "modes" not in verdict.failures

@@ -8,12 +8,12 @@ import pytest
 from bench import EXAMPLES
 
 from hamvlsi import ToolError
+from hamvlsi.cache import cached
 from hamvlsi.cli import main
-from hamvlsi.pdk import library
+from hamvlsi.pdk.sky130 import library
 from hamvlsi.spice import ngspice
 from hamvlsi.spice.fanout import branched
 from hamvlsi.spice.raw import read_raw
-from hamvlsi.storage import cached
 
 DECAY = "* decay\nR1 a 0 1k\nC1 a 0 1u ic=1\n.tran 10u 1m uic\n.end\n"
 
@@ -109,8 +109,14 @@ def test_damaged_models_are_fetched_again_and_a_wrong_download_is_refused(tmp_pa
 
 def test_a_damaged_cache_entry_is_made_again(tmp_path, monkeypatch):
     monkeypatch.setenv("HAMVLSI_CACHE", str(tmp_path))
-    assert cached("kind", "key", lambda: [1.5]) == [1.5]
-    assert cached("kind", "key", lambda: "not asked") == [1.5]
-    entry = tmp_path / "kind" / "key.json"
-    entry.write_text(entry.read_text().replace("1.5", "2.5"))
-    assert cached("kind", "key", lambda: [1.5]) == [1.5]
+    calls = []
+
+    @cached()
+    def halve(number):
+        calls.append(number)
+        return [number / 2]
+
+    assert [halve(3), halve(3), halve(5), calls] == [[1.5], [1.5], [2.5], [3, 5]]
+    for entry in (tmp_path / "halve").iterdir():
+        entry.write_bytes(entry.read_bytes()[:-2])
+    assert [halve(3), calls] == [[1.5], [3, 5, 3]]

@@ -217,5 +217,5 @@ def test_the_window_is_the_duration_or_ten_fast_periods():
 
 
 def test_a_network_too_large_for_modes_is_refused():
-    with pytest.raises(InputError, match=r"100,000 pairs.*at most 1,500"):
+    with pytest.raises(InputError, match=r"100,000 q-p pairs.*at most 1,500"):
         modes(hamiltonian(np.ones(100_000), -1).system)

@@ -144,3 +144,8 @@ def test_a_start_is_fragile_only_near_an_edge():
     # The saddle is at q = 0.9575.
     assert "runs away" in fragility(hamvlsi.hamiltonian(2, -1, self_terms="opposing", q=0.95), 0.01)
     assert fragility(example("opposing"), 0.01) is None
+
+
+def test_populations_a_hair_from_a_centre_of_one_are_followed():
+    orbit = orbit_of(hamvlsi.lotka_volterra(1, 1, 1, 1, x=1 + 1e-12, y=1))
+    assert orbit.duration == pytest.approx(20 * np.pi) and len(orbit.steps) < 10_000

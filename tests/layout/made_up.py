@@ -4,8 +4,8 @@ import random
 from itertools import pairwise
 
 from hamvlsi.circuit.schematic import Cell, Part, part
-from hamvlsi.pdk import devices
-from hamvlsi.pdk.devices import NFET, PFET, PFET_LOW_THRESHOLD, Transistor, capacitor, resistor
+from hamvlsi.pdk.devices import Transistor
+from hamvlsi.pdk.sky130.devices import NFET, PFET, PFET_LOW_THRESHOLD, capacitor, on_grid, resistor
 
 SUPPLIES = ("vdd", "vss")
 N, P = Transistor(NFET, 1_000, 150), Transistor(PFET, 2_000, 150)
@@ -67,7 +67,7 @@ def random_cell(rng: random.Random, kind: str) -> Cell:
 
 def _random_stack(rng, name, nets):
     kind, body = rng.choice([(NFET, "vss"), (PFET, "vdd")])
-    sizes = rng.choice([420, 700, 1_500]), devices.on_grid(rng.uniform(2_000, 20_000))
+    sizes = rng.choice([420, 700, 1_500]), on_grid(rng.uniform(2_000, 20_000))
     link = Transistor(kind, *sizes, rng.choice([1, 1, 2, 3]))
     drain, gate, source = nets
     joints = [drain, *(f"{name}_joint{k}" for k in range(rng.choice([1, 2, 5, 14]))), source]
@@ -79,14 +79,14 @@ def _random_stack(rng, name, nets):
 
 def _random_device(rng):
     def size(low, high):
-        return devices.on_grid(low * (high / low) ** rng.random())
+        return on_grid(low * (high / low) ** rng.random())
 
     kind = rng.choice([NFET, NFET, PFET, PFET_LOW_THRESHOLD, "resistor", "capacitor"])
     if kind == "resistor":
         return resistor(size(1_000, 60_000)), ("vss",)
     if kind == "capacitor":
         return capacitor(size(2_000, 20_000), size(2_000, 20_000), rng.randint(1, 3)), ()
-    width, length = size(420, 5_000), size(devices.MIN_LENGTH_NM[kind], devices.MAX_LENGTH_NM)
+    width, length = size(420, 5_000), size(*kind.length_range_nm)
     body = "vss" if kind == NFET else rng.choice(["vdd", "vdd", "vdd", "c"])
     return Transistor(kind, width, length, rng.choice([1, 1, 2, 3, 5, 8, 13, 37])), (body,)
 

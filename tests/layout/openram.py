@@ -10,7 +10,7 @@ from pathlib import Path
 
 from klayout import db, rdb
 
-from hamvlsi.pdk import layers
+from hamvlsi.pdk.sky130 import layers
 from hamvlsi.storage import cache_folder, write_text
 
 WHEEL = "openram==1.2.48"

@@ -8,23 +8,26 @@ import numpy as np
 import pytest
 
 from hamvlsi import checks
+from hamvlsi.cells.sigmoid.hints import HINTS
+from hamvlsi.cells.sigmoid.neuron import Neuron
+from hamvlsi.cells.sigmoid.synapse import Synapse, first_tail, pair_for
 from hamvlsi.circuit.netlist import subcircuits
-from hamvlsi.circuit.neuron import Neuron
 from hamvlsi.circuit.schematic import Cell, differential, part
-from hamvlsi.circuit.synapse import Synapse, first_tail, pair_for
-from hamvlsi.drawing.chip import Chip, draw_bands, draw_chip
+from hamvlsi.drawing.chip import DrawnChip, draw_chip, draw_rows
 from hamvlsi.drawing.figure import Figure
 from hamvlsi.drawing.fingers import halves
 from hamvlsi.drawing.floorplan import Floorplan
 from hamvlsi.drawing.gds import write_gds
 from hamvlsi.drawing.levels import first_fit, paired
 from hamvlsi.drawing.measure import measure
-from hamvlsi.pdk import layers
-from hamvlsi.pdk.devices import NFET, Transistor, resistor
+from hamvlsi.pdk.devices import Transistor
+from hamvlsi.pdk.sky130 import layers
+from hamvlsi.pdk.sky130.devices import NFET, resistor
+from hamvlsi.pdk.sky130.process import SKY130
 
 
 def faults(top, facing, folder):
-    write_gds(gds := folder / "top.gds", "top", draw_chip(top, facing))
+    write_gds(gds := folder / "top.gds", "top", draw_chip(top, facing, SKY130, HINTS))
     return checks.drc(gds, "top") + checks.lvs(gds, "top", subcircuits(top, "top")).problems
 
 
@@ -46,7 +49,7 @@ def test_the_largest_neuron_is_clean(tmp_path):
 
 
 def test_a_hub_of_the_smallest_gates_is_no_antenna(tmp_path):
-    """Its risers on met2 are up to 0.5 mm long, and the tracks of met1 to them 0.2 mm."""
+    """Its vertical tracks on met2 are up to 0.5 mm long, and the tracks of met1 to them 0.2 mm."""
     neuron, leaves = Neuron(1.0, 1, 20_000).cell, range(150)
     synapse = Synapse(pair_for(0.02), first_tail(1)).cell
     parts = [neuron.wired("hub")]
@@ -65,8 +68,8 @@ def test_a_long_bus_from_a_small_driver_to_a_small_gate_is_no_antenna(tmp_path):
         Cell("end", ("far", "y", "vss"), (part("n", made_up.N, "y far vss vss"),)).wired("end")
     ]
     top = Cell("top", ("a", "y", *made_up.SUPPLIES), tuple(parts))
-    floorplan = Floorplan(top, [(each.name, None) for each in parts])
-    chip = draw_bands(top, floorplan, [floorplan.service_slots(50_000) + floorplan.slots(0)], {})
+    floorplan = Floorplan(top, [(each.name, None) for each in parts], SKY130, HINTS)
+    chip = draw_rows(floorplan, [floorplan.shared_slots(50_000) + floorplan.slots(0)], {})
     write_gds(tmp_path / "top.gds", "top", chip)
     assert checks.drc(tmp_path / "top.gds", "top") == ()
 
@@ -75,7 +78,7 @@ def test_a_long_bus_from_a_small_driver_to_a_small_gate_is_no_antenna(tmp_path):
 def test_a_pair_has_all_its_fingers_in_mirror_image(count, columns):
     device = Transistor(NFET, 1_600, 2_200, count)
     pair = [part(side, device, f"drain_{side} gate_{side} source vss") for side in "pm"]
-    [block] = halves(*pair, device, columns, join=True)
+    [block] = halves(SKY130.geometry, *pair, device, columns, join=True)
     p, m = (np.array([each.rows * (each.part is one) for each in block.columns]) for one in pair)
     assert p.sum() == count and (p == m[::-1]).all()
     if columns % 8 == 0:
@@ -98,12 +101,12 @@ def test_twins_stay_together():
 
 
 def test_only_the_signals_are_measured(tmp_path):
-    figure = Figure("top")
+    figure = Figure("top", SKY130.geometry)
     for net, x in (("signal", 0), ("supply", 50_000)):
         figure.add(layers.MET1, x, 0, x + 10_000, 300)
         figure.add(layers.MET2, x, 0, x + 300, 20_000)
         figure.cut(layers.VIA1, x + 150, 150)
         figure.label(layers.MET1, net, x + 5_000, 150)
-    write_gds(tmp_path / "top.gds", "top", Chip(Cell("top", (), ()), figure, 0, 0, {}, {}))
-    found = measure(tmp_path / "top.gds", "top", {"signal"})
+    write_gds(tmp_path / "top.gds", "top", DrawnChip(Cell("top", (), ()), figure, 0, 0, {}, {}))
+    found = measure(tmp_path / "top.gds", "top", {"signal"}, SKY130)
     assert (found.area_um2, found.wire_length_um, found.vias) == (1200, 30, 1)

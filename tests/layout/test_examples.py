@@ -15,18 +15,22 @@ import openram
 import pytest
 
 from hamvlsi import checks
+from hamvlsi.cells.sigmoid.hints import HINTS
 from hamvlsi.checks.tools import missing_for_signoff
 from hamvlsi.cli import main
 from hamvlsi.drawing.chip import draw_chip
 from hamvlsi.drawing.figure import Figure, Instance
-from hamvlsi.drawing.floorplan import facing_neurons
 from hamvlsi.drawing.gds import write_gds
 from hamvlsi.drawing.measure import measure
 from hamvlsi.flow import layout as flow
 from hamvlsi.flow.netlist import netlist
 from hamvlsi.flow.verify import verify_layout
 from hamvlsi.models import Chip, hamiltonian, load
-from hamvlsi.pdk import layers
+from hamvlsi.pdk.sky130 import layers
+from hamvlsi.pdk.sky130.drawing import GEOMETRY
+from hamvlsi.pdk.sky130.process import SKY130
+from hamvlsi.targets.macro.target import MACRO
+from hamvlsi.targets.target import SUFFIXES
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 OSCILLATOR = str(EXAMPLES / "oscillator.toml")
@@ -48,7 +52,7 @@ def random_network(seed):
 
 
 def drawn(design, folder):
-    chip = draw_chip(design.top, facing_neurons(design))
+    chip = MACRO.draw(design.hardware)
     write_gds(gds := folder / f"{design.name}.gds", design.name, chip)
     return chip, gds
 
@@ -57,7 +61,7 @@ def test_every_example_and_random_networks_are_clean_under_both_decks(tmp_path):
     """They share one file for the decks, which then check the cells they have in common once."""
     paths = sorted(EXAMPLES.glob("*.toml"))
     circuits = [example(path.stem) for path in paths]
-    together, y = Figure("top"), 0
+    together, y = Figure("top", GEOMETRY), 0
     for circuit in [*circuits, *(netlist(random_network(seed)) for seed in (1, 2))]:
         design = circuit.design
         chip, gds = drawn(design, tmp_path)
@@ -71,7 +75,7 @@ def test_every_example_and_random_networks_are_clean_under_both_decks(tmp_path):
 
 def test_the_independent_deck_sees_a_planted_fault(tmp_path):
     top = replace(made_up.INVERTER, parts=(made_up.INVERTER.wired("only"),), kind="top")
-    chip = draw_chip(top, [])
+    chip = draw_chip(top, [], SKY130, HINTS)
     chip.figure.add(layers.MET2, -5000, 0, -4900, 2000)
     chip.figure.add(layers.TAP, -3000, 0, -2750, 250)
     chip.figure.cut(layers.LICON, -2875, 125)
@@ -101,7 +105,7 @@ def test_the_command_writes_every_view_and_the_same_bytes_again(tmp_path, capsys
     assert (facts["drc_violations"], facts["lvs_match"]) == (0, True)
     assert facts["design_hash"] == circuit.design.hash
     flow.draw(circuit, tmp_path / "two")
-    one = {key: tmp_path / "one" / facts[key] for key in (*flow.SUFFIXES, "netlist")}
+    one = {key: tmp_path / "one" / facts[key] for key in (*SUFFIXES, "netlist")}
     for path in one.values():
         assert path.read_bytes() == (tmp_path / "two" / path.name).read_bytes()
 
@@ -115,7 +119,7 @@ def test_the_command_writes_every_view_and_the_same_bytes_again(tmp_path, capsys
     assert set(re.findall(r"^\.subckt (\w+)", circuit.design.netlist, re.M)) <= drawn
     assert all(each.repetition.size == 0 for cell in library.cells for each in cell.references)
 
-    ports, lef = circuit.design.top.ports, one["lef"].read_text()
+    ports, lef = circuit.design.hardware.top.ports, one["lef"].read_text()
     assert f"SIZE {right:.3f} BY {up:.3f} ;" in lef
     assert re.findall(r"inout wire (\w+)", one["verilog"].read_text()) == list(ports)
     pins = dict(re.findall(r"PIN (\w+).*?RECT ([\d. ]+) ;", lef, re.S))
@@ -142,8 +146,8 @@ def test_a_fault_exits_1_and_says_what(layer, box, words, tmp_path, monkeypatch,
         chip.figure.add(layer, *box)
         return chip
 
-    monkeypatch.setattr(flow, "draw_chip", faulty)
-    monkeypatch.setattr(flow, "draw_layout", lambda *_: None)
+    monkeypatch.setattr("hamvlsi.targets.macro.target.draw_chip", faulty)
+    monkeypatch.setattr("hamvlsi.report.layout.draw_layout", lambda *_: None)
     assert main(["layout", OSCILLATOR, "-o", str(tmp_path)]) == 1
     output = capsys.readouterr().out
     assert re.search(words, output) and "FAILED" in output
@@ -151,9 +155,10 @@ def test_a_fault_exits_1_and_says_what(layer, box, words, tmp_path, monkeypatch,
 
 def test_neurons_stand_where_the_placement_says():
     design = example("chain").design
-    placement = replace(design.placement, order=(2, 0, 3, 1), turned=(True, False, False, True))
-    design = replace(design, placement=placement)
-    chip = draw_chip(design.top, facing_neurons(design))
+    placement = replace(
+        design.hardware.placement, order=(2, 0, 3, 1), turned=(True, False, False, True)
+    )
+    chip = MACRO.draw(replace(design.hardware, placement=placement))
     at = {text: (x, y) for _, text, x, y in chip.figure.labels}
     assert sorted(range(4), key=lambda k: at[f"q{k}_p"][0]) == [2, 0, 3, 1]
     assert [at[f"q{k}_p"][1] < at[f"p{k}_p"][1] for k in range(4)] == [True, False, False, True]
@@ -168,7 +173,7 @@ def test_placement_halves_the_wire_of_a_shuffled_network(graph, tmp_path):
     for chip in (Chip(order="given"), Chip()):
         design = netlist(replace(network, chip=chip)).design
         gds = drawn(design, tmp_path)[1]
-        sizes.append(measure(gds, design.name, flow.signals(design)))
+        sizes.append(measure(gds, design.name, design.hardware.signals, design.hardware.process))
     given, optimised = sizes
     assert checks.drc(gds, design.name) == ()
     assert checks.lvs(gds, design.name, design.netlist).problems == ()
@@ -187,9 +192,9 @@ def test_a_chip_of_sixteen_copies_is_about_square_and_passes_as_drawn(tmp_path):
 def test_no_signal_goes_unmeasured(tmp_path):
     design = example("two_pair").design
     gds = drawn(design, tmp_path)[1]
-    for net in flow.signals(design):  # a via for each cell that it meets, but a sum's own neuron
-        cells = sum(net in part.nets for part in design.top.parts)
-        assert measure(gds, design.name, {net}).vias >= cells - net.startswith("sum")
+    for net in design.hardware.signals:  # a via for each cell that it meets, but a sum's own neuron
+        cells = sum(net in part.nets for part in design.hardware.top.parts)
+        assert measure(gds, design.name, {net}, SKY130).vias >= cells - net.startswith("sum")
 
 
 def test_sensitive_nets_are_kept_apart(tmp_path):
@@ -200,7 +205,7 @@ def test_sensitive_nets_are_kept_apart(tmp_path):
         pp, pm, mp, mm = (found.between(f"{one}_{a}", f"{other}_{b}") for a in "pm" for b in "pm")
         return (pp + mm - pm - mp) / 2 * 1e15
 
-    nets = design.nets
+    nets = design.hardware.nets
     assert max(abs(differential_ff(a.u, b.sum)) for a in nets for b in nets if a != b) < 0.2
     for each in nets:  # each of these limits is worth some 0.4% of the chain's trajectory
         for stem, most_ff in ((each.sum, 0.05), (f"x{each.out}.kept", 0.002)):

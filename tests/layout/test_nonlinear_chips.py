@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import hamvlsi
-from hamvlsi.drawing.chip import draw_chip
-from hamvlsi.drawing.floorplan import facing_neurons
 from hamvlsi.flow.layout import draw
 from hamvlsi.flow.verify import verify_layout
+from hamvlsi.pdk.devices import Resistor, Transistor
+from hamvlsi.targets.macro.target import MACRO
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TILE = hamvlsi.Chip(target="tinytapeout")
@@ -46,8 +46,13 @@ def test_random_networks_are_clean(make, seed, tmp_path):
 @pytest.mark.parametrize("name", ["hopfield", "hebbian", "lynx_hare"])
 def test_cells_fill_most_of_the_chip(name):
     design = hamvlsi.netlist(example(name)).design
-    chip = draw_chip(design.top, facing_neurons(design))
-    devices_nm2 = sum(each.footprint_nm2 for each in design.top.devices() if "cap" not in each.kind)
+    chip = MACRO.draw(design.hardware)
+    margins_nm = {Transistor: (900, 860), Resistor: (500, 4_820)}  # of contacts and spacing
+    devices_nm2 = sum(
+        each.count * np.prod(np.add((each.width_nm, each.length_nm), margins_nm[type(each)]))
+        for each in design.hardware.top.devices()
+        if type(each) in margins_nm
+    )
     assert devices_nm2 > 0.35 * chip.width_nm * chip.height_nm
 
 

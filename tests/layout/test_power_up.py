@@ -9,9 +9,8 @@ import pytest
 
 import hamvlsi
 from hamvlsi.circuit.testbench import CHIP
-from hamvlsi.pdk.corners import as_corner
-from hamvlsi.report.tinytapeout import POWER_UP_SECONDS
 from hamvlsi.spice import ngspice
+from hamvlsi.targets.tinytapeout.submission import POWER_UP_SECONDS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SOURCE = re.compile(r"(?m)^((?:V\w+|Ibias) \S+ \S+) (?:pwl\(0 )?([^\s)]+).*(?:\n\+.*)*")
@@ -22,8 +21,10 @@ SIGNAL_VOLTS = 3e-4  # a few times ngspice's tolerance
 def settling_seconds(circuit, ramp_seconds, edit=lambda netlist: netlist):
     """When the lines and the neurons last stood off their operating point, as the pins ramp up."""
     design = circuit.design
-    stems = [stem for nets in design.nodes for stem in (nets.out, nets.u)]
-    lines = {*design.bias.ports, *["gain"] * bool(design.activations)} - set(design.top.ports)
+    stems = [stem for nets in design.hardware.nodes for stem in (nets.out, nets.u)]
+    lines = {*design.hardware.bias.ports, *["gain"] * bool(design.hardware.activations)} - set(
+        design.hardware.top.ports
+    )
     watched = {f"v({CHIP}.{net})": LINE_VOLTS for net in lines}
     watched |= {f"v({CHIP}.{stem}_{side})": SIGNAL_VOLTS for stem in stems for side in "pm"}
     bench = re.sub(r"(?m)^\.(tran|save|end)\b.*\n", "", circuit.files[circuit.testbench_file])
@@ -53,14 +54,14 @@ def every_line():
 )
 def test_the_bias_lines_and_the_neurons_wake(corner, ramp_seconds, target):
     circuit = hamvlsi.netlist(replace(every_line(), chip=hamvlsi.Chip(target=target)))
-    assert settling_seconds(circuit.at(as_corner(corner)), ramp_seconds) < POWER_UP_SECONDS / 2
+    assert settling_seconds(circuit.at(corner), ramp_seconds) < POWER_UP_SECONDS / 2
 
 
 def test_the_gain_bias_wakes_unless_it_is_broken():
     circuit = hamvlsi.netlist(hamvlsi.hopfield([[0, 1], [1, 0]], u=[0.3, -0.1], gain=4))
-    cold = circuit.at(as_corner("ss,0C"))
+    cold = circuit.at("ss,0C")
     assert settling_seconds(cold, 1e-2) < POWER_UP_SECONDS / 2
-    assert settling_seconds(circuit.at(as_corner("ff,85C")), 1e-5) < POWER_UP_SECONDS / 2
+    assert settling_seconds(circuit.at("ff,85C"), 1e-5) < POWER_UP_SECONDS / 2
 
     def without_tail(netlist):
         return re.sub(r"(?im)(^\.subckt \w+_gain_bias.*\n)xtail.*\n", r"\1", netlist)

@@ -81,7 +81,7 @@ def test_the_identifier_is_safe(name, identifier):
         ({"stiffness": np.ones(2_000_001)}, "beyond the limit"),
         ({"force": [0, np.inf]}, r"force\[1\] is inf"),
         ({"force": 1e200}, r"force is 1e\+200"),
-        ({"force": S}, "one value for each pair"),
+        ({"force": S}, "one value for each q-p pair"),
         ({"q": [1]}, "q is a list of 1, but stiffness is 2 x 2"),
         ({"mass": [1, -2]}, r"mass\[1\] is -2"),
         ({"mass": [1, 10**400]}, "only finite numbers"),

@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 import hamvlsi
 from hamvlsi.report.datasheet import datasheet, views
-from hamvlsi.report.datasheet.chart import MOST_POINTS, Axis, Series, chart, trace
+from hamvlsi.report.datasheet.chart import MAX_POINTS, Axis, Series, chart, trace
 from hamvlsi.report.datasheet.schematic import RAILS, ends, stages
 from hamvlsi.verification.verdict import Check
 
@@ -111,7 +111,7 @@ def test_the_state_with_the_largest_error_is_shown_however_little_it_moves():
 def test_a_long_trace_keeps_its_one_spike():
     values = np.eye(1, 100_001, 77_777)[0]
     series = trace(np.arange(100_001.0), values)
-    assert len(series.x) <= MOST_POINTS + 2
+    assert len(series.x) <= MAX_POINTS + 2
     assert series.x[series.y.argmax()] == 77_777
 
 
@@ -128,7 +128,7 @@ def test_a_point_lies_where_the_ticks_say(values):
 @pytest.mark.parametrize("target", ["macro", "tinytapeout"])
 def test_the_schematics_wires_join_what_the_netlist_joins_and_nothing_else(target):
     design = hamvlsi.netlist(hamvlsi.mechanical(8, q=0.1, chip={"target": target})).design
-    for cell in design.top.inner_names(""):
+    for cell in design.hardware.top.inner_names(""):
         drawn = stages(cell)
         assert sorted(each.part.name for stage in drawn for each in stage.placed) == sorted(
             part.name for part in cell.parts
@@ -140,4 +140,4 @@ def test_the_schematics_wires_join_what_the_netlist_joins_and_nothing_else(targe
                     assert [n for n, (at, a, b) in wires if at == y and a <= each.x <= b] == [net]
                 others = (other for other in stage.placed if other.x == each.x and other != each)
                 assert all(other.bottom <= each.top or other.top >= each.bottom for other in others)
-    assert set(RAILS) < set(stages(design.neurons[0].cell)[0].wires)
+    assert set(RAILS) < set(stages(design.hardware.neurons[0].cell)[0].wires)

@@ -103,7 +103,7 @@ def test_a_read_only_home_cache_and_package_break_nothing(tmp_path):
     scratch.mkdir()
     compiled = shutil.ignore_patterns("*.nb?")
     shutil.copytree(Path(hamvlsi.__file__).parent, home / "hamvlsi", ignore=compiled)
-    for kind in ("sky130", "cells", "synapses", "placement"):
+    for kind in ("sky130", "characterise", "size", "ask_solver"):
         shutil.copytree(cache_folder() / kind, home / ".cache/hamvlsi" / kind)
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("XDG", "HAM", "NUMBA", "MPL"))}
     settings = {"HOME": home, "PYTHONPATH": home, "TMPDIR": scratch, "PIP_NO_INDEX": "1"}

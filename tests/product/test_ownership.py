@@ -20,11 +20,10 @@ from hamvlsi.flow.layout import draw, write_verdict
 from hamvlsi.flow.netlist import write_circuit
 from hamvlsi.flow.stale import withdraw_verdict
 from hamvlsi.manifest import MANIFEST_FILE
-from hamvlsi.pdk.corners import as_corner
-from hamvlsi.report import tinytapeout
 from hamvlsi.report.waveforms import write_comparison, write_waveforms
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import write_text
+from hamvlsi.targets.tinytapeout import submission as tinytapeout
 
 TILE = {"target": "tinytapeout"}
 SUBMISSION = {"info.yaml", "src/project.v", "docs/info.md", "gds/tt_um_osc.gds"}
@@ -121,7 +120,7 @@ def test_a_folder_holds_one_submission(tile, tmp_path, recorded):
 
 
 def test_another_networks_testbench_keeps_its_models(tmp_path):
-    slow = hamvlsi.netlist(spring(), tmp_path).at(as_corner("ss"))
+    slow = hamvlsi.netlist(spring(), tmp_path).at("ss")
     write_circuit(slow, tmp_path)
     with pytest.raises(hamvlsi.InputError, match="models of the corner ss"):
         hamvlsi.netlist(spring("other"), tmp_path)
@@ -196,8 +195,15 @@ def test_a_drawing_whose_netlist_is_gone_does_not_stay_beside_a_new_one(tile, tm
     assert not SUBMISSION & contents(tmp_path).keys()
 
 
+def test_a_post_layout_netlist_is_no_new_chip(tmp_path):
+    circuit = hamvlsi.netlist(hamvlsi.mechanical(1, q=1))
+    gds = draw(circuit, tmp_path)[1]
+    write_circuit(circuit.simulating("* Written by hamvlsi: extracted\n"), tmp_path)
+    assert gds.exists() and (tmp_path / circuit.netlist_file).exists()
+
+
 def test_the_logs_of_a_sign_off_belong_to_one_chip(tmp_path, monkeypatch):
-    def broken_tools(gds, top_cell, netlist, folder):
+    def broken_tools(gds, top_cell, netlist, folder, process):
         (folder / "schematic.spice").write_bytes(netlist.read_bytes())
         (folder / "magic.log").write_text("no signature")
         raise hamvlsi.ToolError("magic broke")
@@ -242,7 +248,7 @@ def test_a_reduced_networks_sheet_leads_back_to_the_users_states(tmp_path, to):
     if to:
         network = hamvlsi.load(hamvlsi.reduce(network, tmp_path, to=to).path)
     circuit = hamvlsi.netlist(network)
-    sheet = tinytapeout.bench_sheet(network, circuit.design, circuit.ideal, circuit.bench)
+    sheet = tinytapeout.bench_sheet(network, circuit.design, circuit.ideal)
     own, yours = (
         np.array([row.split("|") for row in re.findall(r"(?m)^\| [qp]\[\d\] \|(.*)\|$", x)], float)
         for x in sheet.split("## Your states")
@@ -291,7 +297,7 @@ def test_too_many_neurons_for_the_tile_are_refused_before_any_sizing(
     network, advice, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(ngspice, "run", None)
-    monkeypatch.setattr("hamvlsi.flow.netlist.design_chip", None)
+    monkeypatch.setattr("hamvlsi.flow.netlist.place", None)
     with pytest.raises(hamvlsi.InputError, match="does not fit") as refusal:
         hamvlsi.netlist(network, tmp_path)
     assert advice in str(refusal.value)
@@ -302,7 +308,7 @@ def test_synapses_too_large_for_the_tile_are_refused_before_the_build_verifies(
     tmp_path, monkeypatch
 ):
     network = chain(4, sizing=64)
-    assert hamvlsi.netlist(network, must_fit=False).design.addressed
+    assert hamvlsi.netlist(network, must_fit=False).design.hardware.periphery.addressed
     monkeypatch.setattr(ngspice, "run", None)
     with pytest.raises(hamvlsi.InputError, match=r"It takes .* too tall .* lower --sizing"):
         hamvlsi.build(network, tmp_path)

@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hamvlsi.pdk.corners import TYPICAL, as_corner
-from hamvlsi.pdk.devices import NFET, PFET, PFET_LOW_THRESHOLD, Transistor, capacitor, resistor
+from hamvlsi.pdk.corners import as_corner
+from hamvlsi.pdk.devices import Mismatched, Transistor
 from hamvlsi.pdk.includes import whole_section
-from hamvlsi.pdk.library import binned_library
-from hamvlsi.pdk.mismatch import Drawn, draw_count, mismatch_models
+from hamvlsi.pdk.sky130.devices import NFET, PFET, PFET_LOW_THRESHOLD, capacitor, resistor
+from hamvlsi.pdk.sky130.library import binned_library
+from hamvlsi.pdk.sky130.mismatch import draw_count, mismatch_models
+from hamvlsi.pdk.sky130.process import SKY130
 from hamvlsi.spice import ngspice
 from hamvlsi.variation.binned import worse_sigmas
-from hamvlsi.variation.sites import Site
+from hamvlsi.variation.instances import DeviceInstance
 
 COPIES = 100
 PAIR = Transistor(NFET, 3_600, 1_500, 4)
@@ -29,17 +31,17 @@ WORSE_WHEN_CONTINUOUS = [
 ]
 
 
-def factors(cases, corner=TYPICAL):
+def factors(cases, corner=SKY130.typical):
     """A list for each device, with one factor for each of its draws."""
-    sites, volts, first = [], {}, 0
+    instances, volts, first = [], {}, 0
     for k, (device, terminals) in enumerate(cases):
         nets = {f"n{k}_{t}": each for t, each in enumerate(terminals)}
         draws = range(first, first := first + draw_count(device))
-        sites.append(Site(f"x{k}", "", device, tuple(nets), draws))
+        instances.append(DeviceInstance(f"x{k}", "", device, tuple(nets), draws))
         volts |= nets
-    found = worse_sigmas(sites, volts, corner)
+    found = worse_sigmas(instances, volts, corner)
     assert len(found) == first
-    return [found[site.draws].tolist() for site in sites]
+    return [found[site.columns].tolist() for site in instances]
 
 
 def log_currents(instances, models):
@@ -58,7 +60,7 @@ def log_currents(instances, models):
 def drawn_spread(device, volts, factor):
     """Of the logarithm of the current, with each of our draws at its factor either way."""
     draws = np.r_[np.diag(factor), -np.diag(factor)].tolist()
-    instances = [(device.model, Drawn(device, tuple(z)).parameters, volts) for z in draws]
+    instances = [(device.model, Mismatched(device, tuple(z)).parameters, volts) for z in draws]
     up, down = np.split(log_currents(instances, mismatch_models([device])), 2)
     return np.linalg.norm(up - down) / 2
 
@@ -90,7 +92,7 @@ def test_the_factors_follow_from_the_foundrys_coefficients(corner):
     plates = capacitor(20_000, 20_000)
     cases = [(replace(PAIR, count=count), (0.64, 0.2, 0, 0)) for count in (1, 9)]
     cases += [(replace(plates, count=count), (0, 0)) for count in (1, 9)]
-    one, nine, *capacitors = np.ravel(factors(cases, as_corner(corner)))
+    one, nine, *capacitors = np.ravel(factors(cases, as_corner(corner, SKY130)))
     assert one == pytest.approx(np.hypot(7, 3.356) / 3.356, rel=0.1)
     assert nine == pytest.approx(one, rel=0.01)
     assert capacitors == pytest.approx([2.8 / 0.47] * 2, rel=0.02)
@@ -99,5 +101,5 @@ def test_the_factors_follow_from_the_foundrys_coefficients(corner):
 def test_a_device_is_not_tried_at_voltages_that_it_never_sees():
     """In this corner, this size's bin has no solution once its gate is 1.7 V above its source."""
     case = Transistor(NFET, 420, 20_000), (0.64, 0.7, 0, -0.6)
-    ((factor,),) = factors([case], as_corner("ss,-40C"))
+    ((factor,),) = factors([case], as_corner("ss,-40C", SKY130))
     assert 1 < factor < np.hypot(7, 3.356) / 3.356

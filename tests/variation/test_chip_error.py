@@ -10,8 +10,8 @@ import pytest
 import hamvlsi
 from hamvlsi.cli import main
 from hamvlsi.flow.layout import post_layout
-from hamvlsi.flow.montecarlo import lot_of, montecarlo_circuit
-from hamvlsi.variation.sites import roles_of
+from hamvlsi.flow.montecarlo import monte_carlo_run_of, montecarlo_circuit
+from hamvlsi.variation.instances import roles_of
 from hamvlsi.variation.statistics import ChipError
 
 DURATION = 7
@@ -78,7 +78,7 @@ def test_the_tightest_limit_that_applies_bounds_a_chip(stated, conserved, limit)
     network = hamvlsi.hopfield(0.1, u=1, limits=stated)
     if conserved:
         network = spring(**stated)
-    assert lot_of(hamvlsi.netlist(network)).judge.chip_error_limit == limit
+    assert monte_carlo_run_of(hamvlsi.netlist(network)).judge.chip_error_limit == limit
 
 
 def test_a_stated_trajectory_error_fails_the_chips_and_the_advice_then_passes_them():
@@ -115,23 +115,24 @@ def test_a_trial_that_does_not_converge_counts_as_the_worst():
 
 def test_each_device_has_the_worse_of_the_two_spreads():
     """A pair in weak inversion has over twice the binned models' spread; none has less than 1."""
-    lot = lot_of(hamvlsi.netlist(spring()))
-    spreads = lot.draws(0, range(2_000)).std(axis=0)
+    monte_carlo = monte_carlo_run_of(hamvlsi.netlist(spring()))
+    spreads = monte_carlo.draws(0, range(2_000)).std(axis=0)
     assert spreads.min() > 0.93
-    assert spreads[roles_of(lot.sites) == "synapse pair"] == pytest.approx(2.1, rel=0.1)
+    assert spreads[roles_of(monte_carlo.instances) == "synapse pair"] == pytest.approx(2.1, rel=0.1)
 
 
 def test_both_engines_run_each_chip_with_the_same_noise():
-    lot = lot_of(hamvlsi.netlist(replace(spring(), duration=40)))
-    noise = 10 * lot.sampler.noise(0, [0])
+    monte_carlo = monte_carlo_run_of(hamvlsi.netlist(replace(spring(), duration=40)))
+    noise = 10 * monte_carlo.sampler.noise(0, [0])
     fast, reference = (
-        engine.observe(lot.no_draws, noise).outputs - engine.observe(lot.no_draws).outputs
-        for engine in (lot.fast, lot.reference)
+        engine.observe(monte_carlo.no_mismatch, noise).outputs
+        - engine.observe(monte_carlo.no_mismatch).outputs
+        for engine in (monte_carlo.fast, monte_carlo.reference)
     )
     assert np.std(fast) > 0.005
     assert np.std(reference - fast) < 0.05 * np.std(fast)
-    noisy, quiet = (lot.figures(0, range(8), noise=each)["chip_error"] for each in (1, 0))
-    assert lot.run("fast", 0, range(8)).figures["chip_error"] == pytest.approx(noisy)
+    noisy, quiet = (monte_carlo.figures(0, range(8), noise=each)["chip_error"] for each in (1, 0))
+    assert monte_carlo.run("fast", 0, range(8)).figures["chip_error"] == pytest.approx(noisy)
     assert (noisy != quiet).all()
 
 
@@ -142,7 +143,7 @@ def test_the_wiring_of_the_layout_is_in_every_trial():
     design = circuit.design
     ohms = DURATION * design.seconds_per_unit / design.farads
     leaks = "".join(f"Rleak{a} q0_{a} sum_q0_{b} {ohms}\n" for a, b in ("pm", "mp"))
-    leaky = replace(circuit, extracted=circuit.extracted.replace(".ends", f"{leaks}.ends"))
+    leaky = circuit.simulating(circuit.extracted.replace(".ends", f"{leaks}.ends"))
     result = montecarlo_circuit(leaky, trials=50, cross_checks=1)
     lost = np.sqrt(np.mean(np.expm1(-np.linspace(0, 0.5, 100)) ** 2))
     assert result.chip_error.median == pytest.approx(lost, rel=0.15)
@@ -151,5 +152,5 @@ def test_the_wiring_of_the_layout_is_in_every_trial():
 
 def test_the_start_is_what_sources_with_steps_of_a_millivolt_load():
     circuit = hamvlsi.netlist(spring(0.005))
-    assert abs(np.subtract(*circuit.design.load_pins(np.array([0.005 * 0.55])))) < 0.5e-3
-    assert not lot_of(circuit).judge.experiment.start.any()
+    assert abs(np.subtract(*circuit.design.load_volts(np.array([0.005 * 0.55])))) < 0.5e-3
+    assert not monte_carlo_run_of(circuit).judge.experiment.start.any()

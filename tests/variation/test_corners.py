@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from dataclasses import astuple, replace
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 import hamvlsi
-from hamvlsi.circuit.characterise import characterise
+from hamvlsi.cells.sigmoid.characterise import characterise
 from hamvlsi.cli import main
 from hamvlsi.flow.corners import sweep_circuit
-from hamvlsi.pdk.corners import TYPICAL, as_corner
+from hamvlsi.pdk.corners import as_corner, combined_variations, single_variations
+from hamvlsi.pdk.sky130.process import SKY130
 from hamvlsi.spice import ngspice
-from hamvlsi.variation.sweep import ALONE, COMBINED
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -26,9 +26,9 @@ def oscillator(**given):
 
 
 def test_a_corners_name_reads_back():
-    for corner in ALONE + COMBINED:
-        assert astuple(as_corner(corner.name)) == pytest.approx(astuple(corner))
-    assert as_corner("SS, 85 c") == replace(TYPICAL, transistors="ss", celsius=85)
+    for corner in single_variations(SKY130) + combined_variations(SKY130):
+        assert as_corner(corner.name, SKY130).to_json() == pytest.approx(corner.to_json())
+    assert as_corner("SS, 85 c", SKY130) == replace(SKY130.typical, transistors="ss", celsius=85)
 
 
 @pytest.mark.parametrize("name", ["", "xx", "ss,ff", "200C", "3.3V", "1nA", "nanV"])
@@ -38,7 +38,7 @@ def test_a_corner_that_is_not_one_is_refused(name):
 
 
 def test_the_stacked_corners_hold_every_two_extremes_equally_often():
-    columns = list(zip(*map(astuple, COMBINED), strict=True))
+    columns = list(zip(*(x.to_json().values() for x in combined_variations(SKY130)), strict=True))
     assert [len(set(column)) for column in columns] == [4, 4, 2, 2, 2]
     for one, other in combinations(columns, 2):
         counts = Counter(zip(one, other, strict=True))
@@ -82,7 +82,7 @@ def test_a_corner_has_the_limits_of_the_typical_one(name):
     circuit = hamvlsi.netlist(hamvlsi.load(EXAMPLES / f"{name}.toml"))
     typical, slow = (
         each.ideal.limits.model_dump(exclude={"time_scale_error"})
-        for each in (circuit, circuit.at(as_corner("ss")))
+        for each in (circuit, circuit.at("ss"))
     )
     assert slow == typical
 
@@ -91,12 +91,12 @@ def test_a_corner_has_the_limits_of_the_typical_one(name):
 def test_a_corner_is_loaded_with_volts_that_a_bench_can_find_and_set(target):
     """The bench has the typical chip's common mode, and sources that move by whole millivolts."""
     circuit = hamvlsi.netlist(oscillator(chip=hamvlsi.Chip(target=target)))
-    hot = circuit.at(as_corner("85C"))
-    sources = re.findall(r"(?m)^V(?:load|in)_\S+ \S+ 0 (.*(?:\n\+.*)*)", hot.bench.text)
+    hot = circuit.at("85C")
+    sources = re.findall(r"(?m)^V(?:load|in)_\S+ \S+ 0 (.*(?:\n\+.*)*)", hot.bench.deck.text)
     volts = np.array([float(x) for each in sources for x in re.findall(r"1\.\d+(?!e|\d)", each)])
     assert len(volts) >= 4
     assert 1e3 * volts == pytest.approx(np.round(1e3 * volts), abs=1e-6)
-    typical, true = (characterise(as_corner(each)).sigmoid for each in ("tt", "85C"))
+    typical, true = (characterise(as_corner(each, SKY130)).sigmoid for each in ("tt", "85C"))
     assert abs(true.load_common_volts[0] - typical.load_common_volts[0]) > 0.01
     assert np.mean([volts.min(), volts.max()]) == pytest.approx(
         typical.load_common_volts[0], abs=2e-3
@@ -114,10 +114,12 @@ def test_a_chip_that_fails_only_when_hot_fails_the_sweep():
     # Each resistor falls from 1e13 ohms at 27 C to 1e8 at 85 C.
     leaks = (f"Rleak{a} q0_{a} sum_q0_{b} 1e13 tc1={-(1 - 1e-5) / 58!r}\n" for a, b in ("pm", "mp"))
     leaky = circuit.design.netlist.replace("\nXbias ", f"\n{''.join(leaks)}Xbias ")
-    result = sweep_circuit(replace(circuit, extracted=leaky), map(as_corner, ("0C", "85C")))
+    result = sweep_circuit(
+        circuit.simulating(leaky), (as_corner(each, SKY130) for each in ("0C", "85C"))
+    )
     assert (result.passed, result.failures) == (False, ["85C"])
     drift = next(check for check in result.checks if check.name == "energy_drift")
-    hot = characterise(as_corner("85C"))
+    hot = characterise(as_corner("85C", SKY130))
     assert drift.value == pytest.approx(-np.expm1(-7 / hot.unit_rate / 1e8 / hot.farads), rel=0.2)
     assert (drift.limit, drift.detail, drift.passed) == (0.01, "in 85C", False)
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 import uuid
+from functools import partial
 
 import psutil
 import pytest
@@ -22,9 +23,9 @@ run_jobs(partial(ngspice.run, included={}, limit_seconds=60), [deck] * 6, None, 
 
 
 def test_an_interrupted_batch_resumes_with_what_was_finished():
-    keys, calls = [uuid.uuid4().hex for _ in range(6)], []
+    calls, fresh = [], uuid.uuid4().hex
 
-    def square(number):
+    def square(_, number):
         calls.append(number)
         return number**2
 
@@ -33,9 +34,9 @@ def test_an_interrupted_batch_resumes_with_what_was_finished():
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        run_jobs(square, range(6), keys, progress=interrupt)
+        run_jobs(partial(square, fresh), range(6), True, progress=interrupt)
     calls.clear()
-    assert run_jobs(square, range(6), keys) == [0, 1, 4, 9, 16, 25]
+    assert run_jobs(partial(square, fresh), range(6), True) == [0, 1, 4, 9, 16, 25]
     assert len(calls) == 2
 
 

@@ -11,7 +11,7 @@ from scipy.linalg import expm
 import hamvlsi
 from hamvlsi.circuit.deck import difference
 from hamvlsi.cli import main
-from hamvlsi.flow.montecarlo import lot_of
+from hamvlsi.flow.montecarlo import monte_carlo_run_of
 from hamvlsi.spice import ngspice
 
 STARTS = ([0.4, 0, 0, 0], [0, 0.2, 0.3, 0])
@@ -37,7 +37,7 @@ def captured(circuit, matrix, random, starts=STARTS, rest=0.0, noise=0.02, durat
             states.append(step @ states[-1])
         noisy = np.array(states) + rest + noise * random.standard_normal(np.shape(states))
         volts, seconds = (
-            noisy * design.cells.sigmoid.full_scale_volts,
+            noisy * design.full_scale_volts,
             times * design.seconds_per_unit,
         )
         captures += [hamvlsi.Capture(k, seconds, each, number) for k, each in enumerate(volts.T)]
@@ -139,10 +139,10 @@ def test_captures_of_no_linear_flow_fail(two_pair):
 def test_a_shuttle_s_chip_is_identified_from_its_pads(examples, tmp_path, capsys):
     path, random = examples / "oscillator.toml", np.random.default_rng(4)
     network = replace(hamvlsi.load(path), chip=hamvlsi.Chip(target="tinytapeout"))
-    lot = lot_of(circuit := hamvlsi.netlist(network))
-    draws, bench = lot.draws(0, [0]), circuit.bench
-    text = bench.text.replace(".end\n", ".save v(rst_n)\n.end\n")
-    run = ngspice.run(text, lot.reference.files(draws[0]), 600).require("transient", 1)
+    monte_carlo = monte_carlo_run_of(circuit := hamvlsi.netlist(network))
+    draws, bench = monte_carlo.draws(0, [0]), circuit.bench
+    text = bench.deck.text.replace(".end\n", ".save v(rst_n)\n.end\n")
+    run = ngspice.run(text, monte_carlo.reference.files(draws[0]), 600).require("transient", 1)
     flags = ["--target", "tinytapeout", "-o", str(tmp_path), "--json"]
     for address, (_, release) in enumerate(bench.captures):
         seconds = release + np.arange(-20.3e-6, 0.98 * bench.run_seconds, 0.7e-6)
@@ -157,13 +157,16 @@ def test_a_shuttle_s_chip_is_identified_from_its_pads(examples, tmp_path, capsys
         )
         flags += ["--waveforms", str(file)]
     status = main(["verify", str(path), *flags])
-    facts, wanted = json.loads(capsys.readouterr().out), lot.figures(0, [0], transient=False)
-    assert status == int(lot.judge.scores(wanted)[0] > 1)
+    facts, wanted = (
+        json.loads(capsys.readouterr().out),
+        monte_carlo.figures(0, [0], transient=False),
+    )
+    assert status == int(monte_carlo.judge.scores(wanted)[0] > 1)
     assert facts["modes"][0]["frequency_error"] == pytest.approx(
         wanted["frequency_errors"][0, 0], abs=2e-3
     )
     # A mismatched pair rectifies, so a full swing has another mean than a small one.
-    (swings,) = lot.fast.observe(draws).outputs
+    (swings,) = monte_carlo.fast.observe(draws).outputs
     means = np.average(swings, axis=0, weights=np.hanning(len(swings))) / 0.55
     assert list(facts["offsets"].values()) == pytest.approx(means, abs=0.01)
     assert (tmp_path / facts["plot"]).stat().st_size

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 import hamvlsi
-from hamvlsi.flow.montecarlo import lot_of
-from hamvlsi.pdk.devices import NFET, PFET, PFET_LOW_THRESHOLD, Transistor, capacitor, resistor
-from hamvlsi.pdk.mismatch import Drawn, draw_count, mismatch_models
-from hamvlsi.pdk.models import stock_models
+from hamvlsi.flow.montecarlo import monte_carlo_run_of
+from hamvlsi.pdk.devices import Mismatched, Transistor
+from hamvlsi.pdk.sky130.devices import NFET, PFET, PFET_LOW_THRESHOLD, capacitor, resistor
+from hamvlsi.pdk.sky130.mismatch import draw_count, mismatch_models
+from hamvlsi.pdk.sky130.models import stock_models
 from hamvlsi.spice import ngspice
 
 COPIES = 100
@@ -40,7 +41,7 @@ def currents(instances, models):
 def spread(device):
     """Of that logarithm, from each of our draws at one standard deviation either way."""
     ones = np.eye(draw_count(device))
-    drawn = [(Drawn(device, tuple(z)), DEVICES[device]) for z in np.r_[ones, -ones].tolist()]
+    drawn = [(Mismatched(device, tuple(z)), DEVICES[device]) for z in np.r_[ones, -ones].tolist()]
     return np.linalg.norm(np.subtract(*np.split(currents(drawn, mismatch_models([device])), 2))) / 2
 
 
@@ -61,15 +62,19 @@ def test_the_spread_falls_as_the_root_of_all_the_fingers_area():
 
 def test_a_trial_depends_on_its_seed_and_number_alone(examples):
     network = hamvlsi.load(examples / "two_pair.toml")
-    lot, given = (
-        lot_of(hamvlsi.netlist(replace(network, chip=hamvlsi.Chip(order=order))))
+    monte_carlo, given = (
+        monte_carlo_run_of(hamvlsi.netlist(replace(network, chip=hamvlsi.Chip(order=order))))
         for order in ("optimised", "given")
     )
-    assert lot.design.hash != given.design.hash
-    assert [(x.path, x.draws) for x in lot.sites] == [(x.path, x.draws) for x in given.sites]
-    draws = lot.draws(5, range(200))
-    assert (lot.draws(5, [17])[0] == draws[17]).all()
-    assert not np.isin(lot.draws(6, range(200)), draws).any()
-    normal = draws / lot.sampler.sigmas
+    assert monte_carlo.design.hash != given.design.hash
+    assert [(x.path, x.columns) for x in monte_carlo.instances] == [
+        (x.path, x.columns) for x in given.instances
+    ]
+    draws = monte_carlo.draws(5, range(200))
+    assert (monte_carlo.draws(5, [17])[0] == draws[17]).all()
+    assert not np.isin(monte_carlo.draws(6, range(200)), draws).any()
+    normal = draws / monte_carlo.sampler.sigmas
     assert (normal.mean(), normal.std()) == pytest.approx((0, 1), abs=0.02)
-    assert (lot.sampler.noise(5, [17])[0] == lot.sampler.noise(5, range(20))[17]).all()
+    assert (
+        monte_carlo.sampler.noise(5, [17])[0] == monte_carlo.sampler.noise(5, range(20))[17]
+    ).all()

@@ -11,17 +11,17 @@ from scipy.optimize import curve_fit
 from scipy.stats import binomtest
 
 import hamvlsi
+from hamvlsi.cells.sigmoid.engine.fast import SigmoidEngine
+from hamvlsi.cells.sigmoid.engine.nodal import NodalModel
+from hamvlsi.cells.sigmoid.engine.tails import tail_curvatures
 from hamvlsi.cli import main
 from hamvlsi.flow.layout import post_layout
-from hamvlsi.flow.montecarlo import lot_of
+from hamvlsi.flow.montecarlo import monte_carlo_run_of
 from hamvlsi.spice.raw import read_raw
 from hamvlsi.variation import trials
 from hamvlsi.variation.agreement import cross_check
-from hamvlsi.variation.fast import FastEngine
-from hamvlsi.variation.poses import Bench
+from hamvlsi.variation.instances import roles_of
 from hamvlsi.variation.reference import ReferenceEngine
-from hamvlsi.variation.sites import roles_of
-from hamvlsi.variation.tails import tail_bends
 from hamvlsi.verification.figures import compare
 
 
@@ -71,7 +71,9 @@ def test_the_engines_agree_on_the_chain_and_its_worst_chip(run, tmp_path, exampl
 @pytest.fixture(scope="module")
 def soft_ring():
     """Its slowest mode is a small difference of large weights, as that of a long chain is."""
-    return lot_of(hamvlsi.netlist(hamvlsi.hamiltonian(3.06 * np.eye(3) - 1, -1, q=[1, 0, 0])))
+    return monte_carlo_run_of(
+        hamvlsi.netlist(hamvlsi.hamiltonian(3.06 * np.eye(3) - 1, -1, q=[1, 0, 0]))
+    )
 
 
 def test_a_symmetric_cell_has_an_odd_curve(soft_ring):
@@ -81,7 +83,7 @@ def test_a_symmetric_cell_has_an_odd_curve(soft_ring):
 
 @pytest.mark.parametrize("roles", [["neuron slow"], ["neuron sum_load", "neuron zero_u_switch"]])
 def test_the_engines_agree_on_a_mode_that_magnifies_every_offset(soft_ring, roles):
-    draws = soft_ring.draws(0, [0]) * np.isin(roles_of(soft_ring.sites), roles)
+    draws = soft_ring.draws(0, [0]) * np.isin(roles_of(soft_ring.instances), roles)
     engines = soft_ring.fast, soft_ring.reference
     fast, reference = (soft_ring.judge.figures(each.observe(draws))["offsets"] for each in engines)
     assert fast == pytest.approx(reference, abs=0.1 * np.abs(reference).max())
@@ -90,37 +92,44 @@ def test_the_engines_agree_on_a_mode_that_magnifies_every_offset(soft_ring, role
 @pytest.mark.parametrize("cell", ["bias", "neuron resistor"])
 def test_a_large_change_of_a_gain_moves_the_frequency_alike_in_both_engines(oscillator, cell):
     """A bias line scales the synapses and the neurons alike, and a resistor is drawn linearly."""
-    lot = lot_of(hamvlsi.netlist(oscillator))
-    varied = np.char.startswith(roles_of(lot.sites), cell)
-    steepest = np.sign(lot.fast.curves.slopes[[0]].toarray()) * varied
-    draws = steepest * 0.02 / (lot.fast.curves.slopes[[0]] @ steepest.T)
-    engines = lot.fast, lot.reference
-    fast, reference = (lot.judge.figures(x.observe(draws))["frequency_errors"] for x in engines)
+    monte_carlo = monte_carlo_run_of(hamvlsi.netlist(oscillator))
+    varied = np.char.startswith(roles_of(monte_carlo.instances), cell)
+    steepest = np.sign(monte_carlo.fast.curves.slopes[[0]].toarray()) * varied
+    draws = steepest * 0.02 / (monte_carlo.fast.curves.slopes[[0]] @ steepest.T)
+    engines = monte_carlo.fast, monte_carlo.reference
+    fast, reference = (
+        monte_carlo.judge.figures(x.observe(draws))["frequency_errors"] for x in engines
+    )
     assert fast == pytest.approx(reference, abs=5e-5)  # half of 2% squared is 2e-4
 
 
 def test_a_tail_loses_in_second_order_what_ngspice_finds(soft_ring):
-    bench, connections = Bench(soft_ring.design, soft_ring.sites), soft_ring.design.connections
-    tails = bench.drawn_by(connections, common=True)
-    chips = soft_ring.draws(0, range(3)) * (roles_of(soft_ring.sites) == "synapse tail")
-    amps = [tails @ bench.zeroing_amps(each) for each in (*chips, *-chips)]
-    lost = np.log(amps / (tails @ bench.zeroing.amps)).mean()
+    bench, connections = (
+        NodalModel(soft_ring.design, soft_ring.instances),
+        soft_ring.design.hardware.connections,
+    )
+    tails = bench.synapse_rows(connections).common
+    chips = soft_ring.draws(0, range(3)) * (roles_of(soft_ring.instances) == "synapse tail")
+    amps = [tails @ bench.auto_zero_amps(each) for each in (*chips, *-chips)]
+    lost = np.log(amps / (tails @ bench.auto_zero.amps)).mean()
     assert lost < -1e-5
-    assert (tail_bends(bench, connections) @ chips.T**2).mean() == pytest.approx(lost, rel=0.2)
+    assert (tail_curvatures(bench, connections) @ chips.T**2).mean() == pytest.approx(lost, rel=0.2)
 
 
 @pytest.mark.parametrize("engine", ["fast", "ngspice"])
 def test_a_replayed_chip_runs_by_itself_at_the_frequency_reported(
     engine, run, tmp_path, oscillator
 ):
-    lot = hamvlsi.montecarlo(oscillator, trials=40, seed=2, cross_checks=0)
-    number = lot.worst_trial
+    monte_carlo = hamvlsi.montecarlo(oscillator, trials=40, seed=2, cross_checks=0)
+    number = monte_carlo.worst_trial
     status, facts = run("oscillator", "--trial", number, "--seed", 2, "--engine", engine)
     (error,), offsets = facts["figures"]["frequency_errors"], facts["figures"]["offsets"]
-    assert status == int(lot.scores[number] > 1)
-    assert error == pytest.approx(lot.trials.figures["frequency_errors"][number, 0], abs=2e-4)
+    assert status == int(monte_carlo.scores[number] > 1)
+    assert error == pytest.approx(
+        monte_carlo.trials.figures["frequency_errors"][number, 0], abs=2e-4
+    )
 
-    folder, circuit = tmp_path / f"oscillator_trial{number}", lot.circuit.to_json() | facts
+    folder, circuit = tmp_path / f"oscillator_trial{number}", monte_carlo.circuit.to_json() | facts
     command = ["ngspice", "-b", "-r", "out.raw", tmp_path / facts["testbench"]]
     subprocess.run(command, cwd=folder, capture_output=True, timeout=300)
     vectors, probe = (
@@ -164,19 +173,19 @@ def test_a_few_lucky_chips_do_not_show_a_yield(oscillator):
 
 
 def test_poor_agreement_fails_the_run(run, monkeypatch, fresh_seed):
-    chips = FastEngine._chips
-    monkeypatch.setattr(FastEngine, "_chips", lambda self, draws: chips(self, 0 * draws))
+    chips = SigmoidEngine._chips
+    monkeypatch.setattr(SigmoidEngine, "_chips", lambda self, draws: chips(self, 0 * draws))
     status, facts = run("oscillator", "--seed", fresh_seed, "--trials", 2, "--cross-checks", 1)
     assert (status, facts["failures"]) == (1, ["agreement"])
 
 
 def test_a_trial_that_does_not_converge_is_counted_and_shown(oscillator, monkeypatch, fresh_seed):
     files = ReferenceEngine.files
-    broken = lot_of(post_layout(hamvlsi.netlist(oscillator))).draws(fresh_seed, [1])
+    broken = monte_carlo_run_of(post_layout(hamvlsi.netlist(oscillator))).draws(fresh_seed, [1])
 
     def shorted(self, draws):
         texts = files(self, draws)
-        texts["oscillator.spice"] += "\nVshort vdd 0 0\n" * bool((draws == broken).all())
+        texts["oscillator_extracted.spice"] += "\nVshort vdd 0 0\n" * bool((draws == broken).all())
         return texts
 
     monkeypatch.setattr(ReferenceEngine, "files", shorted)
@@ -189,9 +198,13 @@ def test_a_trial_that_does_not_converge_is_counted_and_shown(oscillator, monkeyp
 
 
 def test_the_devices_that_lose_the_chips_are_named(oscillator, monkeypatch, fresh_seed):
-    poor = roles_of(lot_of(hamvlsi.netlist(oscillator)).sites) == "neuron integrator"
-    draw = trials.draw
-    monkeypatch.setattr(trials, "draw", lambda *given: draw(*given) * np.where(poor, 300, 1))
+    poor = (
+        roles_of(monte_carlo_run_of(hamvlsi.netlist(oscillator)).instances) == "neuron integrator"
+    )
+    draw = trials.standard_normals
+    monkeypatch.setattr(
+        trials, "standard_normals", lambda *given: draw(*given) * np.where(poor, 300, 1)
+    )
     network = limited(oscillator, chip_error=100, offset=100)
     cause = hamvlsi.montecarlo(network, trials=200, seed=fresh_seed, cross_checks=0).causes[0]
     assert (cause.check, cause.devices) == ("frequency_error", "neuron integrator")
@@ -201,25 +214,29 @@ def test_the_devices_that_lose_the_chips_are_named(oscillator, monkeypatch, fres
 def test_mismatch_makes_modes_grow_that_share_a_frequency(monkeypatch):
     """Weights that are not symmetric can split a double eigenvalue into a complex pair."""
     ring = limited(hamvlsi.hamiltonian(np.eye(3) + 1, -1, q=[1, 0, 0]), min_q=500, offset=1)
-    poor = roles_of(lot_of(hamvlsi.netlist(ring)).sites) == "synapse tail"
-    draw = trials.draw
-    monkeypatch.setattr(trials, "draw", lambda *given: draw(*given) * np.where(poor, 8, 1))
+    poor = roles_of(monte_carlo_run_of(hamvlsi.netlist(ring)).instances) == "synapse tail"
+    draw = trials.standard_normals
+    monkeypatch.setattr(
+        trials, "standard_normals", lambda *given: draw(*given) * np.where(poor, 8, 1)
+    )
     monkeypatch.setattr(trials, "run_jobs", lambda work, jobs, *_: list(map(work, jobs)))
     result = hamvlsi.montecarlo(ring, trials=500, cross_checks=0)
     assert {*result.to_json()["growing_modes"]} in ({0}, {1}, {0, 1})
     number = int(result.trials.figures["min_q"].argmin())
-    replayed = lot_of(result.circuit).run("ngspice", 0, [number]).figures
+    replayed = monte_carlo_run_of(result.circuit).run("ngspice", 0, [number]).figures
     assert replayed["min_q"] == pytest.approx(result.trials.figures["min_q"][number], rel=0.25)
     assert replayed["growths"].max() > 1 / 500
 
 
 def test_the_trajectory_error_is_the_one_that_verify_takes(examples):
-    lot = lot_of(hamvlsi.netlist(hamvlsi.load(examples / "two_pair.toml")))
-    observed = lot.fast.observe(lot.draws(0, range(3)))
-    figures, times = lot.judge.figures(observed), lot.judge.experiment.seconds
+    monte_carlo = monte_carlo_run_of(hamvlsi.netlist(hamvlsi.load(examples / "two_pair.toml")))
+    observed = monte_carlo.fast.observe(monte_carlo.draws(0, range(3)))
+    figures, times = monte_carlo.judge.figures(observed), monte_carlo.judge.experiment.seconds
     for k, outputs in enumerate(observed.outputs):
-        states = np.r_[[lot.ideal.start], lot.judge.shown(outputs)]
-        wanted = compare(lot.ideal, np.r_[0, times] / lot.design.seconds_per_unit, states)
+        states = np.r_[[monte_carlo.ideal.start], monte_carlo.judge.shown(outputs)]
+        wanted = compare(
+            monte_carlo.ideal, np.r_[0, times] / monte_carlo.design.seconds_per_unit, states
+        )
         assert figures["trajectory_error"][k] == pytest.approx(
             max(wanted.errors.values()), rel=0.03
         )
@@ -250,7 +267,9 @@ def test_a_memory_is_judged_on_its_final_state_and_its_recall():
 
 @pytest.mark.parametrize("name", ["restoring", "hebbian"])
 def test_the_engines_agree_on_skewed_pairs_and_on_multipliers(name, examples):
-    (found,) = cross_check(lot_of(hamvlsi.netlist(hamvlsi.load(examples / f"{name}.toml"))), 0, [2])
+    (found,) = cross_check(
+        monte_carlo_run_of(hamvlsi.netlist(hamvlsi.load(examples / f"{name}.toml"))), 0, [2]
+    )
     assert found.passed and found.followed == 1
 
 
@@ -260,7 +279,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_trials(
 ):
     from distributed import Client
 
-    lot, numbers = lot_of(hamvlsi.netlist(oscillator)), range(1_500 if engine == "fast" else 3)
+    monte_carlo, numbers = (
+        monte_carlo_run_of(hamvlsi.netlist(oscillator)),
+        range(1_500 if engine == "fast" else 3),
+    )
     run_jobs, killed = trials.run_jobs, threading.Event()
 
     def with_a_loss(work, jobs, keys, scheduler, _):
@@ -273,17 +295,23 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_trials(
         return run_jobs(work, jobs, None, scheduler, kill)
 
     monkeypatch.setattr(trials, "run_jobs", with_a_loss)
-    there, here = (lot.run(engine, 3, numbers, each) for each in (cluster.scheduler_address, None))
+    there, here = (
+        monte_carlo.run(engine, 3, numbers, each) for each in (cluster.scheduler_address, None)
+    )
     assert killed.is_set() and not there.unconverged
     for name, values in here.figures.items():
         assert there.figures[name] == pytest.approx(values, rel=1e-6, abs=1e-12), name
 
 
 def test_a_longer_run_takes_up_the_trials_that_are_finished(oscillator, monkeypatch, fresh_seed):
-    lot, observe, calls = lot_of(hamvlsi.netlist(oscillator)), ReferenceEngine.observe, []
+    monte_carlo, observe, calls = (
+        monte_carlo_run_of(hamvlsi.netlist(oscillator)),
+        ReferenceEngine.observe,
+        [],
+    )
     monkeypatch.setattr(ReferenceEngine, "observe", lambda *x: calls.append(1) or observe(*x))
-    first = lot.run("ngspice", fresh_seed, range(1))
-    second = lot_of(hamvlsi.netlist(oscillator)).run("ngspice", fresh_seed, range(2))
+    first = monte_carlo.run("ngspice", fresh_seed, range(1))
+    second = monte_carlo_run_of(hamvlsi.netlist(oscillator)).run("ngspice", fresh_seed, range(2))
     assert len(calls) == 2
     assert second.figures["offset"][0] == first.figures["offset"][0]
 

@@ -8,12 +8,18 @@ from scipy.integrate import quad
 from transient_noise import NETWORKS, compare
 
 import hamvlsi
-from hamvlsi.circuit.deck import deck, held_at_dc
+from hamvlsi.cells.sigmoid.engine.noise import (
+    HERTZ,
+    LIKE_RATIO,
+    OWN_WEIGHT,
+    Noise,
+    like_neurons,
+    noise_rates,
+)
+from hamvlsi.circuit.deck import held_at_dc
 from hamvlsi.circuit.testbench import released_chip
-from hamvlsi.flow.montecarlo import lot_of
-from hamvlsi.spice import ngspice
-from hamvlsi.variation.noise import HERTZ, LIKE_RATIO, OWN_WEIGHT, Noise, like_neurons, noise_rates
-from hamvlsi.verification.small_signal import kept_volts
+from hamvlsi.flow.montecarlo import monte_carlo_run_of
+from hamvlsi.verification.small_signal import held_volts
 
 SILENT = Noise(np.zeros(1, int), np.array([0 * HERTZ]), np.array([0 * HERTZ]), np.zeros(1), np.inf)
 STEPS, RUNS = 500, 2000
@@ -27,22 +33,23 @@ def test_the_model_is_neither_half_nor_double_the_transient_noise(name, runs):
 
 def test_each_neuron_has_the_noise_that_ngspice_finds_in_the_running_chip():
     circuit = hamvlsi.netlist(NETWORKS["uneven masses"])
-    design, lot = circuit.design, lot_of(circuit)
-    kept = kept_volts(design, circuit.netlist_file, circuit.files, 300)
-    lines = [*released_chip(design, circuit.netlist_file, kept), "Itest 0 vdd 0 ac 1"]
-    for nets in design.nets:
-        holds = held_at_dc(f"xchip.x{nets.out}", f"xchip.{nets.sum}", f"xchip.{nets.u}", 0)
+    design, monte_carlo = circuit.design, monte_carlo_run_of(circuit)
+    running, lines = released_chip(design, held_volts(design)), ["Itest 0 vdd 0 ac 1"]
+    for nets in design.hardware.nets:
+        holds = held_at_dc(f"xchip.{nets.sum}", f"xchip.x{nets.out}.mid", f"xchip.{nets.u}", 0)
         lines += [line + " noisy=0" * line.startswith("R") for line in holds]
     point = np.searchsorted(HERTZ, 3e3)  # between the two modes
     found = []
-    for nets in design.nets:
+    for nets in design.hardware.nets:
         across = f"v(xchip.{nets.u}_p,xchip.{nets.u}_m)"
         sweep = f".noise {across} Itest lin 2 {HERTZ[point]} {HERTZ[point + 1]}"
-        text = deck("Noise", [*lines, sweep], ["onoise_spectrum"], 1e-4)
-        volts = ngspice.run(text, circuit.files, 300).require("noise", 1)["onoise_spectrum"][0]
-        found.append((volts / design.cells.sigmoid.potential_volts) ** 2)
-    own = lot.spectra.densities[lot.spectra.groups, point]
-    response = np.linalg.inv(2j * np.pi * HERTZ[point] * np.eye(len(own)) - lot.judge.modes.rates)
+        run = design.run(running.adding(lines, [sweep], ["onoise_spectrum"]))
+        volts = run.require("noise", 1)["onoise_spectrum"][0]
+        found.append((volts / design.cells.sigmoid.input_unit_volts) ** 2)
+    own = monte_carlo.fast.spectra.densities[monte_carlo.fast.spectra.groups, point]
+    response = np.linalg.inv(
+        2j * np.pi * HERTZ[point] * np.eye(len(own)) - monte_carlo.judge.modes.rates
+    )
     assert own.max() > 2 * own.min()
     assert np.abs(response) ** 2 @ own == pytest.approx(found, rel=0.15)
 
@@ -50,8 +57,10 @@ def test_each_neuron_has_the_noise_that_ngspice_finds_in_the_running_chip():
 def test_a_group_is_measured_on_its_largest_fan_in():
     design = hamvlsi.netlist(NETWORKS["oscillator"]).design
     fan_ins = np.random.default_rng(0).uniform(0, 4, 500)
-    neurons = tuple(replace(design.neurons[0], fan_in=each) for each in fan_ins)
-    groups, measured = like_neurons(replace(design, neurons=neurons))
+    neurons = tuple(replace(design.hardware.neurons[0], fan_in=each) for each in fan_ins)
+    groups, measured = like_neurons(
+        replace(design, hardware=replace(design.hardware, neurons=neurons))
+    )
     weights = fan_ins + OWN_WEIGHT
     ratios = weights[measured][groups] / weights
     assert len(measured) < 15

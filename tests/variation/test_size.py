@@ -9,9 +9,8 @@ import pytest
 
 import hamvlsi
 from hamvlsi.cli import main
-from hamvlsi.drawing.floorplan import facing_neurons
-from hamvlsi.drawing.tile import spare_nm
-from hamvlsi.flow.size import Point, _Search
+from hamvlsi.targets.tinytapeout.drawing import spare_nm
+from hamvlsi.variation.sizing_search import SizingPoint, SizingSearch
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -34,12 +33,15 @@ def tail_um2(connection):
 def test_the_chain_of_four_fits_the_tile():
     network = hamvlsi.load(EXAMPLES / "chain.toml")
     design = hamvlsi.netlist(replace(network, chip=hamvlsi.Chip(target="tinytapeout"))).design
-    assert spare_nm(design.top, facing_neurons(design), design.pins) >= 0
+    assert spare_nm(design.hardware) >= 0
 
 
 def test_area_goes_to_the_weights_that_the_frequencies_depend_on():
     design = hamvlsi.netlist(soft_pair(chip=hamvlsi.Chip(sizing=16))).design
-    areas = {(each.term.target, *each.term.sources): tail_um2(each) for each in design.connections}
+    areas = {
+        (each.term.target, *each.term.sources): tail_um2(each)
+        for each in design.hardware.connections
+    }
     assert areas[2, 0] >= 16 * 80 * 2.5 * 0.97
     assert 16 * 80 * 0.25 * 0.97 <= areas[0, 2] < areas[2, 0] / 3
 
@@ -50,7 +52,9 @@ def test_a_larger_sizing_buys_a_yield_that_the_default_misses(tmp_path):
     assert result.passed and result.confirmation.interval[0] >= 0.95
     assert result.confirmation.agreement and result.confirmation.seed != 0
     assert result.best.sizing > 1
+    # A smaller chip misses the yield, or is so near it that fresh trials may not confirm it.
     assert all(p.interval[0] < 0.96 for p in result.points if p.area_um2 < result.best.area_um2)
+    assert result.points[0].interval[1] < 0.95
     assert hamvlsi.netlist(result.network).design.hash == result.to_json()["design_hash"]
     assert hamvlsi.verify(result.network).passed
     assert (tmp_path / result.plot).read_bytes().startswith(b"\x89PNG")
@@ -90,8 +94,8 @@ def test_a_yield_that_cannot_be_had_is_said_to_be_so(size_to, error_of_one_copy)
 
 def test_a_chip_that_already_has_copies_is_not_multiplied_again():
     """Its copies would be foretold from a chip that is not the one that then gets built."""
-    search, tried = _Search(soft_pair(), 0.9, 2_000, 0), []
-    search._points = {"a": Point(1, 3, "a", 1.0, True, 0.1, 0.5, (0.4, 0.6))}
+    search, tried = SizingSearch(None, None, 0.9, 2_000, 0), []
+    search._points = {"a": SizingPoint(1, 3, "a", 1.0, True, 0.1, 0.5, (0.4, 0.6))}
     search._would_reach = lambda point, copies: tried.append(point) or True
     search.multiply()
     assert (tried, len(search.points)) == ([], 1)

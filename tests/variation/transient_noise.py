@@ -11,15 +11,13 @@ import numpy as np
 from scipy.constants import Boltzmann, zero_Celsius
 
 import hamvlsi
-from hamvlsi.circuit.deck import deck, difference
-from hamvlsi.circuit.stimulus import stimulus
-from hamvlsi.circuit.testbench import CHIP, EDGE_SECONDS, PAD
-from hamvlsi.flow.montecarlo import lot_of
+from hamvlsi.circuit.deck import Deck, difference
+from hamvlsi.circuit.testbench import CHIP, EDGE_SECONDS, stimulus
+from hamvlsi.flow.montecarlo import monte_carlo_run_of
 from hamvlsi.pdk.devices import Capacitor, Resistor
-from hamvlsi.spice import ngspice
+from hamvlsi.variation.instances import GROUND, nets_of
 from hamvlsi.variation.jobs import run_jobs
-from hamvlsi.variation.reference import SETTLING_SECONDS, TRANSIENT
-from hamvlsi.variation.sites import GROUND, nets_of, nominal_files
+from hamvlsi.variation.reference import SETTLING_SECONDS
 
 SLOWEST_HERTZ, FASTEST_HERTZ = 0.1, 1e8
 TONES = 54  # that make up a device's flicker noise
@@ -65,33 +63,43 @@ class Comparison:
 
 
 def compare(network, runs):
-    lot = lot_of(hamvlsi.netlist(network))
-    chip = TransientNoise(lot)
-    squares = lot.judge.distance(np.array(run_jobs(chip.run, range(runs))), chip.quiet) ** 2
+    monte_carlo = monte_carlo_run_of(hamvlsi.netlist(network))
+    chip = TransientNoise(monte_carlo)
+    squares = monte_carlo.judge.distance(np.array(run_jobs(chip.run, range(runs))), chip.quiet) ** 2
     standard_error = squares.std(ddof=1) / squares.mean() / np.sqrt(runs) / 2
-    return Comparison(lot.noise_error(MODEL_RUNS), math.sqrt(squares.mean()), float(standard_error))
+    return Comparison(
+        monte_carlo.noise_error(MODEL_RUNS), math.sqrt(squares.mean()), float(standard_error)
+    )
 
 
 class TransientNoise:
-    """The nominal chip of `lot` in its own testbench, with and without its devices' noise."""
+    """A Monte Carlo run's nominal chip in its testbench, with and without its devices' noise."""
 
-    def __init__(self, lot):
-        self.lot, self.bench, design = lot, lot.reference.bench, lot.design
-        self.files = nominal_files(design)
-        self.samples = self.bench.start_seconds + lot.judge.experiment.seconds
+    def __init__(self, monte_carlo):
+        self.monte_carlo, self.bench, design = (
+            monte_carlo,
+            monte_carlo.reference.bench,
+            monte_carlo.design,
+        )
+        self.files = design.files
+        self.samples = self.bench.start_seconds + monte_carlo.judge.experiment.seconds
         self.times, self.forced = self._time_steps()
-        self.nets = [net for net in nets_of(lot.sites) if net != GROUND]
+        self.nets = [net for net in nets_of(monte_carlo.instances) if net != GROUND]
         quiet = self._transient([f".save v({net})" for net in self.nets])
         self.quiet = self._outputs(quiet)
         volts = {net: np.interp(self.times, quiet["time"], quiet[f"v({net})"]) for net in self.nets}
         volts[GROUND] = 0 * self.times
-        self.sites = [site for site in lot.sites if not isinstance(site.device, Capacitor)]
+        self.instances = [
+            site for site in monte_carlo.instances if not isinstance(site.device, Capacitor)
+        ]
         self.white, self.flicker, self.exponents = self._spectra(volts)
 
     def run(self, seed):
         """The outputs of one noisy run, by sample and state, as fractions of the full scale."""
         into_nets = dict.fromkeys([*self.nets, GROUND], 0.0)
-        for site, amps in zip(self.sites, self._currents(np.random.default_rng(seed)), strict=True):
+        for site, amps in zip(
+            self.instances, self._currents(np.random.default_rng(seed)), strict=True
+        ):
             first, second = _ends(site)
             into_nets[first] = into_nets[first] - amps
             into_nets[second] = into_nets[second] + amps
@@ -108,9 +116,9 @@ class TransientNoise:
 
         A switch that opens keeps the noise of its whole bandwidth, so steps shrink before an edge.
         """
-        design, step = self.lot.design, self.bench.step_seconds
-        start = self.lot.judge.experiment.start
-        script = stimulus(design, start, 1.0, SETTLING_SECONDS * design.zeroes)
+        design, step = self.monte_carlo.design, self.bench.step_seconds
+        start = self.monte_carlo.judge.experiment.start
+        script = stimulus(design, start, 1.0, SETTLING_SECONDS * design.hardware.auto_zeroes)
         edges = np.unique([at for pin in script.changes.values() for at, _ in pin[1:]])
         edges = edges[edges <= script.releases[0]]
         times, forced = [0.0], []
@@ -128,26 +136,25 @@ class TransientNoise:
         lines = [*lines, f"Vsteps steps 0 pwl(0 0 {corners})"]
         # Noise is never smooth, so the estimate of truncation error must not choose the steps.
         lines += [".option trtol=1000", f".tran {step:.6g} {stop:.9g} 0 {step:.6g}"]
-        text = TRANSIENT.sub("\n".join(lines), self.bench.text)
-        vectors = ngspice.run(text, self.files, 600).require("transient", 1)
+        vectors = self.bench.deck.adding(lines).run(self.files, 600).require("transient", 1)
         assert vectors["time"][-1] >= self.samples[-1]
         return vectors
 
     def _outputs(self, vectors):
         """A shuttle's pads show the first state in this run, so that one is read there."""
-        design = self.lot.design
-        volts = [difference(vectors, f"{CHIP}.{nets.out}") for nets in design.nets]
-        if design.addressed:
-            volts[0] = difference(vectors, PAD) / design.cells.buffer_gain
+        design = self.monte_carlo.design
+        volts = [difference(vectors, f"{CHIP}.{nets.out}") for nets in design.hardware.nets]
+        if design.hardware.periphery.addressed:
+            volts[0] = difference(vectors, "bench_pad") / design.output_gain
         sampled = [np.interp(self.samples, vectors["time"], each) for each in volts]
-        return np.transpose(sampled) / design.cells.sigmoid.full_scale_volts
+        return np.transpose(sampled) / design.full_scale_volts
 
     def _spectra(self, volts):
         """By device and time, in A/sqrt(Hz): white noise, and flicker noise at 1 Hz, which has the
         sign of the device's current. And by device, the exponent of the flicker's power.
         """
         numbers, places, signs = {}, [], []
-        for site in self.sites:
+        for site in self.instances:
             first, second = (volts[net] for net in _ends(site))
             terminals = np.transpose([volts[net] - second for net in site.nets])
             points = np.round(terminals / GRID_VOLTS).astype(int).tolist()
@@ -166,9 +173,9 @@ class TransientNoise:
             held = zip(nets, terminals, strict=True)
             lines += [f"V{net} {net} 0 {v * GRID_VOLTS:g}" for net, v in held if net != GROUND]
             lines.append(f"F{k} 0 total V{nets[0]} 1")
-        corner = self.lot.design.corner
-        text = deck("Devices", [*lines, ".noise v(total) Iin dec 1 1 10 1"], [], 1e-4, corner)
-        spectra = ngspice.run(text, self.files, 600).require("noise", 2)
+        corner = self.monte_carlo.design.corner
+        deck = Deck("Devices", corner).adding(lines, [".noise v(total) Iin dec 1 1 10 1"])
+        spectra = deck.run(self.files, 600).require("noise", 2)
         found = []
         for k, (device, *_) in enumerate(points):
             if isinstance(device, Resistor):  # ngspice leaves the foundry's resistor noiseless
@@ -191,7 +198,7 @@ class TransientNoise:
         width = np.log(FASTEST_HERTZ / SLOWEST_HERTZ) / TONES
         hertz = SLOWEST_HERTZ * np.exp(width * (np.arange(TONES) + random.random(TONES)))
         tones = np.exp(2j * np.pi * np.outer(hertz, self.times)) * np.sinc(np.outer(hertz, steps))
-        phasors = random.standard_normal((len(self.sites), 2 * TONES)).view(complex)
+        phasors = random.standard_normal((len(self.instances), 2 * TONES)).view(complex)
         powers = width * hertz ** (1 - self.exponents[:, None])
         return white + self.flicker * ((phasors * np.sqrt(powers)) @ tones).real
 

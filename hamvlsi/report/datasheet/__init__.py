@@ -4,18 +4,20 @@ import base64
 import functools
 import math
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import jinja2
 
 from hamvlsi.circuit.schematic import Cell
-from hamvlsi.pdk.corners import Corner
+from hamvlsi.pdk.process import BIAS_AMPS
 from hamvlsi.report.datasheet import views
 from hamvlsi.report.datasheet.schematic import schematic
-from hamvlsi.report.tinytapeout import PURPOSES
 
-if TYPE_CHECKING:
-    from hamvlsi.flow.build import Build
+if TYPE_CHECKING:  # a notebook's view of one result must not load every stage
+    from hamvlsi.results.analysis import Portrait
+    from hamvlsi.results.build import Build
+    from hamvlsi.results.circuit import Circuit
 
 PREFIXES = dict(zip(range(-5, 4), [*"fpn\N{MICRO SIGN}m", "", *"kMG"], strict=True))
 
@@ -39,7 +41,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.globals |= {"views": views, "schematic": schematic, "cells_of": _cells_of}
-    templates.globals["purpose"] = _purpose
+    templates.globals |= {"purpose": _purpose, "basins_png": _basins_png}
     templates.tests["starting"] = str.startswith
     templates.filters |= {"percent": _percent, "si": _si, "number": _number, "png": _png}
     return templates
@@ -50,20 +52,31 @@ def _cells_of(top: Cell) -> dict[str, Cell]:
     return {name[1:]: cell for cell, name in top.inner_names("").items() if name.endswith("_0")}
 
 
-def _purpose(port: str, corner: Corner) -> str:
-    purposes = PURPOSES | {
-        "vdd": f"supply: {corner.supply_volts:g} V",
+def _basins_png(portrait: "Portrait") -> bytes:
+    from hamvlsi.report.basins import draw_basins  # Matplotlib loads slowly
+
+    assert portrait.basins
+    with TemporaryDirectory() as folder:
+        draw_basins(path := Path(folder, "basins.png"), portrait.network, portrait.basins)
+        return path.read_bytes()
+
+
+def _purpose(port: str, circuit: "Circuit") -> str:
+    purposes = {
+        "bias": f"bias: {BIAS_AMPS * 1e9:g} nA into the pin",
+        **circuit.target.port_purposes,
+        "vdd": f"supply: {circuit.design.corner.supply_volts:g} V",
         "vss": "ground",
-        "reset": "high loads the start, and the motion begins when it falls",
-        "zero_n": "low, with reset low, cancels the offsets: do so before each start",
+        "reset": "high loads the initial state, and the motion begins when it falls",
+        "zero_n": "low, with reset low, auto-zeroes the neurons: do so before each start",
     }
     return purposes.get(port, port.replace("address", "address bit "))
 
 
-def _percent(share: float | None) -> str:
-    if share is None or not math.isfinite(share):
+def _percent(fraction: float | None) -> str:
+    if fraction is None or not math.isfinite(fraction):
         return "\N{EN DASH}"
-    return f"{_number(100 * share, 3)}%"
+    return f"{_number(100 * fraction, 3)}%"
 
 
 def _number(value: Any, digits: int = 5) -> str:

@@ -13,11 +13,13 @@ from hamvlsi.models.system import Floats
 
 LEFT, RIGHT, TOP, BOTTOM = 66, 14, 28, 38  # margins, in pixels
 WIDE, SQUARE = (500, 230), (330, 300)
-MOST_POINTS = 1_200
+MAX_POINTS = 1_200
 
 
 @dataclass(frozen=True)
 class Series:
+    """A series is one line, or one set of dots or bars, in a chart."""
+
     x: ArrayLike
     y: ArrayLike
     style: str = "circuit"  # a class of the style sheet
@@ -27,6 +29,8 @@ class Series:
 
 @dataclass(frozen=True)
 class Axis:
+    """An axis has a label, a kind of scale, and the limits that are marked on it."""
+
     label: str = ""
     kind: Literal["linear", "log", "count"] = "linear"
     limits: Sequence[float] = ()  # each is drawn as a line
@@ -58,7 +62,7 @@ def chart(title: str, x: Axis, y: Axis, *series: Series, size: tuple[int, int] =
 
 def trace(times: Floats, values: Floats, style: str = "circuit") -> Series:
     """A line in time. A long one keeps each stretch's extremes, so that it cannot alias."""
-    stretch = math.ceil(2 * len(times) / MOST_POINTS)
+    stretch = math.ceil(2 * len(times) / MAX_POINTS)
     if stretch <= 2:
         return Series(times, values, style)
     rows = np.pad(values, (0, -len(values) % stretch), "edge").reshape(-1, stretch)
@@ -94,22 +98,24 @@ def _scale(
 ) -> tuple[Callable[[ArrayLike], Floats], list[tuple[float, str]]]:
     """The map from values to pixels, and the ticks."""
 
-    def bent(values: ArrayLike) -> Any:
+    def scaled(values: ArrayLike) -> Any:
         with np.errstate(all="ignore"):
             return (np.log10 if axis.kind == "log" else np.positive)(np.asarray(values, float))
 
-    values = np.concatenate([bent(each) for each in (*data, axis.limits, axis.spans)])
+    values = np.concatenate([scaled(each) for each in (*data, axis.limits, axis.spans)])
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
     margin = 0.04 * (high - low) if high - low > 1e-12 * abs(high) else 0.1 * abs(high) or 1.0
     if axis.kind == "count":
         margin = max(margin, 0.6)
-    low, high = low - margin * (low != 0 or axis.kind != "linear"), high + margin
+    high += margin
+    if low != 0 or axis.kind != "linear":
+        low -= margin
     if axis.kind == "log":
         low, high = math.floor(low), math.ceil(high)
 
-    def to_pixels(bent_values: Any) -> Any:
-        return first + (last - first) * (bent_values - low) / (high - low)
+    def to_pixels(scaled_values: Any) -> Any:
+        return first + (last - first) * (scaled_values - low) / (high - low)
 
     rough = max((high - low) / 5, float(axis.kind != "linear"))
     decade = 10.0 ** math.floor(math.log10(rough))
@@ -118,4 +124,4 @@ def _scale(
     digits = max(4, math.ceil(math.log10(max(abs(low), abs(high)) / step)) + 1)
     shown = 10**ticks if axis.kind == "log" else ticks
     labels = [f"{each:.{digits}g}".replace("e+0", "e").replace("e-0", "e-") for each in shown]
-    return lambda each: to_pixels(bent(each)), list(zip(to_pixels(ticks), labels, strict=True))
+    return lambda each: to_pixels(scaled(each)), list(zip(to_pixels(ticks), labels, strict=True))

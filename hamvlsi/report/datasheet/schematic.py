@@ -12,7 +12,7 @@ import networkx as nx
 from markupsafe import Markup
 
 from hamvlsi.circuit.schematic import Cell, Part
-from hamvlsi.pdk.devices import NFET, Capacitor, Resistor, Transistor
+from hamvlsi.pdk.devices import Capacitor, Resistor, Transistor
 from hamvlsi.report.datasheet.chart import path, text
 
 RAILS = ("vdd", "vss")
@@ -29,6 +29,8 @@ BUBBLE = f"m-19 {HALF}a2.5 2.5 0 1 0 0 0.1"
 
 @dataclass(frozen=True)
 class Placed:
+    """A placed part has its position in a stage, in pixels."""
+
     part: Part
     x: float
     y: float
@@ -38,7 +40,7 @@ class Placed:
 
 @dataclass(frozen=True)
 class Stage:
-    """Devices that share a path for current. A stage without nets is one part, joined by names."""
+    """A stage is devices that share a current path, or else one part joined by net names."""
 
     placed: list[Placed]
     wires: dict[str, tuple[float, float, float]]  # by net: its height, its left end and its right
@@ -88,7 +90,7 @@ def ends(part: Part) -> tuple[str, str]:
     if not isinstance(part.of, Transistor):
         return part.nets[0], part.nets[1]
     drain, _, source, _ = part.nets
-    return (drain, source) if part.of.kind == NFET else (source, drain)
+    return (drain, source) if part.of.kind.polarity > 0 else (source, drain)
 
 
 def _room(parts: list[Part]) -> tuple[int, int]:
@@ -98,7 +100,7 @@ def _room(parts: list[Part]) -> tuple[int, int]:
 
 
 def _conducts(part: Part) -> bool:
-    """Steady current."""
+    """Whether the part carries DC current."""
     passive = isinstance(part.of, Cell | Capacitor) or "trim" in part.name
     return not (passive or "switch" in part.name or len(set(ends(part))) == 1)
 
@@ -127,22 +129,25 @@ def _columns(members: list[Part], currents: nx.DiGraph) -> Stage:
 
 def _draw(stage: Stage) -> Iterator[str]:
     for net, (y, left, right) in stage.wires.items():
-        rail = 10 * (net in RAILS)
+        rail = 10 if net in RAILS else 0
         yield path(f"M{left - rail} {y}H{right + rail}", "rail" if rail else "wire")
         yield text(net, left - 5 - rail, y + 4, "end net")
     for each in stage.placed:
         part, x, y, device = each.part, each.x, each.y, each.part.of
         symbol = f"M{x} {y - HALF}{SYMBOLS[type(device)]}"
         if isinstance(device, Transistor):
-            symbol += f"M{x} {y - HALF}{BUBBLE}" * (device.kind != NFET)
+            if device.kind.polarity < 0:
+                symbol += f"M{x} {y - HALF}{BUBBLE}"
             yield text(part.nets[1], x - 29, y + 4, "end net")
-        yield path(symbol, "device", f"{part.name}: {device.kind}, on {' '.join(part.nets)}")
+        kind = device.kind if isinstance(device, Cell) else device.kind.name
+        yield path(symbol, "device", f"{part.name}: {kind}, on {' '.join(part.nets)}")
         if isinstance(device, Cell):
             yield text(part.name, x, y + HALF + 14, "middle name")
             continue
         yield path(f"M{x} {each.top}V{y - HALF}M{x} {y + HALF}V{each.bottom}", "wire")
         size = f"{device.width_nm / 1000:g}/{device.length_nm / 1000:g}"
-        size += f" \N{MULTIPLICATION SIGN}{device.count}" * (device.count > 1)
+        if device.count > 1:
+            size += f" \N{MULTIPLICATION SIGN}{device.count}"
         yield text(part.name, x + 13, y - 9, "start name") + text(size, x + 13, y + 18, "start")
         for net, at, shift in zip(ends(part), (each.top, each.bottom), (-4, 11), strict=True):
             if not stage.wires:

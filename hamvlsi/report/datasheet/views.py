@@ -9,14 +9,14 @@ from markupsafe import Markup
 
 from hamvlsi.models.system import Floats, System
 from hamvlsi.report.datasheet.chart import SQUARE, Axis, Series, chart, trace
+from hamvlsi.verification.figures import TrajectoryComparison
 
 if TYPE_CHECKING:
-    from hamvlsi.flow.montecarlo import MonteCarlo
-    from hamvlsi.flow.verify import Verification
-    from hamvlsi.verification.figures import Comparison
+    from hamvlsi.results.montecarlo import MonteCarlo
+    from hamvlsi.results.verification import Verification
 
-MOST_PAIRS = 3
-MOST_PHASE_POINTS = 2_500
+MAX_PAIRS = 3
+MAX_PHASE_POINTS = 2_500
 BINS = 30
 TIME = Axis("time")
 
@@ -24,7 +24,7 @@ Runs = dict[str, Floats]  # by style; a row is a time and a column a state
 
 
 def featured(system: System, runs: Runs) -> list[tuple[int, ...]]:
-    """The states of a few pairs: the one with the largest error, and those that move most."""
+    """The states of a few q-p pairs: the one with the largest error, and those that move most."""
     states = np.arange(system.size)
     groups = (states if system.paired else states[: system.pairs]).reshape(-1, system.pairs)
     ideal = runs["ideal"]
@@ -35,10 +35,10 @@ def featured(system: System, runs: Runs) -> list[tuple[int, ...]]:
             axis=1, keepdims=True
         )
         order.insert(0, (misses / np.where(sizes, sizes, 1)).max(axis=0).argmax())
-    pairs = sorted([*dict.fromkeys(order)][:MOST_PAIRS])
+    pairs = sorted([*dict.fromkeys(order)][:MAX_PAIRS])
     others = states[groups.size :]  # such as learning weights, which belong to no one node
-    liveliest = np.sort(others[np.argsort(-np.ptp(ideal, axis=0)[others])[:MOST_PAIRS]])
-    return [*(tuple(groups[:, pair]) for pair in pairs), *((state,) for state in liveliest)]
+    most_moving = np.sort(others[np.argsort(-np.ptp(ideal, axis=0)[others])[:MAX_PAIRS]])
+    return [*(tuple(groups[:, pair]) for pair in pairs), *((state,) for state in most_moving)]
 
 
 def waveforms(system: System, times: Floats, runs: Runs) -> list[Markup]:
@@ -51,13 +51,13 @@ def waveforms(system: System, times: Floats, runs: Runs) -> list[Markup]:
 
 
 def portraits(system: System, runs: Runs) -> list[Markup]:
-    """Each pair's states against each other or, without pairs, one node's and the next."""
+    """Phase portraits: each q against its p or, without q-p pairs, one node against the next."""
     labels, planes = system.labels_of(system.names), featured(system, runs)
     if len(planes[0]) == 1:
         planes = [(*one, *other) for one, other in pairwise(planes)]
-    stride = min(4, 1 + len(runs["ideal"]) // MOST_PHASE_POINTS)
-    some = slice(0, stride * MOST_PHASE_POINTS, stride)
-    cut = ", at first" * (len(runs["ideal"]) > some.stop)
+    stride = min(4, 1 + len(runs["ideal"]) // MAX_PHASE_POINTS)
+    some = slice(0, stride * MAX_PHASE_POINTS, stride)
+    cut = ", at first" if len(runs["ideal"]) > some.stop else ""
     return [
         chart(
             f"{labels[y]} against {labels[x]}{cut}",
@@ -66,16 +66,16 @@ def portraits(system: System, runs: Runs) -> list[Markup]:
             *(Series(run[some, x], run[some, y], style) for style, run in runs.items()),
             size=SQUARE,
         )
-        for x, y, *_ in planes[:MOST_PAIRS]
+        for x, y, *_ in planes[:MAX_PAIRS]
     ]
 
 
-def errors(system: System, comparison: "Comparison") -> list[Markup]:
-    """Every state is in these two, however many there are."""
+def errors(system: System, comparison: TrajectoryComparison) -> list[Markup]:
+    """Two charts of the error that cover every state, however many there are."""
     squares = ((comparison.circuit - comparison.ideal) / comparison.sizes) ** 2
-    shares, history = (100 * np.sqrt(squares.mean(axis)) for axis in (0, 1))
+    percents, history = (100 * np.sqrt(squares.mean(axis)) for axis in (0, 1))
     labels = system.labels_of(system.names)
-    names = [f"{label}: {share:.3g}%" for label, share in zip(labels, shares, strict=True)]
+    names = [f"{label}: {error:.3g}%" for label, error in zip(labels, percents, strict=True)]
     percent = Axis("% of its group's motion", spans=[0])
     return [
         chart("RMS error of all the states", TIME, percent, trace(comparison.times, history)),
@@ -83,13 +83,13 @@ def errors(system: System, comparison: "Comparison") -> list[Markup]:
             "RMS error of each state",
             Axis(f"state: {', then '.join(system.names)}", "count"),
             percent,
-            Series(np.arange(system.size), shares, mark="bars", names=names),
+            Series(np.arange(system.size), percents, mark="bars", names=names),
         ),
     ]
 
 
 def energy(results: dict[str, "Verification"]) -> list[Markup]:
-    """By style. A conserved H is shown as its change, and a potential as it is."""
+    """`results` is by line style. H is shown as its change, and a Lyapunov function as it is."""
     runs = {style: each.verdict.transient for style, each in results.items()}
     known = next(iter(results.values())).circuit.network.system.energy
     conserved = known is None or known.conserved
@@ -136,7 +136,7 @@ def spreads(trials: "MonteCarlo") -> list[Markup]:
             for style, shown in {"circuit": centres <= 1, "failed": centres > 1}.items()
         )
         name = "the limit over Q" if check == "min_q" else "in multiples of its limit"
-        x = Axis(name + "; 5 is 5 or more" * (most == 5), limits=[1], spans=[0])
-        title = "Least Q" if check == "min_q" else check.replace("_", " ").capitalize()
+        x = Axis(f"{name}; 5 is 5 or more" if most == 5 else name, limits=[1], spans=[0])
+        title = "Min Q" if check == "min_q" else check.replace("_", " ").capitalize()
         drawn.append(chart(title, x, Axis("chips", spans=[0]), *bars))
     return drawn

@@ -1,1 +1,1 @@
-"""The search for a placement. Importing any module here imports Numba."""
+"""This package searches for a placement. Importing any module here imports Numba."""

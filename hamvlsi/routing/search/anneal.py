@@ -1,28 +1,37 @@
-"""Annealing by sifting: lift a node out, price the slots near it both ways up, and draw one."""
+"""This module anneals a placement by sifting.
+
+A move lifts one node out, computes the cost of each nearby slot both ways up, and picks one at
+random, with better odds for a lower cost.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from hamvlsi.models.system import Floats
-from hamvlsi.routing.placement import Ints
+from hamvlsi.models.system import Floats, Ints
 from hamvlsi.routing.search.compiled import Flag, Stream, draw, inlined, kernel, uniform
 from hamvlsi.routing.search.graph import Graph, cuts_of, slots_of, strain
 
-NEAR = 256  # slots priced one by one; beyond them, ends are gathered in rings of growing width
+# Slots within this distance are costed one by one; further wire ends are gathered in rings of
+# growing width.
+NEAR = 256
 REACH = 128  # the longest move
-STEP = 6  # the work of passing a node, where an edge is 1
-HOPELESS = 16  # temperatures above the best price, where the odds reach zero
+STEP = 6  # the work of passing a node, counted in visits to an edge
+HOPELESS = 16  # a slot that costs this many temperatures more than the best is never picked
 
 _index = np.uint64  # spares the check for a negative index in the innermost loops
 
 
 class Rules(NamedTuple):
+    """Rules say whether the annealer may turn nodes, and what it minimises."""
+
     turns: bool = True
     tracks: bool = False  # lower the gaps' strain in place of the graph's energy
 
 
 class _Row(NamedTuple):
+    """A row is the placement being annealed, with the weight of the wires that pass each gap."""
+
     order: Ints
     spin: Floats
     slot: Ints
@@ -30,12 +39,13 @@ class _Row(NamedTuple):
 
 
 class _Lifted(NamedTuple):
-    """The lifted node's edges, gathered in rings of distance; its own ring is the middle one."""
+    """A lifted node is held as its edges, in rings of distance. Its own ring is the middle one."""
 
-    ring: Ints  # of each offset from -size to size
+    ring: Ints  # the ring of each offset from -size to size
     own: Floats  # weight and bias in each ring
     before: Floats  # their sums from the left, up to each ring's centre
-    price: Floats  # by offset from -REACH: as it is, turned, and the cut that it leaves behind
+    # For each offset from -REACH: the cost unturned, the cost turned, and the cut left behind.
+    price: Floats
 
 
 @kernel
@@ -98,7 +108,7 @@ def _sift(
     heat: float,
     chance: float,
 ) -> int:
-    """Draw a new place for the node at `home`. Returns the work done."""
+    """Pick a new slot for the node at `home`, and return the work done."""
     start, other, weight, bias, mass = graph
     order, spin, slot, cut = row
     ring, own, before, price = lifted
@@ -116,7 +126,7 @@ def _sift(
         low, high = min(low, at), max(high, at)
         degree += weight[edge]
         leftward += weight[edge] * (at < middle)
-        flip -= signed * weight[edge] / 2  # an X crosses itself
+        flip -= signed * weight[edge] / 2  # the two wires of an X cross each other
     done = 4 * STEP + start[node + 1] - start[node]
     if nested:
         weights = biases = 0.0
@@ -126,7 +136,8 @@ def _sift(
             weights += own[_index(at), 0]
             biases += own[_index(at), 1]
         done += (high - low) // 2
-    # A turn is priced only if all its neighbours are near, and none is in another's hands.
+    # A turn is considered only if all the node's neighbours are near, and none is in a span that
+    # another thread anneals.
     inside_span = span[0] <= home + low - middle and home + high - middle < span[1]
     if rules.turns and inside_span and max(middle - low, high - middle) <= NEAR:
         passing = cut[home] - leftward
@@ -144,7 +155,7 @@ def _sift(
     left = right = 0
     for way, room in ((-1, home - span[0]), (1, span[1] - 1 - home)):
         same, turned = 0.0, flip
-        balance = way * (degree - 2 * leftward)  # its weight ahead, less that behind
+        balance = way * (degree - 2 * leftward)  # the weight of its edges ahead, less those behind
         for step in range(1, 1 + min(REACH, room)):
             here, at = home + way * step, middle + way * step
             passed = _index(order[_index(here)])
@@ -228,7 +239,7 @@ def _turning(
 def _choose(
     price: Floats, left: int, right: int, best: float, heat: float, chance: float
 ) -> tuple[int, int]:
-    """An offset and a turn, with Boltzmann's odds as (1 - x/16)**16 approximates them."""
+    """Pick an offset and a turn, with Boltzmann's odds approximated as (1 - x/16)**16."""
     total, slope = 0.0, 1 / (HOPELESS * heat)
     for offset in range(_index(REACH + left), _index(REACH + right + 1)):
         for turn in range(2):

@@ -1,13 +1,14 @@
-"""The classical orders. They are computed here because they take part in the search, and SciPy's
-depend on the machine: on how its sort breaks ties, and on how its BLAS rounds.
+"""This module computes the classical orders, which are baselines and seed the search.
+
+SciPy's versions are not used, because they depend on the machine: on how its sort breaks ties, and
+on how its BLAS rounds.
 """
 
 from itertools import pairwise
 
 import numpy as np
 
-from hamvlsi.models.system import Floats
-from hamvlsi.routing.placement import Ints
+from hamvlsi.models.system import Floats, Ints
 from hamvlsi.routing.search.compiled import Stream, kernel, stream, uniform
 from hamvlsi.routing.search.graph import Graph, part, seams, slots_of, sources
 from hamvlsi.routing.search.levels import renumbered
@@ -27,7 +28,7 @@ def classical_orders(graph: Graph) -> dict[str, Ints]:
 
 
 def cuthill_mckee(graph: Graph) -> Ints:
-    """Breadth first from an outlying node of each component, neighbours by rising degree."""
+    """Order each component breadth first from an outlying node, neighbours by rising degree."""
     degree = np.diff(graph.start)
     by_degree = np.lexsort((degree[graph.other], sources(graph)))
     return _breadth_first(graph.start, graph.other[by_degree], np.argsort(degree, kind="stable"))
@@ -36,7 +37,7 @@ def cuthill_mckee(graph: Graph) -> Ints:
 @kernel
 def _breadth_first(start: Ints, other: Ints, roots: Ints) -> Ints:
     order = np.empty_like(roots)
-    seen = np.zeros_like(roots)  # by which walk
+    seen = np.zeros_like(roots)  # the last walk that reached each node
     placed = 0
     for root in roots:
         if seen[root]:
@@ -83,7 +84,8 @@ def _fiedler(graph: Graph, random: Stream) -> Floats:
     size = len(graph.mass)
     x, d, lx, ld = np.empty(size), np.zeros(size), np.empty(size), np.empty(size)
     for node in range(size):
-        x[node] = node + uniform(random)  # smooth, yet with a share of every eigenvector
+        # This guess is smooth, yet has a part of every eigenvector.
+        x[node] = node + uniform(random)
     _centre(x)
     _laplacian(graph, x, lx)
     norm, previous = _dot(x, x), np.inf

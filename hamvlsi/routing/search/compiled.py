@@ -1,4 +1,4 @@
-"""How the kernels are compiled, and their random numbers.
+"""This module sets how Numba compiles the kernels, and gives them random numbers.
 
 A result must be the same on every machine. So the kernels use only whole numbers and the
 operations that IEEE 754 rounds exactly (+, -, *, /, sqrt): no fast-math, no BLAS, no libm.
@@ -13,7 +13,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from hamvlsi.routing.placement import Ints
+from hamvlsi.models.system import Ints
 
 Stream = NDArray[np.uint64]  # the one word of a generator's state
 Flag = NDArray[np.bool_]  # of one element, so that a running kernel sees it change
@@ -26,7 +26,7 @@ INTERRUPTED: ContextVar[Flag | None] = ContextVar("interrupted", default=None)
 
 
 def interruptible(search: Callable[[], Result]) -> Result:
-    """`search()`, on a thread of its own, since a thread that runs a kernel hears no Ctrl-C."""
+    """Run `search()` on its own thread, since a thread inside a kernel cannot receive Ctrl-C."""
     flag, context, pool = np.zeros(1, np.bool_), copy_context(), ThreadPoolExecutor(1)
     context.run(INTERRUPTED.set, flag)
     try:
@@ -37,7 +37,7 @@ def interruptible(search: Callable[[], Result]) -> Result:
 
 
 def interruption_flag() -> Flag:
-    """For a long kernel to watch. If it is set already, the search ends here."""
+    """The flag that a long kernel polls for Ctrl-C. If it is set already, the search ends here."""
     flag = INTERRUPTED.get()
     if flag is None:
         return np.zeros(1, np.bool_)

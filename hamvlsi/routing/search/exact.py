@@ -1,4 +1,4 @@
-"""The proved best placement of a small graph, by branch and bound over orders.
+"""This module finds the proved best placement of a small graph, by branch and bound.
 
 Each partial order carries its cost under every choice of turns at once.
 """
@@ -6,22 +6,22 @@ Each partial order carries its cost under every choice of turns at once.
 import numpy as np
 from numpy.typing import NDArray
 
-from hamvlsi.routing.placement import Ints
+from hamvlsi.models.system import Ints
 from hamvlsi.routing.search.compiled import kernel
 from hamvlsi.routing.search.graph import Graph, State, sources
 
-MAX_EXACT = 10  # pairs
+MAX_EXACT = 10  # q-p pairs in one connected component
 
 
 def best_possible(graph: Graph, objective: str, turns: bool) -> State:
-    """The least of the objective and, among such placements, the fewest crossings."""
+    """The placement that minimises the objective and, among those, the crossings."""
     size = len(graph.mass)
     weight, bias = np.zeros((2, size, size), dtype=np.int64)  # in wires
     weight[sources(graph), graph.other] = 2 * graph.weight
     bias[sources(graph), graph.other] = 2 * graph.bias
     upright = (graph.mass - weight.sum(axis=1) / 4).astype(np.int64)
 
-    # Tables by the set of nodes that are placed, and by the node that comes next.
+    # These tables are indexed by the set of placed nodes, and by the node that comes next.
     placed = np.arange(2**size)[:, None] >> np.arange(size) & 1
     behind = placed @ weight
     cut = (behind * (1 - placed)).sum(axis=1, keepdims=True)
@@ -40,7 +40,7 @@ def best_possible(graph: Graph, objective: str, turns: bool) -> State:
 
 
 def _least_onwards(step: Ints, placed: Ints, combine: np.ufunc) -> Ints:
-    """The least that the steps from each set to the full one can cost, by the node placed next."""
+    """The minimum cost of completing each set of placed nodes, for each choice of the next node."""
     sets, size = placed.shape
     grown = np.arange(sets)[:, None] | 1 << np.arange(size)
     least = np.zeros(sets, dtype=np.int64)

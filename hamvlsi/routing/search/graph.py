@@ -1,4 +1,4 @@
-"""The graph of pairs that the search works on, and the energy that it lowers.
+"""This module defines the graph of q-p pairs that the search works on, and its energy.
 
 A Hamiltonian's wires come in mirror images, so each two make one edge between two pairs: an X
 across the channel, or an arc in each row. Give an edge x = +1 as an X and -1 as arcs. Two edges
@@ -17,25 +17,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamvlsi.models.system import Floats
-from hamvlsi.routing.placement import Ints
+from hamvlsi.models.system import Floats, Ints
 from hamvlsi.routing.search.compiled import kernel
 from hamvlsi.routing.wiring import Wiring
 
 
 class Graph(NamedTuple):
-    """Node v's edges are start[v] to start[v + 1]; each edge is listed at both of its ends."""
+    """A graph has a node for each q-p pair, and an edge for each two mirror-image wires.
+
+    Node v's edges are start[v] to start[v + 1]. Each edge is listed at both of its ends.
+    """
 
     start: Ints
     other: Ints
-    weight: Floats  # half its wires
+    weight: Floats  # half the number of the edge's wires
     bias: Floats  # its weight as an X less its weight as arcs, when neither end is turned
     mass: Floats  # half the crossings of an edge that passes over the node, leaving biases aside
 
 
 class State(NamedTuple):
+    """A state of the search is an order of the nodes, and which of them are turned."""
+
     order: Ints
-    spin: Floats  # by node
+    spin: Floats  # for each node, -1 if it is turned and 1 if not
 
 
 def pair_graph(wiring: Wiring) -> Graph:
@@ -52,7 +56,7 @@ def pair_graph(wiring: Wiring) -> Graph:
 
 
 def by_length(graph: Graph) -> Graph:
-    """The same edges, with the energy of their length."""
+    """The same graph, with an energy that measures wire length instead of crossings."""
     return graph._replace(bias=np.zeros_like(graph.bias), mass=np.ones_like(graph.mass))
 
 
@@ -62,13 +66,13 @@ def sources(graph: Graph) -> Ints:
 
 
 def seams(graph: Graph) -> Ints:
-    """The gaps that no edge passes, with the nodes in the order of their numbers."""
+    """The gaps between slots that no edge passes, with the nodes in numerical order."""
     order = np.arange(len(graph.mass))
     return np.flatnonzero(cuts_of(graph, order, order) == 0)
 
 
 def part(graph: Graph, first: int, last: int) -> Graph:
-    """The nodes between two seams."""
+    """The subgraph between two gaps that no edge passes."""
     start, other, weight, bias, mass = graph
     edges = slice(start[first], start[last])
     starts = start[first : last + 1] - start[first]
@@ -118,7 +122,7 @@ def enclose(graph: Graph, order: Ints, enclosing: Floats) -> None:
 
 @kernel
 def energy(graph: Graph, order: Ints, spin: Floats) -> float:
-    """The two sums at the head of this file."""
+    """The cost of a placement: the two sums in this module's docstring."""
     slot, enclosing = slots_of(order), np.zeros(len(graph.other))
     enclose(graph, order, enclosing)
     cut = cuts_of(graph, order, slot)

@@ -1,13 +1,14 @@
-"""Coarser graphs, made by merging nodes two by two, and the way back from them."""
+"""This module coarsens a graph by merging nodes two by two, and splits them again."""
 
 import numpy as np
 
-from hamvlsi.models.system import Floats
-from hamvlsi.routing.placement import Ints
+from hamvlsi.models.system import Floats, Ints
 from hamvlsi.routing.search.compiled import Stream, kernel, shuffled, uniform
 from hamvlsi.routing.search.graph import Graph, slots_of
 
-HUB = 64  # edges; looking through more for shared neighbours would be quadratic
+# A node with this many edges is not searched for shared neighbours, which would take quadratic
+# time.
+HUB = 64
 
 
 @kernel
@@ -100,7 +101,7 @@ def renumbered(graph: Graph, order: Ints) -> Graph:
 
 @kernel
 def split(graph: Graph, mate: Ints, parent: Ints, coarse_order: Ints, order: Ints) -> Ints:
-    """Mates side by side in their parent's place, each on the side that its edges pull it to."""
+    """Put two mates in their parent's place, each on the side that its edges pull it to."""
     slot = slots_of(coarse_order)
     pull = np.zeros(len(order))
     eldest = np.empty_like(coarse_order)

@@ -1,4 +1,4 @@
-"""The search: a tournament of multilevel annealing runs.
+"""The search is a tournament of multilevel annealing runs.
 
 The work is cut into tasks by the graph's size alone, each with its own random stream, so the
 number of cores changes the time and nothing else.
@@ -10,16 +10,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from hamvlsi.routing.placement import Ints
+from hamvlsi.models.system import Ints
 from hamvlsi.routing.search.anneal import NEAR, Rules, anneal
 from hamvlsi.routing.search.compiled import Stream, draw, forked, in_parallel, interruption_flag
 from hamvlsi.routing.search.graph import Graph, State, by_length, cuts_of, energy, slots_of
 from hamvlsi.routing.search.levels import match, merge, split
 from hamvlsi.routing.search.turns import settle
 
-# From hot to cold, in units of what it costs to pass a node.
+# Each schedule is a starting and a final temperature, in units of the cost of passing a node.
 FRESH, AGAIN, POLISH = (0.5, 0.02), (0.2, 0.02), (0.5, 0.005)
-RADII = 1, 2, 4, 8, 16  # within which a placement's nodes merge into blocks
+RADII = 1, 2, 4, 8, 16  # a placement's nodes merge into blocks within one of these distances
 FIELDS = 16, 8, 4, 2  # how many placements go on to each round
 STRETCH = 1024  # slots; a longer channel is annealed in several stretches at once
 
@@ -27,20 +27,22 @@ STRETCH = 1024  # slots; a longer channel is annealed in several stretches at on
 def optimise(
     graph: Graph, objective: str, turns: bool, start: Ints, work: float, random: Stream
 ) -> State:
-    """The best placement that `work` finds. The order `start` takes part."""
-    search = _Search(graph, Rules(turns=turns))
+    """The best placement that `work` finds. The order `start` is one of the candidates."""
+    search = _MultilevelSearch(graph, Rules(turns=turns))
     if objective == "crossings":
         state = search.with_turns(start, random)
         uncrossed = energy(graph, *state) <= -(graph.weight**2).sum() / 8
         return state if uncrossed else search.tournament(state, work, random)
     # Turns change neither length nor tracks, so they are left to save crossings afterwards.
-    by_order = _Search(by_length(graph), Rules(turns=False, tracks=objective == "tracks"))
+    by_order = _MultilevelSearch(by_length(graph), Rules(turns=False, tracks=objective == "tracks"))
     order, _ = by_order.tournament(State(start, np.ones(len(start))), work, random)
     return search.with_turns(order, random)
 
 
 @dataclass(frozen=True)
-class _Search:
+class _MultilevelSearch:
+    """A multilevel search anneals a graph at several levels of coarsening."""
+
     graph: Graph
     rules: Rules
 
@@ -49,7 +51,7 @@ class _Search:
         return len(self.graph.mass)
 
     def tournament(self, start: State, work: float, random: Stream) -> State:
-        """Many fresh cycles; then ever fewer of them are improved, and the last are polished."""
+        """Make many placements afresh, improve ever fewer of the best, and polish the last."""
         polish = 0.3 * work
         enough = 300 * (self.size + len(self.graph.other)) + 2e5  # to sift each node a few times
         cycles = max(int((work - polish) / enough), 2)
@@ -104,7 +106,7 @@ class _Search:
         return self.refine(heats, work, random, State(order, spin)) if work else State(order, spin)
 
     def with_turns(self, order: Ints, random: Stream) -> State:
-        """Good turns for an order that stays as it is."""
+        """Choose which nodes to turn, for a fixed order."""
         # Merging alone makes arcs of as many edges as it can: of all, in a bipartite graph.
         return self.turned_anew(State(order, self.cycle(0, random).spin), random)
 
@@ -124,7 +126,8 @@ class _Search:
         unit *= 1 if self.rules.tracks else max(self.graph.mass.sum() / self.size, 0.5)
         hot, cold = unit * heats[0], unit * heats[1]
         if self.rules.turns and self.size > NEAR:
-            state = settle(self.graph, state, 0.0, 3, random)  # sifting turns no far-reaching node
+            # Sifting never turns a node with distant neighbours.
+            state = settle(self.graph, state, 0.0, 3, random)
         if self.size < STRETCH:
             return self._anneal(state, (hot, cold), work, random, (0, self.size))
         count = min(2 ** (self.size // STRETCH).bit_length(), 16)

@@ -1,4 +1,4 @@
-"""From wires to the best placement: exactly for small components, by search for the rest."""
+"""This module places small connected components exactly, and the others by search."""
 
 from functools import lru_cache
 from itertools import pairwise
@@ -6,8 +6,9 @@ from math import factorial, sqrt
 
 import numpy as np
 
+from hamvlsi.models.system import Ints
 from hamvlsi.routing.cost import Cost, score
-from hamvlsi.routing.placement import Ints, Placement
+from hamvlsi.routing.placement import Placement
 from hamvlsi.routing.search.classical import classical_orders
 from hamvlsi.routing.search.compiled import in_parallel, stream
 from hamvlsi.routing.search.exact import MAX_EXACT, best_possible
@@ -16,10 +17,12 @@ from hamvlsi.routing.search.levels import renumbered
 from hamvlsi.routing.search.multilevel import optimise
 from hamvlsi.routing.wiring import Wiring
 
-EXACT_ORDERS = 4 * factorial(MAX_EXACT)  # the most that the proofs may have to go through
+EXACT_ORDERS = 4 * factorial(MAX_EXACT)  # the maximum number of orders that the proofs may cover
 
 
 class Solver:
+    """A solver places one wiring, and holds the classical orders that it must beat."""
+
     def __init__(self, wiring: Wiring) -> None:
         self.wiring, self.graph = wiring, pair_graph(wiring)
         self.orders = classical_orders(self.graph)
@@ -65,7 +68,7 @@ class Solver:
 
 @lru_cache(maxsize=1)
 def solver_for(wiring: Wiring) -> Solver:
-    """`route` asks three questions about one wiring, which share the classical orders."""
+    """Reuse the solver: `route` asks three questions of one wiring, with the same baselines."""
     return Solver(wiring)
 
 

@@ -1,9 +1,8 @@
-"""Turns for an order that stays as it is: then the energy is that of a spin glass."""
+"""This module chooses the turns for a fixed order, where the energy is that of a spin glass."""
 
 import numpy as np
 
-from hamvlsi.models.system import Floats
-from hamvlsi.routing.placement import Ints
+from hamvlsi.models.system import Floats, Ints
 from hamvlsi.routing.search.compiled import Stream, kernel, uniform
 from hamvlsi.routing.search.graph import Graph, State, enclose
 

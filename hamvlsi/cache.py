@@ -1,0 +1,84 @@
+"""The one cache of results, which are kept under all their inputs and the code that made them."""
+
+import functools
+import pickle
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from hamvlsi.contents import contents
+from hamvlsi.storage import cache_folder, digest, replacing
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+SOURCE = Path(__file__).parent
+IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) hamvlsi(?:\.(\w+)| import (\([^)]*|.*))")
+
+
+def cached(*tools: Callable[[], str]) -> Callable[[Function], Function]:
+    """Keeps the results of a function that depends on nothing but its arguments and `tools`.
+
+    Each of those gives the fingerprint of an outside program.
+    """
+
+    def decorate(function: Any) -> Any:
+        @functools.wraps(function)
+        def with_cache(*inputs: Any) -> Any:
+            entry = entry_for(function.__name__, function, inputs, [tool() for tool in tools])
+            with suppress(LookupError):
+                return pickle.loads(read_entry(entry))
+            write_entry(entry, pickle.dumps(result := function(*inputs)))
+            return result
+
+        return with_cache
+
+    return cast(Callable[[Function], Function], decorate)
+
+
+def entry_for(folder: str, *inputs: Any) -> Path:
+    """The file for a result of these inputs. It changes with any code of ours that they name."""
+    parts, packages = [], set()
+    for each in contents(inputs):
+        if not isinstance(each, str | bytes):  # a class or a function
+            home, _, inner = each.__module__.partition(".")
+            if home == SOURCE.name:
+                packages.add(inner.partition(".")[0])
+            each = each.__qualname__
+        parts.append(each)
+    code = (code_digest(SOURCE / package) for package in sorted(packages))
+    return cache_folder() / folder.strip("_") / digest(*parts, *code)
+
+
+def read_entry(entry: Path) -> bytes:
+    """It raises LookupError if the entry is absent or damaged."""
+    with suppress(OSError):
+        checksum, _, stored = entry.read_bytes().partition(b"\n")
+        if checksum == digest(stored).encode():
+            return stored
+    raise LookupError(entry)
+
+
+def write_entry(entry: Path, stored: bytes) -> None:
+    with replacing(entry) as scratch:
+        scratch.write_bytes(digest(stored).encode() + b"\n" + stored)
+
+
+@functools.cache
+def code_digest(package: Path) -> str:
+    """Covers all of one of our packages, and all of each that it imports, however indirectly."""
+    root, names = package.parent, [package.name]
+    texts = {}
+    for name in names:  # the list grows as it is read
+        for path in (*root.glob(f"{name}.py"), *root.glob(f"{name}/**/*.py")):
+            texts[path] = path.read_text(encoding="utf-8")
+            imported = " ".join(map("".join, IMPORT.findall(texts[path])))
+            names += set(re.findall(r"\w+", imported)) - set(names)
+    return digest(*(texts[path] for path in sorted(texts)))
+
+
+@functools.cache
+def source_digest() -> str:
+    """Covers all of hamvlsi."""
+    return digest(*(path.read_bytes() for path in sorted(SOURCE.rglob("*.py"))))

@@ -1,0 +1,1 @@
+"""What a cell library is, and a folder for each one."""

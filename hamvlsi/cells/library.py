@@ -1,0 +1,53 @@
+"""A cell library supplies the neurons and synapses that a chip is built of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hamvlsi.circuit.design import Design
+from hamvlsi.circuit.hints import LayoutHints
+from hamvlsi.circuit.periphery import Periphery
+from hamvlsi.circuit.schematic import Cell
+from hamvlsi.dynamics.reference import Reference
+from hamvlsi.errors import InputError
+from hamvlsi.models.network import Network
+from hamvlsi.models.settings import Chip
+from hamvlsi.pdk.process import Process
+from hamvlsi.registry import CELL_LIBRARIES, library_named
+from hamvlsi.routing import Placement
+from hamvlsi.variation.trials import FastEngineFor
+
+
+@dataclass(frozen=True)
+class Order:
+    """An order tells a cell library everything about a chip but its cells."""
+
+    name: str  # of its top cell
+    ideal: Reference
+    placement: Placement
+    settings: Chip
+    process: Process
+    periphery: Periphery
+
+
+@dataclass(frozen=True)
+class CellLibrary:
+    """A cell library is one kind of neuron and synapse, with its sizing and its fast engine."""
+
+    obstacle: Callable[[Network], str | None]  # why it cannot build a network, if it cannot
+    design: Callable[[Order], Design]  # sizes every cell, in the typical corner
+    fast_engine: FastEngineFor
+    layout_hints: LayoutHints
+    # These two bound a chip's size from below, before anything is simulated.
+    smallest_neuron: Cell
+    other_node_count: Callable[[Reference], int]  # of cells that take half a slot, as a neuron does
+
+
+def library_for(network: Network) -> CellLibrary:
+    """The library that `[chip] cells` names or, by default, the first that will do."""
+    wanted, obstacles = network.chip.cells, []
+    for name in CELL_LIBRARIES if wanted == "auto" else [wanted]:
+        library: CellLibrary = library_named(name)
+        if (obstacle := library.obstacle(network)) is None:
+            return library
+        obstacles.append(f"The {name} cells cannot build this network: {obstacle}.")
+    raise InputError(" ".join(obstacles))

@@ -1,0 +1,1 @@
+"""De Wilde's sigmoid neurons and differential-pair synapses, on SKY130."""

@@ -1,0 +1,154 @@
+"""This module designs a network's chip in sigmoid cells."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hamvlsi.cells.library import Order
+from hamvlsi.cells.sigmoid.calibration import calibrated
+from hamvlsi.cells.sigmoid.characterise import Characteristics, characterise
+from hamvlsi.cells.sigmoid.connections import Sized, size_all
+from hamvlsi.cells.sigmoid.hardware import SigmoidHardware
+from hamvlsi.cells.sigmoid.neuron import matching
+from hamvlsi.cells.sigmoid.products import readout_volts
+from hamvlsi.cells.sigmoid.sizing import tail_areas
+from hamvlsi.cells.sigmoid.synapse import MIN_WEIGHT
+from hamvlsi.cells.sigmoid.terms import lower
+from hamvlsi.circuit.design import CHIP, Design, DroppedWeight, Probe, Program
+from hamvlsi.circuit.hardware import Nets
+from hamvlsi.dynamics.scaling import Scaling
+from hamvlsi.models.system import Floats, System
+from hamvlsi.pdk.process import Corner
+
+
+@dataclass(frozen=True, eq=False)
+class SigmoidDesign(Design):
+    """A design in sigmoid cells also holds what ngspice measured of those cells."""
+
+    hardware: SigmoidHardware
+    cells: Characteristics  # in its corner
+
+    @property
+    def unit_rate(self) -> float:
+        return self.cells.unit_rate
+
+    @property
+    def min_weight(self) -> float:
+        return MIN_WEIGHT
+
+    @property
+    def farads(self) -> float:
+        return self.hardware.copies * self.cells.farads
+
+    @property
+    def full_scale_volts(self) -> float:
+        return self.cells.sigmoid.full_scale_volts
+
+    @property
+    def output_gain(self) -> float:
+        return self.cells.buffer_gain if self.hardware.periphery.addressed else 1.0
+
+    def exact_load_volts(self, outputs: Floats) -> tuple[Floats, Floats]:
+        return self.cells.sigmoid.load_pins(outputs)
+
+    def outputs_loaded_by(self, difference_volts: Floats) -> Floats:
+        return self.cells.sigmoid.outputs_loaded_by(difference_volts)
+
+    def at(self, corner: Corner) -> "SigmoidDesign":
+        cells = calibrated(corner, self.hardware.periphery.addressed)
+        return replace(self, corner=corner, cells=cells, on_bench=True)
+
+    def other_probes(self) -> dict[str, Probe]:
+        """Each neuron's input voltage, which is atanh of its output, and any readouts."""
+        system, hardware, probes = self.system, self.hardware, {}
+        if system.paired:
+            for label, nets in zip(system.labels_of(system.potentials), hardware.nets, strict=True):
+                probes[label] = Probe.inside(nets.u, self.cells.sigmoid.input_unit_volts)
+        labels, nodes = system.labels_of(system.names), hardware.nodes[-system.size :]
+        for label, nets, readout in zip(labels, nodes, hardware.readouts, strict=False):
+            volts_per_unit = readout_volts(readout.fan_in, self.cells) / readout.unit
+            probes[label] = Probe.inside(nets.out, volts_per_unit, readout.offset)
+        return probes
+
+    def first_guesses(self) -> dict[str, float]:
+        hardware, volts = self.hardware, self.cells.rest_volts
+        guesses = {net: volts[net] for net in hardware.bias.ports[1:-2]}
+        guesses |= {
+            "xbias.level_source": volts["source"],
+            "xbias.feed_strong": volts["feed_strong"],
+        }
+        stems = {nets.u: volts["u"] for nets in hardware.nodes}
+        for nets, neuron in zip(hardware.nets, hardware.neurons, strict=True):
+            inside = f"x{nets.out}"
+            stems[nets.sum] = volts["sum"]
+            stems |= {f"{inside}.{stem}": volts[stem] for stem in ("mid", "boost")}
+            if neuron.zeroes:
+                guesses[f"{inside}.zero_source"] = volts["source"]
+            if hardware.periphery.addressed:
+                stems[f"{inside}.plate"] = volts["sum"]
+                stems |= dict.fromkeys((nets.out, "bus"), volts["out"])
+        guesses |= {f"{stem}_{side}": each for stem, each in stems.items() for side in "pm"}
+        return {"bias": volts["bias"]} | {f"{CHIP}.{net}": each for net, each in guesses.items()}
+
+
+def design_chip(order: Order) -> SigmoidDesign:
+    """Time is scaled so that the fastest mode runs at the cells' own rate."""
+    ideal, sizing, corner = order.ideal, order.settings.sizing, order.process.typical
+    system, scaling, cells = ideal.reduction.system, ideal.scaling, characterise(corner)
+    areas = tail_areas(ideal, sizing)
+    sized = size_all(lower(system, scaling), system.size, ideal.rate, cells, areas, sizing)
+    matched = matching(sizing) if sized.activations else 0
+    hardware = SigmoidHardware(
+        name=order.name,
+        process=order.process,
+        periphery=order.periphery,
+        placement=order.placement,
+        copies=order.settings.copies,
+        nodes=_nodes(system, sized),
+        neurons=tuple(replace(x, zeroes=system.linear, matched=matched) for x in sized.neurons),
+        activations=sized.activations,
+        readouts=sized.readouts,
+        connections=sized.connections,
+        paired=system.paired,
+    )
+    seconds_per_unit, dropped = sized.rate / cells.unit_rate, _dropped(system, scaling, sized)
+    program = Program(system, scaling, sized.rate, float(seconds_per_unit), dropped)
+    return SigmoidDesign(hardware, program, corner, cells)
+
+
+def _nodes(system: System, sized: Sized) -> tuple[Nets, ...]:
+    """Only a neuron has four different stems."""
+    outs = _stems(system, system.groups)
+    us = _stems(system, system.potentials) if system.paired else [f"u_{out}" for out in outs]
+    neurons = (Nets(out, u, f"sum_{out}", f"load_{out}") for out, u in zip(outs, us, strict=True))
+    others, seen = [], Counter[int]()
+    for state, *_ in sized.activations:
+        others.append(f"tanh{seen[state] or ''}_{outs[state]}")
+        seen[state] += 1
+    others += _stems(system, system.exponentials) if sized.readouts else []
+    return *neurons, *(Nets(stem, stem, stem, stem) for stem in others)
+
+
+def _dropped(system: System, scaling: Scaling, sized: Sized) -> tuple[DroppedWeight, ...]:
+    labels = system.labels
+    labels += [f"tanh({labels[state]})" for state, *_ in sized.activations]
+    labels += system.labels_of(system.names)[: len(sized.readouts)]
+    units = [1.0] * len(sized.activations) + [each.unit for each in sized.readouts]
+    full_scales = np.r_[scaling.full_scale, units]
+    return tuple(
+        DroppedWeight(
+            target=labels[term.target],
+            source=" ".join(labels[each] for each in term.sources) or None,
+            weight=term.weight
+            * sized.rate
+            * full_scales[term.target]
+            / full_scales[[*term.sources]].prod(),
+            states=(term.target, *term.sources),
+        )
+        for term in sized.dropped
+    )
+
+
+def _stems(system: System, names: tuple[str, ...]) -> list[str]:
+    return [label.lower().replace("[", "").rstrip("]") for label in system.labels_of(names)]

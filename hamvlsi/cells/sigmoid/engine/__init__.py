@@ -1,0 +1,1 @@
+"""This package is the fast Monte Carlo engine of the sigmoid cells."""

@@ -1,0 +1,79 @@
+"""This module characterises one design in ngspice, and builds its fast engine from that."""
+
+import re
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from hamvlsi.cache import cached
+from hamvlsi.cells.sigmoid.design import SigmoidDesign
+from hamvlsi.cells.sigmoid.engine.curves import Curves, measure_curves
+from hamvlsi.cells.sigmoid.engine.fast import SigmoidEngine
+from hamvlsi.cells.sigmoid.engine.noise import Noise, measure_noise
+from hamvlsi.models.system import Floats
+from hamvlsi.spice import ngspice
+from hamvlsi.variation.instances import instances_of
+from hamvlsi.variation.reference import ReferenceEngine, sample_held
+from hamvlsi.variation.trials import MonteCarloRun
+from hamvlsi.verification.small_signal import measure_linear
+
+NUDGE = 0.01  # of an amplitude, over the window
+
+
+def build_engine(design: SigmoidDesign, monte_carlo: MonteCarloRun) -> SigmoidEngine:
+    experiment, size = monte_carlo.judge.experiment, design.system.size
+    no_lags = np.zeros((size, size)), np.zeros(size)
+    engine = SigmoidEngine(*_characterise(design), design.cells.sigmoid, experiment, *no_lags)
+    if experiment.centre is None:
+        return engine
+    linear = measure_linear(design, experiment.centre)
+    engine = engine.anchored(linear.rates, linear.drive)
+    if design.system.linear or monte_carlo.ideal.still:
+        return engine
+    return replace(engine, growth=_growth(engine, monte_carlo))
+
+
+@cached(ngspice.fingerprint)
+def _characterise(design: SigmoidDesign) -> tuple[Curves, Noise]:
+    instances, static = instances_of(design), _for_dc_sweeps(design)
+    # The wiring couples into the held voltages, so their transients need the whole netlist.
+    curves = measure_curves(static, instances, partial(sample_held, design, instances))
+    return curves, measure_noise(design, instances, curves)
+
+
+def _for_dc_sweeps(design: SigmoidDesign) -> SigmoidDesign:
+    """The design without its wiring's capacitors, and with each held net as one node.
+
+    The capacitors only slow a sweep. A hold draws a current that the running chip does not, and a
+    wire's resistance would turn that current into an error of the held voltage.
+    """
+    if design.extracted is None:
+        return design
+    held = "|".join(f"{re.escape(nets.u)}_[pm]" for nets in design.hardware.nodes)
+    netlist = re.sub(rf"(?m)^(C\d+|R\d+ ({held})(\.\d+)?) .*\n", "", design.extracted)
+    return replace(design, extracted=re.sub(rf"(?<= )({held})\.\d+(?= )", r"\1", netlist))
+
+
+def _growth(engine: SigmoidEngine, monte_carlo: MonteCarloRun) -> float:
+    """The rate of growth that gives the nominal chip the drift of energy that it has in ngspice.
+
+    Lag depends on the swing, and a non-linear network's frequency on its energy.
+    """
+    design, nominal = monte_carlo.design, monte_carlo.no_mismatch
+    system, scaling, seconds = design.system, design.scaling, engine.experiment.seconds
+
+    def drift(outputs: Floats | None) -> float:
+        assert outputs is not None and system.energy is not None
+        energies = system.energy.value(scaling.centre + scaling.full_scale * outputs[0])
+        return np.polyfit(seconds / seconds[-1], energies, 1)[0]
+
+    nudge, wanted = NUDGE / seconds[-1], drift(_outputs_of(monte_carlo.reference, nominal))
+    engines = engine, replace(engine, growth=nudge)
+    found, nudged = (drift(each.observe(nominal).outputs) for each in engines)
+    return float(np.clip(nudge * (wanted - found) / (nudged - found), -10 * nudge, 10 * nudge))
+
+
+@cached(ngspice.fingerprint)
+def _outputs_of(reference: ReferenceEngine, mismatch: Floats) -> Floats | None:
+    return reference.observe(mismatch).outputs

@@ -1,0 +1,31 @@
+"""The sigmoid cell library, as one value."""
+
+from hamvlsi.cells.library import CellLibrary
+from hamvlsi.cells.sigmoid.design import SigmoidDesign, design_chip
+from hamvlsi.cells.sigmoid.hints import HINTS
+from hamvlsi.cells.sigmoid.neuron import TRIM_RANGE_NM, Neuron
+from hamvlsi.cells.sigmoid.terms import lower
+from hamvlsi.models.network import Network
+from hamvlsi.variation.observed import FastEngine
+from hamvlsi.variation.trials import MonteCarloRun
+
+
+def _obstacle(network: Network) -> str | None:
+    return None if network.chip.process == "sky130" else "they are sized for SKY130 alone"
+
+
+def _fast_engine(monte_carlo: MonteCarloRun) -> FastEngine:
+    from hamvlsi.cells.sigmoid.engine.build import build_engine  # SciPy's splines load slowly
+
+    assert isinstance(monte_carlo.design, SigmoidDesign)
+    return build_engine(monte_carlo.design, monte_carlo)
+
+
+SIGMOID = CellLibrary(
+    obstacle=_obstacle,
+    design=design_chip,
+    fast_engine=_fast_engine,
+    layout_hints=HINTS,
+    smallest_neuron=Neuron(fan_in=0.1, drive=1, trim_nm=TRIM_RANGE_NM[0], holds=True).cell,
+    other_node_count=lambda ideal: len(lower(ideal.reduction.system, ideal.scaling).activations),
+)

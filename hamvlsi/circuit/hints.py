@@ -1,0 +1,51 @@
+"""What a cell library tells the layout generator about its cells."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+GROUND, POWER = SUPPLIES = ("vss", "vdd")  # in the cells of every library
+
+PartRows = tuple[tuple[str, ...], ...]  # for each row, patterns of parts' names from the axis out
+
+
+@dataclass(frozen=True, eq=False)
+class LayoutHints:
+    """Layout hints are what a designer knows of the cells, by the names of their parts and nets.
+
+    Each mapping is by the kind of cell. A part or a net that is not named here is still drawn.
+    """
+
+    # These nets switch from rail to rail inside a neuron, so they are shielded there.
+    control_nets: tuple[str, ...] = ()
+    # This regular expression matches the top cell's other logic nets.
+    logic_nets: str = ""
+    # These device rows are at the top of their cell, and hold nothing else.
+    top_rows: Mapping[str, PartRows] = field(default_factory=dict)
+    # These parts stay side by side, in device rows that others may share.
+    adjacent_parts: Mapping[str, PartRows] = field(default_factory=dict)
+    # These differential nets change rows at the named part's terminal, and not near the axis.
+    local_nets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # These nets take the highest tracks of their device rows.
+    top_tracks: tuple[str, ...] = ()
+    # The differential nets with these plus wires have an empty track beside them.
+    isolated_tracks: tuple[str, ...] = ()
+    # In these cells a single-ended net is drawn on both sides, so that it couples to both alike.
+    mirrored_cells: tuple[str, ...] = ()
+    # A cell has this many more vertical tracks of ground on each side.
+    extra_ground_tracks: Mapping[str, int] = field(default_factory=dict)
+    # These ports lie deep in their cell, so their vertical tracks get a dummy on the other side.
+    deep_ports: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # These two ports leave their cell straight down its axis.
+    axial_ports: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # The shared cells are stacked in this order from the top. The default is 0.
+    shared_cell_order: Mapping[str, int] = field(default_factory=dict)
+    # These shared cells may move into the first neuron's column, if the chip is too wide.
+    movable_cells: tuple[str, ...] = ()
+    # A cell that meets just one neuron's ports with these prefixes joins that neuron's column.
+    own_ports: tuple[str, ...] = ()
+
+    def shielded_order(self, nets: Collection[str]) -> list[str]:
+        """The logic nets among these with a supply on each side, as they run side by side."""
+        logic = sorted(net for net in set(nets) if re.fullmatch(self.logic_nets, net))
+        return [net for net in (GROUND, *self.control_nets, *logic, POWER) if net in nets]

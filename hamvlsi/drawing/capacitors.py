@@ -1,0 +1,100 @@
+"""Capacitors lie in rows over the other devices, either side of their vertical tracks."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from hamvlsi.drawing.figure import Box, Figure
+from hamvlsi.drawing.groups import Group
+from hamvlsi.pdk.geometry import Geometry
+
+# The vias to a top plate stand in a line that begins this far inside it.
+TOP_VIA_INSET_NM, MAX_TOP_VIAS_NM = 200, 1_600
+# Those to a bottom plate stand in a line whose middle is this far outside the top one.
+BOTTOM_VIA_OFFSET_NM, BOTTOM_VIAS_NM = 300, 400
+BAR_END_NM = 50  # beyond such a line
+
+
+class Plate(NamedTuple):
+    """A plate is one unit capacitor, which is given by its top plate."""
+
+    nets: tuple[str, ...]  # top, bottom
+    side: int  # -1 for left
+    inner_nm: int  # from the axis
+    width_nm: int
+    height_nm: int
+
+
+def edge_nm(rules: Geometry) -> int:
+    """The distance from a top plate to the edge of its row."""
+    return (rules.plate_space_nm + rules.plate_enclosure_nm) // 2
+
+
+def inner_edge_nm(rules: Geometry, track_x: int) -> int:
+    return track_x + rules.min_square_nm // 2 + rules.plate_space_nm
+
+
+def min_half_nm(groups: Sequence[Group], inner_nm: int) -> int:
+    return max(
+        (inner_nm + each.device.width_nm + edge_nm(each.rules) for each in groups), default=0
+    )
+
+
+def plan_plates(groups: Sequence[Group], inner_nm: int, half_nm: int) -> list[list[Plate]]:
+    """The rows, smallest first. A pair's plates change sides in turn, for a common centroid."""
+    rows: list[list[Plate]] = []
+    free = {-1: half_nm, 1: half_nm}
+    for group in sorted(groups, key=lambda each: each.device.width_nm * each.device.length_nm):
+        # A plate is never turned, since magic reads its width across and its length upright.
+        width, height, edge = group.device.width_nm, group.device.length_nm, edge_nm(group.rules)
+        for index in range(group.device.count):
+            sides = [min(free, key=free.__getitem__)] if len(group.parts) == 1 else [-1, 1]
+            inner = max(free[side] for side in sides)
+            if inner + width + edge > half_nm:
+                rows.append([])
+                inner, free = inner_nm, dict.fromkeys(free, inner_nm)
+            for side, part in zip(sides, group.parts[:: -1 if index % 2 else 1], strict=True):
+                rows[-1].append(Plate(part.nets, side, inner, width, height))
+                free[side] = inner + width + 2 * edge + group.rules.plate_tab_nm
+    return rows
+
+
+def row_height_nm(rules: Geometry, row: Sequence[Plate]) -> int:
+    bars_nm = 4 * len(_bars(row)) * rules.min_square_nm  # two bars each, and their spaces
+    return max(bars_nm, *(plate.height_nm for plate in row)) + 2 * edge_nm(rules)
+
+
+def _bars(row: Sequence[Plate]) -> list[tuple[tuple[str, ...], int]]:
+    """Plates in parallel on one side share their two bars."""
+    return list(dict.fromkeys((plate.nets, plate.side) for plate in row))
+
+
+def draw_plates(
+    figure: Figure, row: Sequence[Plate], top: int, verticals: Mapping[str, Sequence[int]]
+) -> Iterator[tuple[str, int, int]]:
+    """Joins each plate to its vertical tracks by two bars, and yields each bar's net, x and y."""
+    rules, layers = figure.rules, figure.rules.layers
+    bar, margin, ceiling = rules.min_square_nm, rules.plate_enclosure_nm, top - edge_nm(rules)
+    for nets, side, inner, width, height in row:
+        upper = ceiling - 4 * _bars(row).index((nets, side)) * bar - bar
+        lower = upper - 2 * bar
+        bottom = min(ceiling - height, upper - bar)
+        left, right = sorted((side * inner, side * (inner + width)))
+        figure.add(layers.top_plate, left, bottom, right, bottom + height)
+        left, right = sorted((side * (inner - rules.plate_tab_nm), side * (inner + width + margin)))
+        low = min(bottom - margin, lower - bar // 2)
+        figure.add(layers.underpass, left, low, right, bottom + height + margin)
+        top_vias_nm = min(width - 2 * TOP_VIA_INSET_NM, MAX_TOP_VIAS_NM)
+        vias = (
+            (inner + TOP_VIA_INSET_NM + 2 * rules.snap(top_vias_nm / 4), top_vias_nm),
+            (inner - BOTTOM_VIA_OFFSET_NM, BOTTOM_VIAS_NM),
+        )
+        for net, y, (distance, length) in zip(nets, (upper, lower), vias, strict=True):
+            x = min(verticals[net], key=lambda each: -side * each)
+            figure.cuts(layers.via_to_bus, side * distance, y, length, bar)
+            end = distance + rules.snap(length / 2) + BAR_END_NM
+            left, right = sorted((x - side * (bar // 2), side * end))
+            figure.across(layers.bus, left, right, y, bar)
+            figure.add(layers.underpass, *Box.around(x, y, bar, bar))
+            figure.cut(layers.via_to_bus, x, y)
+            figure.cut(layers.via_to_underpass, x, y)
+            yield net, x, y

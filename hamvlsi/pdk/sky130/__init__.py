@@ -1,0 +1,1 @@
+"""SkyWater's open 130 nm process."""

@@ -1,0 +1,201 @@
+"""The results of `analyze`, for a linear network and for a non-linear one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hamvlsi import dynamics
+from hamvlsi.dynamics import additive, margin
+from hamvlsi.dynamics.basins import Basins
+from hamvlsi.dynamics.divergence import divergence_condition
+from hamvlsi.dynamics.equilibria import Equilibria
+from hamvlsi.dynamics.orbit import Orbit
+from hamvlsi.errors import InputError
+from hamvlsi.models.network import Network
+from hamvlsi.models.system import Condition, Floats
+from hamvlsi.results.result import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis(Result):
+    """An analysis describes a linear network by its normal modes."""
+
+    network: Network
+    hamiltonian: bool
+    unbounded_because: str | None
+    modes: dynamics.Modes
+    main_states: list[list[str]]  # the states that dominate each mode
+    equilibrium: Floats | None
+    constants: Floats  # each row @ state is constant, as are H and each oscillation's energy
+    mode_energies: Floats | None  # the energy in each mode at the start
+
+    gradient_like = False
+
+    @property
+    def kind(self) -> str:
+        return "hamiltonian" if self.hamiltonian else "neither"
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        because = (
+            f"the weights are {'' if self.hamiltonian else 'not '}those of a symmetric S and T"
+        )
+        symmetry = Condition("symmetric weights", self.hamiltonian, because)
+        return divergence_condition(self.network.system), symmetry
+
+    @property
+    def bounded(self) -> bool:
+        """Whether the motion is bounded from the network's start or, if it has none, from zero."""
+        return self.unbounded_because is None
+
+    @property
+    def frequencies(self) -> Floats:
+        return self.modes.frequencies
+
+    @property
+    def kinds(self) -> list[str]:
+        return [
+            "runaway" if runaway else "zero" if zero else "decaying" if growth else "oscillating"
+            for runaway, zero, growth in zip(
+                self.modes.runaway, self.modes.zero, self.modes.growth, strict=True
+            )
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        system = self.network.system
+        return _common_json(self) | {
+            "condensed": system.condensed_pairs,
+            "growth_rates": self.modes.growth.tolist(),
+            "kinds": self.kinds,
+            "main_states": self.main_states,
+            "mode_energies": None if self.mode_energies is None else self.mode_energies.tolist(),
+            "equilibrium": None if self.equilibrium is None else system.listed(self.equilibrium),
+            "constants": [system.listed(row) for row in self.constants],
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Portrait(Result):
+    """A phase portrait describes a non-linear network by its equilibria and their robustness."""
+
+    network: Network
+    conditions: tuple[Condition, ...]
+    bounded: bool | None  # None: that depends on the start, and there is none
+    unbounded_because: str | None
+    equilibria: Equilibria  # of the system's states: `System.shown` gives the user's
+    frequencies: Floats  # of small oscillations about the equilibrium, ascending
+    orbit: Orbit | None  # the trajectory from the start
+    reached: int | None  # the equilibrium that the orbit settles on or goes round
+    fragile: str | None  # why small errors change the outcome, if they do
+    held: list[bool] | None  # whether each stored pattern is stable
+    margin: margin.Margin | None
+    quadratic_lyapunov: additive.QuadraticLyapunov | None
+    second_order: additive.SecondOrder | None
+    basins: Basins | None
+    picture: Path | None = None
+
+    @property
+    def kind(self) -> str:
+        energy = self.network.system.energy
+        return "neither" if not energy else "hamiltonian" if energy.conserved else "gradient-like"
+
+    @property
+    def hamiltonian(self) -> bool:
+        return self.kind == "hamiltonian"
+
+    @property
+    def gradient_like(self) -> bool:
+        return self.kind == "gradient-like"
+
+    def to_json(self) -> dict[str, Any]:
+        system, found, orbit = self.network.system, self.equilibria, self.orbit
+        energies = [None] * len(found) if found.energies is None else found.energies.tolist()
+        rows = zip(found.states, found.kinds, found.growing.tolist(), energies, strict=True)
+        document = _common_json(self) | {
+            "exhaustive": found.exhaustive,
+            "equilibria": [
+                {"kind": kind, "growing_modes": n, "energy": energy, "state": system.listed(state)}
+                for state, kind, n, energy in rows
+            ],
+            "start": orbit
+            and {
+                "equilibrium": self.reached,
+                "settled_at": orbit.settled_at,
+                "period": orbit.period,
+                "fragile": self.fragile,
+            },
+            "patterns_held": self.held,
+            "margin": None,
+            "quadratic_lyapunov": None,
+            "second_order": None,
+            "basins": None,
+        }
+        if self.margin:
+            document["margin"] = {
+                key: change
+                and {
+                    "error": float(change.error),
+                    "bits": change.bits,
+                    "change": "appears" if change.appears else "vanishes",
+                    "state": system.listed(change.state),
+                }
+                for key, change in vars(self.margin).items()
+            }
+        if lyapunov := self.quadratic_lyapunov:
+            document["quadratic_lyapunov"] = vars(lyapunov) | {"alpha": _list(lyapunov.alpha)}
+        if form := self.second_order:
+            velocity = _list(form.start_velocity)
+            document["second_order"] = {"equation": form.equation, "start_velocity": velocity}
+        if basins := self.basins:
+            ends, counts = np.unique(basins.ends, return_counts=True)
+            document["basins"] = {
+                "picture": self.picture and self.picture.name,
+                "axes": [system.labels[k] for k in basins.axes],
+                "equilibria": [None if end < 0 else end for end in ends.tolist()],
+                "shares": (counts / counts.sum()).tolist(),
+            }
+        return document
+
+
+def _common_json(analysis: Analysis | Portrait) -> dict[str, Any]:
+    """What `analyze` says of every network, linear or not."""
+    network, system = analysis.network, analysis.network.system
+    return {
+        "name": network.name,
+        "model": network.model,
+        "pairs" if system.paired else "nodes": system.pairs,
+        "states": system.size,
+        "synapses": system.synapses,
+        "kind": analysis.kind,
+        "hamiltonian": analysis.hamiltonian,
+        "gradient_like": analysis.gradient_like,
+        "conditions": [each._asdict() for each in analysis.conditions],
+        "bounded": analysis.bounded,
+        "unbounded_because": analysis.unbounded_because,
+        "frequencies": analysis.frequencies.tolist(),
+        "notes": list(system.notes),
+    }
+
+
+def _list(values: Floats | None) -> list[float] | None:
+    return None if values is None else values.tolist()
+
+
+def modal_analysis(network: Network) -> Analysis:
+    system, start = network.system, network.start
+    modes, hamiltonian = dynamics.modes(system), dynamics.is_hamiltonian(system)
+    equilibrium = energies = fault = None
+    try:
+        equilibrium = dynamics.equilibrium(system)
+        dynamics.require_bounded(system, start)
+    except InputError as error:
+        fault = str(error)
+    if hamiltonian and start is not None and not fault:
+        energies = dynamics.mode_energies(system, start)
+    main_states = dynamics.main_states(system, modes.shapes)
+    constants = dynamics.linear_constants(system)
+    return Analysis(
+        network, hamiltonian, fault, modes, main_states, equilibrium, constants, energies
+    )

@@ -1,0 +1,197 @@
+"""A sized circuit and its testbench."""
+
+import hashlib
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hamvlsi.circuit.deck import MODELS_FILE
+from hamvlsi.circuit.design import Design, Probe
+from hamvlsi.circuit.testbench import Testbench, testbench
+from hamvlsi.dynamics.fragility import fragility
+from hamvlsi.dynamics.linear_reference import LinearReference
+from hamvlsi.dynamics.nonlinear_reference import NonlinearReference
+from hamvlsi.dynamics.reference import Reference
+from hamvlsi.models.network import Network
+from hamvlsi.models.state_map import StateMap
+from hamvlsi.pdk.corners import as_corner
+from hamvlsi.pdk.process import Corner
+from hamvlsi.registry import target_named
+from hamvlsi.results.result import Result
+from hamvlsi.spice import ngspice
+from hamvlsi.targets.target import Target
+
+# A corner's speed is only reported, but its run must cover the window. The fit to a settling motion
+# strays furthest from the characterised speed, so that run outlasts the window by this fraction.
+SETTLING_OVERRUN = 0.12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Circuit(Result):
+    """A circuit is a network, its reference trajectory, and the design that is to follow it."""
+
+    network: Network
+    ideal: Reference
+    design: Design
+
+    @property
+    def target(self) -> Target:
+        return target_named(self.network.chip.target)
+
+    @property
+    def extracted(self) -> str | None:
+        return self.design.extracted
+
+    def simulating(self, netlist: str | None) -> "Circuit":
+        """The same circuit, with another netlist in place of its schematic's."""
+        return replace(self, design=replace(self.design, extracted=netlist))
+
+    def at(self, name: Corner | str | None) -> "Circuit":
+        """The same netlist and limits, with the testbench and the models of another corner."""
+        corner = as_corner(name, self.design.corner.process)
+        if corner == self.design.corner:
+            return self
+        assert self.design.corner.is_typical
+        ideal, limits = self.ideal, self.ideal.limits
+        if ideal.settles and "time_scale_error" not in limits.model_fields_set:
+            longer = limits.model_dump() | {"time_scale_error": SETTLING_OVERRUN}
+            ideal = replace(ideal, limits=limits.model_construct(limits.model_fields_set, **longer))
+        return replace(self, ideal=ideal, design=self.design.at(corner))
+
+    @property
+    def stem(self) -> str:
+        return self.design.stem
+
+    @property
+    def original_map(self) -> StateMap | None:
+        """The map from the circuit's states to those of the network before it was reduced."""
+        original = self.network.original
+        return original and original.after(self.ideal.reduction.state_map)
+
+    @property
+    def view_files(self) -> dict[str, str]:
+        """Where each view of its layout goes in the output folder."""
+        return self.target.files(self.design.name)
+
+    @property
+    def netlist_file(self) -> str:
+        return self.design.netlist_file
+
+    @property
+    def testbench_file(self) -> str:
+        return f"{self.stem}_testbench.spice"
+
+    @cached_property
+    def probes(self) -> dict[str, Probe]:
+        return self.design.probes()
+
+    @cached_property
+    def bench(self) -> Testbench:
+        return testbench(self.design, self.ideal)
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """All that the testbench needs in its folder, by name."""
+        return {
+            self.netlist_file: self.design.netlist,
+            self.testbench_file: self.bench.deck.text,
+            MODELS_FILE: self.design.models,
+            ngspice.INIT_FILE: ngspice.INIT,
+        }
+
+    @property
+    def netlist_sha256(self) -> dict[str, str]:
+        """The SHA-256 of the netlist that ngspice is given, under the name of its file."""
+        text = self.files[self.netlist_file]
+        return {self.netlist_file: hashlib.sha256(text.encode()).hexdigest()}
+
+    @cached_property
+    def dropped(self) -> list[dict[str, Any]]:
+        """The weights that are too small to build, in the user's units."""
+        keys = "target", "source", "weight"
+        return [{key: getattr(x, key) for key in keys} for x in self.design.program.dropped]
+
+    @cached_property
+    def dropped_shifts(self) -> list[float]:
+        """Each mode's relative frequency shift from the dropped weights: -1 if it is stopped."""
+        if not (self.dropped and isinstance(self.ideal, LinearReference)):
+            return []
+        design, ideal = self.design, self.ideal.modes.frequencies
+        weights = design.scaling.apply(design.system).weights.toarray()
+        for target, *sources in (each.states for each in design.program.dropped):
+            weights[target, sources] = 0
+        return (np.sort(np.linalg.eigvals(weights).imag)[len(ideal) :] / ideal - 1).tolist()
+
+    @cached_property
+    def fragility(self) -> str | None:
+        """Why the outcome from this start is not robust, if it is not."""
+        if not isinstance(self.ideal, NonlinearReference):
+            return None
+        return fragility(self.network, self.ideal.limits.final_state, self.ideal.motion)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the compiler did that the user did not write."""
+        notes = list(self.network.system.notes)
+        if removed := self.ideal.reduction.zero_modes:
+            notes.append(
+                f"Removed {removed} zero mode{'s' if removed > 1 else ''}, which any error in a "
+                "weight would set drifting. The probes name the circuit's own states, and "
+                "state_map converts those to yours."
+            )
+        if isinstance(self.ideal, NonlinearReference):
+            notes += filter(None, [self.fragility])
+        elif self.design.scaling.centre.any():
+            notes.append(
+                "The circuit is centred on its equilibrium, so it needs no constant inputs. Add "
+                "each probe's offset to its reading to get your state."
+            )
+        if self.dropped:
+            first, effect = self.dropped[0], ""
+            if shifts := self.dropped_shifts:
+                worst = int(np.abs(shifts).argmax())
+                effect = (
+                    f"Without them the frequency of mode {worst + removed} moves most, by "
+                    f"{shifts[worst]:+.2g} of itself. "
+                )
+            notes.append(
+                f"Weights too small to build: {len(self.dropped)}, such as {first['weight']:.3g} "
+                f"from {first['source'] or 'the constant input'} to {first['target']}. {effect}"
+                "The verdict is against your network."
+            )
+        return notes
+
+    def to_json(self) -> dict[str, Any]:
+        design, reduction = self.design, self.ideal.reduction
+        system = design.system
+        labels = system.labels_of(system.names) if self.bench.exponential else system.labels
+        ranges = design.system.by_group(design.scaling.range)
+        return {
+            "name": self.network.name,
+            "design_hash": design.hash,
+            "netlist": self.netlist_file,
+            "testbench": self.testbench_file,
+            "start_seconds": self.bench.start_seconds,
+            "seconds_per_unit": design.program.seconds_per_unit,
+            "corner": design.corner.to_json()
+            | {"name": design.corner.name, "seconds_per_unit": design.seconds_per_unit},
+            "duration": self.ideal.duration,
+            "probes": {label: asdict(probe) for label, probe in self.probes.items()},
+            "captures": {
+                label: asdict(probe) | {"start_seconds": seconds}
+                for label, (probe, seconds) in zip(labels, self.bench.captures, strict=True)
+            },
+            **({"state_map": reduction.state_map.to_json()} if reduction.removed else {}),
+            **({"original_map": self.original_map.to_json()} if self.original_map else {}),
+            "range": {group: float(each.min()) for group, each in ranges.items()},
+            "order": list(design.hardware.placement.order),
+            "turned": list(design.hardware.placement.turned),
+            "neurons": design.hardware.neuron_count,
+            "synapses": design.hardware.synapse_count,
+            "dropped_weights": self.dropped,
+            "dropped_frequency_shifts": self.dropped_shifts,
+            "fragile": self.fragility is not None,
+            "notes": self.notes,
+        }

@@ -1,0 +1,95 @@
+"""The verdicts on one netlist in several PVT corners."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hamvlsi.errors import ToolError
+from hamvlsi.pdk.corners import combined_variations, single_variations
+from hamvlsi.results.circuit import Circuit
+from hamvlsi.results.result import Result
+from hamvlsi.results.verification import judged_limits, run_checks, time_scale_error
+from hamvlsi.storage import plain
+from hamvlsi.variation.sweep import CornerRun
+from hamvlsi.verification.verdict import Check, Judged
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CornerSweep(Result, Judged):
+    """A corner sweep holds the verdict on one nominal netlist in each corner."""
+
+    circuit: Circuit
+    runs: tuple[CornerRun, ...]
+    sha256: dict[str, str]  # of the netlist that was simulated, by file
+
+    @property
+    def failures(self) -> list[str]:
+        """The names of the corners that fail."""
+        return [run.corner.name for run in self.runs if not run.passed]
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """Each check in the corner where it comes nearest its limit, which `detail` names."""
+        worst: dict[str, Check] = {}
+        for run in self.runs:
+            for each in run.checks:
+                check = Check(each.name, each.value, each.limit, f"in {run.corner.name}")
+                worst[each.name] = max(worst.get(each.name, check), check, key=_severity)
+        return tuple(worst.values())
+
+    @property
+    def time_scale_range(self) -> tuple[float, float] | None:
+        errors = [run.time_scale_error for run in self.runs if run.time_scale_error is not None]
+        return (min(errors), max(errors)) if errors else None
+
+    @property
+    def not_checked(self) -> tuple[str, ...]:
+        process = self.circuit.design.corner.process
+        swept = {run.corner for run in self.runs} | {process.typical}  # which `verify` runs
+        omissions = ["mismatch and noise in these corners"]
+        others = (run for run in self.runs if not run.corner.is_typical)
+        judged = judged_limits(check for run in [*others] or self.runs for check in run.checks)
+        omissions += self.circuit.ideal.limits.not_judged(judged, "in these corners")
+        if self.circuit.extracted is None:
+            omissions.append("the wiring in these corners")
+        if not swept >= set(single_variations(process)):
+            omissions.append("the corners that were not asked for")
+        elif not swept >= set(combined_variations(process)):
+            omissions.append("the variations together: `corners --combined` stacks them")
+        return tuple(omissions)
+
+    def to_json(self) -> dict[str, Any]:
+        worst = {check.name: check.value for check in self.checks}
+        return plain(
+            {
+                "name": self.circuit.network.name,
+                "design_hash": self.circuit.design.hash,
+                **self.verdict_json(),
+                "trajectory_error": worst.get("trajectory_error"),
+                "energy_drift": worst.get("energy_drift"),
+                "time_scale_range": self.time_scale_range,
+                "corners": [run.to_json() for run in self.runs],
+                "not_checked": self.not_checked,
+            }
+        )
+
+
+def run_corner(circuit: Circuit) -> CornerRun:
+    design = circuit.design
+    try:
+        verdict = run_checks(circuit, as_job=True)
+    except ToolError as error:
+        raise ToolError(f"In the corner {design.corner.name}: {error}") from None
+    return CornerRun(
+        corner=design.corner,
+        checks=verdict.checks,
+        time_scale_error=time_scale_error(circuit, verdict),
+        seconds_per_unit=design.seconds_per_unit,
+        volts_per_unit={label: each.volts_per_unit for label, each in circuit.probes.items()},
+        frequency_error=max((abs(mode.frequency_error) for mode in verdict.modes), default=None),
+        min_q=min((mode.q for mode in verdict.modes), default=None),
+        power_watts=verdict.transient.power_watts if verdict.transient else None,
+    )
+
+
+def _severity(check: Check) -> tuple[bool, float]:
+    return not check.passed, abs(check.value) / (check.limit or 1)

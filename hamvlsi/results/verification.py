@@ -1,0 +1,138 @@
+"""The verdict on a nominal circuit, and the ngspice runs that give it."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hamvlsi.circuit.design import Design
+from hamvlsi.circuit.testbench import time_limit_seconds
+from hamvlsi.dynamics.linear_reference import LinearReference
+from hamvlsi.dynamics.nonlinear_reference import NonlinearReference
+from hamvlsi.models.system import Floats
+from hamvlsi.results.circuit import Circuit
+from hamvlsi.results.result import Result
+from hamvlsi.spice import ngspice
+from hamvlsi.verification.field import measure_field
+from hamvlsi.verification.nonlinear import judge_nonlinear
+from hamvlsi.verification.small_signal import LinearModel, measure_linear, run_linear
+from hamvlsi.verification.verdict import Check, Verdict, judge
+from hamvlsi.verification.waveforms import Waveforms, read_waveforms
+
+THREADS = min(4, os.cpu_count() or 1)  # ngspice spreads only the device models over threads
+LIMIT_KEYS = {"modes": ["frequency_error", "min_q"], "final_state_error": ["final_state"]}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verification(Result):
+    """A verification compares a nominal circuit in ngspice with the reference trajectory."""
+
+    circuit: Circuit
+    verdict: Verdict
+    sha256: dict[str, str]  # of the netlist that was simulated, and of any GDS it came from
+    plot: str | None = None  # its name in the output folder
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict.passed
+
+    @property
+    def not_checked(self) -> tuple[str, ...]:
+        judged = judged_limits(self.verdict.checks)
+        return (*self.verdict.not_checked, *self.circuit.ideal.limits.not_judged(judged, "here"))
+
+    @property
+    def time_scale_error(self) -> float | None:
+        """The relative error of the best-fitting time scale from the typical corner's design."""
+        return time_scale_error(self.circuit, self.verdict)
+
+    def to_json(self) -> dict[str, Any]:
+        verdict, transient = self.verdict, self.verdict.transient
+        figures = {check.name: float(check.value) for check in verdict.checks}
+        result = self.circuit.to_json() | {
+            **verdict.verdict_json(),
+            "post_layout": self.circuit.extracted is not None,
+            "trajectory_error": figures.get("trajectory_error"),
+            "time_scale_error": self.time_scale_error,
+            "energy_drift": figures.get("energy_drift"),
+            "final_state": None,
+            "modes": [asdict(mode) | {"held": not mode.faults} for mode in verdict.modes],
+            "small_signal": None,
+            "not_checked": list(self.not_checked),
+            "plot": self.plot,
+            "csv": self.plot and self.plot.removesuffix("png") + "csv",
+        }
+        if verdict.weights is not None:
+            result["small_signal"] = {
+                "weights": verdict.weights.tolist(),
+                "symplectic_defect": verdict.symplectic_defect,
+            }
+        if transient is None:
+            return result
+        system = self.circuit.network.system
+        final = zip(system.names, system.by_group(transient.comparison.final).values(), strict=True)
+        return result | {
+            "final_state": {group: values.tolist() for group, values in final},
+            "drive": transient.drive,
+            "power_watts": transient.power_watts,
+            "energy_joules": transient.energy_joules,
+            "identified": transient.identified
+            and {
+                key: np.asarray(each).tolist() for key, each in vars(transient.identified).items()
+            },
+        }
+
+
+def time_scale_error(circuit: Circuit, verdict: Verdict) -> float | None:
+    transient = verdict.transient
+    return transient.comparison.time_scale * circuit.design.slowness - 1 if transient else None
+
+
+def judged_limits(checks: Iterable[Check]) -> set[str]:
+    """The keys of `[limits]` that these checks apply."""
+    return {key for check in checks for key in LIMIT_KEYS.get(check.name, [check.name])}
+
+
+def run_checks(circuit: Circuit, as_job: bool = False) -> Verdict:
+    """Run and judge the circuit. `as_job` uses one thread and no cache, as a worker must."""
+    design, bench = circuit.design, circuit.bench
+    threads, linear_of = (1, run_linear) if as_job else (THREADS, measure_linear)
+    limit_seconds, files = time_limit_seconds(design, bench), design.files
+    with ThreadPoolExecutor(1) as pool:
+        judging = pool.submit(_judge_of, circuit, linear_of)
+        deck = replace(bench.deck, guesses=design.first_guesses())
+        waveforms = _waveforms(deck.run(files, limit_seconds, threads), circuit)
+    return judging.result()(waveforms)
+
+
+def _judge_of(
+    circuit: Circuit, linear_of: Callable[[Design, Floats], LinearModel]
+) -> Callable[[Waveforms | Check], Verdict]:
+    """Measure what does not depend on the start, which can run beside the transient."""
+    limits, design = circuit.ideal.limits, circuit.design
+    left = {"trajectory_error": limits.trajectory_error - circuit.bench.reserve}
+    ideal = replace(circuit.ideal, limits=limits.model_copy(update=left))
+    if isinstance(ideal, LinearReference):
+        return partial(judge, ideal, design, linear=linear_of(design, np.zeros(design.system.size)))
+    assert isinstance(ideal, NonlinearReference)
+    small = ideal.small_motions
+    linear = linear_of(design, design.scaling.to_sigmoid(small[1])) if small else None
+    return partial(judge_nonlinear, ideal, design, field=measure_field(design), linear=linear)
+
+
+def _waveforms(run: ngspice.Run, circuit: Circuit) -> Waveforms | Check:
+    vectors, stop_seconds = run.require("transient", 1), circuit.bench.stop_seconds
+    missing = (stop_seconds - vectors["time"][-1]) / stop_seconds
+    if missing <= 0:
+        return read_waveforms(vectors, circuit.bench)
+    detail = f"the run stopped early, at {vectors['time'][-1]:.3g} s of {stop_seconds:.3g} s"
+    for label, nets in zip(circuit.design.system.labels, circuit.design.hardware.nets, strict=True):
+        if re.search(rf"[.x_]({nets.out}|{nets.u})[._]", run.complaint):
+            detail += f", at neuron {label}"
+            break
+    return Check("run_missing", float(missing), 0, f"{detail}. ngspice: {run.complaint}")

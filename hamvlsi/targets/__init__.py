@@ -1,0 +1,1 @@
+"""What a target is, and a folder for each one."""

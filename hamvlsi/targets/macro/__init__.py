@@ -1,0 +1,1 @@
+"""A block to place in a chip of your own."""

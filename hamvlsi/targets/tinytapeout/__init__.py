@@ -1,0 +1,1 @@
+"""An analog tile on a Tiny Tapeout shuttle."""

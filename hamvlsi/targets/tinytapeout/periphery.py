@@ -1,0 +1,66 @@
+"""A tile's few pins are shared among its neurons, which are loaded and read by address."""
+
+from hamvlsi.circuit.periphery import (
+    QUIET_SECONDS,
+    SETUP_SECONDS,
+    Loading,
+    Periphery,
+    Stimulus,
+    Volts,
+    address_bits,
+)
+from hamvlsi.targets.tinytapeout import tile
+
+MAX_ADDRESS_BITS = 6
+AUTO_ZERO_SECONDS = 250e-6  # from any state; the summing lines settle with about 15 us
+STROBE_SECONDS = 6e-6  # a neuron's output slews through its whole range in three
+PIN_NAMES = {
+    "vdd": tile.POWER,
+    "vss": tile.GROUND,
+    "bias": "ua[0]",
+    "in_p": "ua[1]",
+    "in_m": "ua[2]",
+    "pad_p": "ua[3]",
+    "pad_m": "ua[4]",
+    "every": "ui_in[6]",
+    "strobe": "ui_in[7]",
+    **{f"address{bit}": f"ui_in[{bit}]" for bit in range(MAX_ADDRESS_BITS)},
+}
+
+
+def load_and_run(script: Stimulus, loading: Loading, run_seconds: float) -> None:
+    """The pads show one state at a time, so the same start is run once for each."""
+    high, count = loading.supply_volts, len(loading.start_volts)
+
+    def address(state: int) -> dict[str, float]:
+        return {f"address{bit}": high * (state >> bit & 1) for bit in range(address_bits(count))}
+
+    def load(volts: Volts, **choice: float) -> None:
+        # At time zero the strobe is already high, or no neuron would have an operating point.
+        script.drive(SETUP_SECONDS if script.changes else 0, in_p=volts[0], in_m=volts[1], **choice)
+        script.drive(STROBE_SECONDS, strobe=high)
+        script.drive(SETUP_SECONDS, strobe=0)
+
+    for shown in range(count):
+        if loading.auto_zeroes:
+            common, _ = loading.zero_volts
+            script.drive(0, in_p=common, in_m=common, strobe=0, **address(0))
+            script.drive(AUTO_ZERO_SECONDS if shown else SETUP_SECONDS, rst_n=high, every=high)
+            script.drive(SETUP_SECONDS, every=0)
+            script.drive(SETUP_SECONDS, rst_n=0)
+        load(loading.zero_volts, rst_n=0, every=high, **address(0))
+        # Zeros are loaded too, since clearing all at once shares out the neurons' offsets.
+        for state, volts in enumerate(loading.start_volts):
+            load(volts, every=0, **address(state))
+        script.drive(QUIET_SECONDS, every=0, **address(shown))
+        script.release(run_seconds, rst_n=high)
+
+
+PERIPHERY = Periphery(
+    load_and_run,
+    output="pad",
+    pin_names=PIN_NAMES,
+    padded_ports=("in_p", "in_m", "pad_p", "pad_m"),
+    pad_ohms=tile.PAD_OHMS,
+    pad_farads=tile.PAD_FARADS,
+)
