@@ -18,7 +18,9 @@ def assert_on_target(result, trajectory=0.0025, drift=0.001):
     return facts
 
 
-@pytest.mark.parametrize("name", ["oscillator", "co2", "benzene", "dense8"])
+@pytest.mark.parametrize(
+    "name", ["oscillator", "co2", "benzene", pytest.param("dense8", marks=pytest.mark.slow)]
+)
 def test_the_examples_are_on_target(name):
     assert_on_target(hamvlsi.verify(example(name)))
 
@@ -27,7 +29,7 @@ def test_two_pairs_take_under_50_nanojoules_for_ten_periods():
     assert 5e-9 < assert_on_target(hamvlsi.verify(example("two_pair")))["energy_joules"] < 50e-9
 
 
-@pytest.mark.parametrize("seed", [11, 12])
+@pytest.mark.parametrize("seed", [pytest.param(11, marks=pytest.mark.slow), 12])
 def test_a_dense_network_that_spans_20_to_1_with_inputs(seed):
     S, random = spread(4, seed)
     q, p, I, J = random.normal(size=(4, 4))

@@ -15,6 +15,7 @@ start_seconds seconds_per_unit probes passed trajectory_error time_scale_error e
 final_state gds top_cell area_um2 drc_violations lvs_match design_hash chip_error"""
 
 
+@pytest.mark.slow
 def test_build_takes_the_chain_from_its_file_to_a_verified_layout(tmp_path, capsys):
     folder = tmp_path / "sp ace é"
     assert main(["build", str(EXAMPLES / "chain.toml"), "-o", str(folder), "--json"]) == 0
@@ -43,7 +44,7 @@ def test_a_failed_check_is_exit_1_and_says_so(tmp_path, capsys):
 
 
 @pytest.mark.parametrize("scale", [0.75, 1.25])
-@pytest.mark.parametrize("name", ["oscillator", "two_pair"])
+@pytest.mark.parametrize("name", ["oscillator", pytest.param("two_pair", marks=pytest.mark.slow)])
 def test_the_drawn_circuit_holds_with_a_quarter_less_or_more_capacitance(name, scale):
     facts = hamvlsi.verify(example(name), post_layout=True, capacitance_scale=scale).to_json()
     assert facts["passed"]

@@ -133,7 +133,12 @@ def test_a_pair_is_recalled_from_either_layer(cued):
 
 @pytest.mark.parametrize(
     ("name", "rest"),
-    [("hebbian", [10, 8, 7.5, 7.5, 5]), ("hebbian_asymmetric", [8.25, 6.25, 4.875, 4.875, 3.25])],
+    [
+        ("hebbian", [10, 8, 7.5, 7.5, 5]),
+        pytest.param(
+            "hebbian_asymmetric", [8.25, 6.25, 4.875, 4.875, 3.25], marks=pytest.mark.slow
+        ),
+    ],
 )
 def test_howses_network_settles_on_the_reference_equilibria(name, rest):
     facts = on_target(replace(example(name), duration=5.0))

@@ -57,10 +57,16 @@ def drawn(design, folder):
     return chip, gds
 
 
-def test_every_example_and_random_networks_are_clean_under_both_decks(tmp_path):
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("oscillator", "chain", "lynx_hare", "hopfield", "anti_hebbian"),
+        pytest.param(sorted(path.stem for path in EXAMPLES.glob("*.toml")), marks=pytest.mark.slow),
+    ],
+)
+def test_the_examples_and_random_networks_are_clean_under_both_decks(names, tmp_path):
     """They share one file for the decks, which then check the cells they have in common once."""
-    paths = sorted(EXAMPLES.glob("*.toml"))
-    circuits = [example(path.stem) for path in paths]
+    circuits = map(example, names)
     together, y = Figure("top", GEOMETRY), 0
     for circuit in [*circuits, *(netlist(random_network(seed)) for seed in (1, 2))]:
         design = circuit.design
@@ -165,6 +171,7 @@ def test_neurons_stand_where_the_placement_says():
 
 
 @pytest.mark.parametrize("graph", [nx.grid_2d_graph(6, 8), nx.random_regular_graph(3, 48, 1)])
+@pytest.mark.slow
 def test_placement_halves_the_wire_of_a_shuffled_network(graph, tmp_path):
     order = np.random.default_rng(48).permutation(48)
     stiffness = 5 * np.eye(48) - nx.to_numpy_array(graph)[order][:, order]
@@ -182,6 +189,7 @@ def test_placement_halves_the_wire_of_a_shuffled_network(graph, tmp_path):
     assert 0.5 < optimised.width_um / optimised.height_um < 2.5
 
 
+@pytest.mark.slow
 def test_a_chip_of_sixteen_copies_is_about_square_and_passes_as_drawn(tmp_path):
     network = replace(load(EXAMPLES / "two_pair.toml"), chip=Chip(copies=16))
     result = flow.layout(network, tmp_path)

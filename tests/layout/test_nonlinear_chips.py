@@ -68,6 +68,7 @@ def test_placement_halves_the_wire_of_a_shuffled_memory(tmp_path):
     assert optimised.area_um2 < given.area_um2
 
 
+@pytest.mark.slow
 def test_a_memory_recalls_as_drawn_and_through_the_tiles_pins(tmp_path):
     pattern = [1, -1, 1]
     network = hamvlsi.hopfield(patterns=[pattern], u=[0.4, 0.1, 0.4], gain=4, chip=TILE)

@@ -211,6 +211,7 @@ def test_the_devices_that_lose_the_chips_are_named(oscillator, monkeypatch, fres
     assert cause.share > 0.8
 
 
+@pytest.mark.slow
 def test_mismatch_makes_modes_grow_that_share_a_frequency(monkeypatch):
     """Weights that are not symmetric can split a double eigenvalue into a complex pair."""
     ring = limited(hamvlsi.hamiltonian(np.eye(3) + 1, -1, q=[1, 0, 0]), min_q=500, offset=1)
@@ -265,7 +266,7 @@ def test_a_memory_is_judged_on_its_final_state_and_its_recall():
     assert facts["yield"] <= facts["recall"] == pytest.approx(0.5, abs=0.15)
 
 
-@pytest.mark.parametrize("name", ["restoring", "hebbian"])
+@pytest.mark.parametrize("name", ["restoring", pytest.param("hebbian", marks=pytest.mark.slow)])
 def test_the_engines_agree_on_skewed_pairs_and_on_multipliers(name, examples):
     (found,) = cross_check(
         monte_carlo_run_of(hamvlsi.netlist(hamvlsi.load(examples / f"{name}.toml"))), 0, [2]

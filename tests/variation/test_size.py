@@ -46,6 +46,7 @@ def test_area_goes_to_the_weights_that_the_frequencies_depend_on():
     assert 16 * 80 * 0.25 * 0.97 <= areas[0, 2] < areas[2, 0] / 3
 
 
+@pytest.mark.slow
 def test_a_larger_sizing_buys_a_yield_that_the_default_misses(tmp_path):
     network = soft_pair(limits=hamvlsi.Limits(chip_error=1, frequency_error=0.036))
     result = hamvlsi.size(network, tmp_path, min_yield=0.95)
