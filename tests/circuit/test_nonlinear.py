@@ -140,6 +140,7 @@ def test_a_pair_is_recalled_from_either_layer(cued):
         ),
     ],
 )
+@pytest.mark.slow
 def test_howses_network_settles_on_the_reference_equilibria(name, rest):
     facts = on_target(replace(example(name), duration=5.0))
     assert np.abs(facts["final_state"]["x"]) == pytest.approx(rest, abs=0.005 * max(rest))

@@ -56,6 +56,7 @@ def test_cells_fill_most_of_the_chip(name):
     assert devices_nm2 > 0.35 * chip.width_nm * chip.height_nm
 
 
+@pytest.mark.slow
 def test_placement_halves_the_wire_of_a_shuffled_memory(tmp_path):
     order = np.random.default_rng(48).permutation(48).tolist()
     ladder = nx.to_numpy_array(nx.ladder_graph(24), order)

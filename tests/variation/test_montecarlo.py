@@ -250,6 +250,7 @@ def test_the_engines_agree_in_another_corner(run, corner):
     assert (status, facts["corner"], len(facts["agreement"])) == (0, corner, 1)
 
 
+@pytest.mark.slow
 def test_a_shuttle_s_chip_is_judged_through_its_buffer(run):
     _, facts = run("oscillator", "--target", "tinytapeout", "--cross-checks", 2)
     assert "agreement" not in facts["failures"]
