@@ -29,7 +29,8 @@ def test_two_pairs_take_under_50_nanojoules_for_ten_periods():
     assert 5e-9 < assert_on_target(hamvlsi.verify(example("two_pair")))["energy_joules"] < 50e-9
 
 
-@pytest.mark.parametrize("seed", [pytest.param(11, marks=pytest.mark.slow), 12])
+@pytest.mark.parametrize("seed", [11, 12])
+@pytest.mark.slow
 def test_a_dense_network_that_spans_20_to_1_with_inputs(seed):
     S, random = spread(4, seed)
     q, p, I, J = random.normal(size=(4, 4))

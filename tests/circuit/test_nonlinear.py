@@ -120,6 +120,7 @@ def test_a_corrupted_cue_is_mended_while_the_energy_falls(tmp_path):
 
 
 @pytest.mark.parametrize("cued", ["x", "y"])
+@pytest.mark.slow
 def test_a_pair_is_recalled_from_either_layer(cued):
     pairs = {
         "x": np.array([[1, -1, 1, -1], [1, 1, -1, -1]]),
@@ -135,9 +136,7 @@ def test_a_pair_is_recalled_from_either_layer(cued):
     ("name", "rest"),
     [
         ("hebbian", [10, 8, 7.5, 7.5, 5]),
-        pytest.param(
-            "hebbian_asymmetric", [8.25, 6.25, 4.875, 4.875, 3.25], marks=pytest.mark.slow
-        ),
+        ("hebbian_asymmetric", [8.25, 6.25, 4.875, 4.875, 3.25]),
     ],
 )
 @pytest.mark.slow
@@ -232,6 +231,7 @@ def test_multipliers_have_their_weights_over_three_decades():
         assert currents == pytest.approx(product.weight * found.outputs**product.factors, rel=0.03)
 
 
+@pytest.mark.slow
 def test_most_learning_chips_end_where_they_should_and_a_larger_sizing_saves_more():
     network = hamvlsi.hebbian([[0, 1]], 1, 5, [2, 1], 2, 3, 2, x=[1, 1])
     plain, large = (

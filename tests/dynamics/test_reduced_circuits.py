@@ -22,6 +22,7 @@ def verdict(network, folder, **options):
     return verify(reduced(network, folder, **options)).verdict
 
 
+@pytest.mark.slow
 def test_a_first_guess_leaves_a_crowded_bias_line_at_one_voltage(tmp_path):
     """Sources of 0 V join its branches, so they can differ only by the solver's round-off."""
     design = netlist(reduced(dense(32), tmp_path, keep=7)).design

@@ -48,6 +48,7 @@ def test_the_largest_neuron_is_clean(tmp_path):
     assert faults(top, [("only", None)], tmp_path) == ()
 
 
+@pytest.mark.slow
 def test_a_hub_of_the_smallest_gates_is_no_antenna(tmp_path):
     """Its vertical tracks on met2 are up to 0.5 mm long, and the tracks of met1 to them 0.2 mm."""
     neuron, leaves = Neuron(1.0, 1, 20_000).cell, range(150)

@@ -57,6 +57,7 @@ def test_the_bias_lines_and_the_neurons_wake(corner, ramp_seconds, target):
     assert settling_seconds(circuit.at(corner), ramp_seconds) < POWER_UP_SECONDS / 2
 
 
+@pytest.mark.slow
 def test_the_gain_bias_wakes_unless_it_is_broken():
     circuit = hamvlsi.netlist(hamvlsi.hopfield([[0, 1], [1, 0]], u=[0.3, -0.1], gain=4))
     cold = circuit.at("ss,0C")

@@ -44,6 +44,7 @@ def limited(network, **limits):
     return replace(network, limits=hamvlsi.Limits(**limits))
 
 
+@pytest.mark.slow
 def test_the_engines_agree_on_the_chain_and_its_worst_chip(run, tmp_path, examples):
     status, facts = run("chain")
     assert (status, facts["trials"], facts["seed"]) == (0, 1_000, 0)

@@ -102,6 +102,7 @@ def test_a_chip_that_already_has_copies_is_not_multiplied_again():
     assert (tried, len(search.points)) == ([], 1)
 
 
+@pytest.mark.slow
 def test_copies_are_the_same_circuit_with_less_noise():
     networks = [soft_pair(chip=hamvlsi.Chip(copies=k)) for k in (1, 4)]
     one, four = (hamvlsi.verify(each).to_json() for each in networks)
