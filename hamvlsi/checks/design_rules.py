@@ -1,4 +1,4 @@
-"""The design rule check (DRC) applies a process's rules to a layout."""
+"""The design rule check (DRC) applies a process's rules and antenna ratios to a layout."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -6,11 +6,11 @@ from pathlib import Path
 
 from klayout import db
 
-from hamvlsi.checks.antenna import antennas
 from hamvlsi.checks.geometry import MEASURES, Faults
 from hamvlsi.checks.results import Violation
 from hamvlsi.checks.shapes import UM_PER_NM, Shapes, or_default
 from hamvlsi.pdk.process import Process
+from hamvlsi.pdk.rules import Antenna
 
 MAX_PER_RULE = 1000  # A fault in one finger of a large chip recurs a million times.
 
@@ -22,7 +22,7 @@ def drc(gds_path: Path, top_cell: str, process: Process | None = None) -> tuple[
     for rule in shapes.physical.rules:
         faults = MEASURES[rule.measure](*(shapes[name] for name in rule.shapes), *rule.limits)
         found += _located(rule.name, rule.description, faults)
-    for antenna, wires in antennas(shapes):
+    for antenna, wires in _antennas(shapes):
         text = f"{antenna.layer} exposes over {antenna.ratio:g} times the area of its gates"
         found += _located(antenna.name, f"{text}, with too little junction to drain it", wires)
     return tuple(dict.fromkeys(found))
@@ -66,3 +66,43 @@ def _located(rule: str, description: str, faults: Faults) -> Iterator[Violation]
 
 def _centre(box: db.DBox) -> tuple[float, float]:
     return round(box.center().x, 3), round(box.center().y, 3)
+
+
+def _antennas(shapes: Shapes) -> Iterator[tuple[Antenna, db.Region]]:
+    """Yields each rule, with the wires that break it.
+
+    The layout is connected layer by layer, in the order of fabrication.
+    """
+    rules, nets = shapes.physical.antennas, db.LayoutToNetlist(shapes.store)
+    gate, diode = shapes["gate"], shapes["diode"]
+    nets.connect(gate)
+    nets.connect(diode)
+    nets.connect(shapes[rules[1].layer], diode)  # The lowest cut contacts the junctions too.
+    below = gate
+    # A cut joins nothing until the wire above it is made, so it shares the nets of the one below.
+    for start in range(0, len(rules), 2):
+        stage = [(rule, shapes[rule.layer]) for rule in rules[start : start + 2]]
+        nets.reset_extracted()
+        for _, layer in stage:
+            nets.connect(layer)
+            nets.connect(layer, below)
+            below = layer
+        nets.extract_netlist()
+        for rule, layer in stage:
+            yield rule, _over_the_limit(nets, rule, gate, layer, diode)
+
+
+def _over_the_limit(
+    nets: db.LayoutToNetlist, rule: Antenna, gate: db.Region, layer: db.Region, diode: db.Region
+) -> db.Region:
+    area, side_um = (1, 0.0) if rule.thickness_nm is None else (0, rule.thickness_nm * UM_PER_NM)
+
+    def over(ratio: float, *diodes: list[db.Region | float]) -> db.Region:
+        return nets.antenna_check(gate, 1, 0, layer, area, side_um, ratio, list(diodes))
+
+    # Measuring the junctions is slow, and seldom needed.
+    suspects = over(rule.ratio)
+    if suspects.is_empty() or not rule.per_diode_um2:
+        return suspects
+    without_diode = over(rule.ratio, [diode, 0.0])  # With 0, any junction excuses the net.
+    return without_diode + over(rule.ratio + rule.diode_bonus, [diode, rule.per_diode_um2])

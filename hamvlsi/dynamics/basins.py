@@ -26,7 +26,7 @@ class Basins:
     through: Floats  # the values of the other states
     across: Floats
     up: Floats
-    ends: Ints  # by [up, across]: the equilibrium that a start there ends on, or NO_REST
+    ends: Ints  # by [up, across]: the equilibrium that a start there ends on, or UNSETTLED
     equilibria: Equilibria  # includes any new ones that the runs found
 
 

@@ -11,7 +11,7 @@ from hamvlsi.dynamics.field import RAIL, Field
 from hamvlsi.dynamics.form import ROUND_OFF
 from hamvlsi.dynamics.roots import SAME, growing_modes, newton, sizes
 from hamvlsi.models.equations import Equations, Factor
-from hamvlsi.models.system import Floats, Ints, System
+from hamvlsi.models.system import Floats, Ints
 
 PROOF_WORK = 5e6  # the budget for the proof at an effort of 1, in boxes times `_cost`
 SEARCH_WORK = 1e5  # the budget for the search without a proof, in starts times `_cost`
@@ -152,7 +152,7 @@ def _with_leaks(field: Field) -> tuple[Field, Callable[[Floats], Floats]]:
     equations.add(partners, system.inputs)
     equations.add(partners[linear.row], linear.data, Factor("tanh", linear.col))
     equations.add(partners[terms.targets], terms.weights, Factor("identity", terms.sources[:, 0]))
-    leaky: System = equations.system()
+    leaky = Field(equations.system())
     if terms.functions == ("exp",):
-        return Field(leaky), np.log
-    return Field(leaky), lambda points: np.tanh(points).clip(-RAIL, RAIL)
+        return leaky, np.log
+    return leaky, lambda points: np.tanh(points).clip(-RAIL, RAIL)

@@ -1,13 +1,13 @@
-"""This module finds where many initial states end up. Each one is a column.
+"""This module finds where many initial states end up, and so which patterns a memory holds.
 
-The runs advance together, each with its own time step. They are only accurate enough to tell one
-outcome from another; the module `orbit` does the accurate run.
+Each initial state is a column. The runs advance together, each with its own time step. They are
+only accurate enough to tell one outcome from another; the module `orbit` does the accurate run.
 """
 
 import numpy as np
 
 from hamvlsi.dynamics.field import Field
-from hamvlsi.dynamics.roots import inverses, sizes, times
+from hamvlsi.dynamics.roots import growing_modes, inverses, sizes, times
 from hamvlsi.models.system import Floats
 
 TOLERANCE = 2e-5  # the relative error allowed in one step
@@ -17,6 +17,8 @@ EPOCHS = 30
 STIFF = 300.0  # implicit steps are cheaper once the leaks differ by this ratio
 MAX_STEPS = 3_000  # in one call of `advance`
 RUNAWAY = 1e9  # a state beyond this many times its natural size has run away
+FIRM = 3.0  # the argument of each tanh when a pattern is applied as a perfect cue
+FAINT = 0.02  # a tanh's argument below this counts as having no sign
 
 
 @np.errstate(all="ignore")
@@ -100,3 +102,22 @@ def _implicit(
     last = field.rates(there, errors)
     third = times(inverse, last - (6 + np.sqrt(2)) * (second - middle) - 2 * (first - rates))
     return there, last, steps / 6 * (first - 2 * second + third)
+
+
+def held(field: Field, patterns: Floats) -> list[bool]:
+    """For each pattern, whether a perfect cue settles on a stable state with the same signs."""
+    ends, settled = settle(field, FIRM * (patterns * field.units).T)
+    agrees = (ends.T * patterns > FAINT * field.units).all(axis=1)
+    return [
+        bool(good and not growing_modes(field, end)[0])
+        for good, end in zip(settled & agrees, ends.T, strict=True)
+    ]
+
+
+def recalled(field: Field, patterns: Floats, state: Floats) -> tuple[int, int] | None:
+    """The index of the pattern that this state shows, with 1, or with -1 for its negative."""
+    signs = np.sign(state) * (np.abs(state) > FAINT * field.units)
+    for sign in (1, -1):
+        if len(matches := np.flatnonzero((sign * patterns == signs).all(axis=1))):
+            return int(matches[0]), sign
+    return None

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh, qr
 from scipy.sparse import csr_array
 
-from hamvlsi.dynamics.factors import NEGLIGIBLE, factorise
 from hamvlsi.dynamics.form import (
+    NEGLIGIBLE,
     ROUND_OFF,
     balanced_units,
+    factorise,
     is_hamiltonian,
     quadratic_form,
     rescaled,

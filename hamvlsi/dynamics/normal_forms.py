@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import block_diag, hessenberg, qr
 
-from hamvlsi.dynamics.bounds import require_bounded
 from hamvlsi.dynamics.form import balanced_units, system_of, without_round_off
 from hamvlsi.dynamics.modes import Modes, equal_frequencies, equilibrium, modes
-from hamvlsi.dynamics.motion import Motion
+from hamvlsi.dynamics.motion import Motion, require_bounded
 from hamvlsi.dynamics.spectrum import Complexes
 from hamvlsi.dynamics.zero_modes import Reduction
 from hamvlsi.errors import InputError
@@ -134,12 +133,8 @@ def _oscillators(
     centre = Motion(system, start).centre
     amplitudes = found.left[chosen] @ (start - centre) * phases * np.sqrt(2 / frequencies)
     modal = np.concatenate([amplitudes.real, -signs * amplitudes.imag])
-    return _Oscillators(
-        signs * frequencies,
-        outward,
-        centre,
-        without_round_off(modal, np.tile(np.abs(amplitudes), 2)),
-    )
+    modal = without_round_off(modal, np.tile(np.abs(amplitudes), 2))
+    return _Oscillators(signs * frequencies, outward, centre, modal)
 
 
 def _tridiagonalise(values: Floats, first: Floats) -> tuple[Floats, Floats]:

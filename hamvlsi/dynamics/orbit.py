@@ -59,7 +59,10 @@ class Orbit:
     @cached_property
     def fastest_rate(self) -> float:
         """The largest size of an eigenvalue of the Jacobian, along the run."""
-        return _fastest(self.field, self(self.steps))
+        states = self(self.steps)
+        count = min(len(states), int(np.clip(3e7 / self.field.size**3, 3, 2_000)))
+        chosen = states[np.linspace(0, len(states) - 1, count).astype(int)]
+        return float(np.abs(np.linalg.eigvals(self.field.jacobians(chosen.T))).max())
 
 
 def orbit_of(network: Network) -> Orbit:
@@ -236,9 +239,3 @@ def _equilibrium_near(field: Field, state: Floats) -> Floats:
 def _slowest(field: Field, state: Floats) -> float:
     rates = np.abs(np.linalg.eigvals(field.jacobians(state)))
     return float(rates[rates > ROUND_OFF * rates.max()].min(initial=np.inf)) if rates.any() else 1.0
-
-
-def _fastest(field: Field, states: Floats) -> float:
-    count = min(len(states), int(np.clip(3e7 / field.size**3, 3, 2_000)))
-    chosen = states[np.linspace(0, len(states) - 1, count).astype(int)]
-    return float(np.abs(np.linalg.eigvals(field.jacobians(chosen.T))).max())

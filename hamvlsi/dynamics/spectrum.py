@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from scipy.linalg import rsf2csf, schur, solve_triangular
 from scipy.sparse import csr_array
 
-from hamvlsi.dynamics.factors import NEGLIGIBLE, factorise, zero_mode_shapes
 from hamvlsi.dynamics.form import (
+    NEGLIGIBLE,
     ROUND_OFF,
     balanced_units,
+    factorise,
     is_hamiltonian,
     symplectic_unit,
     without_round_off,
+    zero_mode_shapes,
 )
 from hamvlsi.errors import InputError
 from hamvlsi.models.system import MAX_DENSE_PAIRS, Floats, System

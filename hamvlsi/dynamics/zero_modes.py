@@ -1,4 +1,7 @@
-"""This module eliminates zero modes. Each is a constant of motion, and saves two neurons."""
+"""This module eliminates zero modes, and finds the linear constants of motion that they give.
+
+Free masses' total momentum is one. Each zero mode that goes saves two neurons.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,10 +11,10 @@ from numpy.typing import NDArray
 from scipy.sparse import block_array, block_diag, csr_array, diags_array, eye_array
 from scipy.sparse.csgraph import breadth_first_order, reverse_cuthill_mckee
 
-from hamvlsi.dynamics.bounds import require_bounded
 from hamvlsi.dynamics.form import (
     ROUND_OFF,
     balanced_units,
+    factorise,
     quadratic_form,
     rescaled,
     symplectic_unit,
@@ -19,6 +22,7 @@ from hamvlsi.dynamics.form import (
     without_round_off,
 )
 from hamvlsi.dynamics.modes import equilibrium, modes
+from hamvlsi.dynamics.motion import require_bounded
 from hamvlsi.errors import InputError
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats, System
@@ -140,3 +144,20 @@ def _trees(springs: csr_array) -> Iterator[csr_array]:
     path = reverse_cuthill_mckee(springs)
     yield csr_array((np.ones(len(path) - 1), (path[:-1], path[1:])), shape=springs.shape)
     yield csr_array(np.ones(springs.shape))  # a star about the largest entry never magnifies
+
+
+def linear_constants(system: System) -> Floats:
+    """Rows c, each with largest entry 1, such that c @ state never changes.
+
+    By Noether's theorem there is one for each direction along which H does not change.
+    """
+    if condensed := system.condensed:
+        return linear_constants(condensed.system) @ condensed.inward
+    flat, slope = factorise(system).flat, quadratic_form(system)[1]
+    # The flat directions come from an eigenproblem, so they carry more than bare round-off.
+    pushes = without_round_off(slope @ flat, 100 * np.abs(slope) @ np.abs(flat))
+    if pushes.any():
+        pushed = np.abs(pushes).argmax()
+        flat = np.delete(flat - np.outer(flat[:, pushed], pushes / pushes[pushed]), pushed, axis=1)
+    rows = flat.T @ symplectic_unit(system.pairs)
+    return rows / np.take_along_axis(rows, np.abs(rows).argmax(axis=1)[:, None], axis=1) + 0.0

@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 
 from hamvlsi import dynamics
-from hamvlsi.dynamics import additive, margin
+from hamvlsi.dynamics import margin
 from hamvlsi.dynamics.basins import Basins
-from hamvlsi.dynamics.divergence import divergence_condition
+from hamvlsi.dynamics.criteria import QuadraticLyapunov, SecondOrder, divergence_condition
 from hamvlsi.dynamics.equilibria import Equilibria
+from hamvlsi.dynamics.form import is_hamiltonian
+from hamvlsi.dynamics.modes import main_states
+from hamvlsi.dynamics.motion import require_bounded
 from hamvlsi.dynamics.orbit import Orbit
+from hamvlsi.dynamics.zero_modes import linear_constants
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
 from hamvlsi.models.system import Condition, Floats
@@ -91,8 +95,8 @@ class Portrait(Result):
     fragile: str | None  # why small errors change the outcome, if they do
     held: list[bool] | None  # whether each stored pattern is stable
     margin: margin.Margin | None
-    quadratic_lyapunov: additive.QuadraticLyapunov | None
-    second_order: additive.SecondOrder | None
+    quadratic_lyapunov: QuadraticLyapunov | None
+    second_order: SecondOrder | None
     basins: Basins | None
     picture: Path | None = None
 
@@ -185,17 +189,14 @@ def _list(values: Floats | None) -> list[float] | None:
 
 def modal_analysis(network: Network) -> Analysis:
     system, start = network.system, network.start
-    modes, hamiltonian = dynamics.modes(system), dynamics.is_hamiltonian(system)
+    modes, hamiltonian = dynamics.modes(system), is_hamiltonian(system)
     equilibrium = energies = fault = None
     try:
         equilibrium = dynamics.equilibrium(system)
-        dynamics.require_bounded(system, start)
+        require_bounded(system, start)
     except InputError as error:
         fault = str(error)
     if hamiltonian and start is not None and not fault:
         energies = dynamics.mode_energies(system, start)
-    main_states = dynamics.main_states(system, modes.shapes)
-    constants = dynamics.linear_constants(system)
-    return Analysis(
-        network, hamiltonian, fault, modes, main_states, equilibrium, constants, energies
-    )
+    mainly, constants = main_states(system, modes.shapes), linear_constants(system)
+    return Analysis(network, hamiltonian, fault, modes, mainly, equilibrium, constants, energies)

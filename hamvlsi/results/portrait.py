@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hamvlsi.dynamics import additive, margin, memory
+from hamvlsi.dynamics import criteria, fates, margin
 from hamvlsi.dynamics.basins import basins_of
 from hamvlsi.dynamics.boxes import enclosure
-from hamvlsi.dynamics.divergence import divergence_condition
 from hamvlsi.dynamics.equilibria import Equilibria, find_equilibria
 from hamvlsi.dynamics.field import Field
 from hamvlsi.dynamics.fragility import fragility
@@ -44,12 +43,11 @@ def phase_portrait(network: Network, section: Section | None, to_draw: bool) -> 
     except RunawayError as error:
         fault = str(error)
     centre = None if orbit is None else orbit.rest if orbit.centre is None else orbit.centre
-    hints = (
-        []
-        if network.patterns is None
-        else [*np.r_[network.patterns, -network.patterns] * field.units * memory.FIRM]
-    )
-    hints += [] if centre is None else [centre]
+    hints: list[Floats] = []
+    if network.patterns is not None:
+        hints.extend(np.r_[network.patterns, -network.patterns] * field.units * fates.FIRM)
+    if centre is not None:
+        hints.append(centre)
     found = find_equilibria(field, np.reshape(hints, (-1, system.size)).T, effort)
 
     worth_drawing = len(found.stable) > 1 and len(field.weights) <= MAX_PICTURED_TERMS
@@ -59,11 +57,11 @@ def phase_portrait(network: Network, section: Section | None, to_draw: bool) -> 
     found = basins.equilibria if basins else found
     reached = -1 if centre is None else int(found.index_of(field, centre[:, None])[0])
     gradient_like = system.energy is not None and not system.energy.conserved
-    is_additive = additive.is_additive(system)
+    is_additive = criteria.is_additive(system)
     velocity = None if start is None else system.rates(start)
     return Portrait(
         network=network,
-        conditions=(divergence_condition(system), *system.conditions),
+        conditions=(criteria.divergence_condition(system), *system.conditions),
         bounded=False if fault else True if orbit or _always_bounded(field) else None,
         unbounded_because=fault,
         equilibria=found,
@@ -71,10 +69,10 @@ def phase_portrait(network: Network, section: Section | None, to_draw: bool) -> 
         orbit=orbit,
         reached=None if reached < 0 else reached,
         fragile=fragility(network, CHIP_ERROR, orbit) if orbit else None,
-        held=None if network.patterns is None else memory.held(field, network.patterns),
+        held=None if network.patterns is None else fates.held(field, network.patterns),
         margin=margin.margin_of(field, found, effort) if gradient_like else None,
-        quadratic_lyapunov=additive.quadratic_lyapunov(field, found) if is_additive else None,
-        second_order=additive.SecondOrder(system, velocity) if is_additive else None,
+        quadratic_lyapunov=criteria.quadratic_lyapunov(field, found) if is_additive else None,
+        second_order=criteria.SecondOrder(system, velocity) if is_additive else None,
         basins=basins,
     )
 

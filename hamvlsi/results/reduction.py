@@ -7,6 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from hamvlsi import dynamics, routing
+from hamvlsi.dynamics.modes import equal_frequencies
+from hamvlsi.dynamics.motion import require_bounded
+from hamvlsi.dynamics.normal_forms import select_modes, to_chain, to_modes
+from hamvlsi.dynamics.zero_modes import Reduction, remove_zero_modes
 from hamvlsi.errors import InputError
 from hamvlsi.models.keys import require_known
 from hamvlsi.models.network import Network
@@ -72,7 +76,7 @@ def reduction_of(
     if selecting and form != "modes":
         raise InputError("--band and --lowest choose modes. Use them with --to modes.")
     system, start = network.system, network.start
-    dynamics.require_bounded(system, start)
+    require_bounded(system, start)
     modes = dynamics.modes(system)
     zeros = int(modes.zero.sum())
     notes = list(system.notes)
@@ -80,14 +84,14 @@ def reduction_of(
         notes.append(f"Zero modes eliminated, each a constant of motion: {zeros}.")
 
     if form == "chain":
-        reduction = dynamics.to_chain(system, start, keep or 0)
+        reduction = to_chain(system, start, keep or 0)
         notes.append(f"q[0] of the new network is q[{keep or 0}] of {network.name}.")
     elif form == "modes":
-        chosen = dynamics.select_modes(modes, band, lowest)
-        reduction = dynamics.to_modes(system, start, chosen)
+        chosen = select_modes(modes, band, lowest)
+        reduction = to_modes(system, start, chosen)
         notes += _left_out(network, modes, chosen)
     else:
-        reduction = dynamics.remove_zero_modes(system, start)
+        reduction = remove_zero_modes(system, start)
         if not reduction.removed:
             notes.append(
                 "Nothing was eliminated: no mode is a zero mode, so no linear function of the "
@@ -106,7 +110,7 @@ def reduction_of(
     return Reduced(reduced, form, before, after, exact, notes)
 
 
-def _reduced_network(network: Network, reduction: dynamics.Reduction, name: str) -> Network:
+def _reduced_network(network: Network, reduction: Reduction, name: str) -> Network:
     state_map = reduction.state_map
     return replace(
         network,
@@ -131,7 +135,7 @@ def _left_out(network: Network, modes: dynamics.Modes, chosen: list[int]) -> lis
         energies = np.abs(dynamics.mode_energies(network.system, network.start))
         fraction = energies[chosen].sum() / (energies.sum() or 1)
         notes.append(f"The modes kept hold {100 * fraction:.6g}% of the start's energy.")
-    for group in dynamics.equal_frequencies(modes.frequencies):
+    for group in equal_frequencies(modes.frequencies):
         if 0 < np.isin(group, chosen).sum() < len(group):
             notes.append(
                 f"{len(group)} modes share the frequency {modes.frequencies[group[0]]:.6g}, and "

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from hamvlsi import dynamics
-from hamvlsi.dynamics.memory import recalled
+from hamvlsi.dynamics.fates import recalled
+from hamvlsi.dynamics.motion import require_bounded, window
 from hamvlsi.dynamics.orbit import Orbit, orbit_of
 from hamvlsi.dynamics.scaling import Scaling, scale
 from hamvlsi.errors import InputError
@@ -87,11 +88,11 @@ def ideal_trajectory(network: Network, samples: int | None) -> Simulation:
 
 def _exact(network: Network, samples: int | None, most: int) -> Simulation:
     system, start = network.system, network.require_start()
-    dynamics.require_bounded(system, start)
+    require_bounded(system, start)
     fastest = dynamics.modes(system).frequencies[-1]
     if not fastest:
         raise InputError("No mode oscillates, so nothing moves. Check S and T.")
-    duration = dynamics.window(network)
+    duration = window(network)
     periods = duration * fastest / (2 * np.pi)
     if samples is None and periods * SAMPLES_PER_PERIOD >= most:
         raise InputError(

@@ -7,16 +7,9 @@ from samples import bcsstk01, definite, dense, error, example, exponential, lapl
 from scipy.linalg import eigh
 from scipy.sparse import eye_array
 
-from hamvlsi.dynamics import (
-    equilibrium,
-    hamiltonian_energy,
-    is_hamiltonian,
-    mode_energies,
-    modes,
-    require_bounded,
-    trajectory,
-    window,
-)
+from hamvlsi.dynamics import Motion, equilibrium, hamiltonian_energy, mode_energies, modes
+from hamvlsi.dynamics.form import is_hamiltonian
+from hamvlsi.dynamics.motion import require_bounded, window
 from hamvlsi.errors import InputError
 from hamvlsi.models import System, hamiltonian, mechanical, schrodinger
 
@@ -89,7 +82,7 @@ def complete(seed):
 def test_the_motion_and_its_energies_are_exact_whichever_pairs_are_turned(seed, make, turns):
     system, start = turned(make(seed), turns)
     times = np.linspace(0, 20, 5)
-    states = trajectory(system, start, times)
+    states = Motion(system, start)(times)
     assert error(states, exponential(system, start, times)) < 3e-12
 
     found, energies = modes(system), mode_energies(system, states)
@@ -132,8 +125,7 @@ def test_a_leak_is_not_hamiltonian_and_shows_as_decay():
     assert modes(leaky).growth == pytest.approx([-0.01, -0.01])
     assert modes(leaky).frequencies == pytest.approx([1, 3**0.5])
     assert (
-        error(trajectory(leaky, lossless.start, [9]), exponential(leaky, lossless.start, [9]))
-        < 1e-12
+        error(Motion(leaky, lossless.start)([9]), exponential(leaky, lossless.start, [9])) < 1e-12
     )
     with pytest.raises(InputError, match="Only bounded Hamiltonian"):
         mode_energies(leaky, lossless.start)
@@ -186,7 +178,7 @@ def test_resonance_is_found_in_any_coordinates(seed):
         skew @ [[1, 1], [1, 0]] @ skew, -inverse @ [[0, 1], [1, 0]] @ inverse
     ).system
     with pytest.raises(InputError, match="runs away"):
-        trajectory(system, np.ones(4), [1])
+        Motion(system, np.ones(4))([1])
 
 
 @pytest.mark.parametrize(
@@ -200,11 +192,11 @@ def test_resonance_is_found_in_any_coordinates(seed):
 def test_a_zero_mode_at_rest_to_round_off_is_bounded(network):
     system, start = network.system, network.start
     require_bounded(system, start)
-    assert error(trajectory(system, start, [1, 9]), exponential(system, start, [1, 9])) < 1e-12
+    assert error(Motion(system, start)([1, 9]), exponential(system, start, [1, 9])) < 1e-12
 
 
 def test_a_growing_mode_is_followed():
-    assert trajectory(hamiltonian(-1, -1).system, np.array([1.0, 0]), [2])[0] == pytest.approx(
+    assert Motion(hamiltonian(-1, -1).system, np.array([1.0, 0]))([2])[0] == pytest.approx(
         [np.cosh(2), np.sinh(2)]
     )
 

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from samples import bcsstk01, dense, error, example, exponential, free, laplacian, quick, turned
 from scipy.linalg import eigh
 
-from hamvlsi.dynamics import hamiltonian_energy, modes, to_chain, trajectory, window
+from hamvlsi.dynamics import Motion, hamiltonian_energy, modes
+from hamvlsi.dynamics.motion import window
+from hamvlsi.dynamics.normal_forms import to_chain
 from hamvlsi.errors import InputError
 from hamvlsi.flow.reduce import reduce
 from hamvlsi.models import Chip, hamiltonian, load, mechanical, schrodinger
@@ -22,9 +24,7 @@ def reduced(network, folder=None, **options):
 
 def motions(network, new):
     times = np.linspace(0, window(network), 8)
-    return exponential(network.system, network.start, times), trajectory(
-        new.system, new.start, times
-    )
+    return exponential(network.system, network.start, times), Motion(new.system, new.start)(times)
 
 
 def test_a_dense_network_of_32_pairs_becomes_a_chain(tmp_path):
@@ -83,7 +83,7 @@ def test_any_coordinate_of_a_turned_network_can_be_kept(seed, keep, turns):
     system, start = turned(dense(6, seed), turns)
     chain = to_chain(system, start, keep)
     states, expected = (
-        trajectory(chain.system, chain.start, [2, 9]),
+        Motion(chain.system, chain.start)([2, 9]),
         exponential(system, start, [2, 9]),
     )
     assert states[:, 0] == pytest.approx(expected[:, keep], abs=1e-11)
@@ -107,9 +107,7 @@ def test_a_band_keeps_the_motion_of_its_modes_about_the_full_equilibrium():
     )
     result = reduced(network, band=tuple(frequencies))
     new = result.network
-    assert new.original.apply(trajectory(new.system, new.start, [2]))[0, :4] == pytest.approx(
-        expected
-    )
+    assert new.original.apply(Motion(new.system, new.start)([2]))[0, :4] == pytest.approx(expected)
     assert not result.exact
     assert "left out: 2" in result.notes[0]
 

@@ -5,13 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import error, example, exponential, free, laplacian, quick, turned
 
-from hamvlsi.dynamics import (
-    hamiltonian_energy,
-    is_hamiltonian,
-    modes,
-    remove_zero_modes,
-    trajectory,
-)
+from hamvlsi.dynamics import Motion, hamiltonian_energy, modes
+from hamvlsi.dynamics.form import is_hamiltonian
+from hamvlsi.dynamics.zero_modes import remove_zero_modes
 from hamvlsi.errors import InputError
 from hamvlsi.models import hamiltonian, mechanical, schrodinger
 
@@ -26,7 +22,7 @@ def check(system, start, removed):
     frequencies = modes(reduction.system).frequencies
     assert frequencies == pytest.approx(modes(system).frequencies[removed:], rel=1e-9)
     times = np.linspace(0, 30 / frequencies[-1], 4)
-    states = trajectory(reduction.system, reduction.start, times)
+    states = Motion(reduction.system, reduction.start)(times)
     assert error(reduction.state_map.apply(states), exponential(system, start, times)) < 1e-10
     # H agrees up to a constant everywhere, not only along the motion.
     elsewhere = states * np.random.default_rng(0).normal(size=states.shape)

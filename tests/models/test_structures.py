@@ -13,7 +13,7 @@ from scipy.linalg import eigh, expm
 import hamvlsi
 from hamvlsi import InputError, analyze, hamiltonian, load, mechanical, reduce, simulate
 from hamvlsi.cli import main
-from hamvlsi.dynamics import remove_zero_modes
+from hamvlsi.dynamics.zero_modes import remove_zero_modes
 
 quick = settings(derandomize=True, deadline=None, max_examples=12, database=None)
 MATRICES = Path(__file__).parents[3] / "shared/data/matrices"

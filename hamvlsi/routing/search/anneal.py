@@ -1,7 +1,7 @@
-"""This module anneals a placement by sifting.
+"""This module anneals a placement by sifting, or anneals its turns alone.
 
 A move lifts one node out, computes the cost of each nearby slot both ways up, and picks one at
-random, with better odds for a lower cost.
+random, with better odds for a lower cost. For a fixed order, the energy is that of a spin glass.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from hamvlsi.models.system import Floats, Ints
 from hamvlsi.routing.search.compiled import Flag, Stream, draw, inlined, kernel, uniform
-from hamvlsi.routing.search.graph import Graph, cuts_of, slots_of, strain
+from hamvlsi.routing.search.graph import Graph, State, cuts_of, enclose, slots_of, strain
 
 # Slots within this distance are costed one by one; further wire ends are gathered in rings of
 # growing width.
@@ -252,3 +252,36 @@ def _choose(
         if price[REACH + move, 1] > chance * total:
             return move, int(price[REACH + move, 0] <= chance * total)
     return 0, 0
+
+
+def settle(graph: Graph, state: State, heat: float, sweeps: int, random: Stream) -> State:
+    """Anneal the turns alone, from `heat` times the mean coupling down to nothing."""
+    enclosing = np.zeros_like(graph.weight)
+    for order in (state.order, state.order[::-1].copy()):
+        enclose(graph, order, enclosing)
+    spin = state.spin.copy()
+    _sweep(graph.start, graph.other, graph.bias * enclosing, spin, heat, sweeps, random)
+    return State(state.order, spin)
+
+
+@kernel
+def _sweep(
+    start: Ints,
+    other: Ints,
+    coupling: Floats,
+    spin: Floats,
+    heat: float,
+    sweeps: int,
+    random: Stream,
+) -> None:
+    total = 0.0
+    for value in coupling:
+        total += abs(value)
+    for left in range(sweeps - 1, -1, -1):
+        threshold = heat * total / len(coupling) * left / sweeps
+        for node in range(len(spin)):
+            saving = 0.0
+            for edge in range(start[node], start[node + 1]):
+                saving += coupling[edge] * spin[other[edge]]
+            if saving * spin[node] > threshold * (1 - 2 * uniform(random)):
+                spin[node] = -spin[node]

@@ -11,11 +11,10 @@ from itertools import pairwise
 import numpy as np
 
 from hamvlsi.models.system import Ints
-from hamvlsi.routing.search.anneal import NEAR, Rules, anneal
+from hamvlsi.routing.search.anneal import NEAR, Rules, anneal, settle
 from hamvlsi.routing.search.compiled import Stream, draw, forked, in_parallel, interruption_flag
 from hamvlsi.routing.search.graph import Graph, State, by_length, cuts_of, energy, slots_of
 from hamvlsi.routing.search.levels import match, merge, split
-from hamvlsi.routing.search.turns import settle
 
 # Each schedule is a starting and a final temperature, in units of the cost of passing a node.
 FRESH, AGAIN, POLISH = (0.5, 0.02), (0.2, 0.02), (0.5, 0.005)

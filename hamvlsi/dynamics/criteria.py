@@ -1,6 +1,7 @@
-"""This module finds an additive network's quadratic Lyapunov function and second-order form.
+"""This module applies De Wilde's tests of whether a network has an energy.
 
-Both are De Wilde's; the second is his equation (4).
+A Hamiltonian needs zero divergence. An additive network may have a quadratic Lyapunov function, and
+always has the second-order form of his equation (4).
 """
 
 from dataclasses import dataclass
@@ -9,7 +10,21 @@ import numpy as np
 
 from hamvlsi.dynamics.equilibria import Equilibria
 from hamvlsi.dynamics.field import Field
-from hamvlsi.models.system import Floats, System
+from hamvlsi.models.system import Condition, Floats, System
+
+
+def divergence_condition(system: System) -> Condition:
+    """A Hamiltonian flow keeps volume, so the trace of its Jacobian is zero everywhere."""
+    name = "zero divergence"
+    nonlinear = any((terms.sources == terms.targets[:, None]).any() for terms in system.terms)
+    if not nonlinear and not system.weights.diagonal().any():
+        return Condition(name, True, "no state's rate depends on that state")
+    for value in (0.0, 1.0):
+        slopes = system.jacobian(np.full(system.size, value)).diagonal()
+        if abs(slopes.sum()) > 1e-12 * np.abs(slopes).sum():
+            because = f"it is {slopes.sum():.6g} where every state is {value:g}"
+            return Condition(name, False, because)
+    return Condition(name, not nonlinear, "the slopes of the rates along their own states cancel")
 
 
 def is_additive(system: System) -> bool:
@@ -39,10 +54,8 @@ def quadratic_lyapunov(field: Field, equilibria: Equilibria) -> QuadraticLyapuno
     loops = field.jacobians(np.zeros(field.size)) / leaks[:, None] + unit
     root = np.sqrt(field.units)
     if (norm := np.linalg.norm(loops * root / root[:, None], 2)) < 1:
-        because, alpha = (
-            f"the loop gains have a norm of {norm:.3g}, below 1",
-            1 / field.units / leaks,
-        )
+        because = f"the loop gains have a norm of {norm:.3g}, below 1"
+        alpha = 1 / field.units / leaks
         return QuadraticLyapunov(True, because, alpha / alpha.max())
     worst = np.where(unit, loops.clip(0), np.abs(loops))
     if (radius := np.abs(np.linalg.eigvals(worst)).max()) < 1:
