@@ -28,8 +28,8 @@ def cached(*tools: Callable[[], str]) -> Callable[[Function], Function]:
         def with_cache(*inputs: Any) -> Any:
             entry = entry_for(function.__name__, function, inputs, [tool() for tool in tools])
             with suppress(LookupError):
-                return pickle.loads(read_entry(entry))
-            write_entry(entry, pickle.dumps(result := function(*inputs)))
+                return read_entry(entry)
+            write_entry(entry, result := function(*inputs))
             return result
 
         return with_cache
@@ -51,16 +51,17 @@ def entry_for(folder: str, *inputs: Any) -> Path:
     return cache_folder() / folder.strip("_") / digest(*parts, *code)
 
 
-def read_entry(entry: Path) -> bytes:
-    """It raises LookupError if the entry is absent or damaged."""
-    with suppress(OSError):
+def read_entry(entry: Path) -> Any:
+    """It raises LookupError if the entry is absent, damaged or no longer readable."""
+    with suppress(Exception):  # unpickling can raise almost anything
         checksum, _, stored = entry.read_bytes().partition(b"\n")
         if checksum == digest(stored).encode():
-            return stored
+            return pickle.loads(stored)
     raise LookupError(entry)
 
 
-def write_entry(entry: Path, stored: bytes) -> None:
+def write_entry(entry: Path, value: Any) -> None:
+    stored = pickle.dumps(value)
     with replacing(entry) as scratch:
         scratch.write_bytes(digest(stored).encode() + b"\n" + stored)
 

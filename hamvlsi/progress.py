@@ -3,11 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 LOG = logging.getLogger("hamvlsi")
 EVERY_SECONDS = 10.0  # work that ends sooner reports nothing
@@ -30,15 +27,6 @@ def watching(title: str, fraction_done: Callable[[], float]) -> Iterator[None]:
     finally:
         finished.set()
         watcher.join()
-
-
-def counting(title: str, items: Iterable[Item], total: int) -> Iterator[Item]:
-    """Yield `items`, such as a pool's results, and report how many have come."""
-    done = 0
-    with watching(title, lambda: done / total):
-        for item in items:
-            yield item
-            done += 1
 
 
 def estimate(seconds: float, fraction: float) -> str:

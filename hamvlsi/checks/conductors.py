@@ -10,6 +10,7 @@ from hamvlsi.errors import InputError
 
 Boxes = NDArray[np.int64]  # rows of left, bottom, right and top in nm, and the net
 NET = 4
+BIN_NM = 4000  # Only boxes that share a square bin of this side are compared.
 
 
 def boxes_of(layer: db.Region, drawing: DrawnCircuit, shapes: Shapes) -> Boxes:
@@ -40,9 +41,9 @@ def rectangles(region: db.Region) -> list[tuple[int, int, int, int]]:
     return found
 
 
-def touching(ones: Boxes, others: Boxes, bin_nm: int = 4000) -> tuple[Boxes, Boxes]:
+def touching(ones: Boxes, others: Boxes) -> tuple[Boxes, Boxes]:
     """Finds the row numbers of every two boxes of one net that touch."""
-    (one, one_bin), (other, other_bin) = _binned(ones, bin_nm), _binned(others, bin_nm)
+    (one, one_bin), (other, other_bin) = _binned(ones), _binned(others)
     order = np.argsort(other_bin)
     first, last = (np.searchsorted(other_bin[order], one_bin, side) for side in ("left", "right"))
     which, rank = _expanded(last - first)
@@ -64,10 +65,10 @@ def _placed(boxes: Boxes, move: db.ICplxTrans, nets: list[int]) -> Boxes:
     return np.column_stack([np.sort(corners, axis=1).reshape(-1, 4), np.array(nets)[boxes[:, NET]]])
 
 
-def _binned(boxes: Boxes, bin_nm: int) -> tuple[Boxes, Boxes]:
+def _binned(boxes: Boxes) -> tuple[Boxes, Boxes]:
     """For each bin that a box covers, it gives the box's row, and a key for the bin and net."""
-    low = boxes[:, :2] // bin_nm
-    span = boxes[:, 2:4] // bin_nm - low + 1
+    low = boxes[:, :2] // BIN_NM
+    span = boxes[:, 2:4] // BIN_NM - low + 1
     box, rank = _expanded(span[:, 0] * span[:, 1])
     y, x = np.divmod(rank, span[box, 0])
     return box, (boxes[box, NET] << 32) + ((low[box, 0] + x) << 16) + low[box, 1] + y

@@ -23,9 +23,7 @@ class Extraction:
     devices: tuple[Element, ...]  # each placed at the centroid of its fingers
     capacitances: Mapping[tuple[str, str], float]  # farads, by two nets in alphabetical order
     wires: Mapping[str, NetResistance]  # the resistance of the internal nets
-    supplies: Mapping[
-        str, NetResistance
-    ]  # and of the supplies, between their pins and the chip's regions
+    supplies: Mapping[str, NetResistance]  # and of the supplies, from their pins to each region
     drops_ohms: Mapping[str, float]  # each port's worst IR drop, if its fingers share one ampere
     process: Process
 

@@ -59,16 +59,10 @@ def extract(
     if not capacitances:
         raise InputError(f"the extraction of {gds_path} has no parasitics")
 
-    ports = [pin for pin in drawing.labels if pin.text in schematic.ports]
+    pins = {pin: names.index(pin.text) for pin in drawing.labels if pin.text in schematic.ports}
     placed = drawing.cells[top_cell].fingers(drawing.cells, db.DCplxTrans(), named.tolist())
     fingers = [finger for finger in placed if finger.terminals]  # This leaves out the taps.
-    wires, supplies, drops = resistances(
-        boxes,
-        found.devices,
-        fingers,
-        {pin: names.index(pin.text) for pin in ports},
-        physical,
-    )
+    wires, supplies, drops = resistances(boxes, found.devices, fingers, pins, physical)
     return Extraction(
         top_cell,
         schematic.ports,

@@ -8,7 +8,6 @@ for that, so all those in a region of similar IR drop count as one.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fclusterdata
@@ -63,21 +62,18 @@ class NetResistance:
         return max((float(lags[rank].max() - lags[rank, rank]) for rank in drivers), default=0.0)
 
 
-class Resistances(NamedTuple):
-    """These are the resistances of a layout's nets, by net number."""
-
-    wires: dict[int, NetResistance]  # of the internal nets
-    supplies: dict[int, NetResistance]  # of the ports that transistors' bulks are tied to
-    drops_ohms: dict[int, float]  # each port's worst, when its fingers share an ampere
-
-
 def resistances(
     boxes: dict[str, Boxes],
     devices: tuple[Element, ...],
     fingers: Iterable[Element],
     pins: Mapping[Label, int],
     physical: Physical,
-) -> Resistances:
+) -> tuple[dict[int, NetResistance], dict[int, NetResistance], dict[int, float]]:
+    """By net number: the internal nets' resistance, the supplies', and each port's worst IR drop.
+
+    A supply is a port that transistors' bulks are tied to. A drop is for one ampere, which the
+    port's fingers share.
+    """
     mesh = Mesh(boxes, physical)
     probed, owners = [], []
     for layer, places in _points(devices, fingers, physical.recognition.plates).items():
@@ -149,7 +145,7 @@ def resistances(
             held = ((index, position) for position, each in enumerate(device.nets) if each == net)
             node_of.get(instances[index], []).extend(held)
         supplies[net] = _net_resistance([[], *nodes], means(feeding[net], 1 + len(nodes)))
-    return Resistances(wires, supplies, drops)
+    return wires, supplies, drops
 
 
 def _net_resistance(nodes: list[list[Terminal]], volts: Floats) -> NetResistance:

@@ -39,7 +39,6 @@ def new(model: str, path: Path | str | None = None) -> Started:
     for each in files:
         if each.exists():
             raise InputError(f"{each} is there already. Choose another name with -o.")
-    path.parent.mkdir(parents=True, exist_ok=True)
     for each, content in files.items():
         write_text(each, content)
     return Started(tuple(files), document["model"])

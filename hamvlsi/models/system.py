@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from hamvlsi.array_types import Floats, Ints
 
 MAX_PAIRS = 2_000_000  # the largest number of q-p pairs that can be loaded
 MAX_DENSE_PAIRS = 1_500  # the limit wherever the work needs dense matrices

@@ -4,12 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from hamvlsi.array_types import Floats
 from hamvlsi.pdk.rules import Antenna, Rule
-
-Floats = NDArray[np.float64]
 
 SUBSTRATE, DIFFUSION, POLY = 0, 1, 2  # Every process has these as its three lowest levels.
 MAX_SPACING_UM = 10.0  # Wires that are further apart do not couple.

@@ -10,9 +10,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hamvlsi.errors import InputError
-from hamvlsi.models import Network, System, hamiltonian, load
+from hamvlsi.models import Network, hamiltonian, load
 from hamvlsi.models.matrices import BINARY, TABLES, file_and_part, sparse_reader
 from hamvlsi.models.symmetric import completed
+from hamvlsi.models.system import System
 from hamvlsi.models.text import plain_suffix, require_file
 from hamvlsi.models.values import as_array
 from hamvlsi.routing.edge_list import edges_of, holds_matrix, is_wide, read_rows

@@ -68,10 +68,8 @@ def checked_traces(captures: Sequence[Capture], design: Design, judge: Judge) ->
                 f"A capture needs one of the chip's states, and {MIN_SAMPLES} or more finite "
                 "samples whose times rise from the release."
             )
-        which, step = (
-            f"A capture of {design.system.labels[each.state]}",
-            np.median(np.diff(seconds)),
-        )
+        which = f"A capture of {design.system.labels[each.state]}"
+        step = np.median(np.diff(seconds))
         if judge.modes and step * rate > MAX_RADIANS_A_SAMPLE:
             raise InputError(
                 f"{which} has a sample every {step:.3g} s, and this chip needs one every "

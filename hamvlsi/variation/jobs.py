@@ -6,7 +6,6 @@ machine a thread for each core is enough to drive them.
 
 import functools
 import os
-import pickle
 import uuid
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
@@ -46,7 +45,7 @@ def run_jobs(
         entries = [entry_for("jobs", shared, job) for job in jobs]
     for index, entry in enumerate(entries):
         with suppress(LookupError):
-            results[index] = pickle.loads(read_entry(entry))
+            results[index] = read_entry(entry)
     waiting = [index for index in range(len(jobs)) if index not in results]
     if waiting:
         batch = uuid.uuid4().hex
@@ -57,7 +56,7 @@ def run_jobs(
             for future in _as_completed(futures, require_workers):
                 results[index := futures[future]] = future.result()
                 if keep:
-                    write_entry(entries[index], pickle.dumps(results[index]))
+                    write_entry(entries[index], results[index])
                 progress(len(results), len(jobs))
     return [results[index] for index in range(len(jobs))]
 

@@ -162,9 +162,8 @@ class SizingSearch:
         enlarges, spread = monte_carlo.design.hardware.sizing_enlarges, 1 / math.sqrt(copies)
         varied = np.array([not (endless and enlarges(r)) for r in roles_of(monte_carlo.instances)])
         figures = monte_carlo.figures(self.seed, range(self.trials), spread * varied, spread)
-        return within(figures["chip_error"], 0.9), int(
-            (monte_carlo.judge.scores(figures) <= 1).sum()
-        )
+        good = monte_carlo.judge.scores(figures) <= 1
+        return within(figures["chip_error"], 0.9), int(good.sum())
 
     def _would_reach(self, point: SizingPoint, copies: int) -> bool:
         return yield_interval(self.good(point, copies), self.trials)[0] >= self.wanted

@@ -9,7 +9,8 @@ from hypothesis import settings
 from scipy.linalg import expm
 from scipy.sparse import csr_array
 
-from hamvlsi.models import System, hamiltonian, load, mechanical, read_matrix
+from hamvlsi.models import hamiltonian, load, mechanical, read_matrix
+from hamvlsi.models.system import System
 
 ROOT = Path(__file__).parents[2]
 BCSSTK01 = ROOT.parent / "shared/data/matrices/bcsstk01.mtx"

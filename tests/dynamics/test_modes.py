@@ -11,7 +11,8 @@ from hamvlsi.dynamics import Motion, equilibrium, hamiltonian_energy, mode_energ
 from hamvlsi.dynamics.form import is_hamiltonian
 from hamvlsi.dynamics.motion import require_bounded, window
 from hamvlsi.errors import InputError
-from hamvlsi.models import System, hamiltonian, mechanical, schrodinger
+from hamvlsi.models import hamiltonian, mechanical, schrodinger
+from hamvlsi.models.system import System
 
 seeds = st.integers(0, 10**6)
 

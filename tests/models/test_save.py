@@ -9,7 +9,8 @@ import pytest
 
 from hamvlsi import InputError, models
 from hamvlsi.contents import digest_of
-from hamvlsi.models import load, save
+from hamvlsi.models import load
+from hamvlsi.models.writer import save
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.toml"))
 PINNED = [[1e36, -1, 0], [-1, 2, -1], [0, -1, 1]]

@@ -7,7 +7,8 @@ from counting import cost, random_system, system_on
 from scipy.sparse import csr_array
 
 from hamvlsi.errors import InputError
-from hamvlsi.models import System, hamiltonian
+from hamvlsi.models import hamiltonian
+from hamvlsi.models.system import System
 from hamvlsi.routing import Placement, bipartite_graph, score
 from hamvlsi.routing.cost import crossbar
 

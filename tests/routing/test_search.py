@@ -12,7 +12,8 @@ from scipy.sparse import csr_array
 
 from hamvlsi.errors import InputError
 from hamvlsi.flow.route import route
-from hamvlsi.models import Chip, System, hamiltonian
+from hamvlsi.models import Chip, hamiltonian
+from hamvlsi.models.system import System
 from hamvlsi.routing import Placement, Wiring, place, placer, score
 from hamvlsi.routing.search.anneal import Rules, anneal
 from hamvlsi.routing.search.classical import classical_orders
