@@ -69,7 +69,16 @@ class SymplecticPermutation:
         if not (system.paired and system.linear):
             raise InputError("A symplectic map needs a linear system of (q, p) pairs.")
         inputs, matrix = self.apply_to_states(system.inputs), self.matrix
-        return replace(system, weights=csr_array(matrix @ system.weights @ matrix.T), inputs=inputs)
+        if condensed := system.condensed:  # the maps to and from its kept states follow too
+            condensed = replace(
+                condensed,
+                kept=self.placement.slots[condensed.kept],
+                inward=csr_array(condensed.inward @ matrix.T),
+                outward=csr_array(matrix @ condensed.outward),
+                offset=matrix @ condensed.offset,
+            )
+        weights = csr_array(matrix @ system.weights @ matrix.T)
+        return replace(system, weights=weights, inputs=inputs, condensed=condensed)
 
     def apply_to_states(self, states: ArrayLike) -> Floats:
         """Map one state or a trajectory, whose last axis runs over (q, p).

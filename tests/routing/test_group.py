@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.linalg import expm
 
+from hamvlsi import mechanical
+from hamvlsi.dynamics import Motion, equilibrium
 from hamvlsi.errors import InputError
 from hamvlsi.routing import Placement, SymplecticPermutation, score
 
@@ -93,6 +95,18 @@ def test_an_element_rewires_the_system_as_its_placement_does(drawn, seed):
         system, element.placement
     )
     assert SymplecticPermutation.of(element.placement).placement == element.placement
+
+
+def test_a_massless_coordinate_moves_with_its_pair():
+    stiffness = [[2, -1, 0], [-1, 3, -1], [0, -1, 1]]
+    network = mechanical(stiffness, mass=[1, 0, 2], force=[0, 1, 0], q=[1, 0, 0.3])
+    element = SymplecticPermutation((1, 2, 0), (1, 1, 3))
+    moved, start = element.apply(network.system), element.apply_to_states(network.start)
+    assert moved.condensed_pairs == [0]
+    assert Motion(moved, start)([0, 0.3, 1]) == pytest.approx(
+        element.apply_to_states(trajectory(network.system, network.start))
+    )
+    assert equilibrium(moved) == pytest.approx(element.apply_to_states(equilibrium(network.system)))
 
 
 def test_a_quarter_turn_takes_q_p_to_p_minus_q():
