@@ -70,6 +70,8 @@ def _subcircuits(text: str) -> dict[str, _Subcircuit]:
     current = None
     for words in filter(None, map(str.split, text.splitlines())):
         if words[0] == ".subckt" and not current and words[1:] and words[1] not in subcircuits:
+            if len(set(words[2:])) < len(words[2:]):
+                raise InputError(f"subcircuit {words[1]} names a port twice")
             current = subcircuits[words[1]] = _Subcircuit(words[2:])
         elif words[0] in (".ends", ".end"):
             current = None
@@ -90,8 +92,10 @@ def _device(
     try:
         width_nm, length_nm = (round(float(parameters[key]) * 1000) for key in "wl")
         count = int(parameters.get("m", "1"))
-    except (KeyError, ValueError) as error:
+    except (KeyError, ValueError, OverflowError) as error:
         raise InputError(f"{name} needs w and l in micrometres, and a whole m") from error
+    if count < 1:  # It would cancel a device in parallel, which the layout could then lack.
+        raise InputError(f"{name} has m={count}, and a device needs at least one finger")
     if unknown := parameters.keys() - KNOWN_PARAMETERS:
         raise InputError(f"{name} has {', '.join(sorted(unknown))}, which LVS cannot compare")
     return Element(kind, terminals, width_nm, length_nm, tuple(nets), count, name=name)

@@ -136,6 +136,9 @@ def test_halves_that_nothing_tells_apart_still_match(tmp_path):
     [
         (".ends top", "R1 run vss 1k\n.ends", "but got: r1 run vss 1k"),
         ("w=4 l=3", "w=4u l=3", "xhold needs w and l in micrometres"),
+        ("w=4 l=3", "w=inf l=3", "xhold needs w and l in micrometres"),
+        ("w=4 l=3", "w=4 l=3 m=-1", "xhold has m=-1"),
+        ("half in out tail", "half in out out", "half names a port twice"),
         ("w=1 l=1", "w=1 l=1 nf=2", "xswitch has nf"),
         ("vss half\nXm", "vss half m=2\nXm", "xp must give half its ports"),
         ("cap_mim_m3_1", "cap_var", "xhold is no device that can be drawn"),
