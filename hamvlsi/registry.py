@@ -11,6 +11,7 @@ PROCESSES = {
 }
 CELL_LIBRARIES = {  # `cells = "auto"` takes the first that can build the network
     "sigmoid": "hamvlsi.cells.sigmoid.library:SIGMOID",
+    "linear": "hamvlsi.cells.linear.library:LINEAR",
 }
 TARGETS = {
     "macro": "hamvlsi.targets.macro.target:MACRO",

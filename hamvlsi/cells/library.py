@@ -11,10 +11,13 @@ from hamvlsi.dynamics.reference import Reference
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
 from hamvlsi.models.settings import Chip
+from hamvlsi.models.system import Floats
 from hamvlsi.pdk.process import Process
 from hamvlsi.registry import CELL_LIBRARIES, library_named
 from hamvlsi.routing import Placement
-from hamvlsi.variation.trials import FastEngineFor
+from hamvlsi.variation.trials import Engines
+from hamvlsi.verification.small_signal import LinearModel
+from hamvlsi.verification.verdict import Check
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,14 @@ class Order:
 
 @dataclass(frozen=True)
 class CellLibrary:
-    """A cell library is one kind of neuron and synapse, with its sizing and its fast engine."""
+    """A cell library is one kind of neuron and synapse, with its sizing and its engines."""
 
     obstacle: Callable[[Network], str | None]  # why it cannot build a network, if it cannot
     design: Callable[[Order], Design]  # sizes every cell, in the typical corner
-    fast_engine: FastEngineFor
+    # A design's model for small motions about some outputs, and any further checks of its cells.
+    small_signal: Callable[[Design, Floats], LinearModel]
+    checks: Callable[[Design], tuple[Check, ...]]
+    engines: Engines
     layout_hints: LayoutHints
     # These two bound a chip's size from below, before anything is simulated.
     smallest_neuron: Cell

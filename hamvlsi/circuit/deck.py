@@ -29,6 +29,9 @@ class Deck:
     # First guesses at the operating point, by net. Those in `nodesets` are slower to load.
     guesses: Mapping[str, float] = field(default_factory=dict)
     nodesets: Mapping[str, float] = field(default_factory=dict)
+    initial: Mapping[str, float] = field(default_factory=dict)  # as a transient finds these nets
+    ramp_seconds: float = 0.0  # in which the supply rises from zero, if it does
+    biased: bool = True  # a current is fed into the net `bias`
 
     def adding(
         self,
@@ -67,9 +70,13 @@ class Deck:
             lines.append(".option noopiter")
         if corner.celsius != corner.process.typical.celsius:
             lines.append(f".temp {corner.celsius:g}")
-        lines += [f"Vdd vdd 0 {corner.supply_volts:g}", f"Ibias vdd bias {corner.bias_amps:g}"]
+        ramp = f"pwl(0 0 {self.ramp_seconds:g} {corner.supply_volts:g})"
+        lines.append(f"Vdd vdd 0 {ramp if self.ramp_seconds else f'{corner.supply_volts:g}'}")
+        if self.biased:
+            lines.append(f"Ibias vdd bias {corner.bias_amps:g}")
         lines += [*self.elements, *_guess_switches(self.guesses)]
         lines += [f".nodeset v({net})={volts:.4f}" for net, volts in self.nodesets.items()]
+        lines += [f".ic v({net})={volts:g}" for net, volts in self.initial.items()]
         return "\n".join([*lines, *self.analyses, *(f".save {x}" for x in self.saved), ".end\n"])
 
 

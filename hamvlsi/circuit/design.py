@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from hamvlsi.circuit.deck import MODELS_FILE, Deck
 from hamvlsi.circuit.hardware import Hardware
+from hamvlsi.circuit.periphery import BENCH, Loading, Stimulus
 from hamvlsi.dynamics.scaling import Scaling
+from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats, System
 from hamvlsi.pdk.process import Corner
 from hamvlsi.spice import ngspice
@@ -69,6 +72,9 @@ class Design(ABC):
     on_bench: bool = field(default=False, kw_only=True)  # real sources drive its load pins
     extracted: str | None = field(default=None, kw_only=True)  # a post-layout netlist to simulate
 
+    probed: ClassVar[bool] = False  # a probe loads each of its output pins
+    max_step_error: ClassVar[float] = 0.003  # of its trajectory, from ngspice's time step
+
     @property
     @abstractmethod
     def unit_rate(self) -> float:
@@ -115,6 +121,58 @@ class Design(ABC):
         """The same chip in another corner, with the volts that a bench would find there."""
 
     @property
+    @abstractmethod
+    def doubtful_delay_seconds(self) -> float:
+        """The delay in each neuron by which extractors may differ, and that no trim takes out."""
+
+    @property
+    def state_map(self) -> StateMap | None:
+        """The map from the probes' readings to the states, if a calibration found one."""
+        return None
+
+    @property
+    def probe_delay_seconds(self) -> float:
+        """From a release until the probes show its start."""
+        return 0.0
+
+    @property
+    def pin_delay_seconds(self) -> float:
+        """From a release until the output pins show its start."""
+        return 0.0
+
+    @property
+    def register(self) -> str:
+        """The bits that its register is loaded with, in the order of shifting."""
+        return ""
+
+    def delivered(self, deck: Deck) -> Deck:
+        """The testbench in the form that runs on the netlist as it is written."""
+        return deck
+
+    def stimulus(
+        self, outputs: Floats | None = None, run_seconds: float = 1, wait_seconds: float = 0
+    ) -> Stimulus:
+        """It loads `outputs`, or else zeros. No pin moves until `wait_seconds`."""
+        hardware, script = self.hardware, Stimulus(seconds=wait_seconds)
+        start = np.zeros(hardware.neuron_count) if outputs is None else outputs
+        zero_volts, *start_volts = zip(*self.load_volts(np.r_[0, start]), strict=True)
+        stems, supply_volts = [nets.load for nets in hardware.nets], self.corner.supply_volts
+        loading = Loading(stems, start_volts, zero_volts, supply_volts, hardware.auto_zeroes)
+        hardware.periphery.load_and_run(script, loading, run_seconds)
+        return script
+
+    def outputs_loaded_for(self, outputs: Floats) -> Floats:
+        """The start that the nominal chip has when its pins are set for `outputs`."""
+        return self.outputs_loaded_by(np.subtract(*self.load_volts(outputs)))
+
+    def at_pins(self, probes: list[Probe]) -> list[Probe]:
+        """The states' probes, moved to the pads if the chip has any."""
+        if not (pad := self.hardware.periphery.output):
+            return probes
+        plus, minus, gain = f"{BENCH}{pad}_p", f"{BENCH}{pad}_m", self.output_gain
+        return [Probe(plus, minus, each.volts_per_unit * gain, each.offset) for each in probes]
+
+    @property
     def name(self) -> str:
         return self.hardware.name
 
@@ -135,9 +193,13 @@ class Design(ABC):
         return float(self.program.rate / self.unit_rate)
 
     @property
+    def typical_seconds_per_unit(self) -> float:
+        return self.seconds_per_unit if self.corner.is_typical else self.program.seconds_per_unit
+
+    @property
     def slowness(self) -> float:
         """Its seconds per unit over those in the typical corner."""
-        return self.seconds_per_unit / self.program.seconds_per_unit
+        return self.seconds_per_unit / self.typical_seconds_per_unit
 
     @property
     def volts_per_unit(self) -> Floats:

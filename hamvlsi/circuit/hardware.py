@@ -93,6 +93,16 @@ class Hardware(ABC):
         return bool(self.held_nets)
 
     @property
+    def biased(self) -> bool:
+        """Whether it takes its bias current at a pin, and does not make its own."""
+        return "bias" in self.top.ports
+
+    @property
+    def output_stems(self) -> list[str]:
+        """The stem of the ports at which each state is read. A chip may have none."""
+        return [self.periphery.output] * self.neuron_count if self.periphery.output else []
+
+    @property
     def pins(self) -> dict[str, str]:
         """The name that each port has outside the chip."""
         return {port: self.periphery.pin_names.get(port, port) for port in self.top.ports}

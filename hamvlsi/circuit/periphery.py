@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+BENCH = "bench_"  # before a port's name, it names the far side of that port's pad
 SETUP_SECONDS = 2e-6
 QUIET_SECONDS = 50e-6  # before a release: the weak bias lines recover from the logic's edges
 # The ports of an addressed chip, but for the bits of its address.

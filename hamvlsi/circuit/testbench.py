@@ -9,13 +9,12 @@ import numpy as np
 
 from hamvlsi.circuit.deck import HOLD_OHMS, Deck, both
 from hamvlsi.circuit.design import CHIP, Design, Probe
-from hamvlsi.circuit.periphery import Loading, Stimulus
+from hamvlsi.circuit.periphery import BENCH, Stimulus
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.errors import InputError
-from hamvlsi.models.system import Floats
+from hamvlsi.models.state_map import StateMap
 
-BENCH = "bench_"  # before a port's name, it names the far side of that port's pad
-LOOSEST_LIMIT = 0.03  # on the trajectory's error, that may lengthen the step
+PROBE_OHMS, PROBE_FARADS = 10e6, 20e-12
 EDGE_SECONDS = 20e-9
 SETTLING_RADIANS = 0.1  # a step, at the fastest rate on the way
 LARGE, LARGE_RESERVE = 64, 1.5  # with more neurons, a step is longer by the root of 2.5
@@ -38,6 +37,7 @@ class Testbench:
     captures: tuple[tuple[Probe, float], ...]  # for each state: where, and from when, it is judged
     exponential: bool = False  # the captures show the exponentials of the states
     reserve: float = 0.0  # what a longer step may add to the error, and the limit must give up
+    state_map: StateMap | None = None  # from the captures to the states, if they differ
 
     @property
     def start_seconds(self) -> float:
@@ -51,7 +51,7 @@ class Testbench:
 def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Testbench:
     duration, top_frequency, limits = ideal.duration, ideal.top_frequency, ideal.limits
     system, periphery = design.system, design.hardware.periphery
-    own_error = min(limits.trajectory_error, LOOSEST_LIMIT) / 10
+    own_error = min(limits.trajectory_error / 10, design.max_step_error)
     reserve = LARGE_RESERVE * own_error if system.size > LARGE and not ideal.settles else 0.0
     radians = _radians_a_step(top_frequency * duration, own_error + reserve)
     if ideal.settles:  # errors then die away, and do not add up
@@ -60,24 +60,23 @@ def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Te
     # A run goes on until a chip that is slow by the whole limit has covered the window.
     run_seconds = duration * design.seconds_per_unit * (1 + limits.time_scale_error)
     start = design.scaling.to_sigmoid(ideal.start)
-    script = stimulus(design, start, run_seconds + step, wait_seconds)
+    delay = design.pin_delay_seconds
+    script = design.stimulus(start, delay + run_seconds + step, wait_seconds)
 
     nodes, probes = design.hardware.nodes, design.probes()
     stems = [*dict.fromkeys(f"{CHIP}.{stem}" for nets in nodes for stem in (nets.out, nets.u))]
     exponential = bool(system.exponentials) and not periphery.addressed
     labels = system.labels_of(system.names) if exponential else system.labels
-    states = [probes[label] for label in labels]
-    if periphery.output:
-        stems.append(pad := BENCH + periphery.output)
-        states = [_at_pad(pad, probe, design.output_gain) for probe in states]
+    states = design.at_pins([probes[label] for label in labels])
+    stems += dict.fromkeys(outside(design, stem) for stem in design.hardware.output_stems)
     where = "" if design.corner.is_typical else f", in the corner {design.corner.name}"
     deck = driven_chip(design, script).adding(
         analyses=[transient(step, script.seconds)],
         saved=[SUPPLY_CURRENT, *(" ".join(both(stem)) for stem in stems)],
         title=f"Written by hamvlsi: the testbench of {design.name}{where}.",
     )
-    captures = tuple(zip(states, cycle(script.releases)))
-    return Testbench(deck, step, run_seconds, captures, exponential, reserve)
+    captures = tuple(zip(states, cycle(release + delay for release in script.releases)))
+    return Testbench(deck, step, run_seconds, captures, exponential, reserve, design.state_map)
 
 
 def time_limit_seconds(design: Design, bench: Testbench) -> float:
@@ -93,19 +92,6 @@ def time_limit_seconds(design: Design, bench: Testbench) -> float:
 
 def transient(step_seconds: float, seconds: float) -> str:
     return f".tran {step_seconds:.6g} {seconds:.9g} 0 {step_seconds:.6g}"
-
-
-def stimulus(
-    design: Design, outputs: Floats | None = None, run_seconds: float = 1, wait_seconds: float = 0
-) -> Stimulus:
-    """It loads `outputs`, or else zeros. No pin moves until `wait_seconds`."""
-    hardware, script = design.hardware, Stimulus(seconds=wait_seconds)
-    start = np.zeros(hardware.neuron_count) if outputs is None else outputs
-    zero_volts, *start_volts = zip(*design.load_volts(np.r_[0, start]), strict=True)
-    stems, supply_volts = [nets.load for nets in hardware.nets], design.corner.supply_volts
-    loading = Loading(stems, start_volts, zero_volts, supply_volts, hardware.auto_zeroes)
-    hardware.periphery.load_and_run(script, loading, run_seconds)
-    return script
 
 
 def driven_chip(design: Design, script: Stimulus) -> Deck:
@@ -137,7 +123,7 @@ def held_nets(design: Design) -> list[str]:
 
 def _standing(design: Design, change: int) -> Deck:
     """The chip with each pin at the voltage that it has at one of its changes."""
-    sources = {pin: f"{each[change][1]:.7g}" for pin, each in stimulus(design).changes.items()}
+    sources = {pin: f"{each[change][1]:.7g}" for pin, each in design.stimulus().changes.items()}
     return replace(_chip(design, sources), guesses=design.first_guesses())
 
 
@@ -154,8 +140,19 @@ def _chip(design: Design, sources: dict[str, str]) -> Deck:
     for pin, pad in pads.items():
         lines.append(f"R{pin} {pin} {pad} {periphery.pad_ohms}")
         lines.append(f"C{pin} {pad} 0 {periphery.pad_farads}")
+    if design.probed:
+        for stem in dict.fromkeys(outside(design, each) for each in design.hardware.output_stems):
+            for net in f"{stem}_p", f"{stem}_m":
+                lines.append(f"Rprobe_{net} {net} 0 {PROBE_OHMS:g}")
+                lines.append(f"Cprobe_{net} {net} 0 {PROBE_FARADS:g}")
     pins = " ".join("0" if port == "vss" else port for port in design.hardware.top.ports)
-    return Deck(design.name, design.corner, (*lines, f"{CHIP.capitalize()} {pins} {design.name}"))
+    lines.append(f"{CHIP.capitalize()} {pins} {design.name}")
+    return Deck(design.name, design.corner, tuple(lines), biased=design.hardware.biased)
+
+
+def outside(design: Design, stem: str) -> str:
+    """Where a bench meets these ports."""
+    return BENCH + stem if f"{stem}_p" in design.hardware.periphery.padded_ports else stem
 
 
 def _pwl(changes: list[tuple[float, float]]) -> str:
@@ -166,10 +163,6 @@ def _pwl(changes: list[tuple[float, float]]) -> str:
         for (_, old), (seconds, new) in pairwise(changes)
     )
     return f"pwl(0 {changes[0][1]:.7g}{''.join(edges)})"
-
-
-def _at_pad(pad: str, probe: Probe, gain: float) -> Probe:
-    return Probe(f"{pad}_p", f"{pad}_m", probe.volts_per_unit * gain, probe.offset)
 
 
 def _radians_a_step(radians_in_window: float, allowed: float) -> float:

@@ -65,7 +65,7 @@ def montecarlo(
 def monte_carlo_run_of(circuit: Circuit) -> MonteCarloRun:
     time_limit_seconds(circuit.design, circuit.bench)  # refuses a run that would take too long
     library: CellLibrary = library_named(circuit.design.hardware.library)
-    return MonteCarloRun(circuit.ideal, replace(circuit.design, on_bench=True), library.fast_engine)
+    return MonteCarloRun(circuit.ideal, replace(circuit.design, on_bench=True), library.engines)
 
 
 def montecarlo_circuit(

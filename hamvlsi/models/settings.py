@@ -31,6 +31,8 @@ class Chip(Table):
     target: TargetName = "macro"
     process: ProcessName = "sky130"
     cells: LibraryName = "auto"
+    # By default a chip is trimmed if its cells allow that.
+    weights: Literal["trimmed", "fixed"] | None = None
     order: Literal["optimised", "given"] = "optimised"
     effort: Positive = 1.0
     objective: Literal["crossings", "wire_length", "tracks"] = "crossings"

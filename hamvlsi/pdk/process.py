@@ -41,6 +41,8 @@ class Models:
 
     nominal: Callable[[Iterable[Device], "Corner"], str]  # the text for these devices alone
     any_size: Callable[[Iterable[Device], "Corner"], str]  # the same, with all of their bins
+    # It rewrites either text so that each resistor keeps the value that it has at these volts.
+    with_linear_resistors: Callable[[str, float], str]
     mismatch: MismatchModels
     other_mismatch: tuple[MismatchModels, ...]  # a device gets the widest spread of them all
     draw_count: Callable[[Device], int]  # how many random numbers `mismatch` has for a device

@@ -65,10 +65,24 @@ class Circuit(Result):
         return self.design.stem
 
     @property
+    def state_map(self) -> StateMap | None:
+        """The map from the probes' readings to the user's states, if those differ."""
+        reduction, calibrated = self.ideal.reduction, self.design.state_map
+        if calibrated:
+            return reduction.state_map.after(calibrated)
+        return reduction.state_map if reduction.removed else None
+
+    @property
+    def start_seconds(self) -> float:
+        """When the probes show the start."""
+        design = self.design
+        return self.bench.start_seconds - design.pin_delay_seconds + design.probe_delay_seconds
+
+    @property
     def original_map(self) -> StateMap | None:
         """The map from the circuit's states to those of the network before it was reduced."""
         original = self.network.original
-        return original and original.after(self.ideal.reduction.state_map)
+        return original and original.after(self.state_map or self.ideal.reduction.state_map)
 
     @property
     def view_files(self) -> dict[str, str]:
@@ -96,7 +110,7 @@ class Circuit(Result):
         """All that the testbench needs in its folder, by name."""
         return {
             self.netlist_file: self.design.netlist,
-            self.testbench_file: self.bench.deck.text,
+            self.testbench_file: self.design.delivered(self.bench.deck).text,
             MODELS_FILE: self.design.models,
             ngspice.INIT_FILE: ngspice.INIT,
         }
@@ -148,6 +162,11 @@ class Circuit(Result):
                 "The circuit is centred on its equilibrium, so it needs no constant inputs. Add "
                 "each probe's offset to its reading to get your state."
             )
+        if self.design.state_map:
+            notes.append(
+                "The chip is calibrated. Its probes name the circuit's own states, and state_map "
+                "converts those to yours."
+            )
         if self.dropped:
             first, effect = self.dropped[0], ""
             if shifts := self.dropped_shifts:
@@ -164,8 +183,7 @@ class Circuit(Result):
         return notes
 
     def to_json(self) -> dict[str, Any]:
-        design, reduction = self.design, self.ideal.reduction
-        system = design.system
+        design, system = self.design, self.design.system
         labels = system.labels_of(system.names) if self.bench.exponential else system.labels
         ranges = design.system.by_group(design.scaling.range)
         return {
@@ -173,8 +191,8 @@ class Circuit(Result):
             "design_hash": design.hash,
             "netlist": self.netlist_file,
             "testbench": self.testbench_file,
-            "start_seconds": self.bench.start_seconds,
-            "seconds_per_unit": design.program.seconds_per_unit,
+            "start_seconds": self.start_seconds,
+            "seconds_per_unit": design.typical_seconds_per_unit,
             "corner": design.corner.to_json()
             | {"name": design.corner.name, "seconds_per_unit": design.seconds_per_unit},
             "duration": self.ideal.duration,
@@ -183,7 +201,9 @@ class Circuit(Result):
                 label: asdict(probe) | {"start_seconds": seconds}
                 for label, (probe, seconds) in zip(labels, self.bench.captures, strict=True)
             },
-            **({"state_map": reduction.state_map.to_json()} if reduction.removed else {}),
+            **({"state_map": self.state_map.to_json()} if self.state_map else {}),
+            "cells": design.hardware.library,
+            "register": design.register,
             **({"original_map": self.original_map.to_json()} if self.original_map else {}),
             "range": {group: float(each.min()) for group, each in ranges.items()},
             "order": list(design.hardware.placement.order),

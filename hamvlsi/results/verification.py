@@ -10,17 +10,19 @@ from typing import Any
 
 import numpy as np
 
+from hamvlsi.cells.library import CellLibrary
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.testbench import time_limit_seconds
 from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.nonlinear_reference import NonlinearReference
 from hamvlsi.models.system import Floats
+from hamvlsi.registry import library_named
 from hamvlsi.results.circuit import Circuit
 from hamvlsi.results.result import Result
 from hamvlsi.spice import ngspice
 from hamvlsi.verification.field import measure_field
 from hamvlsi.verification.nonlinear import judge_nonlinear
-from hamvlsi.verification.small_signal import LinearModel, measure_linear, run_linear
+from hamvlsi.verification.small_signal import LinearModel
 from hamvlsi.verification.verdict import Check, Verdict, judge
 from hamvlsi.verification.waveforms import Waveforms, read_waveforms
 
@@ -99,15 +101,17 @@ def judged_limits(checks: Iterable[Check]) -> set[str]:
 
 
 def run_checks(circuit: Circuit, as_job: bool = False) -> Verdict:
-    """Run and judge the circuit. `as_job` uses one thread and no cache, as a worker must."""
+    """Run and judge the circuit. `as_job` uses one thread, as a worker must."""
     design, bench = circuit.design, circuit.bench
-    threads, linear_of = (1, run_linear) if as_job else (THREADS, measure_linear)
+    library: CellLibrary = library_named(design.hardware.library)
+    threads, linear_of = 1 if as_job else THREADS, library.small_signal
     limit_seconds, files = time_limit_seconds(design, bench), design.files
     with ThreadPoolExecutor(1) as pool:
         judging = pool.submit(_judge_of, circuit, linear_of)
+        checking = pool.submit(library.checks, design)
         deck = replace(bench.deck, guesses=design.first_guesses())
         waveforms = _waveforms(deck.run(files, limit_seconds, threads), circuit)
-    return judging.result()(waveforms)
+    return judging.result()(waveforms).adding(checking.result())
 
 
 def _judge_of(

@@ -160,8 +160,7 @@ def judge_of(ideal: Reference, design: Design) -> Judge:
     # step must stay stable there.
     top_rate = max(ideal.top_frequency, 0 if modes else ideal.rate / 2) / unit
     from_outputs = StateMap(np.diag(scaling.full_scale), scaling.centre)
-    load_volts = np.subtract(*design.load_volts(scaling.to_sigmoid(ideal.start)))
-    loaded = design.outputs_loaded_by(load_volts)
+    loaded = design.outputs_loaded_for(scaling.to_sigmoid(ideal.start))
     return Judge(
         experiment=Experiment(loaded, times * unit, top_rate, centre),
         limits=ideal.limits,

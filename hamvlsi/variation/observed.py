@@ -11,6 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
+from hamvlsi.circuit.design import Design
 from hamvlsi.dynamics.scaling import MAX_DRIVE
 from hamvlsi.models.system import Floats
 
@@ -56,6 +57,16 @@ class FastEngine(Protocol):
     @property
     def values_a_trial(self) -> int:
         """About how many numbers it holds in memory for each trial."""
+
+
+class SpiceEngine(Protocol):
+    """An ngspice engine runs one chip at a time, at transistor level."""
+
+    def observe(self, mismatch: Floats, noise: Floats | None = None) -> Observed:
+        """It raises `ngspice.Unfinished` if an analysis does not converge."""
+
+    def design_of(self, mismatch: Floats) -> Design:
+        """The design as a bench would run this one chip, after any calibration."""
 
 
 # This takes the nominal outputs at which the neurons are clamped. It gives their actual outputs,

@@ -8,12 +8,12 @@ import numpy as np
 from hamvlsi.cache import cached
 from hamvlsi.circuit.deck import Deck, difference
 from hamvlsi.circuit.design import CHIP, Design
+from hamvlsi.circuit.hardware import Hardware
+from hamvlsi.circuit.periphery import BENCH
 from hamvlsi.circuit.testbench import (
-    BENCH,
     Testbench,
     driven_chip,
     held_nets,
-    stimulus,
     testbench,
     time_limit_seconds,
     transient,
@@ -68,6 +68,9 @@ class ReferenceEngine:
     def files(self, mismatch: Floats) -> dict[str, str]:
         return mismatched_files(self.design, self.instances, mismatch, self.models)
 
+    def design_of(self, mismatch: Floats) -> Design:
+        return self.design
+
     def observe(self, mismatch: Floats, noise: Floats | None = None) -> Observed:
         """One trial. It raises `ngspice.Unfinished` if an analysis does not converge.
 
@@ -77,10 +80,12 @@ class ReferenceEngine:
         hardware, seconds = design.hardware, self.bench.start_seconds + self.experiment.seconds
         deck, step_seconds = self.bench.deck, self.bench.step_seconds
         if noise is not None:
-            deck = deck.adding(self._noise_sources(noise[0]))
+            amps = noise[0] * design.farads * design.full_scale_volts
+            release, run_seconds = self.bench.start_seconds, self.experiment.seconds[-1]
+            deck = deck.adding(noise_sources(hardware, amps, [release], run_seconds))
             step_seconds = min(step_seconds, self.experiment.seconds[-1] / noise.shape[1] / 2)
         deck = _until(seconds[-1], step_seconds, deck, design)
-        vectors = _finished(deck.run(files, time_limit_seconds(design, self.bench)), seconds[-1])
+        vectors = finished(deck.run(files, time_limit_seconds(design, self.bench)), seconds[-1])
 
         def sample(stem: str) -> Floats:
             volts = np.interp(seconds, vectors["time"], difference(vectors, stem))
@@ -101,31 +106,32 @@ class ReferenceEngine:
         rates, equilibrium = about_equilibrium(linearise, centre)
         return Observed(outputs[None] + pads, rates[None], equilibrium[None] + pads)
 
-    def _noise_sources(self, rates: Floats) -> Iterator[str]:
-        """Currents into the summing lines, from the release on. `rates` is by step and neuron.
 
-        A table in a B source forces no time points, which would damp the motion.
-        """
-        design, step_seconds = self.design, self.experiment.seconds[-1] / len(rates)
-        middles = np.r_[-1, 0, np.arange(len(rates) + 2) + 0.5]
-        seconds = self.bench.start_seconds + step_seconds * middles
-        coulombs = design.farads * design.full_scale_volts
-        amps = np.pad(rates, ((2, 2), (0, 0))) * coulombs / 2  # a current counts on both lines
-        amps[2] /= 0.75  # the first step's charge has half the time to rise in
-        for nets, its in zip(design.hardware.nets, amps.T, strict=True):
-            table = "".join(f"\n+ , {t:.9g}, {i:.4g}" for t, i in zip(seconds, its, strict=True))
-            yield f"Bnoise_{nets.out} {CHIP}.{nets.sum}_m {CHIP}.{nets.sum}_p i=pwl(time{table})"
+def noise_sources(
+    hardware: Hardware, amps: Floats, releases: Sequence[float], run_seconds: float
+) -> Iterator[str]:
+    """These differential currents, by step and neuron, into the summing lines in each run.
+
+    A table in a B source forces no time points, which would damp the motion.
+    """
+    middles = np.r_[-1, 0, np.arange(len(amps) + 2) + 0.5] * run_seconds / len(amps)
+    seconds = np.ravel([release + middles for release in releases])
+    amps = np.pad(amps, ((2, 2), (0, 0))) / 2  # a current counts on both lines
+    amps[2] /= 0.75  # the first step's charge has half the time to rise in
+    for nets, its in zip(hardware.nets, np.tile(amps.T, len(releases)), strict=True):
+        table = "".join(f"\n+ , {t:.9g}, {i:.4g}" for t, i in zip(seconds, its, strict=True))
+        yield f"Bnoise_{nets.out} {CHIP}.{nets.sum}_m {CHIP}.{nets.sum}_p i=pwl(time{table})"
 
 
 def sample_held(
     design: Design, instances: Sequence[DeviceInstance], mismatch: Floats
 ) -> tuple[Floats, Floats]:
     """The voltages of one chip's `held_nets`: during its auto-zero, and at its release."""
-    script = stimulus(design, wait_seconds=SETTLING_SECONDS)
+    script = design.stimulus(wait_seconds=SETTLING_SECONDS)
     deck, seconds = driven_chip(design, script), script.releases[0]
     deck = _until(seconds, AUTO_ZERO_STEP_SECONDS, deck, design)
     deck = replace(deck, guesses=design.first_guesses())
-    vectors = _finished(design.run(deck, mismatched_files(design, instances, mismatch)), seconds)
+    vectors = finished(design.run(deck, mismatched_files(design, instances, mismatch)), seconds)
     return _held_volts(design, vectors, SETTLING_SECONDS), _held_volts(design, vectors, seconds)
 
 
@@ -134,7 +140,7 @@ def _until(seconds: float, step_seconds: float, deck: Deck, design: Design) -> D
     return deck.adding(analyses=[analysis], saved=_voltages(held_nets(design)))
 
 
-def _finished(run: ngspice.Run, seconds: float) -> Vectors:
+def finished(run: ngspice.Run, seconds: float) -> Vectors:
     vectors = run.require("transient", 1)
     if vectors["time"][-1] < seconds:
         raise ngspice.Unfinished(f"ngspice stopped its transient early: {run.complaint}")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,15 +16,19 @@ from hamvlsi.variation.binned import worse_sigmas
 from hamvlsi.variation.instances import DeviceInstance, instances_of, nets_of, standard_normals
 from hamvlsi.variation.jobs import run_jobs
 from hamvlsi.variation.judge import Figures, Judge, judge_of
-from hamvlsi.variation.observed import FastEngine, NoiseSource
-from hamvlsi.variation.reference import ReferenceEngine
-
-FastEngineFor = Callable[["MonteCarloRun"], FastEngine]
+from hamvlsi.variation.observed import FastEngine, NoiseSource, SpiceEngine
 
 ENGINES = ("fast", "ngspice")
 VALUES_A_BATCH, MAX_A_BATCH = 3_000_000, 500
 NOISY_RUNS = 64
 NOISE_STREAM = 1  # keeps a trial's noise independent of its mismatch
+
+
+class Engines(NamedTuple):
+    """A cell library builds both engines for each Monte Carlo run."""
+
+    fast: Callable[["MonteCarloRun"], FastEngine]
+    ngspice: Callable[["MonteCarloRun"], SpiceEngine]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +62,7 @@ class MonteCarloRun:
 
     ideal: Reference
     design: Design
-    fast_engine_for: FastEngineFor  # its cell library's
+    engines: Engines  # its cell library's
 
     @cached_property
     def instances(self) -> tuple[DeviceInstance, ...]:
@@ -69,12 +73,12 @@ class MonteCarloRun:
         return judge_of(self.ideal, self.design)
 
     @cached_property
-    def reference(self) -> ReferenceEngine:
-        return ReferenceEngine.of(self.design, self.instances, self.judge.experiment, self.ideal)
+    def reference(self) -> SpiceEngine:
+        return self.engines.ngspice(self)
 
     @cached_property
     def fast(self) -> FastEngine:
-        return self.fast_engine_for(self)
+        return self.engines.fast(self)
 
     @cached_property
     def sampler(self) -> Sampler:
@@ -162,7 +166,7 @@ class MonteCarloRun:
 
 
 def _work(
-    engine: FastEngine | ReferenceEngine,
+    engine: FastEngine | SpiceEngine,
     judge: Judge,
     sampler: Sampler,
     seed: int,

@@ -16,6 +16,7 @@ from hamvlsi.circuit.design import CHIP, Design
 from hamvlsi.circuit.testbench import auto_zeroing_chip, held_nets, released_chip
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
+from hamvlsi.spice.raw import Vectors
 
 DEGREE = 3  # s^2 and s^3 carry the cells' delays
 POINTS_A_STATE = 3  # each gives two equations for a state's DEGREE + 1 unknowns
@@ -62,54 +63,85 @@ def held_volts(design: Design) -> list[float]:
 
 
 def small_signal_deck(design: Design, outputs: Floats, held: Sequence[float]) -> Deck:
-    size, rate, hardware = design.system.size, design.unit_rate, design.hardware
-    u_volts = design.input_volts(outputs.round(9))
-    points = _points(design)
-    step_hertz = TOP_OF_SWEEP * rate / (2 * np.pi) / points
+    lines, saved = [], []
+    for k, (nets, volts) in enumerate(
+        zip(design.hardware.nets, design.input_volts(outputs.round(9)), strict=True)
+    ):
+        inner = f"{CHIP}.{design.hardware.inner_stem(k)}"
+        lines += _held(k, inner, f"{CHIP}.{nets.sum}", f"{CHIP}.{nets.u}", volts)
+        saved.append(f"i(esum{k})")
+    deck = released_chip(design, held, floating=True).adding(lines, saved=saved)
+    return swept(deck, design, TOP_OF_SWEEP * design.unit_rate, _points(design))
+
+
+def swept(deck: Deck, design: Design, top_rate: float, points: int) -> Deck:
+    """A running chip's deck with the test currents, and their sweep up to this angular frequency."""
+    size, hardware, step_hertz = (
+        design.system.size,
+        design.hardware,
+        top_rate / (2 * np.pi) / points,
+    )
     # Phase steps that are spread evenly over a turn make the mixes as unlike as they can be.
     delays = (np.random.default_rng(0).permutation(size) + 0.5) / size / step_hertz
     lines, saved = ["Vtest test 0 0 ac 1"], []
     for k, (nets, delay) in enumerate(zip(hardware.nets, delays, strict=True)):
-        out, sums, u = (f"{CHIP}.{stem}" for stem in (nets.out, nets.sum, nets.u))
         lines += [
             f"Ttest{k} test 0 late{k} 0 z0=1k td={delay:.9g}",
             f"Rtest{k} late{k} 0 1k",
-            f"Gtest{k} {sums}_m {sums}_p late{k} 0 {TEST_SIEMENS}",
-            *_held(k, f"{CHIP}.{hardware.inner_stem(k)}", sums, u, u_volts[k]),
+            f"Gtest{k} {CHIP}.{nets.sum}_m {CHIP}.{nets.sum}_p late{k} 0 {TEST_SIEMENS}",
         ]
-        saved += [f"v(late{k})", f"i(esum{k})", *both(out)]
+        saved += [f"v(late{k})", *both(f"{CHIP}.{nets.out}")]
     lines += [
         "* The holds multiply round-off, and their currents would never settle to a femtoampere.",
         f".option keepopinfo abstol={hardware.copies}e-13",
     ]
     sweep = f".ac lin {points} {step_hertz / 50:.9g} {points * step_hertz:.9g}"
-    return released_chip(design, held, floating=True).adding(lines, [sweep], saved)
+    return deck.adding(lines, [sweep], saved)
+
+
+def fit_polynomial(
+    ac: Vectors, design: Design, rate: float, degree: int
+) -> tuple[list[Floats], float]:
+    """M's coefficients from the constant up, for s in units of `rate`, and the fit's residual.
+
+    They take the outputs' volts to the volts that drive the test currents.
+    """
+    outputs = np.transpose([difference(ac, f"{CHIP}.{nets.out}") for nets in design.hardware.nets])
+    tests = np.transpose([ac[f"v(late{k})"] for k in range(design.system.size)])
+    s = 2j * np.pi * ac["frequency"].real[:, None] / rate
+    known = np.hstack([outputs * s**power for power in range(degree + 1)])
+    known, tests = (np.vstack([each.real, each.imag]) for each in (known, tests))
+    solution = np.linalg.lstsq(known, tests)[0]
+    misfit = np.linalg.norm(known @ solution - tests) / np.linalg.norm(tests)
+    return np.split(solution.T, degree + 1, axis=1), float(misfit)
+
+
+def slow_solution(coefficients: Sequence[Floats], rounds: int = 5) -> Floats:
+    """The matrix at which the polynomial is zero. Its higher terms are small, so this settles."""
+    constant, first, *higher = coefficients
+    inverse = np.linalg.inv(first)
+    rates = -inverse @ constant
+    for _ in range(rounds):
+        terms = higher[-1] @ rates
+        for each in higher[-2::-1]:
+            terms = (each + terms) @ rates
+        rates = -inverse @ (constant + terms @ rates)
+    return rates
 
 
 def linear_model(run: ngspice.Run, design: Design) -> LinearModel:
     ac, dc = run.require("ac", _points(design)), run.require("operating", 1)
     size, rate = design.system.size, design.unit_rate
-    outputs = np.transpose([difference(ac, f"{CHIP}.{nets.out}") for nets in design.hardware.nets])
-    outputs = outputs / design.full_scale_volts
-    tests = np.transpose([ac[f"v(late{k})"] for k in range(size)])
-    s = 2j * np.pi * ac["frequency"].real[:, None] / rate
-    known = np.hstack([outputs * s**power for power in range(DEGREE + 1)])
-    known, tests = (np.vstack([each.real, each.imag]) for each in (known, tests))
-    solution = np.linalg.lstsq(known, tests)[0]
-    misfit = np.linalg.norm(known @ solution - tests) / np.linalg.norm(tests)
-    constant, first, *higher = np.split(solution.T, DEGREE + 1, axis=1)
-    # The slow solution of M(rates) = 0. The higher terms are small, so this settles at once.
-    rates = np.zeros((size, size))
-    for _ in range(6):
-        terms = (m @ np.linalg.matrix_power(rates, power) for power, m in enumerate(higher, 2))
-        rates = -np.linalg.solve(first, constant + sum(terms))
+    by_volt, misfit = fit_polynomial(ac, design, rate, DEGREE)
+    constant, first, *_ = coefficients = [each * design.full_scale_volts for each in by_volt]
+    rates = slow_solution(coefficients)
     # What the holding resistors carry at rest would otherwise drive the neurons.
     held = np.array([dc[f"i(esum{k})"][0] for k in range(size)]) / TEST_SIEMENS
     drive = np.linalg.solve(first, held)
     terms = np.c_[-constant, held] / np.diag(first)[:, None]
     shown = np.array([difference(dc, f"{CHIP}.{nets.out}")[0] for nets in design.hardware.nets])
     shown = shown / design.full_scale_volts
-    return LinearModel(rates * rate, drive * rate, float(misfit), shown, terms * rate)
+    return LinearModel(rates * rate, drive * rate, misfit, shown, terms * rate)
 
 
 def _held(k: int, mid: str, sums: str, u: str, u_volts: float) -> list[str]:

@@ -29,15 +29,11 @@ from hamvlsi.verification.waveforms import Waveforms
 EXERCISED = 1e-3  # a mode with less than this fraction of the energy does not show in the transient
 MAX_MISFIT = 1e-3
 FAINT = 0.01  # of the range: a motion this small is of the order of the circuit's offsets
-DOUBTFUL_DELAY_SECONDS = 1.1e-9  # the most that magic's extraction adds to ours, in a neuron
 NO_WIRING = "the wiring's capacitance and resistance: `verify --post-layout` adds the capacitance"
 OTHER_CORNERS = "other corners of process, temperature, supply and bias"
 MISMATCH = "device mismatch and noise"
-NOT_CHECKED = (
-    MISMATCH,
-    NO_WIRING,
-    "power-up: the run starts from the settled reset state",
-)
+POWER_UP = "power-up: the run starts from the settled reset state"
+NOT_CHECKED = MISMATCH, NO_WIRING, POWER_UP
 
 
 @dataclass(frozen=True)
@@ -100,6 +96,12 @@ class Verdict(Judged):
     not_checked: tuple[str, ...]
     post_layout_checks: tuple[Check, ...] = ()  # these count only on an extracted netlist
 
+    def adding(self, checks: tuple[Check, ...]) -> "Verdict":
+        """The verdict with the checks that only its cell library has."""
+        powered = any(check.name == "power_up" for check in checks)
+        omissions = tuple(each for each in self.not_checked if each != POWER_UP or not powered)
+        return replace(self, checks=self.checks + checks, not_checked=omissions)
+
     def post_layout_verdict(self, checks: tuple[Check, ...], wiring: str) -> "Verdict":
         """The post-layout verdict, with the layout's `checks`. `wiring` says what is left out."""
         not_checked = tuple(wiring if each == NO_WIRING else each for each in self.not_checked)
@@ -126,7 +128,8 @@ def judge(
         trajectory, time_scale = trajectory_checks(comparison, limits, design.corner)
         checks = [trajectory, drift_check(comparison.times, energy, limits), time_scale]
         gain = energy_change(comparison.times, energy[1:])
-        post_layout_checks = (doubt_check(gain, ideal.modes, energies, ideal, design),)
+        if design.doubtful_delay_seconds:
+            post_layout_checks = (doubt_check(gain, ideal.modes, energies, ideal, design),)
     exercised = exercised_modes(ideal.modes, energies, ideal) & (transient is not None)
     weights, defect = weights_as_built(design, linear)
     first_index = ideal.reduction.zero_modes
@@ -200,12 +203,12 @@ def doubt_check(
     A delay makes a mode's amplitude grow at that delay times the square of its frequency.
     """
     if energies.any() and not ideal.still:
-        delay = DOUBTFUL_DELAY_SECONDS / design.seconds_per_unit
+        delay = design.doubtful_delay_seconds / design.seconds_per_unit
         growth = delay * np.average(modes.frequencies**2, weights=np.abs(energies))
         gain += 2 * growth * ideal.duration
     detail = (
-        f"with {DOUBTFUL_DELAY_SECONDS * 1e9:g} ns more delay, by which extractors differ; a "
-        "shorter duration gains less"
+        f"with {design.doubtful_delay_seconds * 1e9:.2g} ns more delay, by which extractors differ; "
+        "a shorter duration gains less"
     )
     return Check("energy_gain_in_doubt", max(float(gain), 0.0), ideal.limits.energy_drift, detail)
 

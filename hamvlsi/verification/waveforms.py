@@ -35,5 +35,7 @@ def read_waveforms(transient: Vectors, bench: Testbench) -> Waveforms:
     ]
     if bench.exponential:  # a readout at or below zero is then far out, and not a NaN
         states = list(np.log(np.maximum(states, 1e-30)))
+    if bench.state_map:
+        states = list(bench.state_map.apply(np.transpose(states)).T)
     supply_amps = -sample(transient[SUPPLY_CURRENT], bench.start_seconds)
     return Waveforms(seconds, np.transpose(states), bench.deck.corner.supply_volts * supply_amps)

@@ -12,7 +12,7 @@ from scipy.constants import Boltzmann, zero_Celsius
 
 import hamvlsi
 from hamvlsi.circuit.deck import Deck, difference
-from hamvlsi.circuit.testbench import CHIP, EDGE_SECONDS, stimulus
+from hamvlsi.circuit.testbench import CHIP, EDGE_SECONDS
 from hamvlsi.flow.montecarlo import monte_carlo_run_of
 from hamvlsi.pdk.devices import Capacitor, Resistor
 from hamvlsi.variation.instances import GROUND, nets_of
@@ -118,7 +118,7 @@ class TransientNoise:
         """
         design, step = self.monte_carlo.design, self.bench.step_seconds
         start = self.monte_carlo.judge.experiment.start
-        script = stimulus(design, start, 1.0, SETTLING_SECONDS * design.hardware.auto_zeroes)
+        script = design.stimulus(start, 1.0, SETTLING_SECONDS * design.hardware.auto_zeroes)
         edges = np.unique([at for pin in script.changes.values() for at, _ in pin[1:]])
         edges = edges[edges <= script.releases[0]]
         times, forced = [0.0], []

@@ -34,6 +34,10 @@ class SigmoidDesign(Design):
         return self.cells.unit_rate
 
     @property
+    def doubtful_delay_seconds(self) -> float:
+        return 1.1e-9  # the most that magic's extraction adds to ours
+
+    @property
     def min_weight(self) -> float:
         return MIN_WEIGHT
 

@@ -7,10 +7,14 @@ from hamvlsi.cells.sigmoid.neuron import TRIM_RANGE_NM, Neuron
 from hamvlsi.cells.sigmoid.terms import lower
 from hamvlsi.models.network import Network
 from hamvlsi.variation.observed import FastEngine
-from hamvlsi.variation.trials import MonteCarloRun
+from hamvlsi.variation.reference import ReferenceEngine
+from hamvlsi.variation.trials import Engines, MonteCarloRun
+from hamvlsi.verification.small_signal import measure_linear
 
 
 def _obstacle(network: Network) -> str | None:
+    if network.chip.weights == "trimmed":
+        return "they have no trims"
     return None if network.chip.process == "sky130" else "they are sized for SKY130 alone"
 
 
@@ -21,10 +25,16 @@ def _fast_engine(monte_carlo: MonteCarloRun) -> FastEngine:
     return build_engine(monte_carlo.design, monte_carlo)
 
 
+def _spice_engine(run: MonteCarloRun) -> ReferenceEngine:
+    return ReferenceEngine.of(run.design, run.instances, run.judge.experiment, run.ideal)
+
+
 SIGMOID = CellLibrary(
     obstacle=_obstacle,
     design=design_chip,
-    fast_engine=_fast_engine,
+    small_signal=measure_linear,
+    checks=lambda design: (),
+    engines=Engines(_fast_engine, _spice_engine),
     layout_hints=HINTS,
     smallest_neuron=Neuron(fan_in=0.1, drive=1, trim_nm=TRIM_RANGE_NM[0], holds=True).cell,
     other_node_count=lambda ideal: len(lower(ideal.reduction.system, ideal.scaling).activations),

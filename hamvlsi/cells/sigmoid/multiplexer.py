@@ -1,30 +1,13 @@
 """An address decoder, a multiplexer and a buffer let a few pads reach every neuron."""
 
-from collections.abc import Sequence
-
+from hamvlsi.cells.gates import gate
 from hamvlsi.cells.sigmoid.bias import sink
 from hamvlsi.circuit.periphery import address_bits
 from hamvlsi.circuit.schematic import Cell, Part, part
 from hamvlsi.pdk.devices import Transistor
-from hamvlsi.pdk.sky130.devices import NFET, PFET, PFET_LOW_THRESHOLD
+from hamvlsi.pdk.sky130.devices import NFET, PFET_LOW_THRESHOLD
 
 FULL_TILE_STATES = 8
-
-
-def _gate(output: str, inputs: Sequence[str], nor: bool = False, strength: int = 1) -> list[Part]:
-    """A static NAND or NOR gate, or with one input an inverter."""
-    # Both have the minimum length. The PMOS is twice as wide, for its lower mobility.
-    down = (Transistor(NFET, 1_000, 150, strength), "vss")
-    up = (Transistor(PFET, 2_000, 150, strength), "vdd")
-    (stacked, rail), (beside, other_rail) = (up, down) if nor else (down, up)
-    stack = [output, *(f"{output}_stack{k}" for k in range(1, len(inputs))), rail]
-    parts = []
-    for k, gate in enumerate(inputs):
-        parts += [
-            part(f"{output}_series{k}", stacked, f"{stack[k]} {gate} {stack[k + 1]} {rail}"),
-            part(f"{output}_parallel{k}", beside, f"{output} {gate} {other_rail} {other_rail}"),
-        ]
-    return parts
 
 
 def control(states: int, zeroes: bool) -> Part:
@@ -33,13 +16,13 @@ def control(states: int, zeroes: bool) -> Part:
     While `every` is high, both are low. If `rst_n` is high too, the neurons auto-zero.
     """
     bits = range(address_bits(states))
-    parts = _gate("reset", ["rst_n"], strength=4)  # it drives the switches of every neuron
+    parts = gate("reset", ["rst_n"], strength=4)  # it drives the switches of every neuron
     for bit in bits:
-        parts += _gate(f"one{bit}", [f"address{bit}", "every"], nor=True)
-        parts += _gate(f"zero{bit}", [f"one{bit}", "every"], nor=True)
+        parts += gate(f"one{bit}", [f"address{bit}", "every"], nor=True)
+        parts += gate(f"zero{bit}", [f"one{bit}", "every"], nor=True)
     lines = [f"{stem}{bit}" for stem in ("address", "zero", "one") for bit in bits]
     if zeroes:
-        parts += _gate("zero_n", ["every", "rst_n"])
+        parts += gate("zero_n", ["every", "rst_n"])
         lines.append("zero_n")
     cell = Cell("control", ("rst_n", "reset", "every", *lines, "vdd", "vss"), tuple(parts))
     return cell.wired("control")
@@ -50,8 +33,8 @@ def selector(name: str, state: int, states: int) -> Part:
     bits = [f"bit{bit}" for bit in range(address_bits(states))]
     switch = Transistor(NFET, 1_000, 300)  # small, since it drives only the buffer's gates
     parts = (
-        *_gate("chosen", bits, nor=True),
-        *_gate("loaded", ["chosen", "strobe"]),
+        *gate("chosen", bits, nor=True),
+        *gate("loaded", ["chosen", "strobe"]),
         *(part(f"multiplexer_{s}", switch, f"out_{s} chosen bus_{s} vss") for s in "pm"),
     )
     signals = ("out_p", "out_m", "bus_p", "bus_m", "strobe", "loaded")

@@ -55,6 +55,17 @@ POLY_BODY_LINE = """\
 rbody t1 t2
 + r = {max(rbody+by_substrate*v(sub,r1)+by_field*v(t1,t2)*v(t1,t2),0.99*rbody)}
 +"""
+POLY_PLAIN = """\
+.param at0 = {tanh(sub3*sub5)}
+.param ohms = {2*rhead+rbody*(1-sub2*(at0-tanh(sub3*(sub5-3)))/(sub1+sub2*at0)*VOLTS/1.5)}
+.param ends = {2*rhead/ohms}
+.param farads = {(l+2.08)*weff*0.53e-16*sw_fox_poly_cap}
+rbody r0 r1 r = {ohms}
++ tc1 = {(1-ends)*(-1.47e-3-5e-7*sw_sky130_fd_pr__res_xhigh_po_rs)-ends*4.82e-4}
++ tc2 = {(1-ends)*2.7e-6-ends*1.3e-5}
+c0 r0 sub c = {farads}
+c1 r1 sub c = {farads}
+"""
 MODEL_CARD = re.compile(r"(?m)^(?=\.model )")
 LEVELS = {"h": "high", "l": "low"}
 BIN_EDGE_NM = 1  # ngspice accepts a size this far outside a bin
@@ -89,6 +100,16 @@ def models_for(
             parts.append(text)
         wanted += sorted(set(re.findall(rf"(?m)^x.*?({PREFIX}\w+)", text)) - set(wanted))
     return "".join(parts)
+
+
+def with_linear_resistors(models: str, volts: float) -> str:
+    """Each poly resistor as one plain element, with the value that it has at these volts.
+
+    It changes by 0.05% a volt, and a differential circuit cancels that to first order. ngspice runs
+    a chip of resistors five times faster so. The ends' own drift with temperature stays in.
+    """
+    plain = POLY_PLAIN.replace("VOLTS", f"{volts:g}")
+    return re.sub(r"(?s)rend1 r0 t1 .*?(?=\.ends)", lambda _: plain, models)
 
 
 def _hoist_bins(subcircuit: str, transistors: list[Transistor], every_bin: bool) -> str:

@@ -22,6 +22,7 @@ SKY130 = Process(
     models=Models(
         nominal=models.models_for,
         any_size=partial(models.models_for, every_bin=True),
+        with_linear_resistors=models.with_linear_resistors,
         mismatch=MismatchModels(mismatch.mismatch_models, lambda x: (x.model, x.parameters)),
         other_mismatch=(MismatchModels(binned.binned_models, binned.binned_instance),),
         draw_count=mismatch.draw_count,

@@ -14,7 +14,8 @@ from hamvlsi.cells.sigmoid.engine.noise import Noise, measure_noise
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
 from hamvlsi.variation.instances import instances_of
-from hamvlsi.variation.reference import ReferenceEngine, sample_held
+from hamvlsi.variation.observed import SpiceEngine
+from hamvlsi.variation.reference import sample_held
 from hamvlsi.variation.trials import MonteCarloRun
 from hamvlsi.verification.small_signal import measure_linear
 
@@ -75,5 +76,5 @@ def _growth(engine: SigmoidEngine, monte_carlo: MonteCarloRun) -> float:
 
 
 @cached(ngspice.fingerprint)
-def _outputs_of(reference: ReferenceEngine, mismatch: Floats) -> Floats | None:
+def _outputs_of(reference: SpiceEngine, mismatch: Floats) -> Floats | None:
     return reference.observe(mismatch).outputs

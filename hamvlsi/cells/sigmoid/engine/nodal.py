@@ -20,7 +20,7 @@ from hamvlsi.cells.sigmoid.connections import Connection
 from hamvlsi.cells.sigmoid.design import SigmoidDesign
 from hamvlsi.circuit.deck import HOLD_OHMS, Deck, held_at_dc
 from hamvlsi.circuit.design import CHIP
-from hamvlsi.circuit.testbench import auto_zeroing_chip, held_nets, released_chip, stimulus
+from hamvlsi.circuit.testbench import auto_zeroing_chip, held_nets, released_chip
 from hamvlsi.models.system import Floats, Ints
 from hamvlsi.pdk.devices import Capacitor, Resistor, Transistor
 from hamvlsi.variation.devices import measure_devices, read, reading
@@ -71,7 +71,7 @@ class NodalModel:
     def __init__(self, design: SigmoidDesign, instances: Sequence[DeviceInstance]) -> None:
         self.design, self.instances = design, instances
         self.nets = {net: k for k, net in enumerate(nets_of(instances))}
-        driven = {GROUND, "vdd", *stimulus(design).changes}
+        driven = {GROUND, "vdd", *design.stimulus().changes}
         free = np.array([k for net, k in self.nets.items() if net not in driven])
         self.transistor, self.resistor, self.capacitor = (
             np.array([isinstance(instance.device, kind) for instance in instances])

@@ -10,25 +10,26 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.integrate import cumulative_trapezoid
 
 from hamvlsi.cells.sigmoid.design import SigmoidDesign
 from hamvlsi.cells.sigmoid.engine.curves import Curves
 from hamvlsi.circuit.deck import MODELS_FILE, Deck
 from hamvlsi.circuit.design import CHIP
-from hamvlsi.circuit.testbench import held_nets, stimulus
+from hamvlsi.circuit.testbench import held_nets
 from hamvlsi.models.system import Floats, Ints
 from hamvlsi.pdk.devices import Device, Resistor, Transistor
 from hamvlsi.variation.devices import measure_devices
 from hamvlsi.variation.instances import GROUND, DeviceInstance, nets_of
 from hamvlsi.variation.jobs import run_jobs
+from hamvlsi.variation.spectra import (
+    DRIFT_CYCLES,
+    HERTZ,
+    NOISE_SWEEP,
+    band_powers,
+    tone_powers,
+    tones,
+)
 
-POINTS_A_DECADE = 8
-# From the drift of a chip that is used for some seconds, to beyond the bandwidth of any switch.
-HERTZ = np.logspace(-1, 8, 9 * POINTS_A_DECADE + 1)
-BENCH_HERTZ = 250e3  # the bandwidth of a bench that takes 500,000 samples a second
-# Over a time t, flicker noise drifts by twice the power that it has above DRIFT_CYCLES / t.
-DRIFT_CYCLES = math.exp(-np.euler_gamma) / (2 * math.pi)
 STIFF_SIEMENS = 0.01
 LIKE_RATIO = 1.25  # neurons whose input currents are this near share a measurement
 OWN_WEIGHT = 0.25  # a neuron without synapses has about the noise of this much fan-in
@@ -82,7 +83,7 @@ def measure_noise(
     groups, noisiest = like_neurons(design)
     found = (np.array(each) for each in zip(*run_jobs(measure, noisiest), strict=True))
     densities, held_densities, start_errors = found
-    script = stimulus(design)
+    script = design.stimulus()
     held_seconds = script.releases[0] if design.hardware.auto_zeroes else math.inf
     return Noise(groups, densities, held_densities, start_errors, held_seconds)
 
@@ -96,23 +97,11 @@ def noise_rates(
     """
     # An auto-zero cancels the noise that has no time to change before the run ends.
     slowest = max(HERTZ[0], DRIFT_CYCLES / (noise.held_seconds + seconds))
-    # The noise is a sum of tones, which repeats after two runs. Each has the power of its band.
-    edges = np.clip((np.arange(steps + 1) + 0.5) / (2 * seconds), slowest, BENCH_HERTZ)
-    powers = _powers(noise.densities, np.r_[slowest, edges])
-    powers[:, :1] += _powers(noise.held_densities, np.array([slowest, HERTZ[-1]]))
-    powers[:, 1:] /= 4  # the transform adds each tone to its conjugate
-    size, amplitudes = len(noise.groups), np.sqrt(powers)[noise.groups]
-    normal = np.array([each.standard_normal((size, 2 * len(edges))) for each in randoms])
-    rates = np.fft.irfft(normal.view(complex) * amplitudes, norm="forward")[..., :steps]
-    # The transform leaves out the second number, which is the imaginary part of the constant.
-    rates[..., 0] += normal[..., 1] * noise.start_errors[noise.groups] * steps / seconds
+    powers = tone_powers(noise.densities, seconds, steps, slowest)
+    powers[:, :1] += band_powers(noise.held_densities, np.array([slowest, HERTZ[-1]]))
+    rates, spare = tones(powers[noise.groups], randoms)
+    rates[..., 0] += spare * noise.start_errors[noise.groups] * steps / seconds
     return rates.mT
-
-
-def _powers(densities: Floats, edges: Floats) -> Floats:
-    """By group, the power in each band from one of these frequencies to the next."""
-    below = cumulative_trapezoid(densities, HERTZ, initial=0)
-    return np.diff([np.interp(edges, HERTZ, each) for each in below])
 
 
 def like_neurons(design: SigmoidDesign) -> tuple[Ints, list[int]]:
@@ -162,8 +151,7 @@ class _Part:
     ) -> Floats:
         """The noise density across two nets, with every net biased at `volts` and some `held`."""
         lines = [*self._devices(), *self._pins(volts, held), *added, "Iin 0 vdd 0 ac 1"]
-        sweep = f"dec {POINTS_A_DECADE} {HERTZ[0]:g} {HERTZ[-1] * 1.001:g}"
-        analysis, corner = f".noise v({','.join(across)}) Iin {sweep}", self.design.corner
+        analysis, corner = f".noise v({','.join(across)}) Iin {NOISE_SWEEP}", self.design.corner
         deck = Deck("Noise", corner).adding(lines, [analysis], ["onoise_spectrum", "onoise_total"])
         devices = (instance.device for instance in self.instances)
         run = deck.run({MODELS_FILE: corner.process.models.nominal(devices, corner)})

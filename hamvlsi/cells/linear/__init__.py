@@ -1,0 +1,1 @@
+"""The linear cell library: OTA integrators as neurons, and poly resistors as synapses."""

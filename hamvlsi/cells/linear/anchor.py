@@ -1,0 +1,67 @@
+"""An anchor is the nominal chip's small-signal model, as ngspice finds it on the whole netlist."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hamvlsi.circuit.deck import both, difference
+from hamvlsi.circuit.design import CHIP, Design
+from hamvlsi.circuit.testbench import outside, released_chip
+from hamvlsi.models.system import Floats
+from hamvlsi.verification.small_signal import TEST_SIEMENS, fit_polynomial, swept
+
+DEGREE, POINTS_A_STATE, TOP_OF_SWEEP = 4, 4, 1.2
+HOLD_OHMS = 10e3
+
+
+@dataclass(frozen=True, eq=False)
+class Anchor:
+    """The neurons' outputs x obey M(s) x = `drive_amps`, with s in radians of the typical chip."""
+
+    bits: Floats  # that the register held
+    siemens: list[Floats]  # the coefficients of M, from the constant up
+    drive_amps: Floats
+    misfit: float
+    # By state: the coefficients of the logarithm of its pins' response to it, from the constant up.
+    buffers: Floats
+
+
+def measure_anchor(design: Design, bits: Floats, rate: float, files: dict[str, str]) -> Anchor:
+    """`files` has the chip, whose register holds `bits`. `rate` is its typical radians a second."""
+    hardware, lines = design.hardware, []
+    pins = [outside(design, stem) for stem in hardware.output_stems]
+    # These hold each neuron at zero for the operating point, and let go of it for the sweep.
+    for k, nets in enumerate(hardware.nets):
+        sums, out = (f"{CHIP}.{stem}" for stem in (nets.sum, nets.out))
+        lines.append(f"Ehold{k} held{k} {sums}_p {out}_p {out}_m 1")
+        lines.append(f"Rhold{k} held{k} {sums}_m {HOLD_OHMS:g} ac=1e18")
+    saved = [
+        *(f"i(ehold{k})" for k in range(len(pins))),
+        *(x for pin in set(pins) for x in both(pin)),
+    ]
+    points = POINTS_A_STATE * len(pins) + 24
+    deck = swept(
+        released_chip(design).adding(lines, saved=sorted(saved)),
+        design,
+        TOP_OF_SWEEP * rate,
+        points,
+    )
+    run = design.run(deck, files)
+    ac, dc = run.require("ac", points), run.require("operating", 1)
+    by_volt, misfit = fit_polynomial(ac, design, rate, DEGREE)
+    siemens = [2 * TEST_SIEMENS * each for each in by_volt]  # a current counts on both lines
+    drive_amps = -2 * np.array([dc[f"i(ehold{k})"][0] for k in range(len(pins))])
+    # An addressed chip shows its first state, and its one buffer treats the others alike.
+    shown = [0] * len(pins) if hardware.periphery.addressed else range(len(pins))
+    s, buffers = 2j * np.pi * ac["frequency"].real / rate, []
+    for state in shown:
+        inner = difference(ac, f"{CHIP}.{hardware.nets[state].out}")
+        powers, weights = np.vander(s, DEGREE, increasing=True), np.abs(inner)
+        known, found = (
+            powers * weights[:, None],
+            np.log(difference(ac, pins[state]) / inner) * weights,
+        )
+        buffers.append(
+            np.linalg.lstsq(np.r_[known.real, known.imag], np.r_[found.real, found.imag])[0]
+        )
+    return Anchor(bits, siemens, drive_amps, misfit, np.array(buffers))

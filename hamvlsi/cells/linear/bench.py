@@ -1,0 +1,66 @@
+"""A bench is all that calibration knows of a chip: its register, its load pins and its outputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from hamvlsi.models.system import Floats
+
+SAMPLE_SECONDS = 2e-6
+CONVERTER_STEP_VOLTS, CONVERTER_NOISE_VOLTS, CONVERTER_REACH_VOLTS = 3.3 / 2**12, 1e-3, 1.65
+READINGS = 64  # that are averaged for each held state
+
+
+class Bench(Protocol):
+    """A bench drives a batch of chips of one design, which may be just one.
+
+    The first axis of every array runs over the chips. Voltages are differential, at the pins.
+    """
+
+    @property
+    def chips(self) -> int: ...
+
+    @property
+    def step_volts(self) -> float:
+        """The step of its sources."""
+
+    def write(self, bits: Floats) -> None:
+        """Loads each register. The bits are in the order of the scan chain, from `scan_in`."""
+
+    def run_and_hold(self, starts: Floats, seconds: Floats) -> Floats:
+        """Loads each start, runs it for the chip's `seconds`, holds it and reads every state.
+
+        The starts and the readings are by chip, run and state.
+        """
+
+    def trace(self, starts: Floats, samples: int) -> Floats:
+        """Runs each start, and samples state k in run k, every `SAMPLE_SECONDS` after the release.
+
+        The samples are by chip, run and time.
+        """
+
+
+@dataclass(frozen=True, eq=False)
+class Converter:
+    """A converter is the ADC of a simulated bench: 12 bits over 3.3 V, with 1 mV of noise."""
+
+    randoms: Sequence[np.random.Generator]  # one for each chip
+
+    def normal(self, shape: tuple[int, ...]) -> Floats:
+        """Standard normal numbers of a shape whose first axis runs over the chips."""
+        return np.array([each.standard_normal(shape[1:]) for each in self.randoms])
+
+    def sample(self, volts: Floats) -> Floats:
+        noisy = volts + CONVERTER_NOISE_VOLTS * self.normal(volts.shape)
+        return self._clipped(np.round(noisy / CONVERTER_STEP_VOLTS) * CONVERTER_STEP_VOLTS)
+
+    def average(self, volts: Floats) -> Floats:
+        """The mean of `READINGS` samples. Noise of more than a step makes the steps average out."""
+        sigma = np.sqrt((CONVERTER_NOISE_VOLTS**2 + CONVERTER_STEP_VOLTS**2 / 12) / READINGS)
+        return self._clipped(volts + sigma * self.normal(volts.shape))
+
+    @staticmethod
+    def _clipped(volts: Floats) -> Floats:
+        return np.clip(np.nan_to_num(volts), -CONVERTER_REACH_VOLTS, CONVERTER_REACH_VOLTS)

@@ -1,0 +1,124 @@
+"""What `verify` checks of a linear chip beside its motion: stability, power-up and spare trim."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from hamvlsi.cache import cached
+from hamvlsi.cells.linear.design import FULL_SCALE_VOLTS, LinearDesign
+from hamvlsi.cells.linear.model_bench import ModelBench
+from hamvlsi.cells.linear.spice_bench import WAIT_SECONDS, SpiceBench
+from hamvlsi.circuit.design import CHIP, Design
+from hamvlsi.circuit.testbench import released_chip
+from hamvlsi.models.system import Floats
+from hamvlsi.spice import ngspice
+from hamvlsi.verification.small_signal import LinearModel
+from hamvlsi.verification.verdict import Check
+
+MIN_PHASE_MARGIN_DEGREES = 30
+SWEEP, POINTS = ".ac dec 12 50k 200meg", 44
+# The gate at which each loop is opened, with the polarity of the test signal there.
+GATES = {"pair_p": 1, "pair_m": -1, "cm_input": 1}
+INSTANCE = re.compile(rf"(?im)^(x(?:\S+\.x)?({'|'.join(GATES)})) (\S+) (\S+) (.*)$")
+MAX_POWER_UP_VOLTS = 2e-3
+MAX_REACH = 0.9  # of any trim, on the nominal chip
+
+
+def small_signal(design: Design, outputs: Floats) -> LinearModel:
+    """The calibrated chip's model. Its `terms` are the synapses' alone, without trims or the map."""
+    assert isinstance(design, LinearDesign)
+    model, calibration, calibrator = design.model, design.calibration, design.calibrator
+    motion, to_states = model.motion(calibration.bits), calibration.read_matrix[0]
+    shapes = to_states @ motion.running_shapes[0]
+    rates = (shapes * motion.poles[0] @ np.linalg.inv(shapes)).real
+    rest = to_states @ (motion.rest_volts - calibration.rest_volts)[0] / FULL_SCALE_VOLTS
+    (constant, first, *_), _ = model.polynomial(calibrator.middle_bits[None])
+    terms = -constant[0] / np.diag(first[0])[:, None] * calibrator.size.rate
+    return LinearModel(
+        rates, -rates @ rest, model.anchor.misfit, 0 * outputs, np.c_[terms, 0 * rest]
+    )
+
+
+def checks(design: Design) -> tuple[Check, ...]:
+    assert isinstance(design, LinearDesign)
+    design = replace(design, on_bench=False)
+    found = [_stability(design), _power_up(design)]
+    if design.hardware.trims:
+        used = design.calibrator.reach_used(design.calibration.bits)[0]
+        found.append(Check("trim_used", used.max(), MAX_REACH, f"worst in trim{used.argmax()}"))
+    return tuple(found)
+
+
+def phase_margins(design: LinearDesign) -> dict[str, float]:
+    """The phase margin of each amplifier's differential loop and of its CMFB, in degrees.
+
+    This is Middlebrook's double injection, on the running chip. The loops are far faster than the
+    network, so all of them can be measured at once.
+    """
+    cells = design.hardware.amplifier_paths
+    gates = [f"{CHIP}.{cell}.x{gate}" for cell in cells for gate in GATES]
+    saved = [f"v({gate}_{each})" for gate in gates for each in ("gate", "amps")]
+    deck = released_chip(design).adding(analyses=[SWEEP], saved=saved)
+    by_volts, by_amps = (
+        design.run(deck, design.files_with(_opened(design.netlist, *test), design.models)).require(
+            "ac", POINTS
+        )
+        for test in ((1, 0), (0, 1e-6))
+    )
+    margins = {}
+    for cell in cells:
+        for loop, names in ("", ("pair_p", "pair_m")), (" CMFB", ("cm_input",)):
+            paths = [(f"{CHIP}.{cell}.x{name}", GATES[name] / len(names)) for name in names]
+            forward = sum(weight * by_volts[f"v({path}_gate)"] for path, weight in paths)
+            returned = sum(weight * by_amps[f"v({path}_amps)"] for path, weight in paths) / 1e-6
+            # 1 / (1 + T) is the sum of that of the voltage's loop gain and that of the current's.
+            margins[re.sub(r"\bx", "", cell) + loop] = _margin(1 / (forward + 1 - returned) - 1)
+    return margins
+
+
+def _opened(netlist: str, volts: float, amps: float) -> str:
+    """The netlist with a test voltage in series with each of `GATES`, and a test current into it."""
+
+    def opened(line: re.Match[str]) -> str:
+        name, kind, drain, gate, rest = line.groups()
+        return (
+            f"{name} {drain} {name}_gate {rest}\n"
+            f"V{name} {name}_gate {gate} 0 ac {GATES[kind] * volts:g}\n"
+            f"I{name} 0 {name}_gate 0 ac {GATES[kind] * amps:g}\n"
+            f"H{name} {name}_amps 0 V{name} 1"
+        )
+
+    return INSTANCE.sub(opened, netlist)
+
+
+def _margin(loop_gain: np.ndarray) -> float:
+    """The least margin at any crossing of unity gain. A loop that has none in the sweep gets 0."""
+    decibels, degrees = np.log(np.abs(loop_gain)), np.degrees(np.unwrap(np.angle(loop_gain)))
+    before = np.flatnonzero(np.diff(np.sign(decibels)))
+    part = decibels[before] / (decibels[before] - decibels[before + 1])
+    crossings = degrees[before] + part * (degrees[before + 1] - degrees[before])
+    return float(180 + crossings.min()) if len(before) and decibels[-1] < 0 else 0.0
+
+
+@cached(ngspice.fingerprint)
+def _stability(design: LinearDesign) -> Check:
+    margins = phase_margins(design)
+    worst = min(margins, key=margins.__getitem__)
+    detail = f"a phase margin of {margins[worst]:.0f} degrees, in {worst}"
+    return Check("loop_phase_lag", 180 - margins[worst], 180 - MIN_PHASE_MARGIN_DEGREES, detail)
+
+
+@cached(ngspice.fingerprint)
+def _power_up(design: LinearDesign) -> Check:
+    """From a dead supply, the chip must load and hold a start as the settled chip does."""
+    volts = np.resize([0.5, -0.5], (1, 1, design.hardware.neuron_count))
+    benches = ModelBench(design.model), SpiceBench(design, powers_up=True)
+    for bench in benches:
+        bench.write(design.calibration.bits)
+    try:
+        wanted, found = (bench.run_and_hold(volts, np.zeros(1)) for bench in benches)
+    except ngspice.Unfinished as error:
+        return Check("power_up", np.inf, MAX_POWER_UP_VOLTS, str(error))
+    detail = f"volts from the settled chip's, {WAIT_SECONDS * 1e6:g} us after power-up"
+    return Check("power_up", float(np.abs(found - wanted).max()), MAX_POWER_UP_VOLTS, detail)

@@ -1,0 +1,265 @@
+"""This module designs a linear network's chip in linear cells, and calibrates the nominal one."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from hamvlsi import dynamics
+from hamvlsi.cache import cached
+from hamvlsi.cells.library import Order
+from hamvlsi.cells.linear.anchor import Anchor, measure_anchor
+from hamvlsi.cells.linear.bias import COMMON_VOLTS
+from hamvlsi.cells.linear.calibration import Calibration, Calibrator
+from hamvlsi.cells.linear.characterise import Characteristics, characterise
+from hamvlsi.cells.linear.deviations import Deviations
+from hamvlsi.cells.linear.hardware import LinearHardware
+from hamvlsi.cells.linear.modal import ModalBasis
+from hamvlsi.cells.linear.model import ChipModel, Kirchhoff
+from hamvlsi.cells.linear.model_bench import EXACT_STEP_VOLTS, ModelBench
+from hamvlsi.cells.linear.register import levels, without_latches
+from hamvlsi.cells.linear.sequence import Sequencer
+from hamvlsi.cells.linear.sizing import (
+    FIXED_SLOWNESS,
+    RANGE_VOLTS,
+    Size,
+    doubtful_delay_seconds,
+    quiet_scale,
+    size_cells,
+)
+from hamvlsi.circuit.deck import MODELS_FILE, Deck
+from hamvlsi.circuit.design import CHIP, SOURCE_STEP_VOLTS, Design, DroppedWeight, Probe, Program
+from hamvlsi.circuit.hardware import Nets
+from hamvlsi.circuit.periphery import Stimulus
+from hamvlsi.dynamics.linear_reference import LinearReference
+from hamvlsi.dynamics.scaling import DRIVE, Scaling
+from hamvlsi.models.state_map import StateMap
+from hamvlsi.models.system import Floats
+from hamvlsi.pdk.process import Corner
+from hamvlsi.spice import ngspice
+
+FULL_SCALE_VOLTS = RANGE_VOLTS / DRIVE
+
+
+@dataclass(frozen=True, eq=False)
+class LinearDesign(Design):
+    """A design in linear cells is calibrated, on the netlist and in the corner that it simulates."""
+
+    hardware: LinearHardware
+    calibrator: Calibrator
+    cells: Characteristics  # in its corner
+    # One chip's own calibration, to run with in place of the nominal chip's.
+    given: Calibration | None = field(default=None, kw_only=True)
+
+    probed = True
+    max_step_error = 0.0007
+
+    @cached_property
+    def model(self) -> ChipModel:
+        """The nominal chip, anchored at about the bits that it needs."""
+        return self.model_of(_anchor(replace(self, given=None, on_bench=False)), Deviations())
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return self.given or self.calibrator.calibrate(ModelBench(self.model))
+
+    def model_of(self, anchor: Anchor, deviations: Deviations) -> ChipModel:
+        rate, volts = self.calibrator.size.rate, self.corner.supply_volts
+        nominal = Kirchhoff(self.hardware, self.cells, volts, rate, Deviations())
+        return ChipModel(anchor, nominal, replace(nominal, deviations=deviations))
+
+    @property
+    def unit_rate(self) -> float:
+        return 1 / float(self.calibration.seconds_a_radian[0])
+
+    @property
+    def min_weight(self) -> float:
+        return self.calibrator.size.min_weight
+
+    @property
+    def farads(self) -> float:
+        return self.hardware.neurons[0].farads
+
+    @property
+    def full_scale_volts(self) -> float:
+        return FULL_SCALE_VOLTS
+
+    @property
+    def output_gain(self) -> float:
+        return 1.0
+
+    @property
+    def doubtful_delay_seconds(self) -> float:
+        hardware, weights = self.hardware, self.calibrator.basis.weights
+        return 0.0 if hardware.trims else doubtful_delay_seconds(weights, hardware.connections)
+
+    @property
+    def state_map(self) -> StateMap:
+        calibration, centre, per_volt = (
+            self.calibration,
+            self.scaling.centre,
+            1 / self.volts_per_unit,
+        )
+        matrix = per_volt[:, None] * calibration.read_matrix[0] / per_volt
+        return StateMap(matrix, centre - matrix @ (centre + per_volt * calibration.rest_volts[0]))
+
+    @property
+    def pin_delay_seconds(self) -> float:
+        return float(self.calibration.delay_seconds[0])
+
+    @property
+    def probe_delay_seconds(self) -> float:
+        """An addressed chip's probes are inside it, before the buffer."""
+        if not self.hardware.periphery.addressed:
+            return self.pin_delay_seconds
+        return self.pin_delay_seconds + self.model.anchor.buffers[0, 1] / self.calibrator.size.rate
+
+    @property
+    def register(self) -> str:
+        return "".join(str(int(bit)) for bit in self.calibration.bits[0, ::-1])
+
+    def probes(self) -> dict[str, Probe]:
+        inside = super().probes()
+        if self.hardware.periphery.addressed:
+            return inside
+        pins = zip(inside.items(), self.hardware.output_stems, strict=True)
+        return {label: replace(x, plus=f"{pin}_p", minus=f"{pin}_m") for (label, x), pin in pins}
+
+    def other_probes(self) -> dict[str, Probe]:
+        return {}
+
+    def start_volts(self, outputs: Floats, step_volts: float = EXACT_STEP_VOLTS) -> Floats:
+        """The differential voltage on each neuron's load pins that gives this start."""
+        return self.calibrator.load_volts(self.calibration, FULL_SCALE_VOLTS * outputs, step_volts)[
+            0
+        ]
+
+    def exact_load_volts(self, outputs: Floats) -> tuple[Floats, Floats]:
+        half = self.start_volts(outputs) / 2
+        return self.cells.common_volts + half, self.cells.common_volts - half
+
+    def outputs_loaded_by(self, difference_volts: Floats) -> Floats:
+        matrix, volts = self.calibration.load_matrix[0], self.calibration.load_volts[0]
+        return np.linalg.solve(matrix, difference_volts - volts) / FULL_SCALE_VOLTS
+
+    def outputs_loaded_for(self, outputs: Floats) -> Floats:
+        """Each chip's own calibration chooses its load pins' volts, so the start stays exact."""
+        return outputs
+
+    def sequencer(self, wait_seconds: float = 0) -> Sequencer:
+        script, high_volts = Stimulus(seconds=wait_seconds), self.corner.supply_volts
+        sequencer = Sequencer(self.hardware, script, high_volts, self.cells.common_volts)
+        sequencer.idle()
+        return sequencer
+
+    def stimulus(
+        self, outputs: Floats | None = None, run_seconds: float = 1, wait_seconds: float = 0
+    ) -> Stimulus:
+        """The pads of an addressed chip show one state at a time, so it is run once for each."""
+        bench, size = self.sequencer(wait_seconds), self.hardware.neuron_count
+        step_volts = SOURCE_STEP_VOLTS if self.on_bench else EXACT_STEP_VOLTS
+        volts = np.zeros(size) if outputs is None else self.start_volts(outputs, step_volts)
+        for shown in range(
+            size if outputs is not None and self.hardware.periphery.addressed else 1
+        ):
+            bench.load(volts)
+            bench.run(run_seconds, shown)
+        return bench.script
+
+    def at(self, corner: Corner) -> "LinearDesign":
+        return replace(self, corner=corner, cells=characterise(corner), on_bench=True)
+
+    def first_guesses(self) -> dict[str, float]:
+        hardware, bias, amplifier = self.hardware, self.cells.bias_volts, self.cells.amplifier_volts
+        guesses = {
+            net if net in hardware.bias.ports else f"xbias.{net}": x for net, x in bias.items()
+        }
+        cells = hardware.amplifier_paths
+        inner = ("source", "mid_p", "mid_m", "cmfb", "cm_source", "cm_spare", "common")
+        guesses |= {f"{cell}.{net}": amplifier[net] for cell in cells for net in inner}
+        stems = [stem for nets in hardware.nets for stem in (nets.sum, nets.out, f"x{nets.out}.in")]
+        guesses |= {f"{stem}_{side}": self.cells.common_volts for stem in stems for side in "pm"}
+        return {f"{CHIP}.{net}": each for net, each in guesses.items()}
+
+    def delivered(self, deck: Deck) -> Deck:
+        bits, volts = self.calibration.bits[0], self.corner.supply_volts
+        initial = {net: volts * high for net, high in levels(self.hardware, bits)}
+        return replace(deck, nodesets=self.first_guesses(), initial=initial)
+
+    def files_with(self, netlist: str, models: str, bits: Floats | None = None) -> dict[str, str]:
+        """The register holds `bits`, or else the calibration's, and its latches are left out."""
+        files = super().files_with(
+            netlist, self.corner.process.models.with_linear_resistors(models, COMMON_VOLTS)
+        )
+        bits = self.calibration.bits[0] if bits is None else bits
+        lean = without_latches(files[self.netlist_file], self.hardware, bits)
+        return {self.netlist_file: lean, MODELS_FILE: files[MODELS_FILE]}
+
+    def anchor_at(self, bits: Floats) -> Anchor:
+        files = self.files_with(self.netlist, self.models, bits)
+        return measure_anchor(self, bits, self.calibrator.size.rate, files)
+
+
+@cached(ngspice.fingerprint)
+def _anchor(design: LinearDesign) -> Anchor:
+    """A trim has some lag that the model lacks, so it is measured again near its final bits."""
+    anchor = design.anchor_at(design.calibrator.middle_bits)
+    if not design.hardware.trims:
+        return anchor
+    bench = ModelBench(design.model_of(anchor, Deviations()))
+    return design.anchor_at(design.calibrator.calibrate(bench).bits[0])
+
+
+def design_chip(order: Order) -> LinearDesign:
+    """Time is scaled so that the fastest mode runs at the cells' own rate."""
+    ideal, settings, corner = order.ideal, order.settings, order.process.typical
+    assert isinstance(ideal, LinearReference)
+    system, scaling, trimmed = ideal.reduction.system, _centred(ideal), settings.weights != "fixed"
+    basis, slowness = modal_basis(ideal), 1 if trimmed else FIXED_SLOWNESS
+    scale = 1 if order.periphery.addressed else quiet_scale(basis, slowness)
+    sized = size_cells(
+        basis, Size(max(1, round(scale * settings.sizing)) * settings.copies, slowness), trimmed
+    )
+    stems = [label.lower().replace("[", "").rstrip("]") for label in system.labels]
+    slots = order.placement.slots
+    trims = tuple(sorted(sized.trims, key=lambda x: (slots[x.target % system.pairs], x.target)))
+    hardware = LinearHardware(
+        name=order.name,
+        process=order.process,
+        periphery=order.periphery,
+        placement=order.placement,
+        copies=1,  # its cells are sized larger instead
+        nodes=tuple(Nets(stem, stem, f"sum_{stem}", f"load_{stem}") for stem in stems),
+        neurons=tuple(replace(x, buffered=not order.periphery.addressed) for x in sized.neurons),
+        connections=sized.connections,
+        trims=trims,
+    )
+    weights, labels = system.weights.toarray(), system.labels
+    faint = np.argwhere(
+        (basis.weights != 0) & (np.abs(basis.weights) < sized.size.min_weight)
+    ).tolist()
+    dropped = tuple(DroppedWeight(labels[i], labels[j], weights[i, j], (i, j)) for i, j in faint)
+    program = Program(system, scaling, ideal.rate, ideal.rate / sized.size.rate, dropped)
+    calibrator = Calibrator(sized.basis, trims, sized.size, ideal.duration * ideal.rate)
+    return LinearDesign(hardware, program, corner, calibrator, characterise(corner))
+
+
+def modal_basis(ideal: LinearReference) -> ModalBasis:
+    full_scale, modes = ideal.scaling.full_scale, ideal.modes
+    weights = ideal.scaling.apply(ideal.reduction.system).weights.toarray() / ideal.rate
+    right = modes.shapes / full_scale[:, None]
+    norms, poles = np.linalg.norm(right, axis=0), 1j * modes.frequencies / ideal.rate
+    right, left = right / norms, modes.left * full_scale * norms[:, None]
+    whole = np.r_[poles, poles.conj()], np.c_[right, right.conj()], np.r_[left, left.conj()]
+    return ModalBasis(weights, *whole, close=np.eye(len(weights), dtype=bool))
+
+
+def _centred(ideal: LinearReference) -> Scaling:
+    """The chip has no constant inputs, so it is always centred on the equilibrium."""
+    scaling, system = ideal.scaling, ideal.reduction.system
+    rest = dynamics.equilibrium(system)
+    if np.array_equal(scaling.centre, rest):
+        return scaling
+    motion = dynamics.Motion(system, ideal.start)(np.linspace(0, ideal.duration, 2_001))
+    growth = max(1, (np.abs(motion - rest) / scaling.range).max())
+    return Scaling(growth * scaling.full_scale, rest)

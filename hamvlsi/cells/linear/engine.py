@@ -1,0 +1,135 @@
+"""The fast engine of the linear cells, which calibrates every chip before it runs it."""
+
+import zlib
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from hamvlsi.cache import cached
+from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER
+from hamvlsi.cells.linear.anchor import Anchor
+from hamvlsi.cells.linear.bench import Converter
+from hamvlsi.cells.linear.calibration import Calibration
+from hamvlsi.cells.linear.characterise import amplifier_model
+from hamvlsi.cells.linear.design import FULL_SCALE_VOLTS, LinearDesign
+from hamvlsi.cells.linear.deviations import Deviations, Sensitivities
+from hamvlsi.cells.linear.model import ChipModel, Motion
+from hamvlsi.cells.linear.model_bench import ModelBench
+from hamvlsi.cells.linear.noise import Noise
+from hamvlsi.circuit.design import CHIP, SOURCE_STEP_VOLTS
+from hamvlsi.circuit.testbench import released_chip
+from hamvlsi.models.system import Floats
+from hamvlsi.pdk.devices import Capacitor, Transistor
+from hamvlsi.spice import ngspice
+from hamvlsi.variation.devices import measure_devices
+from hamvlsi.variation.instances import DeviceInstance, instances_of, nets_of
+from hamvlsi.variation.jobs import run_jobs
+from hamvlsi.variation.observed import Experiment, NoiseSource, Observed
+
+LINEAR_VOLTS = 0.95  # a chip whose outputs go further would distort, and counts as lost
+
+
+@dataclass(frozen=True, eq=False)
+class LinearEngine:
+    """Its outputs are the calibrated states, which a bench would work out from the pins."""
+
+    design: LinearDesign
+    experiment: Experiment
+    anchor: Anchor
+    sensitivities: Sensitivities
+    noise: Noise
+    equilibrium_volts: Floats
+
+    @property
+    def noise_source(self) -> NoiseSource:
+        seconds = self.experiment.seconds
+        return partial(Noise.waves, self.noise, seconds[-1], len(seconds))
+
+    @property
+    def values_a_trial(self) -> int:
+        size, seconds = self.design.hardware.neuron_count, self.experiment.seconds
+        return size * (self.noise.steps(seconds[-1], len(seconds)) + 8 * size)
+
+    def chips(self, mismatch: Floats) -> ChipModel:
+        return self.design.model_of(self.anchor, Deviations(self.sensitivities, mismatch))
+
+    def calibrate(self, mismatch: Floats, chips: ChipModel | None = None) -> Calibration:
+        """Each chip's mismatch seeds the noise of its bench, so that it is calibrated alike twice."""
+        randoms = [np.random.default_rng(zlib.crc32(each.round(6).tobytes())) for each in mismatch]
+        bench = ModelBench(chips or self.chips(mismatch), Converter(randoms), self.noise)
+        return self.design.calibrator.calibrate(bench)
+
+    def observe(
+        self, mismatch: Floats, noise: Floats | None = None, transient: bool = True
+    ) -> Observed:
+        chips = self.chips(mismatch)
+        return self.run(chips, self.calibrate(mismatch, chips), noise, transient)
+
+    def run(
+        self,
+        chips: ChipModel,
+        calibration: Calibration,
+        noise: Floats | None = None,
+        transient: bool = True,
+    ) -> Observed:
+        """The experiment on calibrated chips. The calibration may be from another corner."""
+        motion, seconds = chips.motion(calibration.bits), self.experiment.seconds
+        small = small_motions(motion, calibration)
+        if not transient:
+            return small
+        start = FULL_SCALE_VOLTS * self.experiment.start
+        loads = self.design.calibrator.load_volts(calibration, start, SOURCE_STEP_VOLTS)
+        turns = motion.turns(seconds + calibration.delay_seconds[:, None])
+        volts = (motion.running_shapes @ (motion.amplitudes(loads[:, None]) * turns)).real.mT
+        volts += motion.rest_volts[:, None]
+        if noise is not None:
+            volts += self.noise.response(noise, seconds[-1], len(seconds))
+        volts *= np.cumprod(np.abs(volts).max(axis=-1, keepdims=True) < LINEAR_VOLTS, axis=1)
+        return replace(small, outputs=calibrated(volts, calibration))
+
+
+def calibrated(volts: Floats, calibration: Calibration) -> Floats:
+    """The states, as fractions of the full scale, from the pins' volts by chip and sample."""
+    return (volts - calibration.rest_volts[:, None]) @ calibration.read_matrix.mT / FULL_SCALE_VOLTS
+
+
+def small_motions(motion: Motion, calibration: Calibration) -> Observed:
+    shapes = calibration.read_matrix @ motion.running_shapes
+    rates = (shapes * motion.poles[:, None] @ np.linalg.inv(shapes)).real
+    return Observed(None, rates, calibrated(motion.rest_volts[:, None], calibration)[:, 0])
+
+
+def build_engine(design: LinearDesign, experiment: Experiment) -> LinearEngine:
+    hardware, model, corner = design.hardware, design.model, design.corner
+    sizes = list(dict.fromkeys([BUFFER_AMPLIFIER, *(each.amplifier for each in hardware.neurons)]))
+    found = run_jobs(lambda size: amplifier_model(size, hardware.bias, corner), sizes)
+    amplifiers = dict(zip(sizes, found, strict=True))
+    instances = instances_of(design)
+    columns = {each.path.removeprefix(f"{CHIP}."): each.columns for each in instances}
+    sensitivities = Sensitivities(columns, _slopes(instances, design), amplifiers)
+    motion = model.motion(design.calibration.bits)
+    farads = np.diag(model.anchor.siemens[1]) / design.calibrator.size.rate
+    modes = motion.poles[0], motion.running_shapes[0]
+    noise = Noise.of(hardware, design.cells, amplifiers, corner.celsius, farads, modes)
+    volts = _rest_volts(design, nets_of(instances))
+    return LinearEngine(design, experiment, model.anchor, sensitivities, noise, volts)
+
+
+def _slopes(instances: tuple[DeviceInstance, ...], design: LinearDesign) -> Floats:
+    """A transistor outside an amplifier matters only as a switch."""
+    slopes = np.full(instances[-1].columns.stop, design.cells.switch_slope)
+    passives = [each for each in instances if not isinstance(each.device, Transistor)]
+    measured = cached(ngspice.fingerprint)(measure_devices)(passives, {}, design.corner)
+    columns = [column for each in passives for column in each.columns]
+    # A resistor is measured in siemens, and its resistance changes the other way.
+    sizes = measured.sizes * [1 if isinstance(x.device, Capacitor) else -1 for x in passives]
+    slopes[columns] = measured.slopes / np.repeat(sizes, [len(each.columns) for each in passives])
+    return slopes
+
+
+@cached(ngspice.fingerprint)
+def _rest_volts(design: LinearDesign, nets: list[str]) -> Floats:
+    """The register's latches are not simulated, and their inner nets count as low."""
+    dc = design.run(released_chip(design).adding(analyses=[".op"])).require("operating", 1)
+    return np.array([float(dc[f"v({net})"][0]) if f"v({net})" in dc else 0.0 for net in nets])

@@ -1,0 +1,12 @@
+"""What the layout generator must know of the linear cells."""
+
+from hamvlsi.circuit.hints import LayoutHints
+
+HINTS = LayoutHints(
+    control_nets=("run", "stop", "reset"),
+    logic_nets=r"hold|strobe|(address|one)\d+|reset_\w+|scan\w+",
+    mirrored_cells=("neuron", "selector"),
+    axial_ports={"neuron": ("sum_p", "sum_m")},
+    shared_cell_order={"control": 1, "scan": 1, "diodes": 1, "buffer": -1},
+    own_ports=("sum_", "out_", "load_", "pin_"),
+)

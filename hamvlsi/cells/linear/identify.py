@@ -1,0 +1,179 @@
+"""This module finds a linear chip's own equations from runs on a bench.
+
+States are the volts that the pins show while the chip is held. The first axis runs over the chips.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Bench
+from hamvlsi.cells.linear.modal import ModalBasis
+from hamvlsi.cells.linear.sizing import RANGE_VOLTS
+from hamvlsi.models.system import Floats
+
+LOAD_RUNS, CENTRE_RUNS = 8, 2
+MAX_CENTRE_VOLTS = 0.2  # the runs swing about the equilibrium, but no further out than this
+SHORT_RADIANS = 1.1  # so short a run leaves no doubt about any mode's phase
+LONGER = 4  # each run may be so much longer than one whose phases are known
+QUIET_RADIANS = 2  # a run this long has as much noise from the chip as from its reading
+TRACE_RADIANS, TRACE_NOISE_VOLTS, DELAY_SPREAD_RADIANS = 20, 1.5e-3, 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Equations:
+    """A chip's equations are d(state)/d(radians) = weights @ state + drive.
+
+    Its load pins set a start of load_gains x volts + load_offsets.
+    """
+
+    weights: Floats
+    drive: Floats
+    seconds_a_radian: Floats
+    load_gains: Floats
+    load_offsets: Floats
+
+    @property
+    def equilibrium(self) -> Floats:
+        return -np.linalg.solve(self.weights, self.drive[..., None])[..., 0]
+
+    def faster(self, speed: Floats) -> "Equations":
+        """The same chip, with a radian that is shorter by this factor."""
+        return replace(
+            self,
+            weights=self.weights / speed[:, None, None],
+            drive=self.drive / speed[:, None],
+            seconds_a_radian=self.seconds_a_radian / speed,
+        )
+
+    def loading(self, starts: Floats, step_volts: float) -> tuple[Floats, Floats]:
+        """The sources' nearest volts for these runs, and the starts that those really give."""
+        gains, offsets = self.load_gains[:, None], self.load_offsets[:, None]
+        volts = np.round((starts - offsets) / gains / step_volts) * step_volts
+        return volts, gains * volts + offsets
+
+
+def first_look(bench: Bench, basis: ModalBasis, seconds_a_radian: float) -> Equations:
+    """The ideal equations, with the chip's own load pins and its own speed."""
+    size, chips = len(basis.poles), bench.chips
+    signs = np.random.default_rng(0).choice([-1, 1], (LOAD_RUNS // 2, size))
+    volts = RANGE_VOLTS * np.r_[signs, -signs]
+    shown = bench.run_and_hold(np.broadcast_to(volts, (chips, *volts.shape)), np.zeros(chips))
+    gains = (shown * volts).mean(axis=1) / RANGE_VOLTS**2
+    weights, seconds = np.tile(basis.weights, (chips, 1, 1)), np.full(chips, seconds_a_radian)
+    found = Equations(weights, 0 * gains, seconds, _nonzero(gains), shown.mean(axis=1))
+    flow, _ = _measure(bench, found, mode_starts(basis, SHORT_RADIANS) / 2, SHORT_RADIANS)
+    turns, frequencies = (
+        np.angle(np.diagonal(basis.left @ flow @ basis.right, 0, 1, 2)),
+        basis.poles.imag,
+    )
+    speed = turns @ frequencies / (frequencies @ frequencies) / SHORT_RADIANS
+    return replace(found, seconds_a_radian=seconds / speed.clip(0.25, 4))
+
+
+def identify(
+    bench: Bench, basis: ModalBasis, guess: Equations, radians: float, swing: float, rough: bool
+) -> Equations:
+    """Fits the equations to runs of up to `radians` that fill the fraction `swing` of the range.
+
+    It takes in the longer runs one at a time, from the shortest if the `guess` is `rough`.
+    """
+    count = max(3, math.ceil(math.log(radians / SHORT_RADIANS, LONGER)) + 1)
+    lengths = np.geomspace(min(SHORT_RADIANS, radians / LONGER), radians, count).tolist()
+    runs = [(x, *_measure(bench, guess, swing * mode_starts(basis, x), x)) for x in lengths]
+    for known in [*range(1 if rough else count - 1, count + 1), count]:
+        guess = _improved(guess, runs[:known])
+    return guess
+
+
+def delays(
+    bench: Bench, basis: ModalBasis, chip: Equations, radians: float
+) -> tuple[Floats, Floats]:
+    """How late the pins show a running chip, in radians: on average, and each state beyond that."""
+    size, radians = len(basis.poles), min(radians, TRACE_RADIANS)
+    fastest = np.abs(basis.right * basis.poles)[:, : size // 2].argmax(axis=1)
+    rest = chip.equilibrium[:, None]
+    volts, starts = chip.loading(
+        _centre(chip) + mode_starts(basis, radians)[fastest], bench.step_volts
+    )
+    samples = max(2, int(radians * np.median(chip.seconds_a_radian) / SAMPLE_SECONDS))
+    traces = bench.trace(volts, samples) - rest.mT
+    times = SAMPLE_SECONDS * np.arange(1, samples + 1) / chip.seconds_a_radian[:, None]
+    poles, right = modes_of(chip.weights)
+    amplitudes = right * np.linalg.solve(right, (starts - rest).mT).mT  # by run and mode
+    mean = np.zeros(bench.chips)
+    for _ in range(3):
+        turns = np.exp(poles[..., None] * (times - mean[:, None])[:, None])
+        slopes = ((amplitudes * poles[:, None]) @ turns).real
+        pulls, weights = (
+            np.vecdot(slopes, (amplitudes @ turns).real - traces),
+            np.vecdot(slopes, slopes),
+        )
+        step = pulls.sum(axis=1) / weights.sum(axis=1)
+        mean += step.clip(-0.5, 0.5)
+    prior = (TRACE_NOISE_VOLTS / DELAY_SPREAD_RADIANS) ** 2
+    return mean, (pulls - step[:, None] * weights) / (weights + prior)
+
+
+def mode_starts(basis: ModalBasis, radians: float) -> Floats:
+    """Two starts for each mode, a quarter of a period apart, whose runs just fill the range."""
+    upper = slice(len(basis.poles) // 2)
+    shapes, poles = basis.right[:, upper].T, basis.poles[upper]
+    largest = np.take_along_axis(shapes, np.abs(shapes).argmax(axis=1)[:, None], axis=1)
+    shapes = shapes * np.abs(largest) / largest
+    shapes, poles = np.r_[shapes, 1j * shapes], np.r_[poles, poles]
+    turns = np.exp(np.linspace(0, 1, 17)[:, None] * 1j * np.minimum(poles.imag * radians, np.pi))
+    peaks = np.abs((shapes * turns[..., None]).real).max(axis=(0, 2))
+    return RANGE_VOLTS * shapes.real / peaks[:, None]
+
+
+def modes_of(weights: Floats) -> tuple[np.ndarray, np.ndarray]:
+    poles, right = np.linalg.eig(weights)
+    return poles.astype(complex), right.astype(complex)
+
+
+def _nonzero(gains: Floats) -> Floats:
+    """A dead pin must give a chip that fails, and not a division by zero."""
+    return np.where(np.abs(gains) > 0.1, gains, 1)
+
+
+def _centre(chip: Equations) -> Floats:
+    return chip.equilibrium.clip(-MAX_CENTRE_VOLTS, MAX_CENTRE_VOLTS)[:, None]
+
+
+def _measure(
+    bench: Bench, chip: Equations, swings: Floats, radians: float
+) -> tuple[Floats, Floats]:
+    """The matrix and the offset that take a start to the state so many radians later."""
+    swings = np.pad(swings, ((0, CENTRE_RUNS), (0, 0)))
+    volts, starts = chip.loading(_centre(chip) + swings, bench.step_volts)
+    ends = bench.run_and_hold(volts, radians * chip.seconds_a_radian)
+    known = np.concatenate([starts, np.ones_like(starts[..., :1])], axis=-1)
+    fitted = np.linalg.solve(known.mT @ known, known.mT @ ends).mT
+    return fitted[..., :-1], fitted[..., -1]
+
+
+def _improved(chip: Equations, runs: Sequence[tuple[float, Floats, Floats]]) -> Equations:
+    """One Gauss-Newton step. In the basis of the present modes, each entry is a fit of its own."""
+    poles, right = modes_of(chip.weights)
+    poles = poles - (poles.real - 1 / runs[-1][0]).clip(0)  # a runaway's phase is all that counts
+    left, gaps = np.linalg.inv(right), poles[:, None] - poles[..., None]
+    drive, gaps = (left @ chip.drive[..., None])[..., 0], np.where(gaps == 0, 1e-30, gaps)
+    pull, weight, drive_pull, drive_weight = 0, 1e-12, 0, 1e-12
+    for radians, flow, offset in runs:
+        trust, turns = 1 / (QUIET_RADIANS + radians), np.exp(poles * radians)
+        slopes, sums = turns[..., None] * np.expm1(gaps * radians) / gaps, (turns - 1) / poles
+        misses = left @ flow @ right - turns[..., None] * np.eye(len(turns.T))
+        pull, weight = pull + trust * slopes.conj() * misses, weight + trust * np.abs(slopes) ** 2
+        # The offset is judged with the measured flow, so that an error in the weights is no drive.
+        rest = right @ (drive / poles)[..., None]
+        misses = (left @ (offset[..., None] + rest - flow @ rest))[..., 0]
+        drive_pull, drive_weight = (
+            drive_pull + trust * sums.conj() * misses,
+            drive_weight + trust * np.abs(sums) ** 2,
+        )
+    weights = (right @ (poles[..., None] * np.eye(len(poles.T)) + pull / weight) @ left).real
+    equilibrium = -(right @ ((drive + drive_pull / drive_weight) / poles)[..., None]).real
+    return replace(chip, weights=weights, drive=-(weights @ equilibrium)[..., 0])

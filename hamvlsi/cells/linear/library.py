@@ -1,0 +1,49 @@
+"""The linear cell library, as one value."""
+
+from hamvlsi.cells.library import CellLibrary
+from hamvlsi.cells.linear.amplifier import Amplifier
+from hamvlsi.cells.linear.checks import checks, small_signal
+from hamvlsi.cells.linear.design import LinearDesign, design_chip
+from hamvlsi.cells.linear.engine import LinearEngine, build_engine
+from hamvlsi.cells.linear.hints import HINTS
+from hamvlsi.cells.linear.neuron import Neuron
+from hamvlsi.cells.linear.replay import ReplayEngine
+from hamvlsi.cells.linear.sizing import DRIVES, PLATES
+from hamvlsi.models.network import Network
+from hamvlsi.variation.trials import Engines, MonteCarloRun
+
+# Every synapse is a dozen resistors or more, and every state has four pins.
+MAX_PAIRS, MAX_SYNAPSES = 64, 1_500
+
+
+def _obstacle(network: Network) -> str | None:
+    system = network.system
+    if network.chip.process != "sky130":
+        return "they are sized for SKY130 alone"
+    if not system.linear:
+        return "its flow is not linear"
+    if system.pairs > MAX_PAIRS or system.synapses > MAX_SYNAPSES:
+        return f"they take at most {MAX_PAIRS} pairs and {MAX_SYNAPSES:,} synapses"
+    return None
+
+
+def _fast_engine(run: MonteCarloRun) -> LinearEngine:
+    assert isinstance(run.design, LinearDesign)
+    return build_engine(run.design, run.judge.experiment)
+
+
+def _spice_engine(run: MonteCarloRun) -> ReplayEngine:
+    assert isinstance(run.fast, LinearEngine)
+    return ReplayEngine(run.fast, run.instances, run.ideal)
+
+
+LINEAR = CellLibrary(
+    obstacle=_obstacle,
+    design=design_chip,
+    small_signal=small_signal,
+    checks=checks,
+    engines=Engines(_fast_engine, _spice_engine),
+    layout_hints=HINTS,
+    smallest_neuron=Neuron(Amplifier(1, DRIVES[0]), PLATES, 15e3, buffered=False).cell,
+    other_node_count=lambda ideal: 0,
+)

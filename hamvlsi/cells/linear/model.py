@@ -1,0 +1,252 @@
+"""This module models a batch of linear chips as their pins show them.
+
+ngspice gives the nominal chip, with all its wiring and lags. Kirchhoff's laws on each chip's own
+resistors, capacitors and amplifiers then give only how it differs from that one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hamvlsi.cells.linear import neuron
+from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER
+from hamvlsi.cells.linear.anchor import Anchor
+from hamvlsi.cells.linear.characterise import Characteristics
+from hamvlsi.cells.linear.deviations import Deviations
+from hamvlsi.cells.linear.hardware import LinearHardware
+from hamvlsi.cells.linear.identify import modes_of
+from hamvlsi.cells.linear.resistors import PORTS, Branch, differential_siemens, port_siemens
+from hamvlsi.cells.linear.sizing import (
+    AMPLIFIER_LAG_SECONDS,
+    GAIN_A_DRIVE_SIEMENS,
+    INPUT_FARADS,
+    loads_of,
+)
+from hamvlsi.models.system import Floats
+from hamvlsi.verification.small_signal import slow_solution
+
+PLAIN = tuple(zip(PORTS[:2], PORTS[2:], strict=True))  # a resistor on each wire
+CROSSED = np.ix_([0, 1, 3, 2], [0, 1, 3, 2])
+
+
+class Feed(NamedTuple):
+    """A feed is a network of resistors into a virtual ground, with its inputs' volts at rest."""
+
+    ports: Floats
+    volts: Floats  # on the plus and the minus wire
+
+
+def rest_amps(feeds: Sequence[Feed], offset_volts: Floats) -> Floats:
+    """The differential current into a virtual ground that stands at an amplifier's offset.
+
+    Its common mode floats, and unequal wires turn any difference of common modes into a current.
+    """
+    amps = sum(-(each.ports[..., 2:, :2] @ each.volts[..., None])[..., 0] for each in feeds)
+    siemens = np.asarray(sum(each.ports[..., 2:, 2:] for each in feeds))
+    amps = amps - siemens @ np.array([0.5, -0.5]) * offset_volts[:, None]
+    by_common = siemens.sum(axis=-1)
+    amps = amps - by_common * (amps.sum(axis=-1) / by_common.sum(axis=-1))[:, None]
+    return amps[:, 0] - amps[:, 1]
+
+
+@dataclass(frozen=True, eq=False)
+class Pins:
+    """The pins of a chip, by state: how they show it, and how they load it."""
+
+    gains: Floats
+    offsets: Floats
+    lags: Floats  # relative changes of each buffer's delay
+    load_gains: Floats  # from the load pins to the output pins, like the next
+    load_offsets: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Kirchhoff:
+    """Kirchhoff's laws for a batch of chips, to second order in s and with no wiring."""
+
+    hardware: LinearHardware
+    cells: Characteristics
+    supply_volts: float
+    rate: float  # the unit of s
+    deviations: Deviations
+
+    def integrators(self, bits: Floats) -> tuple[list[Floats], Floats]:
+        """The first three coefficients of M, and the currents that drive the neurons at rest."""
+        hardware, size = self.hardware, self.hardware.neuron_count
+        feeds = [*self._synapses, *self._trims(bits)]
+        chips = max(len(bits), len(self._amplifiers[0][0]))
+        matrices, amps = np.zeros((3, chips, size, size)), np.zeros((chips, size))
+        for target, source, feed in feeds:
+            if source is not None:
+                matrices[0, :, target, source] -= differential_siemens(feed.ports)[0]
+        for k, (nets, cell) in enumerate(zip(hardware.nets, hardware.neurons, strict=True)):
+            own, path = [feed for target, _, feed in feeds if target == k], f"x{nets.out}"
+            offset, _, loss, lag = self._amplifiers[k]
+            load = sum(differential_siemens(each.ports)[2] for each in own)
+            plates = [self.deviations.factor(f"{path}.xstore_{side}") for side in "pm"]
+            storing = self.rate * cell.farads * np.mean(plates, axis=0)
+            lead = self._ohms(path, cell.leads).mean(axis=1) * storing
+            lag = self.rate * AMPLIFIER_LAG_SECONDS * self.cells.resistance * (1 + lag)
+            loading = self.rate * INPUT_FARADS * cell.amplifier.copies
+            matrices[0, :, k, k] += load * self._inverse_gains[k] * (1 + loss)
+            matrices[1, :, k, k] = storing + load * lag
+            matrices[2, :, k, k] = (storing + loading) * lag - storing * lead
+            amps[:, k] = rest_amps(own, offset)
+        return list(matrices), amps
+
+    @cached_property
+    def pins(self) -> Pins:
+        found, addressed = [], self.hardware.periphery.addressed
+        for k, nets in enumerate(self.hardware.nets):
+            buffer = "xbuffer" if addressed else f"x{nets.out}.xbuffer"
+            offset, level, _, lag = self.deviations.amplifier(buffer, BUFFER_AMPLIFIER)
+            reader = f"xselect_{nets.out}" if addressed else f"x{nets.out}"
+            read = self._plain(reader, neuron.READ, self._amplifiers[k][1])
+            load = self._plain(buffer, neuron.LOAD, np.zeros(1), self.hardware.periphery.pad_ohms)
+            back, returned = (
+                self._plain(buffer, x, level) for x in (neuron.FEEDBACK, neuron.RETURN)
+            )
+            reading, backing, loading, returning = (
+                differential_siemens(each.ports)[0] for each in (read, back, load, returned)
+            )
+            returning = returning + (loading + returning) * self._inverse_gains[k]
+            found.append((
+                reading / backing,
+                rest_amps([read, back], offset) / backing,
+                lag,
+                loading / returning,
+                rest_amps([load, returned], self._amplifiers[k][0]) / returning,
+            ))  # fmt: skip
+        return Pins(*np.transpose(found, (1, 2, 0)))
+
+    @cached_property
+    def _inverse_gains(self) -> Floats:
+        hardware = self.hardware
+        driven, _ = loads_of(hardware.connections, hardware.trims, hardware.neuron_count)
+        return driven / GAIN_A_DRIVE_SIEMENS / [each.amplifier.drive for each in hardware.neurons]
+
+    @cached_property
+    def _amplifiers(self) -> list[Floats]:
+        neurons = zip(self.hardware.nets, self.hardware.neurons, strict=True)
+        return [self.deviations.amplifier(f"x{nets.out}", x.amplifier) for nets, x in neurons]
+
+    @cached_property
+    def _synapses(self) -> list[tuple[int, int | None, Feed]]:
+        feeds: list[tuple[int, int | None, Feed]] = []
+        for each in self.hardware.connections:
+            branches = each.synapse.branches
+            ohms = self._ohms(f"x{self.hardware.synapse_name(each)}", branches)
+            ports = port_siemens([branch.ends for branch in branches], ohms)
+            ports = ports if each.sign > 0 else ports[:, *CROSSED]
+            feeds.append((each.target, each.source, Feed(ports, self._inputs(each.source))))
+        return feeds
+
+    @cached_property
+    def _trim_ohms(self) -> list[tuple[Floats, Floats]]:
+        """Those of each trim's branches, and of its switches."""
+        found = []
+        for k, (*_, trim) in enumerate(self.hardware.trims):
+            switches = [
+                self.deviations.factor(f"xtrim{k}.xswitch{bit}") for bit in range(trim.bits)
+            ]
+            found.append(
+                (
+                    self._ohms(f"xtrim{k}", trim.branches),
+                    self.cells.switch_ohms * np.transpose(switches),
+                )
+            )
+        return found
+
+    def _trims(self, bits: Floats) -> list[tuple[int, int | None, Feed]]:
+        feeds = []
+        for (target, source, trim), (ohms, switches) in zip(
+            self.hardware.trims, self._trim_ohms, strict=True
+        ):
+            own, bits = bits[:, : trim.bits], bits[:, trim.bits :]
+            ports = trim.ports(trim.leg_ohms(own, ohms, switches), ohms)
+            feeds.append((target, source, Feed(ports, self._inputs(source))))
+        return feeds
+
+    def _inputs(self, source: int | None) -> Floats:
+        if source is None:
+            return np.array([[self.supply_volts, 0]])
+        return self._level(self._amplifiers[source][1])
+
+    def _level(self, shift_volts: Floats) -> Floats:
+        return np.outer(self.cells.common_volts + shift_volts, np.ones(2))
+
+    def _ohms(self, cell: str, branches: Sequence[Branch]) -> Floats:
+        return self.cells.resistance * self.deviations.ohms(cell, branches)
+
+    def _plain(
+        self, cell: str, pair: Sequence[Branch], shift_volts: Floats, more_ohms: float = 0
+    ) -> Feed:
+        return Feed(
+            port_siemens(PLAIN, self._ohms(cell, pair) + more_ohms), self._level(shift_volts)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """The motion of a batch of chips is a sum over their own modes. Volts are at the output pins."""
+
+    poles: np.ndarray  # per second
+    held_shapes: np.ndarray  # how the pins show each mode if the chip is held
+    running_shapes: np.ndarray  # and while it runs, some time after the release
+    rest_volts: Floats
+    pins: Pins
+
+    def amplitudes(self, load_volts: Floats) -> np.ndarray:
+        """Those of the modes, by chip, mode and run, from the load pins' volts by chip and run."""
+        starts = self.pins.load_gains[:, None] * load_volts + self.pins.load_offsets[:, None]
+        return np.linalg.solve(self.held_shapes, (starts - self.rest_volts[:, None]).mT)
+
+    def turns(self, seconds: Floats) -> np.ndarray:
+        """By chip, mode and time. A runaway is cut short, since no reading could show it."""
+        exponents = self.poles[..., None] * seconds[:, None]
+        return np.exp(exponents - (exponents.real - 20).clip(0))
+
+
+@dataclass(frozen=True, eq=False)
+class ChipModel:
+    """A chip model gives the motion of a batch of chips for any contents of their registers."""
+
+    anchor: Anchor
+    nominal: Kirchhoff
+    chips: Kirchhoff
+
+    @cached_property
+    def _unmodelled(self) -> tuple[list[Floats], Floats]:
+        matrices, amps = self.nominal.integrators(self.anchor.bits[None])
+        measured = self.anchor.siemens
+        return [
+            x - y for x, y in zip(measured, matrices, strict=False)
+        ], self.anchor.drive_amps - amps
+
+    def polynomial(self, bits: Floats) -> tuple[list[Floats], Floats]:
+        (own, amps), (rest, other_amps) = self.chips.integrators(bits), self._unmodelled
+        low = [x + y for x, y in zip(own, rest, strict=True)]
+        return [*low, *self.anchor.siemens[len(low) :]], amps + other_amps
+
+    def motion(self, bits: Floats) -> Motion:
+        (matrices, amps), pins = self.polynomial(bits), self.chips.pins
+        poles, shapes = modes_of(slow_solution(matrices, 3))
+        rest = np.linalg.solve(matrices[0], amps[..., None])[..., 0]
+        # A hold keeps the capacitor's charge, which an output leads or lags.
+        lags = np.diagonal(matrices[2], 0, 1, 2) / np.diagonal(matrices[1], 0, 1, 2)
+        steady, *higher = self.anchor.buffers.T[..., None]
+        gains, late = (
+            np.exp(steady) * pins.gains[..., None],
+            poles[:, None] * (1 + pins.lags[..., None]),
+        )
+        response = np.exp(sum(each * late**power for power, each in enumerate(higher, 1)))
+        return Motion(
+            poles=poles * self.chips.rate,
+            held_shapes=gains * shapes * (1 + lags[..., None] * poles[:, None]),
+            running_shapes=gains * shapes * response,
+            rest_volts=gains[..., 0] * rest + pins.offsets,
+            pins=pins,
+        )

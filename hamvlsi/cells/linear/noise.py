@@ -1,0 +1,106 @@
+"""The noise of a linear chip: thermal in its resistors, and thermal and flicker in its amplifiers.
+
+Noise is small, so every chip passes it on as the nominal one does. Volts are differential.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.constants import Boltzmann, zero_Celsius
+
+from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER, Amplifier
+from hamvlsi.cells.linear.characterise import AmplifierModel, Characteristics
+from hamvlsi.cells.linear.hardware import LinearHardware
+from hamvlsi.cells.linear.neuron import READ_OHMS
+from hamvlsi.cells.linear.sizing import loads_of
+from hamvlsi.models.system import Floats
+from hamvlsi.variation.spectra import BENCH_HERTZ, HERTZ, band_powers, tone_powers, tones
+
+STEP_RADIANS = 0.5  # of the fastest mode: the noise's rate is constant over a step
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """Noise holds each neuron's power spectral densities at `HERTZ`, and the modes that they drive."""
+
+    rates: Floats  # of the rate of its output, from the currents into its summing lines
+    shown: Floats  # of what its amplifier and its buffer add to the pins, without integration
+    start_volts: Floats  # RMS, of what a load leaves on its capacitor
+    poles: np.ndarray  # per second
+    shapes: np.ndarray
+
+    @staticmethod
+    def of(
+        hardware: LinearHardware,
+        cells: Characteristics,
+        amplifiers: Mapping[Amplifier, AmplifierModel],
+        celsius: float,
+        farads: Floats,
+        modes: tuple[np.ndarray, np.ndarray],
+    ) -> "Noise":
+        thermal, size = 4 * Boltzmann * (celsius + zero_Celsius), hardware.neuron_count
+        siemens = (
+            loads_of(hardware.connections, hardware.trims, size)[1][:, None] / cells.resistance
+        )
+        inputs = np.array([amplifiers[each.amplifier].noise_densities for each in hardware.neurons])
+        rates = (2 * thermal * siemens + siemens**2 * inputs) / farads[:, None] ** 2
+        # The buffer has four resistors, and a gain of 2 for its own amplifier's noise.
+        buffer = (
+            4 * thermal * READ_OHMS * cells.resistance
+            + 4 * amplifiers[BUFFER_AMPLIFIER].noise_densities
+        )
+        in_band = band_powers(inputs + buffer, np.array([HERTZ[0], BENCH_HERTZ]))[:, 0]
+        return Noise(rates, inputs + buffer, np.sqrt(in_band + thermal / farads), *modes)
+
+    def steps(self, seconds: float, samples: int) -> int:
+        return samples * math.ceil(np.abs(self.poles).max() * seconds / samples / STEP_RADIANS)
+
+    def waves(self, seconds: float, samples: int, randoms: Sequence[np.random.Generator]) -> Floats:
+        """One run's noise for each generator, by neuron on the last axis.
+
+        The middle axis has the rate in each of its `steps`, and then what each sample is shown with.
+        """
+        steps = self.steps(seconds, samples)
+        rates, spare = tones(tone_powers(self.rates, seconds, steps, HERTZ[0]), randoms)
+        rates[..., 0] += spare * self.start_volts * steps / seconds
+        powers = tone_powers(self.shown, seconds, samples, HERTZ[0])
+        whole = band_powers(self.shown, np.array([HERTZ[0], BENCH_HERTZ]))
+        powers[:, 1:] += (whole - powers.sum(axis=1, keepdims=True)).clip(0) / samples  # aliases
+        return np.concatenate([rates, tones(powers, randoms)[0]], axis=-1).mT
+
+    def response(self, waves: Floats, seconds: float, samples: int) -> Floats:
+        """What those waves add to the pins, by run, sample and state."""
+        rates, shown = waves[:, :-samples], waves[:, -samples:]
+        steps = rates.shape[1]
+        turns = np.exp(self.poles * seconds / steps * np.arange(1, steps + 1)[:, None])
+        pushes = rates @ np.linalg.inv(self.shapes).T * ((turns[0] - 1) / self.poles / turns)
+        every = slice(steps // samples - 1, None, steps // samples)
+        return ((pushes.cumsum(axis=1) * turns)[:, every] @ self.shapes.T).real + shown
+
+    def after(self, seconds: Floats, normal: Floats) -> Floats:
+        """What noise leaves in held states, after runs of each chip's `seconds`.
+
+        `normal` has standard normal numbers by chip, run and state. A flicker that is too slow to
+        change during a run acts as an offset.
+        """
+        lengths, which = np.unique(np.exp(np.log(seconds + 1e-9).round(1)), return_inverse=True)
+        return normal @ np.array([self._spread(each) for each in lengths])[which].mT
+
+    def _spread(self, seconds: float) -> Floats:
+        left, slow = np.linalg.inv(self.shapes), np.array([HERTZ[0], min(1 / seconds, BENCH_HERTZ)])
+        white = np.array(
+            [np.interp(np.abs(self.poles).max() / 2 / np.pi, HERTZ, x) for x in self.rates]
+        )
+        flicker = band_powers((self.rates - white[:, None]).clip(0), slow / [1, 2])[:, 0]
+        sums = self.poles[:, None] + self.poles.conj() + 1e-9
+        modal = (left * white / 2) @ left.conj().T * np.expm1(sums * seconds) / sums
+        flow, swept = (
+            ((self.shapes * each) @ left).real
+            for each in (np.exp(self.poles * seconds), np.expm1(self.poles * seconds) / self.poles)
+        )
+        covariance = (self.shapes @ modal @ self.shapes.conj().T).real
+        covariance += (swept * flicker) @ swept.T + (flow * self.start_volts**2) @ flow.T
+        drift = band_powers(self.shown, np.array([HERTZ[0], 4e3]))[:, 0]  # within the averaging
+        return np.linalg.cholesky(covariance + np.diag(drift))

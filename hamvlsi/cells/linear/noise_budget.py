@@ -1,0 +1,28 @@
+"""This module predicts how much of a motion noise will take, before any cell is sized."""
+
+import numpy as np
+
+from hamvlsi.cells.linear.modal import ModalBasis
+from hamvlsi.models.system import Floats
+
+WINDOW_RADIANS, SAMPLES = 20 * np.pi, 64  # ten periods of the fastest mode
+PEAK_SIGMAS = 2.5  # the largest state of a motion, over the largest RMS of any state
+
+
+def noise_error(basis: ModalBasis, white: Floats, flicker: Floats) -> float:
+    """The trajectory error of an average motion that fills a range of 1.
+
+    By neuron, `white` is the variance that a radian adds, and `flicker` is the variance of a steady
+    error in the rate. The start displaces the coordinates alone, as most starts do.
+    """
+    step = WINDOW_RADIANS / SAMPLES
+    turns = np.exp(basis.poles * step * (np.arange(SAMPLES)[:, None] + 0.5))
+    flows = ((basis.right * turns[:, None]) @ basis.left).real
+    noise = (
+        np.cumsum(flows**2 @ white, axis=0) * step
+        + (np.cumsum(flows, axis=0) * step) ** 2 @ flicker
+    )
+    motion = (flows[..., : len(white) // 2] ** 2).sum(axis=-1)
+    motion /= PEAK_SIGMAS**2 * motion.max()
+    noise, motion = (x.reshape(SAMPLES, 2, -1).mean(axis=(0, 2)) for x in (noise, motion))
+    return float(np.sqrt(noise / motion).max())

@@ -1,0 +1,84 @@
+"""How a bench drives the pins of a linear chip: to load its register, and to load, run and hold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hamvlsi.cells.linear.hardware import LinearHardware
+from hamvlsi.cells.linear.logic import SCAN_CLOCKS
+from hamvlsi.cells.linear.neuron import LOAD_OHMS
+from hamvlsi.circuit.periphery import SETUP_SECONDS, Stimulus, address_bits
+from hamvlsi.models.system import Floats
+
+LOAD_TIME_CONSTANTS = 11  # at the slowest corner's, a load still settles to 0.05%
+READ_SECONDS = 6e-6  # for the buffer to settle on another neuron
+SCAN_SECONDS = 100e-9  # of each level of a clock
+
+
+@dataclass(frozen=True, eq=False)
+class Sequencer:
+    """A sequencer appends the steps of a bench's work to a stimulus."""
+
+    hardware: LinearHardware
+    script: Stimulus
+    high_volts: float
+    common_volts: float  # of the load pins: the bench copies it from the output pins
+
+    @property
+    def load_seconds(self) -> float:
+        return LOAD_TIME_CONSTANTS * LOAD_OHMS * self.hardware.neurons[0].farads
+
+    def shift(self, bits: Sequence[float]) -> None:
+        """Loads the register. `scan_out` shows each of its old bits before that bit's clocks."""
+        for bit in reversed(bits):
+            self.script.drive(SCAN_SECONDS, scan_in=bit * self.high_volts)
+            for clock in SCAN_CLOCKS:
+                self.script.drive(SCAN_SECONDS, **{clock: self.high_volts})
+                self.script.drive(SCAN_SECONDS, **{clock: 0})
+
+    def idle(self) -> None:
+        """Sets every logic pin, so that the chip has an operating point at time zero."""
+        pins = ["hold", *(("scan_in", *SCAN_CLOCKS) if self.hardware.trims else ())]
+        self.script.drive(0, **dict.fromkeys(pins, 0))
+
+    def load(self, volts: Floats) -> None:
+        """Loads these differential voltages, and leaves the chip held."""
+        script, high = self.script, self.high_volts
+        if not self.hardware.periphery.addressed:
+            settled = "reset" not in script.changes  # it has been loading for ever
+            for nets, each in zip(self.hardware.nets, volts, strict=True):
+                script.drive(0, **self._pins(nets.load, each))
+            script.drive(SETUP_SECONDS if settled else self.load_seconds, reset=high)
+            return
+        if "strobe" not in script.changes:  # only a running network has an operating point
+            script.drive(SETUP_SECONDS, strobe=0, **self._address(0), **self._pins("in", 0))
+        for state, each in enumerate(volts):
+            script.drive(SETUP_SECONDS, hold=high, **self._address(state), **self._pins("in", each))
+            script.drive(self.load_seconds, strobe=high)
+            script.drive(SETUP_SECONDS / 4, strobe=0)
+
+    def run(self, seconds: float, shown: int = 0) -> None:
+        """Lets the loaded chip go. An addressed one shows the state `shown`."""
+        if self.hardware.periphery.addressed:
+            self.script.drive(READ_SECONDS, **self._address(shown))
+            self.script.release(seconds, hold=0 if seconds else self.high_volts)
+        else:
+            self.script.release(seconds, reset=0, hold=0 if seconds else self.high_volts)
+
+    def hold(self) -> list[float]:
+        """Holds the motion, and gives the time at which each state can be read."""
+        script, times = self.script, []
+        for state in range(self.hardware.neuron_count):
+            if self.hardware.periphery.addressed:
+                script.drive(READ_SECONDS, hold=self.high_volts, **self._address(state))
+            elif not state:
+                script.drive(READ_SECONDS, hold=self.high_volts)
+            times.append(script.seconds - SETUP_SECONDS / 4)
+        return times
+
+    def _pins(self, stem: str, volts: float) -> dict[str, float]:
+        minus = round(self.common_volts - volts / 2, 3)  # so both are on a source's steps
+        return {f"{stem}_p": minus + volts, f"{stem}_m": minus}
+
+    def _address(self, state: int) -> dict[str, float]:
+        bits = range(address_bits(self.hardware.neuron_count))
+        return {f"address{bit}": self.high_volts * (state >> bit & 1) for bit in bits}

@@ -1,0 +1,225 @@
+"""This module sizes the linear cells for a network's weights.
+
+It needs no simulation, since calibration corrects what its typical figures miss. A weight of 1 is
+the frequency of the fastest mode.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hamvlsi.cells.linear.amplifier import SENSE_OHMS, Amplifier
+from hamvlsi.cells.linear.bias import COMMON_VOLTS
+from hamvlsi.cells.linear.hardware import Connection, TrimSite
+from hamvlsi.cells.linear.modal import ModalBasis
+from hamvlsi.cells.linear.neuron import PLATE_FARADS, READ_OHMS, Neuron
+from hamvlsi.cells.linear.noise_budget import noise_error
+from hamvlsi.cells.linear.synapse import MAX_OHMS, Synapse
+from hamvlsi.cells.linear.trim import MAX_BITS, STEP_OHMS, SWITCH_OHMS, Trim, string_ohms
+from hamvlsi.cells.linear.trim_plan import (
+    Disturbances,
+    Need,
+    offset_trims,
+    weight_trims,
+    with_close_modes,
+)
+from hamvlsi.models.system import Floats
+
+RANGE_VOLTS = 0.7  # of a state; the amplifiers are linear to about 0.9 V
+RATE = 2 * math.pi * 32e3  # of the fastest mode: 16 samples a period at 500 kS/s
+SUPPLY_VOLTS, KT_JOULES = 1.8, 4.14e-21
+PLATES = 2  # of the smallest neuron, which has 3 pF
+MAX_SCALE = 16
+# Without trims, only a slow chip with large capacitors keeps its lags small and alike in all corners.
+FIXED_SLOWNESS, FIXED_DRIVE = 8, 3
+
+# These are the typical figures of one copy of the amplifier. A test holds them to ngspice.
+AMPLIFIER_LAG_SECONDS, INPUT_FARADS = 37.4e-9, 0.35e-12
+GAIN_A_DRIVE_SIEMENS = 1.4e-3  # its DC gain is this times its drive, over its load
+OFFSET_VOLTS, FLICKER_VOLTS = 1.6e-3, 8e-6  # RMS, the latter from 0.1 Hz to one cycle a window
+MIN_GAIN = 2_500
+DRIVES = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)  # few sizes, since each is characterised
+RESISTOR_MISMATCH = 0.0784  # of a resistor 1 um long
+# A resistor's capacitance is the lower figure in the foundry's model, and the higher after layout.
+RESISTOR_FARADS_PER_UM = (0.031e-15, 0.075e-15)
+
+# For a network of up to SMALL_PAIRS, and then for a larger one: the trajectory error to allow
+# noise, and the error to allow each pole after trimming.
+SMALL_PAIRS, NOISE_GOALS, POLE_GOALS = 4, (0.0045, 0.01), (3e-5, 6e-5)
+TRIM_OUTPUT_WEIGHT = 0.5  # what a trim adds to its target's noise
+TRIM_INPUT_OHMS = (0.8e6, 3e6)  # less would bend a trim's steps, and more would take area
+LIGHT_INPUT_OHMS = 1.5e6  # a trim loads its source no more than this, if it can reach so
+MIN_BITS = 3
+
+
+@dataclass(frozen=True)
+class Size:
+    """A size says how much larger than the smallest a chip's neurons are."""
+
+    scale: int  # of every capacitor, conductance and first stage: noise falls as its root
+    slowness: int  # a further factor on the capacitors alone
+
+    @property
+    def plates(self) -> int:
+        return PLATES * self.scale * self.slowness
+
+    @property
+    def rate(self) -> float:
+        return RATE / self.slowness
+
+    @property
+    def unit_siemens(self) -> float:
+        return self.plates * PLATE_FARADS * self.rate
+
+    @property
+    def min_weight(self) -> float:
+        return 1 / (MAX_OHMS * self.unit_siemens)
+
+
+@dataclass(frozen=True, eq=False)
+class Sized:
+    size: Size
+    basis: ModalBasis
+    neurons: tuple[Neuron, ...]
+    connections: tuple[Connection, ...]
+    trims: tuple[TrimSite, ...]
+
+
+def quiet_scale(basis: ModalBasis, slowness: int) -> int:
+    """The least scale at which noise leaves room for the other errors."""
+    goal = NOISE_GOALS[len(basis.poles) > 2 * SMALL_PAIRS]
+    for scale in range(1, MAX_SCALE):
+        size = Size(scale, slowness)
+        _, loads = loads_of(_connections(basis.weights, size), (), len(basis.poles))
+        loads = loads / size.unit_siemens + TRIM_OUTPUT_WEIGHT
+        white = 4 * KT_JOULES * loads / (size.plates * PLATE_FARADS)
+        if noise_error(basis, white, (loads * FLICKER_VOLTS) ** 2 / scale) <= goal * RANGE_VOLTS:
+            return scale
+    return MAX_SCALE
+
+
+def size_cells(basis: ModalBasis, size: Size, trimmed: bool) -> Sized:
+    count, connections = len(basis.poles), _connections(basis.weights, size)
+    disturbances, trims = _disturbances(basis.weights, connections, size), []
+    basis = with_close_modes(basis, disturbances)
+    if trimmed:
+        needs = weight_trims(basis, disturbances, POLE_GOALS[count > 2 * SMALL_PAIRS])
+        trims = [_trim_site(need, size) for need in needs]
+        loads = loads_of(connections, trims, count)[1] / size.unit_siemens
+        sigmas_volts = loads * OFFSET_VOLTS / math.sqrt(size.scale)
+        trims += [_trim_site(need, size) for need in offset_trims(basis.weights, sigmas_volts)]
+    driven, summed = loads_of(connections, trims, count)
+    wanted = driven * MIN_GAIN / GAIN_A_DRIVE_SIEMENS * (1 if trimmed else FIXED_DRIVE)
+    drives = [
+        next((x for x in DRIVES if x >= max(each, 4 * size.scale)), DRIVES[-1]) for each in wanted
+    ]
+    # The summing lines are not quite a virtual ground, so the synapses' own conductance takes some
+    # of their current. Its part in phase with the output is a loss, which a fixed chip gives back.
+    farads, inverse_gains = size.plates * PLATE_FARADS, driven / GAIN_A_DRIVE_SIEMENS / drives
+    series_ohms = AMPLIFIER_LAG_SECONDS / farads + SWITCH_OHMS / 2 / size.scale
+    weights = basis.weights * (1 + inverse_gains + summed * series_ohms)[:, None]
+    if not trimmed:
+        own = 1 / Synapse.of(MAX_OHMS).branches[0].ohms
+        weights += np.diag(inverse_gains * (summed + own) / size.unit_siemens)
+    leads_ohms = _lags_seconds(basis.weights, connections, size) / farads
+    neurons = (
+        Neuron(Amplifier(size.scale, drive), size.plates, round(lead, -1), buffered=True)
+        for drive, lead in zip(drives, leads_ohms.tolist(), strict=True)
+    )
+    return Sized(size, basis, tuple(neurons), tuple(_connections(weights, size)), tuple(trims))
+
+
+def _connections(weights: Floats, size: Size) -> list[Connection]:
+    return [
+        Connection(
+            i,
+            j,
+            1 if weights[i, j] > 0 else -1,
+            Synapse.of(1 / abs(weights[i, j]) / size.unit_siemens),
+        )
+        for i, j in np.argwhere(abs(weights) >= size.min_weight).tolist()
+    ]
+
+
+def loads_of(
+    connections: Sequence[Connection], trims: Sequence[TrimSite], count: int
+) -> tuple[Floats, Floats]:
+    """The conductance that each neuron drives, and that on its summing lines."""
+    driven, summed = np.full(count, 1 / SENSE_OHMS + 1 / READ_OHMS), np.zeros(count)
+    loads = [(x.target, x.source, x.synapse.siemens) for x in connections]
+    for target, source, (_, on_source, on_target) in [
+        *loads,
+        *((x.target, x.source, x.trim.siemens(x.trim.middle_ohms)) for x in trims),
+    ]:
+        summed[target] += on_target
+        if source is not None:
+            driven[source] += on_source
+    return driven, summed
+
+
+def _synapse_lags(connections: Sequence[Connection], count: int, farads_per_um: float) -> Floats:
+    lags = np.zeros((count, count))
+    for each in connections:
+        lags[each.target, each.source] = each.synapse.lag_seconds(farads_per_um)
+    return lags
+
+
+def doubtful_delay_seconds(weights: Floats, connections: Sequence[Connection]) -> float:
+    """A quarter of the lag that the layout adds to the synapses, on average."""
+    lags = _synapse_lags(connections, len(weights), np.ptp(RESISTOR_FARADS_PER_UM) / 4)
+    return float(np.average(lags, weights=weights**2))
+
+
+def _lags_seconds(weights: Floats, connections: Sequence[Connection], size: Size) -> Floats:
+    """Each neuron's lag, with that of its synapses halfway between the schematic and the layout."""
+    lags = _synapse_lags(connections, len(weights), np.mean(RESISTOR_FARADS_PER_UM))
+    loading = 1 + INPUT_FARADS * size.scale / (size.plates * PLATE_FARADS)
+    return AMPLIFIER_LAG_SECONDS * loading + np.average(lags, axis=1, weights=weights**2)
+
+
+def _disturbances(weights: Floats, connections: Sequence[Connection], size: Size) -> Disturbances:
+    """The fractions here cover mismatch, the corners, and extractors that differ by a quarter."""
+    count, low, high = len(weights), *RESISTOR_FARADS_PER_UM
+    sigmas = np.zeros_like(weights)
+    for target, source, _, synapse in connections:
+        # A pair of branches averages its two wires, and a shunt is one branch.
+        variance = sum((0.25 if x.side else 1) / x.whole_um for x in synapse.branches)
+        sigmas[target, source] = abs(weights[target, source]) * RESISTOR_MISMATCH * variance**0.5
+    summed = loads_of(connections, (), count)[1] / size.unit_siemens + TRIM_OUTPUT_WEIGHT
+    lagging = weights * _synapse_lags(connections, count, (low + high) / 2) * size.rate
+    leads = _lags_seconds(weights, connections, size) * size.rate
+    amplifier = AMPLIFIER_LAG_SECONDS * size.rate
+    left_over = np.diag((leads - amplifier) / 2)
+    return Disturbances(
+        weights=sigmas,
+        weight_lags=0.1 * abs(lagging),
+        gains=0.001 / size.scale + 0.05 * summed * amplifier,
+        losses=0.1 * summed / MIN_GAIN,
+        lags=0.05 * leads,
+        common=(
+            (np.diag(0.4 * summed / MIN_GAIN), 0),
+            (0.3 * lagging, 1),
+            (0.05 * amplifier * np.eye(count) + 0.2 * left_over, 2),
+        ),
+    )
+
+
+def _trim_site(need: Need, size: Size) -> TrimSite:
+    """A trim's weight is its string's resistance over that of its input arms, times its output's."""
+    output_ohms, level = 1 / (TRIM_OUTPUT_WEIGHT * size.unit_siemens), 0.5
+    reach, step = need.reach, need.step
+    if need.source is None:
+        level = COMMON_VOLTS / SUPPLY_VOLTS
+        reach, step = reach / SUPPLY_VOLTS, step / SUPPLY_VOLTS
+    per_ohm = max(step / STEP_OHMS, 2 * reach / string_ohms(MAX_BITS))
+    wanted_ohms = TRIM_OUTPUT_WEIGHT * (1 - level) / per_ohm
+    reaching_ohms = TRIM_OUTPUT_WEIGHT * (1 - level) * string_ohms(MAX_BITS) / (2 * reach)
+    wanted_ohms = max(wanted_ohms, min(reaching_ohms, LIGHT_INPUT_OHMS))
+    input_ohms = float(np.clip(round(wanted_ohms, -4), *TRIM_INPUT_OHMS))
+    per_ohm = TRIM_OUTPUT_WEIGHT * (1 - level) / input_ohms
+    needed_ohms = 2 * reach / per_ohm
+    bits = next((n for n in range(MIN_BITS, MAX_BITS) if string_ohms(n) >= needed_ohms), MAX_BITS)
+    output_ohms *= float(np.clip(string_ohms(bits) / needed_ohms, 0.25, 1))
+    return TrimSite(need.target, need.source, Trim(bits, input_ohms, round(output_ohms, -3), level))

@@ -1,0 +1,79 @@
+"""A bench on which the chip is its netlist in ngspice, at transistor level."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Converter
+from hamvlsi.cells.linear.design import LinearDesign
+from hamvlsi.circuit.deck import both, difference
+from hamvlsi.circuit.design import SOURCE_STEP_VOLTS
+from hamvlsi.circuit.periphery import Stimulus
+from hamvlsi.circuit.testbench import LIMIT_SECONDS_A_DEVICE_STEP, driven_chip, outside, transient
+from hamvlsi.models.system import Floats
+from hamvlsi.spice import ngspice
+from hamvlsi.variation.jobs import run_jobs
+
+STEP_RADIANS = 0.02  # the trapezoidal rule then slows the fastest mode by 0.003%
+RAMP_SECONDS, WAIT_SECONDS = 20e-6, 300e-6  # of the supply, and from its start to the first load
+
+
+@dataclass(eq=False)
+class SpiceBench:
+    """It drives one chip, whose devices have no noise. Each run is a simulation of its own."""
+
+    design: LinearDesign  # which gives the pins and the corner
+    converter: Converter | None = None
+    chip: tuple[str, str] | None = None  # the netlist and its models, if not the nominal ones
+    powers_up: bool = False  # every run begins with a dead supply
+    chips: int = field(default=1, init=False)
+    step_volts: float = field(default=SOURCE_STEP_VOLTS, init=False)
+    _files: dict[str, str] = field(init=False)
+
+    def write(self, bits: Floats) -> None:
+        design = self.design
+        self._files = design.files_with(*(self.chip or (design.netlist, design.models)), bits[0])
+
+    def run_and_hold(self, starts: Floats, seconds: Floats) -> Floats:
+        def one(start: Floats) -> list[float]:
+            bench = self.design.sequencer(WAIT_SECONDS if self.powers_up else 0)
+            bench.load(start)
+            bench.run(float(seconds[0]))
+            times = bench.hold()
+            known, shown = self._run(bench.script, moving=bool(seconds[0]))
+            return [float(np.interp(t, known, each)) for t, each in zip(times, shown, strict=True)]
+
+        volts = np.array([run_jobs(one, list(starts[0]))])
+        return self.converter.average(volts) if self.converter else volts
+
+    def trace(self, starts: Floats, samples: int) -> Floats:
+        def one(state: int) -> Floats:
+            bench = self.design.sequencer()
+            bench.load(starts[0, state])
+            bench.run(samples * SAMPLE_SECONDS, state)
+            known, shown = self._run(bench.script, moving=True)
+            times = bench.script.releases[0] + SAMPLE_SECONDS * np.arange(1, samples + 1)
+            return np.interp(times, known, shown[state])
+
+        volts = np.array([run_jobs(one, range(starts.shape[1]))])
+        return self.converter.sample(volts) if self.converter else volts
+
+    def _run(self, script: Stimulus, moving: bool) -> tuple[Floats, list[Floats]]:
+        """The times, and the volts on each state's pins."""
+        design = self.design
+        pins = [outside(design, stem) for stem in design.hardware.output_stems]
+        step_seconds = (STEP_RADIANS if moving else 1) / design.calibrator.size.rate
+        if self.powers_up:
+            for changes in script.changes.values():
+                changes[:1] = [(0, 0), (RAMP_SECONDS, changes[0][1])]
+            deck = replace(driven_chip(design, script), ramp_seconds=RAMP_SECONDS)
+        else:
+            deck = replace(driven_chip(design, script), guesses=design.first_guesses())
+        saved = [" ".join(both(pin)) for pin in dict.fromkeys(pins)]
+        deck = deck.adding(analyses=[transient(step_seconds, script.seconds)], saved=saved)
+        steps = max(3_000, script.seconds / step_seconds)
+        run = deck.run(self._files, 120 + LIMIT_SECONDS_A_DEVICE_STEP * design.device_count * steps)
+        vectors = run.require("transient", 1)
+        if vectors["time"][-1] < script.seconds * (1 - 1e-6):
+            raise ngspice.Unfinished(f"ngspice stopped its transient early: {run.complaint}")
+        return vectors["time"], [difference(vectors, pin) for pin in pins]

@@ -1,0 +1,127 @@
+"""This module chooses where a chip needs trims, and how far and how finely each must reach.
+
+It models what can go wrong as independent disturbances, and adds the trim that removes most of
+them until little is left. Time is in radians of the fastest mode.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from hamvlsi.cells.linear.modal import ModalBasis
+from hamvlsi.models.system import Floats
+
+CLOSE_SIGMAS = 4  # a state map then mixes two modes by a quarter or so, at most
+RANGE_SIGMAS = 3.5
+MAX_WEIGHT_SIGMA = 0.012  # of one trim, so that its range is about 4% of a unit weight
+MAX_OFFSET_SIGMA_VOLTS = 0.012
+EQUILIBRIUM_SIGMA_VOLTS = 0.05  # the amplifiers have room for three times this beyond the range
+MAX_TRIMS_A_RESIDUAL = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Disturbances:
+    """Disturbances are the standard deviations of a chip's errors, over mismatch and the corners."""
+
+    weights: Floats  # by target and source, like the next
+    weight_lags: Floats  # each weight times its lag
+    gains: Floats  # by neuron, like the next two
+    losses: Floats
+    lags: Floats
+    # These move the whole chip together: the weights of the states, and of two derivatives.
+    common: tuple[tuple[Floats, int], ...]
+
+    def independent(self) -> list[tuple[Floats, int]]:
+        """Matrices whose entries each vary alone, with the derivative that they weigh."""
+        return [
+            (np.hypot(self.weights, np.diag(self.losses)), 0),
+            (np.hypot(self.weight_lags, np.diag(self.gains)), 1),
+            (np.diag(self.lags), 2),
+        ]
+
+
+class Need(NamedTuple):
+    """A need is a trim that the chip should have. An offset's has no source, and is in volts."""
+
+    target: int
+    source: int | None
+    reach: float  # either way
+    step: float
+
+
+def with_close_modes(basis: ModalBasis, disturbances: Disturbances) -> ModalBasis:
+    variance = np.zeros_like(basis.weights)
+    for sigmas, power in disturbances.independent():
+        variance += abs(basis.left) ** 2 @ sigmas**2 @ abs(basis.right * basis.poles**power) ** 2
+    for matrix, power in disturbances.common:
+        variance += abs(basis.left @ matrix @ basis.right * basis.poles**power) ** 2
+    close = abs(basis.poles - basis.poles[:, None]) <= CLOSE_SIGMAS * np.sqrt(variance)
+    return replace(basis, close=close | close.T)
+
+
+def weight_trims(basis: ModalBasis, disturbances: Disturbances, goal: float) -> list[Need]:
+    """Trims that leave each mode's pole within about `goal` of its place.
+
+    A trim runs beside a synapse, or from that synapse's source to the other neuron of its target's
+    q-p pair, or from a neuron to itself. So it needs no wire that the routing channel lacks.
+    """
+    rows, columns = basis.entries
+    directions = []
+    for sigmas, power in disturbances.independent():
+        where = np.nonzero(sigmas)
+        directions.append(sigmas[where][:, None] * basis.of_weights(*where, power))
+    for matrix, power in disturbances.common:
+        coupling = basis.left @ matrix @ basis.right * basis.poles**power
+        directions.append(basis.residuals(coupling[rows, columns])[None])
+    wired, size = disturbances.weights > 0, len(basis.poles)
+    targets, sources = np.nonzero(
+        wired | np.roll(wired, size // 2, axis=0) | np.eye(size, dtype=bool)
+    )
+    effects = basis.of_weights(targets, sources)
+    return [
+        Need(int(targets[k]), int(sources[k]), reach, 2 * goal / np.abs(effects[k]).max())
+        for k, reach in _chosen(effects, np.vstack(directions), goal, MAX_WEIGHT_SIGMA)
+    ]
+
+
+def offset_trims(weights: Floats, sigmas_volts: Floats) -> list[Need]:
+    """Trims that keep the equilibrium within the amplifiers' range. The state map does the rest."""
+    effects, goal = np.linalg.inv(weights).T, EQUILIBRIUM_SIGMA_VOLTS
+    return [
+        Need(k, None, reach, goal / np.abs(effects[k]).max())
+        for k, reach in _chosen(
+            effects, sigmas_volts[:, None] * effects, goal, MAX_OFFSET_SIGMA_VOLTS
+        )
+    ]
+
+
+def _chosen(
+    effects: Floats, directions: Floats, goal: float, max_sigma: float
+) -> list[tuple[int, float]]:
+    """The candidates to build, each with its reach. Both arrays have a column for each residual.
+
+    It is forward selection for ridge regression: a trim of `max_sigma` costs as much as a residual
+    of `goal`.
+    """
+    directions, effects = np.linalg.qr(directions, mode="r"), effects * max_sigma
+    left, open_effects, overlaps = directions.copy(), effects.copy(), effects @ directions.T
+    chosen, sigmas = [], np.zeros(0)
+    while len(chosen) < min(len(effects), MAX_TRIMS_A_RESIDUAL * effects.shape[1]):
+        if np.linalg.norm(left, axis=0).max() <= goal and sigmas.max(initial=0) <= 1:
+            break
+        costs = goal**2 + np.vecdot(effects, open_effects)
+        gains = np.vecdot(overlaps, overlaps) / costs
+        gains[chosen] = -math.inf
+        if gains.max() < goal**2:  # what is left is beyond any trim's reach
+            break
+        # Rounding settles ties between the like neurons of a symmetric network alike everywhere.
+        chosen.append(best := int(np.round(gains / gains.max(), 6).argmax()))
+        own, removed = open_effects[best].copy(), overlaps[best].copy()
+        shared = effects @ own / costs[best]
+        left -= np.outer(removed / costs[best], own)
+        open_effects -= np.outer(shared, own)
+        overlaps -= np.outer(shared, removed)
+        sigmas = np.linalg.norm(effects[chosen] @ left.T, axis=1) / goal**2
+    return [(k, RANGE_SIGMAS * max_sigma * x) for k, x in zip(chosen, sigmas, strict=True)]
