@@ -20,8 +20,12 @@ class LayoutHints:
     control_nets: tuple[str, ...] = ()
     # This regular expression matches the top cell's other logic nets.
     logic_nets: str = ""
+    # All the resistors of a cell lie in one bank. Otherwise each has a guard ring of its own.
+    banks_resistors: bool = False
     # These device rows are at the top of their cell, and hold nothing else.
     top_rows: Mapping[str, PartRows] = field(default_factory=dict)
+    # These are at its foot, below any bank of resistors.
+    bottom_rows: Mapping[str, PartRows] = field(default_factory=dict)
     # These parts stay side by side, in device rows that others may share.
     adjacent_parts: Mapping[str, PartRows] = field(default_factory=dict)
     # These differential nets change rows at the named part's terminal, and not near the axis.

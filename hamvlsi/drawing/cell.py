@@ -7,16 +7,16 @@ from itertools import pairwise
 
 from hamvlsi.circuit.hints import POWER, LayoutHints
 from hamvlsi.circuit.schematic import Cell, Part
-from hamvlsi.drawing import capacitors
+from hamvlsi.drawing import bank, capacitors
 from hamvlsi.drawing.antennas import Exposure
 from hamvlsi.drawing.figure import Box, Figure, Instance
 from hamvlsi.drawing.groups import Group, groups_of
 from hamvlsi.drawing.levels import twin
 from hamvlsi.drawing.packing import min_half_nm, plan_rows
 from hamvlsi.drawing.row import DeviceRow, Track, TrackRequest, draw_row, first_track_y_nm
-from hamvlsi.drawing.row_plan import RowPlan, side_inset_nm
+from hamvlsi.drawing.row_plan import Plan, RowPlan, side_inset_nm
 from hamvlsi.drawing.verticals import VerticalPlanner, Verticals
-from hamvlsi.pdk.devices import Capacitor
+from hamvlsi.pdk.devices import Capacitor, Resistor
 from hamvlsi.pdk.geometry import Geometry
 
 # No plate covers this much of a cell's foot, or the control lines would couple to one side alone.
@@ -43,9 +43,11 @@ class DrawnCell:
 def natural_half_nm(cell: Cell, rules: Geometry, hints: LayoutHints) -> int:
     """Half the width that its widest part needs."""
     parts = list(flatten(cell))
-    plated, others = _split(groups_of(rules, parts, cell.ports))
+    banked, loose = _banked(parts, hints)
+    plated, others = _split(groups_of(rules, loose, cell.ports))
     inner_nm = VerticalPlanner(cell, parts, rules, hints).capacitors_inner_nm()
-    return max([capacitors.min_half_nm(plated, inner_nm), *map(min_half_nm, others)])
+    bank_nm = bank.min_half_nm(rules, banked) if banked else 0
+    return max([capacitors.min_half_nm(plated, inner_nm), bank_nm, *map(min_half_nm, others)])
 
 
 def draw_cell(
@@ -54,12 +56,15 @@ def draw_cell(
     """It is twice `half_nm` wide, or as much wider as it must be. `widening` is the floorplan's."""
     layers, horizontal, vertical = rules.layers, rules.horizontal, rules.vertical
     parts, axial_x = list(flatten(cell)), vertical.pitch_nm // 2
-    plated, others = _split(groups_of(rules, parts, cell.ports, widening > 1))
+    banked, loose = _banked(parts, hints)
+    plated, others = _split(groups_of(rules, loose, cell.ports, widening > 1))
     planner = VerticalPlanner(cell, parts, rules, hints)
     inner_nm = planner.capacitors_inner_nm()
     half_nm = max(half_nm, capacitors.min_half_nm(plated, inner_nm))
     while True:  # every vertical track must pass over every rail
-        plans = plan_rows(cell.kind, others, half_nm, hints)
+        banks = [bank.plan_bank(rules, parts, cell.ports, half_nm)] if banked else []
+        upper, lower = plan_rows(cell.kind, others, half_nm, hints)
+        plans: list[Plan] = [*upper, *banks, *lower]
         central, local = planner.plan(plans, widening)
         central_nm = max([axial_x, *(abs(x) for xs in central.values() for x in xs)])
         if half_nm >= (needed_nm := central_nm + rules.well_space_nm + rules.ring_nm):
@@ -73,8 +78,8 @@ def draw_cell(
     # Plates and rows both hang from the top, so that the upper ones overlap alike in every neuron.
     figure = Figure(cell.kind, rules)
     bare_nm = rules.plate_space_nm - capacitors.edge_nm(rules) if plates else 0
-    if plans and not plans[0].arrays:  # resistors at the top are left uncovered
-        bare_nm = rows[0].height_nm
+    if plans and isinstance(plans[0], RowPlan) and not plans[0].arrays:
+        bare_nm = rows[0].height_nm  # a pair of resistors at the top is left uncovered
     in_rows = {net for plan in plans for net in plan.nets}
     plate_ports = [port for port in cell.ports if port in verticals and port not in in_rows]
     floor_nm = 0
@@ -131,7 +136,7 @@ def draw_cell(
         axial,
         reachable_nm=max([central_nm, *in_the_way]),
         passable_nm=max([central_nm, *(abs(x) for _, x in vias)]),
-        foot_nm=2 * side_inset_nm(rules, not plans or plans[-1].groups[0].well[0]),
+        foot_nm=2 * side_inset_nm(rules, not plans or plans[-1].well[0]),
         has_capacitors=bool(plates),
         mirrored=cell.kind in hints.mirrored_cells,
         exposure=exposure,
@@ -150,19 +155,27 @@ def flatten(cell: Cell) -> Iterator[Part]:
             yield Part(f"{part.name}.{inner.name}", inner.of, nets)
 
 
+def _banked(parts: Sequence[Part], hints: LayoutHints) -> tuple[list[Part], list[Part]]:
+    """The resistors that lie in a bank, and the other parts."""
+    if not hints.banks_resistors:
+        return [], list(parts)
+    banked = [each for each in parts if isinstance(each.of, Resistor)]
+    return banked, [each for each in parts if not isinstance(each.of, Resistor)]
+
+
 def _split(groups: Sequence[Group]) -> tuple[list[Group], list[Group]]:
     """The capacitors, and the other groups."""
     plated = [group for group in groups if isinstance(group.device, Capacitor)]
     return plated, [group for group in groups if not isinstance(group.device, Capacitor)]
 
 
-def _shared_taps(plans: Sequence[RowPlan], has_capacitors: bool) -> list[bool]:
+def _shared_taps(plans: Sequence[Plan], has_capacitors: bool) -> list[bool]:
     """Whether the tap above each row, and that below the last, is shared with a neighbour.
 
     Under capacitors the last row shares none, since it may have to stand apart.
     """
     joinable = plans[:-1] if has_capacitors else plans
-    rings = [(plan.groups[0].well, plan.half_nm) for plan in joinable]
+    rings = [(plan.well, plan.half_nm) for plan in joinable]
     inner = [one == other and not _has_own_well(*one[0]) for one, other in pairwise(rings)]
     return [False, *inner, False, False][: len(plans) + 1]
 
@@ -174,7 +187,7 @@ def _has_own_well(in_nwell: bool, body: str) -> bool:
 
 def _draw_rows(
     cell: Cell,
-    plans: Sequence[RowPlan],
+    plans: Sequence[Plan],
     verticals: Verticals,
     plates_half_nm: int,
     shared: Sequence[bool],
@@ -182,13 +195,14 @@ def _draw_rows(
 ) -> Iterator[DeviceRow]:
     lowest = {net: index for index, plan in enumerate(plans) for net in plan.nets}
     for index, plan in enumerate(plans):
-        rules, requests = plan.groups[0].rules, []
+        rules, requests = plan.rules, []
         axial_x, edge_x = rules.vertical.pitch_nm // 2, plates_half_nm - rules.well_space_nm
         for net in dict.fromkeys(plan.nets):
             xs = verticals.get(net, ())
             port = net in cell.ports and lowest[net] == index
             shielded = bool(plates_half_nm) and net in hints.control_nets
-            if cell.kind in hints.mirrored_cells and xs and not twin(net):
+            mirrored = cell.kind in hints.mirrored_cells
+            if isinstance(plan, RowPlan) and mirrored and xs and not twin(net):
                 xs += tuple(-strap.x for strap in plan.straps if strap.net == net)
             if port and twin(net):
                 xs += (-axial_x, axial_x)
@@ -200,14 +214,14 @@ def _draw_rows(
 
 def _stack(
     rules: Geometry,
-    plans: Sequence[RowPlan],
+    plans: Sequence[Plan],
     rows: Sequence[DeviceRow],
     shared: Sequence[bool],
     floor_nm: int,
     min_height_nm: int,
 ) -> tuple[list[int], int]:
     """The bottom of each row, and the cell's height. Any slack goes above the lowest row."""
-    gaps = [rules.well_space_nm if _has_own_well(*plan.groups[0].well) else 0 for plan in plans]
+    gaps = [rules.well_space_nm if _has_own_well(*plan.well) else 0 for plan in plans]
     heights = [
         row.height_nm + 2 * gap - (2 * rules.rail_y_nm if overlaps else 0)
         for row, gap, overlaps in zip(rows, gaps, shared, strict=False)

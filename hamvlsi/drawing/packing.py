@@ -15,8 +15,11 @@ Row = tuple[Group, ...]  # from the axis out
 
 def plan_rows(
     kind: str, groups: Sequence[Group], half_nm: int, hints: LayoutHints
-) -> list[RowPlan]:
-    """The device rows from the top down. Only a finger that is too wide makes its row wider."""
+) -> tuple[list[RowPlan], list[RowPlan]]:
+    """The device rows from the top down, with those that the hints put at the foot apart.
+
+    Only a finger that is too wide makes its row wider.
+    """
     rest = list(groups)
 
     def take(hinted: PartRows, order: Callable[..., Row]) -> Iterator[Row]:
@@ -31,18 +34,19 @@ def plan_rows(
         return any(net in hints.control_nets for net in nets)
 
     fixed = list(take(hints.top_rows.get(kind, ()), tuple))
+    bottom = list(take(hints.bottom_rows.get(kind, ()), _ranked))
     free = list(take(hints.adjacent_parts.get(kind, ()), _ranked))
     for group in sorted(rest, key=lambda each: (each.well, -len(each.parts))):
         free += _fitted((group,), half_nm)
     plans: list[RowPlan] = []
-    for row in _sided([*fixed, *sorted(_merged(free, half_nm), key=has_controls)]):
+    for row in _sided([*fixed, *sorted(_merged(free, half_nm), key=has_controls), *bottom]):
         above, reach_nm = plans[-1].groups[0] if plans else None, 0
         # What a pair of resistors feeds stands under their ends, to keep that wire short.
         fed = above and isinstance(above.device, Resistor) and len(above.parts) == 2
         if above and fed and above.parts[0].nets[1] in row[0].parts[0].nets:
             reach_nm = resistor_end_nm(above.rules, above.device) + above.rules.dummy_nm // 2
         plans.append(plan_row(row, half_nm, reach_nm))
-    return plans
+    return plans[: len(plans) - len(bottom)], plans[len(plans) - len(bottom) :]
 
 
 def min_half_nm(group: Group) -> int:

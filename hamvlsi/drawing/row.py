@@ -7,10 +7,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hamvlsi.circuit.hints import LayoutHints
+from hamvlsi.drawing.bank import VIA_INSET_NM, BankPlan
 from hamvlsi.drawing.figure import Box, Figure
 from hamvlsi.drawing.fingers import Strap, draw_gate, gate_strap
 from hamvlsi.drawing.levels import Span, first_fit, paired
-from hamvlsi.drawing.row_plan import RowPlan, side_inset_nm
+from hamvlsi.drawing.row_plan import Plan, RowPlan, side_inset_nm
 from hamvlsi.pdk.geometry import Geometry
 
 SHARED_TAP_NM = 50  # more height, to keep the top track clear of the rail of the row above
@@ -18,7 +19,6 @@ MAX_TRACK_PITCH_NM = 800  # tracks spread out where there is room, to couple les
 SPAN_STEP_NM = 20  # the resolution at which tracks on one level are kept apart
 TAP_CONTACT_PITCH_NM = 4_000
 TAP_CONTACT_CLEARANCE_NM = 500  # from a corner of the ring, and from any other via to the rail
-RESISTOR_VIA_INSET_NM = 200  # from the body of a resistor
 SHIELD, EMPTY = "(shield)", "(empty)"  # in place of a net: a track tied to the ring, and no track
 
 
@@ -53,26 +53,33 @@ def first_track_y_nm(rules: Geometry) -> int:
 
 @lru_cache(maxsize=4096)
 def draw_row(
-    plan: RowPlan, requests: tuple[TrackRequest, ...], shares: tuple[bool, bool], hints: LayoutHints
+    plan: Plan, requests: tuple[TrackRequest, ...], shares: tuple[bool, bool], hints: LayoutHints
 ) -> DeviceRow:
     """`shares` says whether its lower tap, and its upper one, is also a neighbour's."""
-    rules, (in_nwell, body) = plan.groups[0].rules, plan.groups[0].well
+    rules, (in_nwell, body) = plan.rules, plan.well
     figure = Figure("shelf", rules)  # the kind is part of the GDS cell's name
     half = plan.half_nm - side_inset_nm(rules, in_nwell)
     rail = Track(body, rules.rail_y_nm, rules.rail_y_nm - half, half - rules.rail_y_nm)
     wanted = {request.net: request for request in requests}
-    if plan.arrays:
-        tracks, height = _transistors(figure, plan, rail, wanted, hints)
+    straps = plan.straps if isinstance(plan, RowPlan) else []
+    if isinstance(plan, BankPlan):
+        plan.draw(figure)
+        tracks = [Track(net, y, *_span([x, *wanted[net].xs])) for net, x, _, y in plan.terminals]
+        height = plan.height_nm
     else:
-        tracks, height = _resistors(figure, plan, wanted)
+        assert isinstance(plan, RowPlan)
+        if straps:
+            tracks, height = _transistors(figure, plan, rail, wanted, hints)
+        else:
+            tracks, height = _resistors(figure, plan, wanted)
     for track in tracks:
         figure.track(track.left, track.right, track.y)
     figure.track(rail.left, rail.right, rail.y, rules.rail_nm)
     if shares[1]:
         height += SHARED_TAP_NM
-    _ring(figure, Box(-half, 0, half, height), in_nwell, bool(plan.arrays), shares)
+    _ring(figure, Box(-half, 0, half, height), in_nwell, bool(straps), shares)
     # A current source meets the rail at once, and not by way of the ring.
-    xs = [each.x for each in plan.straps if each.net == body and each.width > rules.source_strap_nm]
+    xs = [each.x for each in straps if each.net == body and each.width > rules.source_strap_nm]
     spaced = _tap_contacts(rules, rail.left, rail.right)
     xs += [x for x in spaced if all(abs(x - each) > TAP_CONTACT_CLEARANCE_NM for each in xs)]
     for x in xs:
@@ -225,7 +232,7 @@ def _resistors(
             low, high = _span([edge, edge + outward * contact_length])
             figure.across(layers.contact, low, high, y, contact_width)
             figure.add(layers.strap, low - end, bottom, high + end, top)
-            x = edge + outward * RESISTOR_VIA_INSET_NM
+            x = edge + outward * VIA_INSET_NM
             if level != y:
                 ys = _span([y, level - rules.strap_nm // 2, level + rules.strap_nm // 2])
                 figure.upright(layers.strap, x, *ys, rules.wide_strap_nm)

@@ -1,6 +1,7 @@
 """Where each device stands in its device row. x = 0 is the cell's axis."""
 
 import math
+from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -35,14 +36,36 @@ class RowSketch(NamedTuple):
     dummy_x: int = 0
 
 
-@dataclass(frozen=True, eq=False)
-class RowPlan:
-    """A plan is a device row with every finger in place, but no tracks yet."""
+class Plan(ABC):
+    """A plan is a row of a cell with every device in place, but no tracks yet."""
 
+    rules: Geometry
+    half_nm: int
+
+    @property
+    @abstractmethod
+    def well(self) -> tuple[bool, str]:
+        """Whether its lower tap lies in an n well, and the net of that tap."""
+
+    @cached_property
+    @abstractmethod
+    def nets(self) -> list[str]:
+        """The net of each track that it will have, with the rail's first."""
+
+
+@dataclass(frozen=True, eq=False)
+class RowPlan(Plan):
+    """This is the plan of a device row, which has matched parts either side of the axis."""
+
+    rules: Geometry
     groups: tuple[Group, ...]
     half_nm: int
     arrays: tuple[FingerArray, ...] = ()  # none if it holds resistors
     dummies: tuple[tuple[int, int], ...] = ()  # the x and the top of each dummy gate
+
+    @property
+    def well(self) -> tuple[bool, str]:
+        return self.groups[0].well
 
     @cached_property
     def straps(self) -> list[Strap]:
@@ -50,7 +73,6 @@ class RowPlan:
 
     @cached_property
     def nets(self) -> list[str]:
-        """The net of each track that it will have, with the rail's first."""
         first = self.groups[0]
         body = first.well[1]
         if self.arrays:
@@ -119,7 +141,7 @@ def plan_row(groups: tuple[Group, ...], half_nm: int, reach_nm: int) -> RowPlan:
             arrays.append(replace(new[0].mirrored(), left=-inner - width))
         else:
             arrays.append(replace(new[0], left=inner if side else rules.snap(-width / 2)))
-    return RowPlan(groups, max(half_nm, found.half_nm), tuple(arrays), dummies)
+    return RowPlan(groups[0].rules, groups, max(half_nm, found.half_nm), tuple(arrays), dummies)
 
 
 def _min_rows(group: Group) -> int:

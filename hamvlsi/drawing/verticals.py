@@ -8,7 +8,7 @@ from hamvlsi.circuit.hints import GROUND, POWER, SUPPLIES, LayoutHints
 from hamvlsi.circuit.schematic import Cell, Part
 from hamvlsi.drawing.capacitors import inner_edge_nm
 from hamvlsi.drawing.levels import paired, twin
-from hamvlsi.drawing.row_plan import RowPlan
+from hamvlsi.drawing.row_plan import Plan, RowPlan
 from hamvlsi.pdk.devices import Capacitor
 from hamvlsi.pdk.geometry import Geometry
 
@@ -39,7 +39,7 @@ class VerticalPlanner:
         xs = self._from_axis([*plated, *twins, POWER, *self.axial_ports], 1)
         return inner_edge_nm(self.rules, max((abs(xs[net][0]) for net in plated), default=0))
 
-    def plan(self, rows: Sequence[RowPlan], widening: int) -> tuple[Verticals, Verticals]:
+    def plan(self, rows: Sequence[Plan], widening: int) -> tuple[Verticals, Verticals]:
         """The tracks near the axis, and those of the local nets, which stand at a terminal."""
         uses = Counter(net for row in rows for net in row.nets)
         plated = [net for nets in self._plates for net in nets]
@@ -51,7 +51,7 @@ class VerticalPlanner:
             stem = self.hints.local_nets.get(self.cell.kind, {}).get(net[:-2])
             if not stem or net in plated or net in self.cell.ports:
                 continue
-            arrays = (array for row in rows for array in row.arrays)
+            arrays = (array for row in rows if isinstance(row, RowPlan) for array in row.arrays)
             own = (array for array in arrays if array.columns[0].part.name[:-2] == stem)
             xs = (strap.x for array in own for strap in array.straps() if strap.net == net)
             x = max(xs, key=abs, default=0)

@@ -127,6 +127,9 @@ class Geometry:
     resistor_space_nm: int
     resistor_implant_enclosure_nm: int
     resistor_tap_space_nm: int
+    # A bank of resistors is wide enough for its implant, so these two can be the least allowed.
+    bank_implant_enclosure_nm: int
+    bank_tap_space_nm: int
 
     # Capacitors
     plate_enclosure_nm: int  # of the top plate by the bottom one
