@@ -83,7 +83,7 @@ def _run_stages(network: Network, folder: Path, sheet: Path, quick: bool) -> Bui
         )
     settings, sweep, trials = settings_of(network), None, None
     if verification.passed and not quick:
-        others = single_variations(design.corner.process)[1:]
+        others = single_variations(design.corner.process, design.hardware.biased)[1:]
         sweep = run(
             "corners",
             "Running the corners",

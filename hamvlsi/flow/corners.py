@@ -28,15 +28,15 @@ def corners(
     """
     network = as_network(network)
     process = process_named(network.chip.process)
-    which = single_variations(process) if which is None else which
-    chosen = [
-        as_corner(x, process) for x in ([which] if isinstance(which, str | Corner) else which)
-    ]
-    chosen += combined_variations(process) if combined else ()
-    if not chosen:
+    named = [which] if isinstance(which, str | Corner) else which
+    chosen = None if named is None else [as_corner(each, process) for each in named]
+    stacked = combined_variations(process) if combined else ()
+    if chosen == [] and not stacked:
         raise InputError("A sweep needs at least one corner.")
     require_verifiable(network)
-    return sweep_circuit(netlist(network, must_fit=True), chosen, scheduler)
+    circuit = netlist(network, must_fit=True)
+    alone = single_variations(process, circuit.design.hardware.biased)
+    return sweep_circuit(circuit, [*(alone if chosen is None else chosen), *stacked], scheduler)
 
 
 def sweep_circuit(

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hamvlsi.cells.library import CellLibrary
+from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.circuit.testbench import time_limit_seconds
 from hamvlsi.flow.arguments import NetworkOrPath, as_network
 from hamvlsi.flow.netlist import netlist
@@ -13,7 +14,8 @@ from hamvlsi.pdk.process import Corner
 from hamvlsi.registry import library_named, process_named
 from hamvlsi.report.trial import WAVEFORMS, write_trial
 from hamvlsi.results.circuit import Circuit
-from hamvlsi.results.montecarlo import MonteCarlo, replay_circuit
+from hamvlsi.results.montecarlo import MonteCarlo
+from hamvlsi.spice import ngspice
 from hamvlsi.variation.agreement import cross_check
 from hamvlsi.variation.causes import find_causes
 from hamvlsi.variation.trial_counts import (
@@ -100,7 +102,8 @@ def montecarlo_circuit(
         nominal_trajectory_error=monte_carlo.nominal["trajectory_error"][0],
         noise_error=monte_carlo.noise_error(),
         sha256=circuit.netlist_sha256,
-        replayed=trial is not None,
+        replay=None if trial is None else _replay(circuit, monte_carlo, seed, trial),
+        calibration_runs=monte_carlo.fast.calibration_runs,
     )
     if out is None:
         return result
@@ -114,10 +117,20 @@ def montecarlo_circuit(
     return replace(result, files=tuple(written))
 
 
+def _replay(circuit: Circuit, monte_carlo: MonteCarloRun, seed: int, trial: int) -> Circuit:
+    """The circuit whose testbench and file names a replayed chip has."""
+    design = monte_carlo.reference.design_of(monte_carlo.draws(seed, [trial]))
+    return replace(circuit, design=replace(design, extracted=None))
+
+
 def _paths(circuit: Circuit, folder: Path, trial: int | None) -> dict[str, Path]:
     name = circuit.design.name
     if trial is None:
         names = [f"{name}_montecarlo.png", f"{name}_montecarlo.csv"]
     else:
-        folder, names = folder / f"{name}_trial{trial}", [*replay_circuit(circuit).files, WAVEFORMS]
+        folder, names = (
+            folder / f"{name}_trial{trial}",
+            [f"{name}.spice", f"{name}_testbench.spice"],
+        )
+        names += [MODELS_FILE, ngspice.INIT_FILE, WAVEFORMS]
     return {each: circuit.network.output(folder, each) for each in names}

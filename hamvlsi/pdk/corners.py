@@ -25,10 +25,10 @@ def as_corner(corner: Corner | str | None, process: Process) -> Corner:
     return replace(process.typical, **fields)
 
 
-def single_variations(process: Process) -> tuple[Corner, ...]:
-    """The typical corner, and then each variation alone."""
+def single_variations(process: Process, biased: bool = True) -> tuple[Corner, ...]:
+    """The typical corner, and then each variation alone. The bias varies if it comes by a pin."""
     names = process.transistor_corners + process.passive_corners
-    names += TEMPERATURES + _supplies(process) + BIASES
+    names += TEMPERATURES + _supplies(process) + (BIASES if biased else ())
     return tuple(as_corner(name, process) for name in names)
 
 

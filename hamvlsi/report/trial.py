@@ -6,9 +6,9 @@ import numpy as np
 
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.report.waveforms import write_waveforms
-from hamvlsi.results.montecarlo import MonteCarlo, replay_circuit
+from hamvlsi.results.montecarlo import MonteCarlo
 from hamvlsi.storage import write_text
-from hamvlsi.variation.instances import mismatched_netlist
+from hamvlsi.variation.instances import mismatch_models, mismatched_netlist
 from hamvlsi.variation.trials import MonteCarloRun
 
 WAVEFORMS = "waveforms.csv"
@@ -24,8 +24,12 @@ def write_trial(result: MonteCarlo, monte_carlo: MonteCarloRun, paths: dict[str,
     netlist = mismatched_netlist(
         monte_carlo.design, monte_carlo.instances, monte_carlo.draws(result.seed, [number])[0]
     )
-    chip = {f"{monte_carlo.design.name}.spice": netlist, MODELS_FILE: monte_carlo.reference.models}
-    texts = replay_circuit(result.circuit).files | chip
+    chip = {
+        f"{monte_carlo.design.name}.spice": netlist,
+        MODELS_FILE: mismatch_models(monte_carlo.design),
+    }
+    assert result.replay
+    texts = result.replay.files | chip
     for name, text in texts.items():
         write_text(paths[name], text)
     if number in result.trials.outputs:

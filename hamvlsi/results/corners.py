@@ -51,7 +51,7 @@ class CornerSweep(Result, Judged):
         omissions += self.circuit.ideal.limits.not_judged(judged, "in these corners")
         if self.circuit.extracted is None:
             omissions.append("the wiring in these corners")
-        if not swept >= set(single_variations(process)):
+        if not swept >= set(single_variations(process, self.circuit.design.hardware.biased)):
             omissions.append("the corners that were not asked for")
         elif not swept >= set(combined_variations(process)):
             omissions.append("the variations together: `corners --combined` stacks them")

@@ -1,6 +1,6 @@
 """The chip error and the yield of the chips that a fab would make of a design."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from hamvlsi.variation.statistics import (
 from hamvlsi.variation.trials import Trials
 from hamvlsi.verification.verdict import Check, Judged
 
-REPLAY_KEYS = ("probes", "captures", "start_seconds", "seconds_per_unit", "state_map")
+REPLAY_KEYS = ("probes", "captures", "start_seconds", "seconds_per_unit", "state_map", "register")
 NOT_CHECKED = (
     "gradients across the die, and mismatch of mobility, which the models leave out",
     "noise above 250 kHz, which the bench must filter out",
@@ -46,8 +46,14 @@ class MonteCarlo(Result, Judged):
     nominal_trajectory_error: float  # the fast engine finds this and the next
     noise_error: float  # the trajectory error from device noise alone
     sha256: dict[str, str]  # of the netlist that was simulated, by file
-    replayed: bool = False  # if so, the verdict is on one chip and not on the design
+    # If one chip was replayed, the verdict is on that, and this has its testbench and its probes.
+    replay: Circuit | None = None
+    calibration_runs: int = 0  # that each chip took
     files: tuple[str, ...] = ()  # in the output folder
+
+    @property
+    def replayed(self) -> bool:
+        return self.replay is not None
 
     @property
     def chip_error(self) -> ChipError:
@@ -63,6 +69,8 @@ class MonteCarlo(Result, Judged):
         limit = f"The limit is {_percent(error.limit)} (`{error.limit_key}`)."
         if error.limit >= 1:
             limit += " Limits are fractions, so this one lets through a chip that is wholly wrong."
+        if self.calibration_runs:
+            what += ", after calibration"
         if self.circuit.extracted is None:
             what += ", before layout"
         if self.judge.conserved and self.judge.at_rest:
@@ -150,7 +158,11 @@ class MonteCarlo(Result, Judged):
         if not self.yield_judged:
             needed = trials_to_show(limits.min_yield)
             omissions.insert(0, f"the yield: that takes about {needed:,} trials")
-        if design.hardware.periphery.addressed:
+        if self.calibration_runs:
+            omissions.append("a change of temperature or supply after the calibration")
+            if self.engine == "fast":
+                omissions.append("distortion, but in the trials that ngspice repeats")
+        elif design.hardware.periphery.addressed:
             omissions.append("the output buffer's noise and distortion: only its offset counts")
         else:
             omissions.append(
@@ -158,7 +170,7 @@ class MonteCarlo(Result, Judged):
             )
         if design.system.exponentials:
             omissions.append("mismatch in the readouts: the neurons' own outputs are judged")
-        if self.engine == "fast" and self.judge.modes:
+        if self.engine == "fast" and self.judge.modes and not self.calibration_runs:
             omissions.append(
                 "a Q beyond 5,000: in the fast engine, mismatch does not change the phase lags"
             )
@@ -220,6 +232,7 @@ class MonteCarlo(Result, Judged):
             "recall": np.nan_to_num(figures["recall"]).mean() if "recall" in figures else None,
             "nominal_trajectory_error": self.nominal_trajectory_error,
             "noise_error": self.noise_error,
+            "calibration_runs": self.calibration_runs,
             "causes": [asdict(cause) for cause in self.causes],
             "agreement": [
                 {"trial": each.trial, "passed": each.passed, "followed": each.followed}
@@ -232,17 +245,14 @@ class MonteCarlo(Result, Judged):
         }
         if self.count == 1:
             result |= {"trial": self.worst_trial, "figures": {k: v[0] for k, v in figures.items()}}
-        if self.replayed and self.files:
-            bench, folder = replay_circuit(self.circuit).to_json(), Path(self.files[0]).parent
+        if self.replay and self.files:
+            bench, folder = self.replay.to_json(), Path(self.files[0]).parent
             result |= {key: folder / bench[key] for key in ("netlist", "testbench")}
             result |= {key: bench[key] for key in REPLAY_KEYS if key in bench}
+            if self.calibration_runs:
+                result["seconds_per_unit"] = self.replay.design.seconds_per_unit
         return plain(result)
 
 
 def _percent(fraction: float) -> str:
     return f"{100 * fraction:.3g}%" if fraction < 10 else "over 1,000%"
-
-
-def replay_circuit(circuit: Circuit) -> Circuit:
-    """The circuit whose testbench and file names a replayed chip has."""
-    return replace(circuit, design=replace(circuit.design, on_bench=True, extracted=None))

@@ -55,6 +55,7 @@ def _compare(judge: Judge, fast: Trials, reference: Trials, row: int, others: Fi
         # Even the smallest difference in frequency puts two oscillations out of phase in the end.
         periods = judge.experiment.top_rate * judge.experiment.seconds[-1] / (2 * np.pi)
         allowed = TRAJECTORY * max(1, round(periods) / PERIODS)
+        allowed = min(allowed, max(judge.chip_error_limit, wanted["chip_error"]))
         checks = _of_modes(judge, judge.modes.frequencies, found, wanted, others)
     else:
         misses = (found["final_state"] - wanted["final_state"]) / judge.final.sizes

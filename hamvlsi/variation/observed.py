@@ -55,6 +55,10 @@ class FastEngine(Protocol):
         """The voltage of every net of the nominal chip at rest, in the order of `nets_of`."""
 
     @property
+    def calibration_runs(self) -> int:
+        """How many runs it spends on calibrating each chip."""
+
+    @property
     def values_a_trial(self) -> int:
         """About how many numbers it holds in memory for each trial."""
 

@@ -17,7 +17,7 @@ from hamvlsi.models.system import Floats, System
 
 MAX_SPEED_ERROR = 0.15  # how far from the designed time scale the fit looks
 SCAN_STEP_RADIANS = 0.5  # the fastest mode's phase at the window's end, from one speed to the next
-SPLINE_POINTS_A_STEP = 64
+SPLINE_POINTS_A_STEP = 256
 NUDGE_RADIANS = 1e-4  # the step in that phase from which `refined_speed` takes its slope
 # A quantity that is ideally zero is judged against this fraction of its natural size.
 FLOOR = 0.1
@@ -94,7 +94,7 @@ def refined_speed(
 ) -> float:
     """The least-squares speed of one run, by Gauss-Newton steps from a nearby `speed`.
 
-    `TimeScaleFit` resolves 0.004 radians, which is lost in the error of a mismatched chip but not
+    `TimeScaleFit` resolves 0.001 radians, which is lost in the error of a mismatched chip but not
     in that of a nominal one. These steps evaluate the reference anew, so they suit only one run.
     """
 

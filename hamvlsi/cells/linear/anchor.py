@@ -30,7 +30,7 @@ def measure_anchor(design: Design, bits: Floats, rate: float, files: dict[str, s
     """`files` has the chip, whose register holds `bits`. `rate` is its typical radians a second."""
     hardware, lines = design.hardware, []
     pins = [outside(design, stem) for stem in hardware.output_stems]
-    # These hold each neuron at zero for the operating point, and let go of it for the sweep.
+    # These hold each neuron near zero for the operating point, and let go of it for the sweep.
     for k, nets in enumerate(hardware.nets):
         sums, out = (f"{CHIP}.{stem}" for stem in (nets.sum, nets.out))
         lines.append(f"Ehold{k} held{k} {sums}_p {out}_p {out}_m 1")
@@ -51,6 +51,7 @@ def measure_anchor(design: Design, bits: Floats, rate: float, files: dict[str, s
     by_volt, misfit = fit_polynomial(ac, design, rate, DEGREE)
     siemens = [2 * TEST_SIEMENS * each for each in by_volt]  # a current counts on both lines
     drive_amps = -2 * np.array([dc[f"i(ehold{k})"][0] for k in range(len(pins))])
+    drive_amps += siemens[0] @ [difference(dc, f"{CHIP}.{nets.out}")[0] for nets in hardware.nets]
     # An addressed chip shows its first state, and its one buffer treats the others alike.
     shown = [0] * len(pins) if hardware.periphery.addressed else range(len(pins))
     s, buffers = 2j * np.pi * ac["frequency"].real / rate, []

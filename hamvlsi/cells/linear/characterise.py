@@ -21,7 +21,7 @@ from hamvlsi.spice import ngspice
 from hamvlsi.variation.spectra import HERTZ, NOISE_SWEEP
 
 NUDGE = 0.1  # in standard deviations
-TEST_AMPS = 1e-7
+NUDGE_VOLTS, TEST_AMPS = 0.01, 1e-7
 SAMPLE = Branch.of("sample", "sample common", 300e3)
 
 
@@ -34,6 +34,7 @@ class Characteristics:
     resistance: float  # of any resistor, over its typical one
     switch_ohms: float
     switch_slope: float  # the relative change of that, for a standard deviation of mismatch
+    switch_per_volt: float  # and for a volt more of common mode
 
     @property
     def common_volts(self) -> float:
@@ -57,10 +58,12 @@ class AmplifierModel:
 def characterise(corner: Corner) -> Characteristics:
     amplifier, bias = Amplifier(1, 6), bias_cell(1)
     lines = [*_follower(amplifier, bias, "a"), *map(_line, SAMPLE.parts)]
-    for name, draw in ("on", 0.0), ("nudged", NUDGE):
-        lines.append(_line(Part(name, SWITCH, (name, "vdd", "a_held", "vss")), (draw,)))
-    lines += ["Eheld a_held 0 a_out_p 0 1", f"Vcommon common 0 {COMMON_VOLTS}"]
-    lines += [f"I{net} 0 {net} {TEST_AMPS}" for net in ("sample", "on", "nudged")]
+    switches = {"on": ("a_held", 0.0), "nudged": ("a_held", NUDGE), "raised": ("a_higher", 0.0)}
+    for name, (source, draw) in switches.items():
+        lines.append(_line(Part(name, SWITCH, (name, "vdd", source, "vss")), (draw,)))
+    lines += ["Eheld a_held 0 a_out_p 0 1", f"Vhigher a_higher a_held {NUDGE_VOLTS}"]
+    lines.append(f"Vcommon common 0 {COMMON_VOLTS}")
+    lines += [f"I{net} 0 {net} {TEST_AMPS}" for net in ("sample", *switches)]
     deck = Deck("The linear cells", corner, reltol=1e-6, biased=False).adding(lines, [".op"])
     dc = _run(deck, amplifier, bias).require("operating", 1)
 
@@ -68,10 +71,18 @@ def characterise(corner: Corner) -> Characteristics:
         nets = {net for part in parts for net in part.nets if "joint" not in net} - {"vdd", "vss"}
         return {net: float(dc[f"v(a_{net})"][0]) for net in sorted(nets)}
 
-    on, nudged = ((dc[f"v({net})"] - dc["v(a_held)"])[0] / TEST_AMPS for net in ("on", "nudged"))
-    resistance = (dc["v(sample)"][0] - COMMON_VOLTS) / TEST_AMPS / SAMPLE.ohms
-    slope = math.log(nudged / on) / NUDGE
-    return Characteristics(volts(bias.parts), volts(amplifier.parts), resistance, float(on), slope)
+    on, nudged, raised = (
+        float(dc[f"v({name})"][0] - dc[f"v({source})"][0]) / TEST_AMPS
+        for name, (source, _) in switches.items()
+    )
+    return Characteristics(
+        bias_volts=volts(bias.parts),
+        amplifier_volts=volts(amplifier.parts),
+        resistance=float(dc["v(sample)"][0] - COMMON_VOLTS) / TEST_AMPS / SAMPLE.ohms,
+        switch_ohms=on,
+        switch_slope=math.log(nudged / on) / NUDGE,
+        switch_per_volt=math.log(raised / on) / NUDGE_VOLTS,
+    )
 
 
 @cached(ngspice.fingerprint)
@@ -90,6 +101,7 @@ def amplifier_model(amplifier: Amplifier, bias: Cell, corner: Corner) -> Amplifi
     def deck(count: int) -> Deck:
         copies = zip(stems[:count], [None, *nudges], strict=False)
         lines = [line for stem, nudge in copies for line in _follower(amplifier, bias, stem, nudge)]
+        lines.append(".option abstol=1e-12")  # the test sources carry only round-off
         guesses = {f"{stem}_{net}": each for stem in stems[:count] for net, each in volts.items()}
         return Deck(
             "An amplifier", corner, tuple(lines), reltol=1e-7, guesses=guesses, biased=False
@@ -107,7 +119,10 @@ def amplifier_model(amplifier: Amplifier, bias: Cell, corner: Corner) -> Amplifi
     by_nudge = (np.array(nudged) - nominal) / NUDGE
     slopes = {x.name: by_nudge[[name == x.name for name, _ in nudges]] for x in parts}
     bias_slopes = {x.name: slopes.pop(x.name) for x in bias.parts}
-    noisy = deck(1).adding(analyses=[f".noise v(a0_out_p,a0_out_m) Va0_p {NOISE_SWEEP}"])
+    noisy = replace(
+        deck(1), guesses={}, nodesets={f"a0_{net}": x for net, x in volts.items()}, reltol=1e-4
+    )
+    noisy = noisy.adding(analyses=[f".noise v(a0_out_p,a0_out_m) Va0_p {NOISE_SWEEP}"])
     densities = _run(noisy, amplifier, bias).require("noise", len(HERTZ))["onoise_spectrum"] ** 2
     return AmplifierModel(
         math.exp(-nominal[2]), math.exp(nominal[3]), slopes, bias_slopes, densities

@@ -33,7 +33,7 @@ def small_signal(design: Design, outputs: Floats) -> LinearModel:
     shapes = to_states @ motion.running_shapes[0]
     rates = (shapes * motion.poles[0] @ np.linalg.inv(shapes)).real
     rest = to_states @ (motion.rest_volts - calibration.rest_volts)[0] / FULL_SCALE_VOLTS
-    (constant, first, *_), _ = model.polynomial(calibrator.middle_bits[None])
+    (constant, first, *_), _ = model.polynomial(calibrator.trimmer.middle_bits[None])
     terms = -constant[0] / np.diag(first[0])[:, None] * calibrator.size.rate
     return LinearModel(
         rates, -rates @ rest, model.anchor.misfit, 0 * outputs, np.c_[terms, 0 * rest]
@@ -45,7 +45,7 @@ def checks(design: Design) -> tuple[Check, ...]:
     design = replace(design, on_bench=False)
     found = [_stability(design), _power_up(design)]
     if design.hardware.trims:
-        used = design.calibrator.reach_used(design.calibration.bits)[0]
+        used = design.calibrator.trimmer.reach_used(design.calibration.bits)[0]
         found.append(Check("trim_used", used.max(), MAX_REACH, f"worst in trim{used.argmax()}"))
     return tuple(found)
 

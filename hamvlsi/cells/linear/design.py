@@ -203,7 +203,7 @@ class LinearDesign(Design):
 @cached(ngspice.fingerprint)
 def _anchor(design: LinearDesign) -> Anchor:
     """A trim has some lag that the model lacks, so it is measured again near its final bits."""
-    anchor = design.anchor_at(design.calibrator.middle_bits)
+    anchor = design.anchor_at(design.calibrator.trimmer.middle_bits)
     if not design.hardware.trims:
         return anchor
     bench = ModelBench(design.model_of(anchor, Deviations()))

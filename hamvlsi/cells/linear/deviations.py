@@ -42,11 +42,12 @@ class Deviations:
         return np.transpose(factors) * [each.ohms for each in branches]
 
     def amplifier(self, cell: str, amplifier: Amplifier) -> Floats:
-        """Its offset, its common mode's shift, and the relative changes of 1 / gain and of its lag."""
+        """Its offset, and the changes of its common mode, its 1 / gain (relative) and its lag."""
         if self.sensitivities is None or self.mismatch is None:
             return np.zeros((4, 1))
         model, columns = self.sensitivities.amplifiers[amplifier], self.sensitivities.columns
         slopes = {f"{cell}.x{name}": each for name, each in model.slopes.items()}
         slopes |= {f"xbias.x{name}": each for name, each in model.bias_slopes.items()}
         found = sum(self.mismatch[:, columns[path]] @ each for path, each in slopes.items())
-        return np.r_[np.transpose(found)[:2], np.expm1(np.transpose(found)[2:])]
+        offset, level, loss, lag = np.transpose(found)
+        return np.array([offset, level, np.expm1(loss), model.lag_seconds * np.expm1(lag)])

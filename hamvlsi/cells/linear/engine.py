@@ -47,6 +47,10 @@ class LinearEngine:
         return partial(Noise.waves, self.noise, seconds[-1], len(seconds))
 
     @property
+    def calibration_runs(self) -> int:
+        return self.design.calibration.runs
+
+    @property
     def values_a_trial(self) -> int:
         size, seconds = self.design.hardware.neuron_count, self.experiment.seconds
         return size * (self.noise.steps(seconds[-1], len(seconds)) + 8 * size)

@@ -4,7 +4,7 @@ States are the volts that the pins show while the chip is held. The first axis r
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +18,7 @@ LOAD_RUNS, CENTRE_RUNS = 8, 2
 MAX_CENTRE_VOLTS = 0.2  # the runs swing about the equilibrium, but no further out than this
 SHORT_RADIANS = 1.1  # so short a run leaves no doubt about any mode's phase
 LONGER = 4  # each run may be so much longer than one whose phases are known
+SLOW, MAX_REPEATS = 0.2, 3  # a frequency, over the fastest
 QUIET_RADIANS = 2  # a run this long has as much noise from the chip as from its reading
 TRACE_RADIANS, TRACE_NOISE_VOLTS, DELAY_SPREAD_RADIANS = 20, 1.5e-3, 0.01
 
@@ -64,7 +65,7 @@ def first_look(bench: Bench, basis: ModalBasis, seconds_a_radian: float) -> Equa
     gains = (shown * volts).mean(axis=1) / RANGE_VOLTS**2
     weights, seconds = np.tile(basis.weights, (chips, 1, 1)), np.full(chips, seconds_a_radian)
     found = Equations(weights, 0 * gains, seconds, _nonzero(gains), shown.mean(axis=1))
-    flow, _ = _measure(bench, found, mode_starts(basis, SHORT_RADIANS) / 2, SHORT_RADIANS)
+    flow, _ = _measure(bench, basis, found, SHORT_RADIANS, [0.5])
     turns, frequencies = (
         np.angle(np.diagonal(basis.left @ flow @ basis.right, 0, 1, 2)),
         basis.poles.imag,
@@ -82,7 +83,10 @@ def identify(
     """
     count = max(3, math.ceil(math.log(radians / SHORT_RADIANS, LONGER)) + 1)
     lengths = np.geomspace(min(SHORT_RADIANS, radians / LONGER), radians, count).tolist()
-    runs = [(x, *_measure(bench, guess, swing * mode_starts(basis, x), x)) for x in lengths]
+    # A slow mode magnifies noise, so its network takes each run several times, with both signs.
+    repeats = 1 if swing < 1 else int(np.clip(round(SLOW / basis.poles[0].imag), 1, MAX_REPEATS))
+    swings = swing * (-1) ** np.arange(repeats)
+    runs = [(x, *_measure(bench, basis, guess, x, swings)) for x in lengths]
     for known in [*range(1 if rough else count - 1, count + 1), count]:
         guess = _improved(guess, runs[:known])
     return guess
@@ -144,11 +148,12 @@ def _centre(chip: Equations) -> Floats:
 
 
 def _measure(
-    bench: Bench, chip: Equations, swings: Floats, radians: float
+    bench: Bench, basis: ModalBasis, chip: Equations, radians: float, swings: Iterable[float]
 ) -> tuple[Floats, Floats]:
     """The matrix and the offset that take a start to the state so many radians later."""
-    swings = np.pad(swings, ((0, CENTRE_RUNS), (0, 0)))
-    volts, starts = chip.loading(_centre(chip) + swings, bench.step_volts)
+    moves = np.pad(mode_starts(basis, radians), ((0, CENTRE_RUNS), (0, 0)))
+    moves = np.vstack([swing * moves for swing in swings])
+    volts, starts = chip.loading(_centre(chip) + moves, bench.step_volts)
     ends = bench.run_and_hold(volts, radians * chip.seconds_a_radian)
     known = np.concatenate([starts, np.ones_like(starts[..., :1])], axis=-1)
     fitted = np.linalg.solve(known.mT @ known, known.mT @ ends).mT

@@ -43,12 +43,24 @@ class ModalBasis:
     def separated(self, weights: Floats, rounds: int) -> tuple[np.ndarray, np.ndarray]:
         """A chip's own mode shapes in this basis, and the couplings that are left between them.
 
-        The first axis runs over chips. Each round adds an order of perturbation theory.
+        The first axis runs over chips. Each round is a step of Jacobi's method, on every two modes
+        that are not close.
         """
-        error = self.left @ (weights - self.weights) @ self.right
-        gaps = np.where(self.close, np.inf, self.poles - self.poles[:, None])
-        mixing = error / gaps
+        modal, identity = self.left @ weights @ self.right, np.eye(len(self.poles))
+        shapes, whole = identity + 0 * modal, modal
         for _ in range(rounds):
-            whole = error + error @ mixing
-            mixing = (whole - mixing @ (whole * self.close)) / gaps
-        return np.eye(len(gaps)) + mixing, (error + error @ mixing) * self.close
+            poles = np.diagonal(whole, 0, 1, 2)
+            angles = whole / np.where(self.close, np.inf, poles[:, None] - poles[..., None])
+            shapes = shapes @ (
+                identity + 2 * angles / (1 + np.sqrt(1 + 4 * abs(angles * angles.mT)))
+            )
+            shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
+            whole = np.linalg.solve(shapes, modal @ shapes)
+        return shapes, (whole - np.diag(self.poles)) * self.close
+
+    @property
+    def mixing(self) -> Floats:
+        """By target and source, the RMS angle by which a unit weight turns the worst mode's shape."""
+        inverse_gaps = 1 / np.where(self.close, np.inf, abs(self.poles - self.poles[:, None]))
+        by_mode = abs(self.left.T) ** 2 @ inverse_gaps**2
+        return np.sqrt([(row * abs(self.right) ** 2).max(axis=1) for row in by_mode])

@@ -58,7 +58,7 @@ class Pins:
 
     gains: Floats
     offsets: Floats
-    lags: Floats  # relative changes of each buffer's delay
+    lags: Floats  # the change of each buffer's delay, in radians
     load_gains: Floats  # from the load pins to the output pins, like the next
     load_offsets: Floats
 
@@ -89,10 +89,14 @@ class Kirchhoff:
             plates = [self.deviations.factor(f"{path}.xstore_{side}") for side in "pm"]
             storing = self.rate * cell.farads * np.mean(plates, axis=0)
             lead = self._ohms(path, cell.leads).mean(axis=1) * storing
-            lag = self.rate * AMPLIFIER_LAG_SECONDS * self.cells.resistance * (1 + lag)
+            lag = self.rate * (AMPLIFIER_LAG_SECONDS * self.cells.resistance + lag)
             loading = self.rate * INPUT_FARADS * cell.amplifier.copies
+            common = sum(x.ports[..., 2:, :2].sum(axis=1) * x.volts for x in own).sum(axis=-1)
+            common /= sum(x.ports[..., 2:, :2].sum(axis=(1, 2)) for x in own)
+            through = self._switches([f"{path}.xrun_switch_{side}" for side in "pm"], common)
+            series = through.mean(axis=1) / cell.switch_fingers
             matrices[0, :, k, k] += load * self._inverse_gains[k] * (1 + loss)
-            matrices[1, :, k, k] = storing + load * lag
+            matrices[1, :, k, k] = storing * (1 + load * series) + load * lag
             matrices[2, :, k, k] = (storing + loading) * lag - storing * lead
             amps[:, k] = rest_amps(own, offset)
         return list(matrices), amps
@@ -116,7 +120,7 @@ class Kirchhoff:
             found.append((
                 reading / backing,
                 rest_amps([read, back], offset) / backing,
-                lag,
+                2 * lag * self.rate,  # half of its output is fed back
                 loading / returning,
                 rest_amps([load, returned], self._amplifiers[k][0]) / returning,
             ))  # fmt: skip
@@ -148,17 +152,18 @@ class Kirchhoff:
     def _trim_ohms(self) -> list[tuple[Floats, Floats]]:
         """Those of each trim's branches, and of its switches."""
         found = []
-        for k, (*_, trim) in enumerate(self.hardware.trims):
-            switches = [
-                self.deviations.factor(f"xtrim{k}.xswitch{bit}") for bit in range(trim.bits)
-            ]
-            found.append(
-                (
-                    self._ohms(f"xtrim{k}", trim.branches),
-                    self.cells.switch_ohms * np.transpose(switches),
-                )
-            )
+        for k, (_, source, trim) in enumerate(self.hardware.trims):
+            low, high = self._inputs(source).T[::-1]
+            paths = [f"xtrim{k}.xswitch{bit}" for bit in range(trim.bits)]
+            switches = self._switches(paths, low + trim.level * (high - low))
+            found.append((self._ohms(f"xtrim{k}", trim.branches), switches))
         return found
+
+    def _switches(self, paths: Sequence[str], volts: Floats) -> Floats:
+        """The resistance of one finger of each of these switches, when it is closed at these volts."""
+        cells, factors = self.cells, np.transpose([self.deviations.factor(path) for path in paths])
+        rise = cells.switch_per_volt * (volts[:, None] - cells.common_volts)
+        return cells.switch_ohms * np.exp(factors - 1 + rise)
 
     def _trims(self, bits: Floats) -> list[tuple[int, int | None, Feed]]:
         feeds = []
@@ -238,11 +243,9 @@ class ChipModel:
         # A hold keeps the capacitor's charge, which an output leads or lags.
         lags = np.diagonal(matrices[2], 0, 1, 2) / np.diagonal(matrices[1], 0, 1, 2)
         steady, *higher = self.anchor.buffers.T[..., None]
-        gains, late = (
-            np.exp(steady) * pins.gains[..., None],
-            poles[:, None] * (1 + pins.lags[..., None]),
-        )
-        response = np.exp(sum(each * late**power for power, each in enumerate(higher, 1)))
+        gains, s = np.exp(steady) * pins.gains[..., None], poles[:, None]
+        higher[0] = higher[0] - pins.lags[..., None]
+        response = np.exp(sum(each * s**power for power, each in enumerate(higher, 1)))
         return Motion(
             poles=poles * self.chips.rate,
             held_shapes=gains * shapes * (1 + lags[..., None] * poles[:, None]),

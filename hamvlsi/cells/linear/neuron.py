@@ -1,5 +1,6 @@
 """A neuron is an OTA integrator. A buffer shows it at the pins, and closes the loop that loads it."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,6 +17,7 @@ PLATE_FARADS = 1.5014e-12  # typically; a test holds it to the foundry's model
 SWITCH = Transistor(NFET, 2_000, 150)
 READ_OHMS = 1.2e6  # more would slow the buffer's loop, and less would load the neuron
 LOAD_OHMS = 600e3  # with the integrator's capacitor, it sets the time that a load takes
+MIN_LEAD_OHMS = 14e3  # of one strand: a shorter one would match badly
 BIAS_PORTS = ("pbias", "level", "vdd", "vss")
 
 READ = tuple(matched("read", "out", "bus", READ_OHMS))
@@ -63,16 +65,21 @@ class Neuron:
         return self.plates * PLATE_FARADS
 
     @property
+    def switch_fingers(self) -> int:
+        """Those of the switches that carry the synapses' current."""
+        return 2 * self.amplifier.copies
+
+    @property
     def leads(self) -> list[Branch]:
-        return matched("lead", "plate", "out", self.lead_ohms)
+        strands = math.ceil(MIN_LEAD_OHMS / self.lead_ohms)
+        pair = matched("lead", "plate", "out", self.lead_ohms * strands)
+        return [replace(each, strands=strands) for each in pair]
 
     @cached_property
     def cell(self) -> Cell:
         """While it is stopped, a switch shorts its summing lines, so that no synapse sees a change."""
         store = replace(PLATE, count=self.plates)
-        through = replace(
-            SWITCH, count=2 * self.amplifier.copies
-        )  # the synapses' current flows here
+        through = replace(SWITCH, count=self.switch_fingers)
         parts = [*self.amplifier.parts, *parts_of(self.leads)]
         for own, other in "pm", "mp":
             parts += [

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Branch:
     ends: tuple[str, str]
     segments: int
     length_nm: int  # of each segment
+    strands: int = 1  # in parallel, in each segment
 
     @staticmethod
     def of(name: str, ends: str, ohms: float, lags: bool = False) -> "Branch":
@@ -45,7 +46,7 @@ class Branch:
 
     @property
     def ohms(self) -> float:
-        return self.segments * (END_OHMS + OHMS_PER_NM * self.length_nm)
+        return self.segments * (END_OHMS + OHMS_PER_NM * self.length_nm) / self.strands
 
     @property
     def whole_um(self) -> float:
@@ -58,7 +59,10 @@ class Branch:
 
     @property
     def parts(self) -> list[Part]:
-        suffix, device = f"_{self.side}" if self.side else "", resistor(self.length_nm)
+        suffix, device = (
+            f"_{self.side}" if self.side else "",
+            replace(resistor(self.length_nm), count=self.strands),
+        )
         inner = (f"{self.stem}_joint{k}{suffix}" for k in range(1, self.segments))
         nets = [self.ends[0], *inner, self.ends[1]]
         return [

@@ -16,7 +16,7 @@ def round_together(
     the number of one and what is wanted of it.
     """
     factor, values = np.linalg.cholesky(np.linalg.inv(cost)), wanted.copy()
-    for k in range(len(cost)):
+    for k in range(wanted.shape[-1]):
         miss = values[..., k] - nearest(k, values[..., k])
-        values[..., k:] -= miss[..., None] * factor[k:, k] / factor[k, k]
+        values[..., k:] -= miss[..., None] * factor[..., k:, k] / factor[..., k, k, None]
     return values

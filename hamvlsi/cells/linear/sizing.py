@@ -6,7 +6,7 @@ the frequency of the fastest mode.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from hamvlsi.cells.linear.modal import ModalBasis
 from hamvlsi.cells.linear.neuron import PLATE_FARADS, READ_OHMS, Neuron
 from hamvlsi.cells.linear.noise_budget import noise_error
 from hamvlsi.cells.linear.synapse import MAX_OHMS, Synapse
-from hamvlsi.cells.linear.trim import MAX_BITS, STEP_OHMS, SWITCH_OHMS, Trim, string_ohms
+from hamvlsi.cells.linear.trim import MAX_BITS, RADIX, STEP_OHMS, SWITCH_OHMS, Trim, string_ohms
 from hamvlsi.cells.linear.trim_plan import (
     Disturbances,
     Need,
@@ -213,13 +213,17 @@ def _trim_site(need: Need, size: Size) -> TrimSite:
     if need.source is None:
         level = COMMON_VOLTS / SUPPLY_VOLTS
         reach, step = reach / SUPPLY_VOLTS, step / SUPPLY_VOLTS
-    per_ohm = max(step / STEP_OHMS, 2 * reach / string_ohms(MAX_BITS))
-    wanted_ohms = TRIM_OUTPUT_WEIGHT * (1 - level) / per_ohm
-    reaching_ohms = TRIM_OUTPUT_WEIGHT * (1 - level) * string_ohms(MAX_BITS) / (2 * reach)
-    wanted_ohms = max(wanted_ohms, min(reaching_ohms, LIGHT_INPUT_OHMS))
+    by_input_ohm = TRIM_OUTPUT_WEIGHT * (1 - level)  # the weight of a string as large as an arm
+    fine_ohms = by_input_ohm * STEP_OHMS / RADIX / step
+    reaching_ohms = by_input_ohm * string_ohms(MAX_BITS) / (2 * reach) - string_ohms(MAX_BITS)
+    wanted_ohms = min(reaching_ohms, max(fine_ohms, LIGHT_INPUT_OHMS))
     input_ohms = float(np.clip(round(wanted_ohms, -4), *TRIM_INPUT_OHMS))
-    per_ohm = TRIM_OUTPUT_WEIGHT * (1 - level) / input_ohms
-    needed_ohms = 2 * reach / per_ohm
-    bits = next((n for n in range(MIN_BITS, MAX_BITS) if string_ohms(n) >= needed_ohms), MAX_BITS)
-    output_ohms *= float(np.clip(string_ohms(bits) / needed_ohms, 0.25, 1))
-    return TrimSite(need.target, need.source, Trim(bits, input_ohms, round(output_ohms, -3), level))
+    for bits in range(MIN_BITS, MAX_BITS + 1):
+        trim = Trim(bits, input_ohms, round(output_ohms, -3), level=level)
+        if (reached := trim.reach_siemens / size.unit_siemens / reach) >= 1:
+            break
+    else:
+        trim = replace(trim, output_ohms=round(output_ohms * max(reached, 0.3), -3))
+    if input_ohms < fine_ohms * math.sqrt(RADIX):  # one more bit takes less area than longer arms
+        trim = replace(trim, bits=trim.bits + 1, step_ohms=STEP_OHMS / RADIX)
+    return TrimSite(need.target, need.source, trim)

@@ -45,6 +45,7 @@ class Trim:
     bits: int
     input_ohms: float  # from the plus input to each leg
     output_ohms: float  # from each leg to a summing line
+    step_ohms: float = STEP_OHMS  # of its lowest bit
     level: float = 0.5  # where the legs sit, as a fraction of the way from `in_m` to `in_p`
 
     @cached_property
@@ -52,7 +53,7 @@ class Trim:
         """For each bit from the lowest: its resistor, and any other in series with its switch."""
         nets, found = ["foot", *(f"string{k}" for k in range(1, self.bits)), "leg_p"], []
         for k in range(self.bits):
-            step, series = STEP_OHMS * RADIX**k, None
+            step, series = self.step_ohms * RADIX**k, None
             ohms = (step + np.sqrt(step**2 + 4 * step * SWITCH_OHMS)) / 2
             if step < SMALL_STEP_OHMS:
                 ohms = 2 * MIN_OHMS
@@ -65,6 +66,13 @@ class Trim:
     def middle_ohms(self) -> Floats:
         """The string's typical resistance at which the bridge is balanced."""
         return self.leg_ohms(np.outer([0, 1], np.ones(self.bits))).mean()
+
+    @property
+    def reach_siemens(self) -> float:
+        """The largest transfer conductance that it can have of both signs."""
+        return float(
+            np.abs(self.siemens(self.leg_ohms(np.outer([0, 1], np.ones(self.bits))))[0]).min()
+        )
 
     @cached_property
     def bridge(self) -> tuple[Branch, ...]:

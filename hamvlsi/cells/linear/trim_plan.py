@@ -13,9 +13,11 @@ import numpy as np
 from hamvlsi.cells.linear.modal import ModalBasis
 from hamvlsi.models.system import Floats
 
-CLOSE_SIGMAS = 4  # a state map then mixes two modes by a quarter or so, at most
+CLOSE_SIGMAS = 12  # modes that are further apart mix by a tenth or so, and twice that once trimmed
 RANGE_SIGMAS = 3.5
 MAX_WEIGHT_SIGMA = 0.012  # of one trim, so that its range is about 4% of a unit weight
+MAX_MIXING = 0.1  # of two modes, by one trim: more would change what every other trim does
+FAR = 0.5  # a trim that needs a new wire is chosen as if it were so much weaker
 MAX_OFFSET_SIGMA_VOLTS = 0.012
 EQUILIBRIUM_SIGMA_VOLTS = 0.05  # the amplifiers have room for three times this beyond the range
 MAX_TRIMS_A_RESIDUAL = 3
@@ -64,8 +66,9 @@ def with_close_modes(basis: ModalBasis, disturbances: Disturbances) -> ModalBasi
 def weight_trims(basis: ModalBasis, disturbances: Disturbances, goal: float) -> list[Need]:
     """Trims that leave each mode's pole within about `goal` of its place.
 
-    A trim runs beside a synapse, or from that synapse's source to the other neuron of its target's
-    q-p pair, or from a neuron to itself. So it needs no wire that the routing channel lacks.
+    Most trims run beside a synapse, or from its source to the other neuron of its target's q-p pair,
+    or within a pair. Those need no wire that the routing channel lacks. Where they cannot undo a
+    lag, a trim may skip a neuron.
     """
     rows, columns = basis.entries
     directions = []
@@ -76,13 +79,17 @@ def weight_trims(basis: ModalBasis, disturbances: Disturbances, goal: float) -> 
         coupling = basis.left @ matrix @ basis.right * basis.poles**power
         directions.append(basis.residuals(coupling[rows, columns])[None])
     wired, size = disturbances.weights > 0, len(basis.poles)
-    targets, sources = np.nonzero(
-        wired | np.roll(wired, size // 2, axis=0) | np.eye(size, dtype=bool)
-    )
+    near = wired | np.eye(size, dtype=bool)
+    near |= np.roll(near, size // 2, axis=0)
+    targets, sources = np.nonzero(near | wired @ wired)
+    max_sigmas = MAX_WEIGHT_SIGMA / np.hypot(1, MAX_WEIGHT_SIGMA * basis.mixing / MAX_MIXING)
+    max_sigmas = (max_sigmas * np.where(near, 1, FAR))[targets, sources]
     effects = basis.of_weights(targets, sources)
+    # A loss shows in the energy at twice its rate, so a trim between like states has finer steps.
+    steps = goal * np.where(wired[targets, sources], 2, 1) / np.abs(effects).max(axis=1).clip(1e-9)
     return [
-        Need(int(targets[k]), int(sources[k]), reach, 2 * goal / np.abs(effects[k]).max())
-        for k, reach in _chosen(effects, np.vstack(directions), goal, MAX_WEIGHT_SIGMA)
+        Need(int(targets[k]), int(sources[k]), reach, steps[k])
+        for k, reach in _chosen(effects, np.vstack(directions), goal, max_sigmas)
     ]
 
 
@@ -98,14 +105,15 @@ def offset_trims(weights: Floats, sigmas_volts: Floats) -> list[Need]:
 
 
 def _chosen(
-    effects: Floats, directions: Floats, goal: float, max_sigma: float
+    effects: Floats, directions: Floats, goal: float, max_sigma: Floats | float
 ) -> list[tuple[int, float]]:
     """The candidates to build, each with its reach. Both arrays have a column for each residual.
 
     It is forward selection for ridge regression: a trim of `max_sigma` costs as much as a residual
     of `goal`.
     """
-    directions, effects = np.linalg.qr(directions, mode="r"), effects * max_sigma
+    max_sigmas = np.broadcast_to(max_sigma, len(effects))
+    directions, effects = np.linalg.qr(directions, mode="r"), effects * max_sigmas[:, None]
     left, open_effects, overlaps = directions.copy(), effects.copy(), effects @ directions.T
     chosen, sigmas = [], np.zeros(0)
     while len(chosen) < min(len(effects), MAX_TRIMS_A_RESIDUAL * effects.shape[1]):
@@ -114,7 +122,9 @@ def _chosen(
         costs = goal**2 + np.vecdot(effects, open_effects)
         gains = np.vecdot(overlaps, overlaps) / costs
         gains[chosen] = -math.inf
-        if gains.max() < goal**2:  # what is left is beyond any trim's reach
+        if (
+            gains.max() < goal**2 and sigmas.max(initial=0) <= 1
+        ):  # what is left is beyond any trim's reach
             break
         # Rounding settles ties between the like neurons of a symmetric network alike everywhere.
         chosen.append(best := int(np.round(gains / gains.max(), 6).argmax()))
@@ -124,4 +134,4 @@ def _chosen(
         open_effects -= np.outer(shared, own)
         overlaps -= np.outer(shared, removed)
         sigmas = np.linalg.norm(effects[chosen] @ left.T, axis=1) / goal**2
-    return [(k, RANGE_SIGMAS * max_sigma * x) for k, x in zip(chosen, sigmas, strict=True)]
+    return [(k, RANGE_SIGMAS * max_sigmas[k] * x) for k, x in zip(chosen, sigmas, strict=True)]

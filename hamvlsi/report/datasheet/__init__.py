@@ -69,7 +69,14 @@ def _purpose(port: str, circuit: "Circuit") -> str:
         "vss": "ground",
         "reset": "high loads the initial state, and the motion begins when it falls",
         "zero_n": "low, with reset low, auto-zeroes the neurons: do so before each start",
+        "hold": "high holds every state, so that a slow converter can read them",
+        "scan_in": "the trim register's input",
+        "scan_a": "the register's first clock: pulse it high, and then scan_b, for each bit",
+        "scan_b": "the register's second clock, which must not overlap the first",
+        "scan_out": "the register's last bit, for reading it back",
     }
+    if port.startswith("out_"):
+        return f"shows {port[4:-2]}, and drives 10 Mohm and 20 pF"
     return purposes.get(port, port.replace("address", "address bit "))
 
 

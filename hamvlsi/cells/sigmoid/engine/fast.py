@@ -65,6 +65,8 @@ class SigmoidEngine:
         seconds = self.experiment.seconds
         return partial(noise_rates, self.spectra, seconds[-1], len(seconds) * self.stride)
 
+    calibration_runs = 0
+
     @property
     def values_a_trial(self) -> int:
         samples, size = len(self.experiment.seconds), self.size
