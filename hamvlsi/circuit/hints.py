@@ -22,6 +22,8 @@ class LayoutHints:
     logic_nets: str = ""
     # All the resistors of a cell lie in one bank. Otherwise each has a guard ring of its own.
     banks_resistors: bool = False
+    # These cells hold only static logic and switches, which are drawn as logic rows.
+    logic_cells: tuple[str, ...] = ()
     # These device rows are at the top of their cell, and hold nothing else.
     top_rows: Mapping[str, PartRows] = field(default_factory=dict)
     # These are at its foot, below any bank of resistors.

@@ -12,11 +12,12 @@ from hamvlsi.drawing.antennas import Exposure
 from hamvlsi.drawing.figure import Box, Figure, Instance
 from hamvlsi.drawing.groups import Group, groups_of
 from hamvlsi.drawing.levels import twin
+from hamvlsi.drawing.logic_row import LogicPlan, plan_logic
 from hamvlsi.drawing.packing import min_half_nm, plan_rows
 from hamvlsi.drawing.row import DeviceRow, Track, TrackRequest, draw_row, first_track_y_nm
 from hamvlsi.drawing.row_plan import Plan, RowPlan, side_inset_nm
 from hamvlsi.drawing.verticals import VerticalPlanner, Verticals
-from hamvlsi.pdk.devices import Capacitor, Resistor
+from hamvlsi.pdk.devices import Capacitor, Resistor, Transistor
 from hamvlsi.pdk.geometry import Geometry
 
 # No plate covers this much of a cell's foot, or the control lines would couple to one side alone.
@@ -43,7 +44,7 @@ class DrawnCell:
 def natural_half_nm(cell: Cell, rules: Geometry, hints: LayoutHints) -> int:
     """Half the width that its widest part needs."""
     parts = list(flatten(cell))
-    banked, loose = _banked(parts, hints)
+    banked, _, loose = _by_style(cell.kind, parts, hints)
     plated, others = _split(groups_of(rules, loose, cell.ports))
     inner_nm = VerticalPlanner(cell, parts, rules, hints).capacitors_inner_nm()
     bank_nm = bank.min_half_nm(rules, banked) if banked else 0
@@ -56,7 +57,7 @@ def draw_cell(
     """It is twice `half_nm` wide, or as much wider as it must be. `widening` is the floorplan's."""
     layers, horizontal, vertical = rules.layers, rules.horizontal, rules.vertical
     parts, axial_x = list(flatten(cell)), vertical.pitch_nm // 2
-    banked, loose = _banked(parts, hints)
+    banked, logic, loose = _by_style(cell.kind, parts, hints)
     plated, others = _split(groups_of(rules, loose, cell.ports, widening > 1))
     planner = VerticalPlanner(cell, parts, rules, hints)
     inner_nm = planner.capacitors_inner_nm()
@@ -64,7 +65,7 @@ def draw_cell(
     while True:  # every vertical track must pass over every rail
         banks = [bank.plan_bank(rules, parts, cell.ports, half_nm)] if banked else []
         upper, lower = plan_rows(cell.kind, others, half_nm, hints)
-        plans: list[Plan] = [*upper, *banks, *lower]
+        plans: list[Plan] = [*plan_logic(rules, logic, half_nm), *upper, *banks, *lower]
         central, local = planner.plan(plans, widening)
         central_nm = max([axial_x, *(abs(x) for xs in central.values() for x in xs)])
         if half_nm >= (needed_nm := central_nm + rules.well_space_nm + rules.ring_nm):
@@ -155,12 +156,19 @@ def flatten(cell: Cell) -> Iterator[Part]:
             yield Part(f"{part.name}.{inner.name}", inner.of, nets)
 
 
-def _banked(parts: Sequence[Part], hints: LayoutHints) -> tuple[list[Part], list[Part]]:
-    """The resistors that lie in a bank, and the other parts."""
-    if not hints.banks_resistors:
-        return [], list(parts)
-    banked = [each for each in parts if isinstance(each.of, Resistor)]
-    return banked, [each for each in parts if not isinstance(each.of, Resistor)]
+def _by_style(
+    kind: str, parts: Sequence[Part], hints: LayoutHints
+) -> tuple[list[Part], list[Part], list[Part]]:
+    """The resistors that lie in a bank, the transistors of logic rows, and the other parts."""
+    banked, logic, others = [], [], []
+    for part in parts:
+        if hints.banks_resistors and isinstance(part.of, Resistor):
+            banked.append(part)
+        elif kind in hints.logic_cells and isinstance(part.of, Transistor):
+            logic.append(part)
+        else:
+            others.append(part)
+    return banked, logic, others
 
 
 def _split(groups: Sequence[Group]) -> tuple[list[Group], list[Group]]:
@@ -175,8 +183,12 @@ def _shared_taps(plans: Sequence[Plan], has_capacitors: bool) -> list[bool]:
     Under capacitors the last row shares none, since it may have to stand apart.
     """
     joinable = plans[:-1] if has_capacitors else plans
-    rings = [(plan.well, plan.half_nm) for plan in joinable]
-    inner = [one == other and not _has_own_well(*one[0]) for one, other in pairwise(rings)]
+    inner = [
+        (above.well, above.half_nm) == (below.well, below.half_nm)
+        and not _has_own_well(*above.well)
+        and not isinstance(below, LogicPlan)
+        for above, below in pairwise(joinable)
+    ]
     return [False, *inner, False, False][: len(plans) + 1]
 
 

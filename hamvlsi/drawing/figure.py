@@ -89,6 +89,7 @@ class Figure:
         self.add(self.rules.layers.pin(metal), *box)
         self.label(metal, net, *box.centre(self.rules))
 
-    def absorb(self, other: "Figure", dx: int, dy: int) -> None:
-        for layer, boxes in other.boxes.items():
+    def absorb(self, other: "Figure", dx: int, dy: int, flipped: bool = False) -> None:
+        for layer, own in other.boxes.items():
+            boxes = [(a, -d, c, -b) for a, b, c, d in own] if flipped else own
             self.boxes[layer] += [(a + dx, b + dy, c + dx, d + dy) for a, b, c, d in boxes]

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from hamvlsi.circuit.hints import LayoutHints
+from hamvlsi.circuit.hints import GROUND, POWER, LayoutHints
 from hamvlsi.drawing.bank import VIA_INSET_NM, BankPlan
 from hamvlsi.drawing.figure import Box, Figure
 from hamvlsi.drawing.fingers import Strap, draw_gate, gate_strap
 from hamvlsi.drawing.levels import Span, first_fit, paired
+from hamvlsi.drawing.logic_row import LogicPlan
 from hamvlsi.drawing.row_plan import Plan, RowPlan, side_inset_nm
 from hamvlsi.pdk.geometry import Geometry
 
@@ -58,9 +59,11 @@ def draw_row(
     """`shares` says whether its lower tap, and its upper one, is also a neighbour's."""
     rules, (in_nwell, body) = plan.rules, plan.well
     figure = Figure("shelf", rules)  # the kind is part of the GDS cell's name
+    wanted = {request.net: request for request in requests}
+    if isinstance(plan, LogicPlan):
+        return _logic(figure, plan, wanted, shares[0])
     half = plan.half_nm - side_inset_nm(rules, in_nwell)
     rail = Track(body, rules.rail_y_nm, rules.rail_y_nm - half, half - rules.rail_y_nm)
-    wanted = {request.net: request for request in requests}
     straps = plan.straps if isinstance(plan, RowPlan) else []
     if isinstance(plan, BankPlan):
         plan.draw(figure)
@@ -85,6 +88,58 @@ def draw_row(
     for x in xs:
         figure.cut(rules.layers.via_to_horizontal, x, rail.y)
     return DeviceRow(figure, height, (rail, *(track for track in tracks if track.net != SHIELD)))
+
+
+def _logic(
+    figure: Figure, plan: LogicPlan, wanted: dict[str, TrackRequest], shares_below: bool
+) -> DeviceRow:
+    """The upper half is drawn as the lower one is, and then turned over."""
+    rules, layers = plan.rules, plan.rules.layers
+    spans = {net: _span([*xs, *wanted[net].xs]) for net, xs in plan.strap_xs.items()}
+    whole, gap_nm = (-plan.half_nm, plan.half_nm), rules.horizontal.pitch_nm - SPAN_STEP_NM
+    claims = {net: whole if wanted[net].port else (a, b + gap_nm) for net, (a, b) in spans.items()}
+    nets, first = sorted(claims, key=claims.__getitem__), first_track_y_nm(rules)
+    levels = first_fit(([[claims[net]]] for net in nets), SPAN_STEP_NM)
+    ys = {
+        net: first + level * rules.tight_pitch_nm for net, level in zip(nets, levels, strict=True)
+    }
+    height = max(plan.min_height_nm, max(ys.values()) + first)
+    tracks = [Track(net, ys[net], *spans[net]) for net in nets]
+    for track in tracks:
+        figure.track(track.left, track.right, track.y)
+        for x in plan.strap_xs[track.net]:
+            figure.cut(layers.via_to_horizontal, x, track.y)
+
+    rails, margin = [], rules.implant_enclosure_nm - rules.grid_nm
+    for body, in_nwell, depth_nm in (
+        (GROUND, False, plan.well_y_nm),
+        (POWER, True, height - plan.well_y_nm),
+    ):
+        part, half = Figure("half", rules), plan.half_nm - side_inset_nm(rules, in_nwell)
+        own_ys = {net: height - y if in_nwell else y for net, y in ys.items()}
+        plan.draw_half(part, in_nwell, own_ys | {body: rules.rail_y_nm})
+        tap = Box(
+            rules.tap_inset_nm - half, rules.tap_inset_nm, half - rules.tap_inset_nm, rules.ring_nm
+        )
+        left, right = rules.rail_y_nm - half, half - rules.rail_y_nm
+        part.add(layers.tap, *tap)
+        part.add(layers.strap, *tap)
+        part.track(left, right, rules.rail_y_nm, rules.rail_nm)
+        for x in _tap_contacts(rules, left, right):
+            part.cut(layers.contact, x, rules.rail_y_nm)
+            part.cut(layers.via_to_horizontal, x, rules.rail_y_nm)
+        on_tap, inside = (layers.p_implant, layers.n_implant)[:: -1 if in_nwell else 1]
+        foot = tap.bottom - margin if shares_below and not in_nwell else 0
+        part.add(on_tap, -half, foot, half, tap.top + margin)
+        inner = plan.half_nm - side_inset_nm(rules, in_nwell=True)
+        part.add(inside, -inner, rules.diffusion_y_nm - margin, inner, depth_nm)
+        if in_nwell:
+            part.add(layers.nwell, -half, 0, half, depth_nm)
+        figure.absorb(part, 0, height if in_nwell else 0, flipped=in_nwell)
+        rails.append(
+            Track(body, height - rules.rail_y_nm if in_nwell else rules.rail_y_nm, left, right)
+        )
+    return DeviceRow(figure, height, (*rails, *tracks))
 
 
 def _tap_contacts(rules: Geometry, low: int, high: int) -> list[int]:

@@ -120,6 +120,7 @@ class Geometry:
     diffusion_y_nm: int
     tap_reach_nm: int  # the maximum distance from any diffusion to a tap
     well_space_nm: int
+    well_clearance_nm: int  # from an n well to the diffusion outside it
     implant_space_nm: int
 
     # Resistors

@@ -6,6 +6,7 @@ HINTS = LayoutHints(
     control_nets=("run", "stop", "reset"),
     logic_nets=r"hold|strobe|(address|one)\d+|reset_\w+|scan\w+",
     banks_resistors=True,
+    logic_cells=("trim", "selector", "control", "scan"),
     # The control lines and the summing lines then stay at a neuron's foot, far from `mid`.
     bottom_rows={"neuron": (("*_switch",),)},
     axial_ports={"neuron": ("sum_p", "sum_m")},

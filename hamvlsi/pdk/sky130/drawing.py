@@ -79,6 +79,7 @@ GEOMETRY = Geometry(
     diffusion_y_nm=1_085,
     tap_reach_nm=15_000,
     well_space_nm=1_280,
+    well_clearance_nm=340,
     implant_space_nm=380,
     resistor_contact_nm=(2_000, 190),
     resistor_space_nm=480,
