@@ -10,7 +10,7 @@ from hamvlsi.circuit.schematic import Part
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.sky130.devices import on_grid, resistor
 
-MIN_LENGTH_NM, MAX_LENGTH_NM = 500, 56_000  # of a segment: the rules' limit, and a neuron's width
+MIN_LENGTH_NM, MAX_LENGTH_NM = 500, 56_500  # of a segment: the rules' limit, and a neuron's width
 # The foundry's model is lumped. A line of k segments has all but 1 / k^2 of a true RC line's lag,
 # so a resistor whose lag matters has at least four, unless it is too short to lag at all.
 RC_SEGMENTS, RC_SEGMENT_NM = 4, 10_000
