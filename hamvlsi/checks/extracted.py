@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from hamvlsi.checks.circuit import TRANSISTOR, Element
+from hamvlsi.checks.circuit import RESISTOR, TRANSISTOR, Element
 from hamvlsi.checks.resistance import NetResistance
 from hamvlsi.errors import InputError
 from hamvlsi.pdk.process import Process
 
 MIN_COUPLING_FARADS = 1e-17  # A smaller coupling is written as two capacitors to ground.
+MAX_JOINT_OHMS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +51,19 @@ class Extraction:
         """Writes one flat subcircuit that takes the place of the schematic's top.
 
         The supplies and the internal nodes of series stacks always have their resistance, since it
-        shifts a current. With `resistance`, all internal nets do. Such a net keeps its name at its
-        pin or its first terminal, and its other nodes are NET.1, NET.2 and so on.
+        shifts a current. With `resistance`, all internal nets do, but for the joints of a
+        serpentine. Such a net keeps its name at its pin or its first terminal, and its other nodes
+        are NET.1, NET.2 and so on.
         """
         if not 0 < capacitance_scale < float("inf"):
             raise InputError(f"the capacitance's scale must be positive, not {capacitance_scale}")
         nodes = [[self.nets[net] for net in device.nets] for device in self.devices]
         resistors = []
-        wires = {net: w for net, w in self.wires.items() if resistance or self._in_a_stack(w)}
+        wires = {
+            net: wire
+            for net, wire in self.wires.items()
+            if self._in_a_stack(wire) or (resistance and not self._is_joint(wire))
+        }
         for net, wire in {**self.supplies, **wires}.items():
             names = [f"{net}.{rank}" if rank else net for rank in range(len(wire.nodes))]
             for name, terminals in zip(names, wire.nodes, strict=True):
@@ -80,6 +86,11 @@ class Extraction:
         ends = [(self.devices[index], position) for [(index, position)] in wire.nodes]
         channels = all(each.terminals == TRANSISTOR and position != 1 for each, position in ends)
         return channels and len(ends) == 2 and ends[0][0].nets[1] == ends[1][0].nets[1]
+
+    def _is_joint(self, wire: NetResistance) -> bool:
+        """A joint is a short strap between two resistors, which is not worth a node of its own."""
+        ends = [self.devices[index].terminals for [(index, _)] in wire.nodes]
+        return ends == [RESISTOR, RESISTOR] and wire.ohms.max() < MAX_JOINT_OHMS
 
     def _capacitors(self, scale: float) -> Iterator[str]:
         lumped: dict[tuple[str, str], float] = defaultdict(float)

@@ -16,7 +16,7 @@ from hamvlsi.checks.circuit import TRANSISTOR, Element
 from hamvlsi.checks.conductors import Boxes
 from hamvlsi.checks.layout_reader import Label
 from hamvlsi.checks.mesh import Mesh
-from hamvlsi.pdk.physical import Floats, Parasitics, Physical
+from hamvlsi.pdk.physical import Floats, Parasitics, Physical, Recognition
 
 MAX_TERMINALS = 40  # The resistors grow as its square, and only bias and control lines have more.
 MAX_REGIONS = 32
@@ -76,7 +76,7 @@ def resistances(
     """
     mesh = Mesh(boxes, physical)
     probed, owners = [], []
-    for layer, places in _points(devices, fingers, physical.recognition.plates).items():
+    for layer, places in _points(devices, fingers, physical.recognition).items():
         table = np.array(places, np.int64)
         hits, at = mesh.under(table, layer)
         probed += at.tolist()
@@ -168,11 +168,15 @@ def _regions(probed: Mapping[str, list[int]], volts: Floats) -> list[list[str]]:
 
 
 def _points(
-    devices: tuple[Element, ...], fingers: Iterable[Element], plates: tuple[str, str]
+    devices: tuple[Element, ...], fingers: Iterable[Element], recognition: Recognition
 ) -> dict[str, list[tuple[int, ...]]]:
-    """Lists by layer where a finger's terminal may be: x, y, net, device and position."""
-    layers = {"gate": "poly_wire", "source/drain": "junction", "end": "poly_wire"}
-    layers |= {"top plate": plates[0], "bottom plate": plates[1]}
+    """Lists by layer where a finger's terminal may be: x, y, net, device and position.
+
+    A resistor's model includes its heads and their contacts, so it ends on the wire over them.
+    """
+    on_poly = next(joined[-1] for joined in recognition.cuts.values() if "poly_wire" in joined)
+    layers = {"gate": "poly_wire", "source/drain": "junction", "end": on_poly}
+    layers |= zip(("top plate", "bottom plate"), recognition.plates, strict=True)
     numbers = {device.key: number for number, device in enumerate(devices)}
     points: dict[str, list[tuple[int, ...]]] = defaultdict(list)
     for finger in fingers:

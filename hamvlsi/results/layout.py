@@ -71,10 +71,13 @@ def extracted_netlist(hardware: Hardware, gds: Path, capacitance_scale: float) -
     found = checks.extract(gds, hardware.name, hardware.netlist, hardware.process)
     delays = found.delays_seconds.items()  # only the differential lines carry signals
     delay_seconds = max(seconds for net, seconds in delays if twin(net))
-    resistance = delay_seconds > MAX_IDEAL_WIRE_SECONDS
+    # Where resistors set the weights, a wire in series changes them however fast it is.
+    resistance = hardware.layout_hints.banks_resistors or delay_seconds > MAX_IDEAL_WIRE_SECONDS
     text = found.netlist(capacitance_scale, resistance=resistance)
     ideal = "bias and control lines"
     if not resistance:
         ideal += f", and of the signals, whose longest delay is {delay_seconds * 1e9:.2g} ns"
+    elif crowded := hardware.signals.difference(found.wires):
+        ideal += f", and of {len(crowded)} signal wires that have too many terminals"
     estimate = f"the capacitance is an estimate, times {capacitance_scale:g}"
     return text, f"the resistance of the {ideal}; {estimate}"
