@@ -105,7 +105,10 @@ class Hardware(ABC):
     @property
     def pins(self) -> dict[str, str]:
         """The name that each port has outside the chip."""
-        return {port: self.periphery.pin_names.get(port, port) for port in self.top.ports}
+        names, padded = dict(self.periphery.pin_names), self.periphery.padded_ports
+        if "bias" in names and not self.biased:  # analog pins are paid for from the first one on
+            names |= zip(padded, [names[port] for port in ("bias", *padded)], strict=False)
+        return {port: names.get(port, port) for port in self.top.ports}
 
     @cached_property
     def netlist(self) -> str:

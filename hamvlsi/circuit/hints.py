@@ -18,12 +18,16 @@ class LayoutHints:
 
     # These nets switch from rail to rail inside a neuron, so they are shielded there.
     control_nets: tuple[str, ...] = ()
+    # These nets run beside the power supply, in this order, and so away from the signals.
+    guarded_nets: tuple[str, ...] = ()
     # This regular expression matches the top cell's other logic nets.
     logic_nets: str = ""
     # All the resistors of a cell lie in one bank. Otherwise each has a guard ring of its own.
     banks_resistors: bool = False
     # These cells hold only static logic and switches, which are drawn as logic rows.
     logic_cells: tuple[str, ...] = ()
+    # A pair with one of these names may lie in one row of fingers, although it carries a signal.
+    flat_parts: tuple[str, ...] = ()
     # These device rows are at the top of their cell, and hold nothing else.
     top_rows: Mapping[str, PartRows] = field(default_factory=dict)
     # These are at its foot, below any bank of resistors.
@@ -48,10 +52,15 @@ class LayoutHints:
     shared_cell_order: Mapping[str, int] = field(default_factory=dict)
     # These shared cells may move into the first neuron's column, if the chip is too wide.
     movable_cells: tuple[str, ...] = ()
+    # Where area is short, a neuron's plates overhang the cells below it. These then come first.
+    covered_cells: tuple[str, ...] = ()
+    # Where a slot is too high, only the parts of these cells that match this pattern stay in it.
+    divisible_cells: Mapping[str, str] = field(default_factory=dict)
     # A cell that meets just one neuron's ports with these prefixes joins that neuron's column.
     own_ports: tuple[str, ...] = ()
 
     def shielded_order(self, nets: Collection[str]) -> list[str]:
-        """The logic nets among these with a supply on each side, as they run side by side."""
+        """The logic nets among these with a supply on each side, and then the guarded nets."""
         logic = sorted(net for net in set(nets) if re.fullmatch(self.logic_nets, net))
-        return [net for net in (GROUND, *self.control_nets, *logic, POWER) if net in nets]
+        order = GROUND, *self.control_nets, *logic, POWER, *self.guarded_nets
+        return [net for net in order if net in nets]

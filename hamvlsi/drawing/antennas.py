@@ -13,6 +13,7 @@ from hamvlsi.pdk.geometry import AntennaLimit
 MARGIN = 1.15  # magic takes the metals as 6% thicker, and a wire also has ends
 FINGER_NM = (1_000, 2_000)  # the width and length of a diode's finger
 MAX_FINGERS = 64  # that fit in one device row
+MAX_OVERHANG_NM = 20_000  # of a horizontal track beyond its cell; more would be an antenna
 
 
 @dataclass

@@ -1,14 +1,15 @@
 """A bank is all the resistors of a cell, as serpentines at the minimum pitch in one guard ring."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple
 
 from hamvlsi.circuit.schematic import Part
 from hamvlsi.drawing.figure import Box, Figure
-from hamvlsi.drawing.levels import paired
+from hamvlsi.drawing.levels import paired, twin
 from hamvlsi.drawing.row_plan import Plan, resistor_end_nm, side_inset_nm
 from hamvlsi.pdk.devices import Device, Resistor
 from hamvlsi.pdk.geometry import Geometry
@@ -21,8 +22,8 @@ class Terminal(NamedTuple):
 
     net: str
     x: int
-    head_y: int
-    y: int
+    lane_y: int
+    track_y: int
 
 
 class Serpentine(NamedTuple):
@@ -31,6 +32,7 @@ class Serpentine(NamedTuple):
     device: Device
     ends: tuple[str, str]
     segments: int
+    x: int = 0  # of its middle
     first_y: int = 0  # the middle of its first lane
     step_nm: int = 0  # to the next lane
     aside_nm: tuple[int, int] = (0, 0)  # from each end's lane to its track
@@ -39,16 +41,21 @@ class Serpentine(NamedTuple):
     def ys(self) -> list[int]:
         return [self.first_y + lane * self.step_nm for lane in range(self.segments)]
 
+    def body_xs(self, rules: Geometry) -> tuple[int, int]:
+        left = self.x + rules.snap(-self.device.length_nm / 2)
+        return left, left + self.device.length_nm
+
 
 @dataclass(frozen=True, eq=False)
 class BankPlan(Plan):
-    """A bank's plan has every segment in place. Each track has the whole width to itself."""
+    """A bank's plan has every segment in place. No two tracks share a level on one side."""
 
     rules: Geometry
     body: str
     half_nm: int
-    serpentines: tuple[Serpentine, ...]
     height_nm: int
+    serpentines: tuple[Serpentine, ...]
+    sides: Mapping[str, int]  # these nets' vertical tracks must be on the left (-1) or the right
 
     @property
     def well(self) -> tuple[bool, str]:
@@ -62,7 +69,7 @@ class BankPlan(Plan):
     def terminals(self) -> list[Terminal]:
         found = []
         for each in self.serpentines:
-            left, right = _body(self.rules, each.device)
+            left, right = each.body_xs(self.rules)
             near, far = left - VIA_INSET_NM, right + VIA_INSET_NM
             heads = (near, each.ys[0]), (far if each.segments % 2 else near, each.ys[-1])
             for net, (x, y), aside_nm in zip(each.ends, heads, each.aside_nm, strict=True):
@@ -74,7 +81,7 @@ class BankPlan(Plan):
         rules, layers = self.rules, self.rules.layers
         (slot_nm, slot_width), end = rules.resistor_contact_nm, rules.strap_end_nm
         for each in self.serpentines:
-            (left, right), width = _body(rules, each.device), each.device.width_nm
+            (left, right), width = each.body_xs(rules), each.device.width_nm
             slots = (right, right + slot_nm), (left - slot_nm, left)
             for lane, y in enumerate(each.ys):
                 figure.across(layers.poly, left - slot_nm - end, right + slot_nm + end, y, width)
@@ -85,12 +92,12 @@ class BankPlan(Plan):
                     bottom, top = sorted((y, y + each.step_nm if joined else y))
                     head = Box(low - end, bottom - width // 2, high + end, top + width // 2)
                     figure.add(layers.strap, *head)
-        for _, x, head_y, y in self.terminals:
-            low, high = sorted((head_y, y))
-            half = rules.strap_nm // 2
+        half = rules.strap_nm // 2
+        for _, x, lane_y, track_y in self.terminals:
+            low, high = sorted((lane_y, track_y))
             figure.upright(layers.strap, x, low - half, high + half, rules.wide_strap_nm)
-            figure.cut(layers.via_to_horizontal, x, y)
-        reach_nm = max(resistor_end_nm(rules, each.device) for each in self.serpentines)
+            figure.cut(layers.via_to_horizontal, x, track_y)
+        reach_nm = max(abs(x.x) + resistor_end_nm(rules, x.device) for x in self.serpentines)
         margin_nm = _margin_nm(rules)
         poly = Box(-reach_nm, margin_nm, reach_nm, self.height_nm - margin_nm)
         if layers.poly_opening:
@@ -98,8 +105,8 @@ class BankPlan(Plan):
         figure.add(layers.resistor_implant, *poly.grown(rules.bank_implant_enclosure_nm))
 
 
-def min_half_nm(rules: Geometry, resistors: Iterable[Part]) -> int:
-    ends = (resistor_end_nm(rules, each.of) for each in resistors if isinstance(each.of, Resistor))
+def min_half_nm(rules: Geometry, parts: Iterable[Part]) -> int:
+    ends = (resistor_end_nm(rules, each.of) for each in parts if isinstance(each.of, Resistor))
     return max(ends, default=0) + _margin_nm(rules) + side_inset_nm(rules, in_nwell=False)
 
 
@@ -111,44 +118,45 @@ def plan_bank(
     A resistor is taken to be driven at its first end. So a virtual ground at its other end lies
     beside its own twin, and far from any signal.
     """
-    found, placed = dict(_serpentines(parts, ports)), []
-    y = _margin_nm(rules)  # the lower edge of the next lane
+    resistors = [each for each in parts if isinstance(each.of, Resistor)]
+    found, half_nm = dict(_serpentines(parts, ports)), max(half_nm, min_half_nm(rules, parts))
+    room_nm = half_nm - min_half_nm(rules, ()) - rules.resistor_space_nm
+    left, right, sides = _halves(rules, found, ports, room_nm)
+    width_nm = max(each.width_nm for each in (x.device for x in found.values()))
+    pitch_nm, first_y = width_nm + rules.resistor_space_nm, _margin_nm(rules) + width_nm // 2
+    quarter_nm, placed, lanes = rules.snap(pitch_nm / 4), [], 0
+    for abreast in zip_longest(left, right):
+        for side, name in zip((-1, 1), abreast, strict=True):
+            if each := found.pop(name, None):
+                x = side * (rules.resistor_space_nm + resistor_end_nm(rules, each.device))
+                y = first_y + lanes * pitch_nm
+                placed.append(each._replace(x=x, first_y=y, aside_nm=(-quarter_nm, quarter_nm)))
+        lanes += 1
     for names in reversed(paired(found)):
-        for name, direction in zip(names, (1, -1), strict=False):
-            each = found[name]
-            width_nm, lanes, aside_nm = each.device.width_nm, each.segments, (0, 0)
-            pitch_nm = width_nm + rules.resistor_space_nm
-            if lanes == 1 and set(each.ends) <= set(ports):
+        for name, upward in zip(names, (1, -1), strict=False):
+            each, spare, aside_nm = found[name], 0, (0, 0)
+            if each.segments == 1 and set(each.ends) <= set(ports):
                 # Two tracks of the whole width would couple too much within one lane.
-                lanes, aside_nm = 2, (-direction * pitch_nm, 0)
-            elif lanes == 1:
-                aside_nm = (
-                    -direction * rules.snap(pitch_nm / 4),
-                    direction * rules.snap(pitch_nm / 4),
-                )
-            first = lanes - each.segments if direction > 0 else each.segments - 1
-            first_y, step_nm = y + width_nm // 2 + first * pitch_nm, direction * pitch_nm
-            placed.append(each._replace(first_y=first_y, step_nm=step_nm, aside_nm=aside_nm))
-            y += lanes * pitch_nm
-    # The implant round one lane alone would be too narrow.
-    y = max(y, _margin_nm(rules) + 2 * pitch_nm)
-    height_nm = y - rules.resistor_space_nm + _margin_nm(rules)
-    body = next(each.nets[-1] for each in parts if isinstance(each.of, Resistor))
-    return BankPlan(rules, body, max(half_nm, min_half_nm(rules, parts)), tuple(placed), height_nm)
+                spare, aside_nm = 1, (-upward * pitch_nm, 0)
+            elif each.segments == 1:
+                aside_nm = -upward * quarter_nm, upward * quarter_nm
+            y = first_y + (lanes + (spare if upward > 0 else each.segments - 1)) * pitch_nm
+            placed.append(each._replace(first_y=y, step_nm=upward * pitch_nm, aside_nm=aside_nm))
+            lanes += each.segments + spare
+    lanes = max(lanes, 2)  # the implant round one lane alone would be too narrow
+    height_nm = lanes * pitch_nm - rules.resistor_space_nm + 2 * _margin_nm(rules)
+    return BankPlan(rules, resistors[0].nets[-1], half_nm, height_nm, tuple(placed), sides)
 
 
 def _serpentines(parts: Sequence[Part], ports: Sequence[str]) -> Iterator[tuple[str, Serpentine]]:
     """Each by the name of its first segment. A net that meets anything else ends a serpentine."""
     uses = Counter([*ports, *(net for each in parts for net in each.nets)])
-    by_start = {each.nets[0]: each for each in parts if isinstance(each.of, Resistor)}
+    single = [each for each in parts if isinstance(each.of, Resistor) and each.of.count == 1]
+    by_start = {each.nets[0]: each for each in single}
     following = {
         each.name: after
-        for each in parts
-        if uses[each.nets[1]] == 2
-        and (after := by_start.get(each.nets[1]))
-        and after.of == each.of
-        and isinstance(each.of, Resistor)
-        and each.of.count == 1
+        for each in single
+        if uses[each.nets[1]] == 2 and (after := by_start.get(each.nets[1])) and after.of == each.of
     }
     inner = {each.name for each in following.values()}
     for first in parts:
@@ -161,9 +169,28 @@ def _serpentines(parts: Sequence[Part], ports: Sequence[str]) -> Iterator[tuple[
         yield from ((f"{finger}.{first.name}", one) for finger in range(device.count))
 
 
-def _body(rules: Geometry, device: Device) -> tuple[int, int]:
-    left = rules.snap(-device.length_nm / 2)
-    return left, left + device.length_nm
+def _halves(
+    rules: Geometry, found: Mapping[str, Serpentine], ports: Sequence[str], room_nm: int
+) -> tuple[list[str], list[str], dict[str, int]]:
+    """The short resistors that take only the left of a lane, or its right, and their nets' sides.
+
+    Their tracks must not cross the axis, so they are those between single-ended internal nets.
+    """
+    short = [
+        name
+        for name, each in found.items()
+        if each.segments == 1
+        and 2 * resistor_end_nm(rules, each.device) <= room_nm
+        and not any(twin(net) or net in ports for net in each.ends)
+    ]
+    names: dict[int, list[str]] = {-1: [], 1: []}
+    sides: dict[str, int] = {}
+    for rank, name in enumerate(short):
+        side = -1 if 2 * rank < len(short) else 1
+        if all(sides.get(net, side) == side for net in found[name].ends):
+            sides |= dict.fromkeys(found[name].ends, side)
+            names[side].append(name)
+    return (names[-1], names[1], sides) if names[1] else ([], [], {})
 
 
 def _margin_nm(rules: Geometry) -> int:

@@ -1,6 +1,7 @@
 """Capacitors lie in rows over the other devices, either side of their vertical tracks."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from hamvlsi.drawing.figure import Box, Figure
@@ -59,8 +60,19 @@ def plan_plates(groups: Sequence[Group], inner_nm: int, half_nm: int) -> list[li
 
 
 def row_height_nm(rules: Geometry, row: Sequence[Plate]) -> int:
-    bars_nm = 4 * len(_bars(row)) * rules.min_square_nm  # two bars each, and their spaces
-    return max(bars_nm, *(plate.height_nm for plate in row)) + 2 * edge_nm(rules)
+    return max(bars_height_nm(rules, row), *(plate.height_nm for plate in row)) + 2 * edge_nm(rules)
+
+
+def hanging_rows(rows: Sequence[Sequence[Plate]]) -> int:
+    """How many of the last rows only add plates to the one pair of capacitors above them."""
+    wirings = [{plate.nets for plate in row} for row in rows]
+    if not rows or len(wirings[-1]) > 2:
+        return 0
+    return len(list(takewhile(wirings[-1].__eq__, reversed(wirings)))) - 1
+
+
+def bars_height_nm(rules: Geometry, row: Sequence[Plate]) -> int:
+    return 4 * len(_bars(row)) * rules.min_square_nm  # two bars each, and their spaces
 
 
 def _bars(row: Sequence[Plate]) -> list[tuple[tuple[str, ...], int]]:
@@ -71,7 +83,7 @@ def _bars(row: Sequence[Plate]) -> list[tuple[tuple[str, ...], int]]:
 def draw_plates(
     figure: Figure, row: Sequence[Plate], top: int, verticals: Mapping[str, Sequence[int]]
 ) -> Iterator[tuple[str, int, int]]:
-    """Joins each plate to its vertical tracks by two bars, and yields each bar's net, x and y."""
+    """Draws two bars from each plate to pads over its vertical tracks, and yields those pads."""
     rules, layers = figure.rules, figure.rules.layers
     bar, margin, ceiling = rules.min_square_nm, rules.plate_enclosure_nm, top - edge_nm(rules)
     for nets, side, inner, width, height in row:
@@ -96,5 +108,4 @@ def draw_plates(
             figure.across(layers.bus, left, right, y, bar)
             figure.add(layers.underpass, *Box.around(x, y, bar, bar))
             figure.cut(layers.via_to_bus, x, y)
-            figure.cut(layers.via_to_underpass, x, y)
             yield net, x, y

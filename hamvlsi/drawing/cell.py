@@ -37,6 +37,7 @@ class DrawnCell:
     passable_nm: int  # one further than this can pass right through the cell
     foot_nm: int  # the minimum gap from its lower edge to a cell that faces it
     has_capacitors: bool  # which block the underpass and bus layers
+    overhang_nm: int  # of their plates, beyond its lower edge
     mirrored: bool  # the vertical tracks that reach it must be symmetric too
     exposure: Exposure  # with its vertical tracks as the wire
 
@@ -52,9 +53,17 @@ def natural_half_nm(cell: Cell, rules: Geometry, hints: LayoutHints) -> int:
 
 
 def draw_cell(
-    cell: Cell, rules: Geometry, hints: LayoutHints, half_nm: int, widening: int = 1
+    cell: Cell,
+    rules: Geometry,
+    hints: LayoutHints,
+    half_nm: int,
+    widening: int = 1,
+    overhangs: bool = False,
 ) -> DrawnCell:
-    """It is twice `half_nm` wide, or as much wider as it must be. `widening` is the floorplan's."""
+    """It is twice `half_nm` wide, or as much wider as it must be. `widening` is the floorplan's.
+
+    If it `overhangs`, its last plates may reach over the cells below it.
+    """
     layers, horizontal, vertical = rules.layers, rules.horizontal, rules.vertical
     parts, axial_x = list(flatten(cell)), vertical.pitch_nm // 2
     banked, logic, loose = _by_style(cell.kind, parts, hints)
@@ -90,7 +99,12 @@ def draw_cell(
     plates_nm = bare_nm + sum(capacitors.row_height_nm(rules, each) for each in plates)
     if plates and any(port in hints.control_nets for port in cell.ports):
         plates_nm += CONTROL_CLEARANCE_NM
-    bottoms, height_nm = _stack(rules, plans, rows, shared, floor_nm, plates_nm)
+    min_height_nm, joined = plates_nm, plates
+    if overhangs and plates:
+        joined = plates[: len(plates) - capacitors.hanging_rows(plates)]
+        min_height_nm = bare_nm + sum(capacitors.row_height_nm(rules, x) for x in joined[:-1])
+        min_height_nm += capacitors.bars_height_nm(rules, joined[-1]) + rules.plate_space_nm
+    bottoms, height_nm = _stack(rules, plans, rows, shared, floor_nm, min_height_nm)
     tracks = []
     for row, bottom in zip(rows, bottoms, strict=True):
         if plates:  # neurons share most of their rows; in other cells, instances slow the checks
@@ -109,13 +123,20 @@ def draw_cell(
             figure.cut(layers.via_to_vertical, x, track.y)
             vias[track.net, x].append(track.y)
     top = height_nm - bare_nm
-    for each in plates:
+    for index, each in enumerate(plates):
         for net, x, y in capacitors.draw_plates(figure, each, top, verticals):
-            vias[net, x].append(y)
+            if index < len(joined):
+                figure.cut(layers.via_to_underpass, x, y)
+                vias[net, x].append(y)
+            else:  # the cells below have vertical tracks of their own
+                figure.upright(layers.underpass, x, y, vias[net, x][-1], rules.min_square_nm)
         top -= capacitors.row_height_nm(rules, each)
     axial = {port: verticals[port][0] for port in planner.axial_ports if port in verticals}
     exposure = Exposure()
     exposure.add_devices(parts)
+    for plan in plans:
+        if isinstance(plan, LogicPlan):
+            exposure.junctions_nm2.update({net: plan.diode_nm**2 for _, net in plan.diodes})
     for (net, x), ys in vias.items():
         bottom = 0 if net in axial else min(ys) - vertical.end_nm
         figure.upright(layers.vertical, x, bottom, max(ys) + vertical.end_nm, vertical.width_nm)
@@ -139,6 +160,7 @@ def draw_cell(
         passable_nm=max([central_nm, *(abs(x) for _, x in vias)]),
         foot_nm=2 * side_inset_nm(rules, not plans or plans[-1].well[0]),
         has_capacitors=bool(plates),
+        overhang_nm=max(0, plates_nm - height_nm),
         mirrored=cell.kind in hints.mirrored_cells,
         exposure=exposure,
     )

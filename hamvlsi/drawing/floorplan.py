@@ -30,7 +30,8 @@ class Floorplan:
     """A floorplan puts each part of the top cell in a neuron's column, or among the shared cells.
 
     Where every device has `copies`, the slots are wider if it `widens`. If it `moves_shared`, the
-    shared cells that the hints call movable join the first column.
+    shared cells that the hints call movable join the first column. If it `overhangs`, the neurons'
+    plates reach over the cells in their columns.
     """
 
     def __init__(
@@ -43,10 +44,11 @@ class Floorplan:
         *,
         widens: bool = True,
         moves_shared: bool = False,
+        overhangs: bool = False,
     ) -> None:
         self.top, self.rules, self.hints, self.copies = top, process.geometry, hints, copies
         self.cells: dict[DrawnCell, Cell] = {}
-        self._nfet = process.devices.nfet
+        self._nfet, self._overhangs = process.devices.nfet, overhangs
         self._draw = cache(draw_cell)
         self._uses = Counter(net for part in top.parts for net in part.nets)
         self._ports = frozenset(top.ports)
@@ -69,6 +71,9 @@ class Floorplan:
         for upper, lower in self._columns:
             _face(upper, lower)
             _face(lower, upper)
+        if overhangs:
+            for column in columns.values():
+                column[1:] = sorted(column[1:], key=lambda x: x[0].kind not in hints.covered_cells)
         # All the heads get one width, so that their device rows are planned alike.
         heads = {column[0][0] for column in columns.values()}
         half_nm = max((natural_half_nm(head, self.rules, hints) for head in heads), default=0)
@@ -81,6 +86,13 @@ class Floorplan:
             for upper, lower in self._columns
         ]
 
+    def divisible_parts(self, slot: int) -> list[str]:
+        """The names of those in a slot, the largest first."""
+        wired = [each for column in self._columns[slot] for each in column]
+        found = [(cell, nets) for cell, nets in wired if cell.kind in self.hints.divisible_cells]
+        found.sort(key=lambda each: -len(each[0].parts))
+        return [x.name for each in found for x in self.top.parts if (x.of, x.nets) == each]
+
     def shared_slots(self, height_nm: int) -> list[Slot]:
         """The narrowest slots that hold the shared cells and are no higher than this."""
 
@@ -89,6 +101,18 @@ class Floorplan:
             return tallest_nm, sum(slot.width_nm for slot in slots)
 
         return min((self._stacked(half_nm, height_nm) for half_nm in SHARED_HALVES_NM), key=cost)
+
+    def line(self, place: int, width_nm: int, height_nm: int) -> list[Slot]:
+        """All the slots at the least width, with those of the shared cells at this place.
+
+        The shared cells for which that leaves no room each join the slot that is lowest.
+        """
+        slots, shared = self.slots(self.min_half_nm), self._stacked(self.min_half_nm, height_nm)
+        count = max(1, width_nm // (2 * self.min_half_nm) - len(slots))
+        for cell in (cell for slot in shared[count:] for cell in slot.upper):
+            lowest = min(slots, key=lambda slot: slot.height_nm)
+            slots[slots.index(lowest)] = self._slot([*lowest.upper, cell], lowest.lower)
+        return [*slots[:place], *shared[:count], *slots[place:]]
 
     def with_diodes(self, slot: Slot, missing_nm2: Mapping[str, float]) -> Slot:
         """Adds diodes at a column's inner end. Both wires of a differential net get the same."""
@@ -114,8 +138,9 @@ class Floorplan:
     def _column(self, parts: Sequence[Wired], half_nm: int, heads: int = 1) -> list[WiredCell]:
         """The cells with capacitors come right after any head, out of the routing channel's way."""
         cells, widening = [], self._widening if heads else 1
-        for cell, nets in parts:
-            drawn = self._draw(cell, self.rules, self.hints, half_nm, widening)
+        for index, (cell, nets) in enumerate(parts):
+            overhangs = self._overhangs and index < heads
+            drawn = self._draw(cell, self.rules, self.hints, half_nm, widening, overhangs)
             self.cells[drawn] = cell
             wired = dict(zip(cell.ports, nets, strict=True))
             cells.append(WiredCell(drawn, {port: wired[port] for port in drawn.ports}))

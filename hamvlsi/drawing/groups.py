@@ -26,6 +26,7 @@ class Group(NamedTuple):
     series: tuple[Part, ...] = ()  # a stack's unit devices, drain first; its part stands for all
     side: int = 0  # -1 or 1 for a half of an asymmetric pair
     inline: bool = False  # its unit devices stand side by side, and not one above the other
+    flat: bool = False  # the capacitance of its drains does not matter
 
     @property
     def well(self) -> tuple[bool, str]:
@@ -34,7 +35,8 @@ class Group(NamedTuple):
 
     @property
     def carries_signal(self) -> bool:
-        return (len(self.parts) == 2 or bool(self.side)) and self.device.length_nm < SIGNAL_GATE_NM
+        differential = len(self.parts) == 2 or bool(self.side)
+        return differential and self.device.length_nm < SIGNAL_GATE_NM and not self.flat
 
     @property
     def rank(self) -> int:

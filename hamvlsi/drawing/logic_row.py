@@ -7,18 +7,22 @@ latch needs no vertical track, and the slot's own tracks can pass over it.
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 from hamvlsi.circuit.hints import GROUND, SUPPLIES
 from hamvlsi.circuit.schematic import Part
+from hamvlsi.drawing.antennas import MAX_OVERHANG_NM, Exposure
 from hamvlsi.drawing.figure import Box, Figure
 from hamvlsi.drawing.fingers import CONTACT_PITCH_NM, draw_gate, gate_strap
 from hamvlsi.drawing.row_plan import Plan, side_inset_nm
 from hamvlsi.pdk.devices import Device
 from hamvlsi.pdk.geometry import Geometry
+
+DIODE_COLUMNS = 2  # a diode's own, and the empty one beside it
+USUAL_DIODES = 2  # in a row of a shift register: on both rails of its input
 
 
 class Finger(NamedTuple):
@@ -51,6 +55,7 @@ class LogicPlan(Plan):
     half_nm: int
     column_nm: int
     fingers: tuple[Finger, ...]
+    diodes: tuple[tuple[int, str], ...]  # the column and the net of each, among the NMOS
 
     @property
     def well(self) -> tuple[bool, str]:
@@ -63,11 +68,16 @@ class LogicPlan(Plan):
     @cached_property
     def strap_xs(self) -> dict[str, list[int]]:
         """The columns of each net but the supplies."""
-        xs = defaultdict(list)
-        for column, net in sorted({x for each in self.fingers for x in each.terminals}):
+        xs, terminals = defaultdict(list), {x for each in self.fingers for x in each.terminals}
+        for column, net in sorted(terminals.union(self.diodes)):
             if net not in SUPPLIES:
                 xs[net].append(column * self.column_nm)
         return dict(xs)
+
+    @property
+    def diode_nm(self) -> int:
+        """The side of a diode, which has room for one contact."""
+        return self.rules.strap_nm + 2 * self.rules.strap_end_nm
 
     @property
     def well_y_nm(self) -> int:
@@ -81,36 +91,39 @@ class LogicPlan(Plan):
     def draw_half(self, figure: Figure, in_nwell: bool, strap_ys: dict[str, int]) -> None:
         """Draws the fingers of one kind over a tap at the foot, with straps to these heights."""
         rules, layers, bottom = self.rules, self.rules.layers, self.rules.diffusion_y_nm
-        half, inset = rules.strap_nm // 2, rules.strap_nm // 2 + rules.strap_end_nm
-        fingers, contacts = [each for each in self.fingers if each.in_nwell == in_nwell], set()
+        half, inset = rules.strap_nm // 2, self.diode_nm // 2
+        fingers = [each for each in self.fingers if each.in_nwell == in_nwell]
+        straps, junctions = set(), set()
         for device, (left, gate, right), column in fingers:
             x, top = column * self.column_nm, bottom + device.width_nm
-            edge = x - rules.snap(device.length_nm / 2)
+            edge, on_gate = x - rules.snap(device.length_nm / 2), gate_strap(rules, gate, x)
             draw_gate(figure, edge, edge + device.length_nm, top)
-            reach_nm = self.column_nm + inset
-            figure.add(layers.diffusion, x - reach_nm, bottom, x + reach_nm, top)
-            on_gate = gate_strap(rules, gate, x)
-            straps = [(gate, x, on_gate.bottom, on_gate.top)]
-            for net, at in ((left, x - self.column_nm), (right, x + self.column_nm)):
-                ys = rules.spread(bottom + inset, top - inset, CONTACT_PITCH_NM)
-                contacts |= {(at, y) for y in ys}
-                straps.append((net, at, bottom, top))
-            for net, at, low, high in straps:
-                low, high = min(low, strap_ys[net] - half), max(high, strap_ys[net] + half)
-                figure.upright(layers.strap, at, low, high, rules.strap_nm)
-        for x, y in sorted(contacts):
-            figure.cut(layers.contact, x, y)
+            straps.add((gate, x, on_gate.bottom, on_gate.top))
+            low, high = x - self.column_nm, x + self.column_nm
+            figure.add(layers.diffusion, low - inset, bottom, high + inset, top)
+            junctions |= {(left, low, top), (right, high, top)}
+        for column, net in () if in_nwell else self.diodes:
+            x, top = column * self.column_nm, bottom + self.diode_nm
+            figure.add(layers.diffusion, x - inset, bottom, x + inset, top)
+            junctions.add((net, x, top))
+        for net, x, top in sorted(junctions):
+            straps.add((net, x, bottom, top))
+            for y in rules.spread(bottom + inset, top - inset, CONTACT_PITCH_NM):
+                figure.cut(layers.contact, x, y)
+        for net, x, low, high in sorted(straps):
+            low, high = min(low, strap_ys[net] - half), max(high, strap_ys[net] + half)
+            figure.upright(layers.strap, x, low, high, rules.strap_nm)
         if layers.poly_opening and (xs := [each.column * self.column_nm for each in fingers]):
             gates = Box(min(xs), rules.gate_contact_y_nm, max(xs), rules.gate_contact_y_nm)
             figure.add(layers.poly_opening, *gates.grown(half + rules.poly_opening_enclosure_nm))
 
     def _depth_nm(self, in_nwell: bool) -> int:
         widths = (each.device.width_nm for each in self.fingers if each.in_nwell == in_nwell)
-        return self.rules.diffusion_y_nm + max(widths, default=self.rules.tap_space_nm)
+        return self.rules.diffusion_y_nm + max(widths, default=self.diode_nm)
 
 
 def plan_logic(rules: Geometry, parts: Sequence[Part], half_nm: int) -> list[LogicPlan]:
-    """The fewest rows, filled evenly in the order of the parts. A shift register snakes down them."""
+    """The fewest rows, filled evenly in the parts' order. A shift register snakes down them."""
     if not parts:
         return []
     by_instance = groupby(parts, key=lambda each: each.name.rpartition(".")[0])
@@ -120,18 +133,29 @@ def plan_logic(rules: Geometry, parts: Sequence[Part], half_nm: int) -> list[Log
     column_nm = -rules.snap(-max(rules.gate_pitch_nm, *pitches) / 2)
     edge_nm = side_inset_nm(rules, in_nwell=True) + rules.tap_inset_nm + column_nm
     widths = list(map(_columns, blocks))
-    room = max(2 * (half_nm - edge_nm) // column_nm, *widths)
+    room = max(2 * (half_nm - edge_nm) // column_nm - USUAL_DIODES * DIODE_COLUMNS, *widths)
     count = len(_filled(blocks, room))
     evenly = range(max(math.ceil(sum(widths) / count), *widths), room + 1)
     rows = next(rows for each in evenly if len(rows := _filled(blocks, each)) == count)
     plans = []
     for index, row in enumerate(rows):
-        middle = _columns(row) // 2 - 1
-        fingers = [each._replace(column=each.column - middle) for each in row]
-        fingers = [each.turned() if index % 2 else each for each in fingers]
-        own_nm = max(half_nm, middle * column_nm + edge_nm)
-        plans.append(LogicPlan(rules, own_nm, column_nm, tuple(fingers)))
+        bare = _unprotected(rules, row, 2 * half_nm + MAX_OVERHANG_NM)
+        reach = (_columns(row) + DIODE_COLUMNS * len(bare)) // 2 - 1
+        start, way = DIODE_COLUMNS * len(bare) - reach, -1 if index % 2 else 1
+        fingers = [each._replace(column=start + each.column) for each in row]
+        fingers = [each if way > 0 else each.turned() for each in fingers]
+        diodes = tuple((way * (DIODE_COLUMNS * k - reach), net) for k, net in enumerate(bare))
+        own_nm = max(half_nm, reach * column_nm + edge_nm)
+        plans.append(LogicPlan(rules, own_nm, column_nm, tuple(fingers), diodes))
     return plans
+
+
+def _unprotected(rules: Geometry, row: Block, track_nm: int) -> list[str]:
+    """The nets that meet only gates here, and too few of them for a track of this length."""
+    exposure = Exposure()
+    exposure.add_devices(Part("", replace(x.device, count=1), (*x.nets, GROUND)) for x in row)
+    exposure.wire_nm.update(dict.fromkeys(exposure.gates_nm2, track_nm))
+    return [net for net, _ in exposure.missing_nm2(rules.horizontal_antenna)]
 
 
 def _fingers(parts: Sequence[Part]) -> Iterator[Finger]:
@@ -179,7 +203,7 @@ def _both_ways(finger: Finger, column: int) -> list[Finger]:
 
 
 def _fits(finger: Finger, placed: Sequence[Finger]) -> bool:
-    """A column holds one net, or the two supplies. Fingers that share a junction are equally wide."""
+    """A column holds one net, or both supplies. Fingers that share a junction are equally wide."""
     own = dict(finger.terminals)
     for other in placed:
         beside = other.in_nwell == finger.in_nwell

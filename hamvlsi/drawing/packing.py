@@ -20,7 +20,7 @@ def plan_rows(
 
     Only a finger that is too wide makes its row wider.
     """
-    rest = list(groups)
+    rest = [x._replace(flat=x.stem.rpartition(".")[2] in hints.flat_parts) for x in groups]
 
     def take(hinted: PartRows, order: Callable[..., Row]) -> Iterator[Row]:
         for patterns in hinted:

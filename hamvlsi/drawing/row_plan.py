@@ -123,7 +123,8 @@ def plan_row(groups: tuple[Group, ...], half_nm: int, reach_nm: int) -> RowPlan:
     found = sketch(groups, half_nm, reach_nm)
     arrays: list[FingerArray] = []
     dummies: tuple[tuple[int, int], ...] = ()
-    for (rules, _, device, parts, series, asymmetric, inline), side, inner, columns in found.places:
+    for group, side, inner, columns in found.places:
+        rules, _, device, parts, series, asymmetric, inline, _ = group
         new: tuple[FingerArray, ...] = (fingers.single(rules, parts[0], device, columns),)
         if inline:
             new = (fingers.inline_stack(rules, series, device),)

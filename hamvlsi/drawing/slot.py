@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hamvlsi.circuit.hints import GROUND, POWER, LayoutHints
-from hamvlsi.drawing.antennas import Exposure
+from hamvlsi.drawing.antennas import MAX_OVERHANG_NM, Exposure
 from hamvlsi.drawing.cell import DrawnCell
 from hamvlsi.drawing.figure import Box, Figure, Instance
 from hamvlsi.drawing.levels import paired
@@ -17,7 +17,6 @@ SUPPLY_PITCHES = 3  # that a supply's vertical track takes
 FEEDTHROUGH_PITCHES = 3  # that a differential feedthrough takes
 FEEDTHROUGH_INSET_NM = 3_000  # from the cells' edge, so that a plate covers both its wires alike
 AXIAL_CLEARANCE_NM = 9_000  # tracks keep off the summing lines and the synapses' input pairs
-MAX_OVERHANG_NM = 20_000  # of a horizontal track beyond its cell; more would be an antenna
 
 
 class WiredCell(NamedTuple):
@@ -76,8 +75,8 @@ def depth_nm(column: Column) -> int:
 
 def capacitor_depth_nm(column: Column) -> int:
     """How far in from its outer end a column has capacitors, which the routing channel avoids."""
-    last = max((k for k, each in enumerate(column) if each.drawn.has_capacitors), default=-1)
-    return depth_nm(column[: last + 1])
+    plated = ((k, each.drawn) for k, each in enumerate(column) if each.drawn.has_capacitors)
+    return max((depth_nm(column[: k + 1]) + cell.overhang_nm for k, cell in plated), default=0)
 
 
 def plan_slot(
@@ -123,7 +122,7 @@ def plan_slot(
             side = 1
             edges[side] += pitch  # apart from the bias lines
         elif axial:
-            side = -1 if len(group) == 2 else 1
+            side = -1 if len(group) == 2 and group[0] not in shielded else 1
         else:  # the shared cells' logic keeps away from the plates of the neurons on their right
             side = -1 if group[0] in shielded else min(edges, key=edges.__getitem__)
         pitches = {GROUND: SUPPLY_PITCHES * widening, POWER: SUPPLY_PITCHES}.get(group[0], 1)

@@ -1,11 +1,13 @@
 """Where the vertical tracks run that join the device rows and the capacitors of one cell."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from hamvlsi.circuit.hints import GROUND, POWER, SUPPLIES, LayoutHints
 from hamvlsi.circuit.schematic import Cell, Part
+from hamvlsi.drawing.bank import BankPlan
 from hamvlsi.drawing.capacitors import inner_edge_nm
 from hamvlsi.drawing.levels import paired, twin
 from hamvlsi.drawing.row_plan import Plan, RowPlan
@@ -36,7 +38,7 @@ class VerticalPlanner:
         """How near the axis a plate may come. Its tracks are innermost, so no other net counts."""
         plated = [net for nets in self._plates for net in nets]
         twins = [net for part in self.parts for net in part.nets if twin(net) in plated]
-        xs = self._from_axis([*plated, *twins, POWER, *self.axial_ports], 1)
+        xs = self._from_axis([*plated, *twins, POWER, *self.axial_ports], 1, {})
         return inner_edge_nm(self.rules, max((abs(xs[net][0]) for net in plated), default=0))
 
     def plan(self, rows: Sequence[Plan], widening: int) -> tuple[Verticals, Verticals]:
@@ -45,7 +47,9 @@ class VerticalPlanner:
         plated = [net for nets in self._plates for net in nets]
         uses.update([*plated, *plated, *self.axial_ports])
         nets = [net for net, count in uses.items() if count > 1]
-        outermost_nm = max(map(max, self._from_axis(nets, widening).values()), default=0)
+        banks = (row for row in rows if isinstance(row, BankPlan))
+        sides = {net: side for bank in banks for net, side in bank.sides.items()}
+        outermost_nm = max(map(max, self._from_axis(nets, widening, sides).values()), default=0)
         local: Verticals = {}
         for net in nets:
             stem = self.hints.local_nets.get(self.cell.kind, {}).get(net[:-2])
@@ -57,9 +61,9 @@ class VerticalPlanner:
             x = max(xs, key=abs, default=0)
             if abs(x) > outermost_nm + 2 * self.rules.vertical.pitch_nm:
                 local[net] = (x,)
-        return self._from_axis([net for net in nets if net not in local], widening), local
+        return self._from_axis([net for net in nets if net not in local], widening, sides), local
 
-    def _from_axis(self, nets: Sequence[str], widening: int) -> Verticals:
+    def _from_axis(self, nets: Sequence[str], widening: int, sides: Mapping[str, int]) -> Verticals:
         """The supplies run on both sides, and power shields the top plates from the bottom ones."""
         kind, axial, pitch = self.cell.kind, self.axial_ports, self.rules.vertical.pitch_nm
         tops = sorted((top for top, _ in self._plates), key=lambda net: net not in self.cell.ports)
@@ -69,7 +73,10 @@ class VerticalPlanner:
         first = [*bottoms, POWER, *tops, GROUND]
         groups = paired(net for net in (*first, *filter(twin, nets)) if net in nets)
         groups += [(GROUND,)] * self.hints.extra_ground_tracks.get(kind, 0) * widening**2
-        groups += [(net,) for net in nets if net not in first and not twin(net)]
+        single = [net for net in nets if net not in first and not twin(net)]
+        left, right = ([net for net in single if sides.get(net) == side] for side in (-1, 1))
+        groups += zip_longest(left, right, fillvalue="")
+        groups += [(net,) for net in single if net not in sides]
         for group in (group for group in groups if group[0] not in axial):
             doubled = group[0] in SUPPLIES or kind in self.hints.mirrored_cells
             if spare and len(group) == 1 and not doubled:

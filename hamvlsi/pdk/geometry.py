@@ -145,6 +145,7 @@ class Geometry:
     vertical: WireSize
     bus: WireSize  # on `underpass` too
     bus_sheet_ohms: float
+    horizontal_antenna: AntennaLimit
     vertical_antenna: AntennaLimit
     bus_antenna: AntennaLimit
 

@@ -4,12 +4,20 @@ from hamvlsi.circuit.hints import LayoutHints
 
 HINTS = LayoutHints(
     control_nets=("run", "stop", "reset"),
-    logic_nets=r"hold|strobe|(address|one)\d+|reset_\w+|scan\w+",
+    # The shared buffer's virtual grounds lie between the supply and the bias lines.
+    guarded_nets=("bus_p", "bus_m", "level", "tap_p", "tap_m", "pbias"),
+    # The links of the scan chain are left out, since they do not switch during a run.
+    logic_nets=r"hold|strobe|(address|one)\d+|reset_\w+|scan_\w+",
     banks_resistors=True,
-    logic_cells=("trim", "selector", "control", "scan"),
+    logic_cells=("trim", "trim_rest", "selector", "control", "scan"),
+    flat_parts=("second",),  # its drains are on the outputs, where capacitance does no harm
     # The control lines and the summing lines then stay at a neuron's foot, far from `mid`.
     bottom_rows={"neuron": (("*_switch",),)},
     axial_ports={"neuron": ("sum_p", "sum_m")},
     shared_cell_order={"control": 1, "scan": 1, "diodes": 1, "buffer": -1},
+    covered_cells=("selector", "trim", "trim_stub"),  # a synapse would lag more under a plate
+    # The summing lines stay short. A bridge's legs have only some kilohms between them, so their
+    # wires can be long.
+    divisible_cells={"trim": "output*"},
     own_ports=("sum_", "out_", "load_", "pin_"),
 )

@@ -97,6 +97,7 @@ GEOMETRY = Geometry(
     vertical=WireSize(320, 600, 190),
     bus=WireSize(400, 800, 320),
     bus_sheet_ohms=SHEET_OHMS["met4"],
+    horizontal_antenna=_antenna("met1"),
     vertical_antenna=_antenna("met2"),
     bus_antenna=_antenna("met4"),
 )

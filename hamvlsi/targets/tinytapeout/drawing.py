@@ -7,6 +7,7 @@ from hamvlsi.circuit.hints import LayoutHints
 from hamvlsi.circuit.schematic import Cell
 from hamvlsi.drawing.cell import draw_cell, natural_half_nm
 from hamvlsi.drawing.chip import DrawnChip, PortEdges, draw_rows
+from hamvlsi.drawing.division import divided
 from hamvlsi.drawing.figure import Box, Figure
 from hamvlsi.drawing.floorplan import Floorplan
 from hamvlsi.errors import InputError
@@ -16,6 +17,7 @@ from hamvlsi.targets.tinytapeout import tile
 
 SIDE_NM = 1_000  # keeps the chip's wells and wires clear of the neighbouring tiles'
 WIDENINGS = 3  # how many wider slots are tried
+DIODES_NM = 8_000  # the height that antenna diodes may add to a slot
 BUS_NM, BUS_PITCH_NM, BUS_END_NM = GEOMETRY.bus
 # No chip has more width and height than this in the tile.
 MAX_ROOM_NM = tile.WIDTH_NM - 2 * SIDE_NM, tile.HEIGHT_NM - 2 * tile.PIN_DEPTH_NM
@@ -51,6 +53,9 @@ class _Room:
         self.floor_nm = tile.PIN_DEPTH_NM + BUS_PITCH_NM * len(self.below)
         self.width_nm, height_nm = MAX_ROOM_NM
         self.height_nm = height_nm - BUS_PITCH_NM * len(self.below + self.above)
+        self._edges: PortEdges = {
+            port: "top" if port in self.above else "bottom" for port in self.below + self.above
+        }
 
     def spare_nm(self, core: DrawnChip) -> int:
         too_wide = core.width_nm > self.width_nm
@@ -59,29 +64,48 @@ class _Room:
     def cores(self) -> Iterator[DrawnChip]:
         """The layouts to try. Each has one placement row, since two are too high."""
         hints = self.hardware.layout_hints
+        if hints.divisible_cells:
+            yield from map(self._levelled, (self.height_nm, self.height_nm - DIODES_NM))
         yield from self._widening(moves_shared=False)
         if any(part.name in hints.movable_cells for part in self.hardware.top.parts):
             yield from self._widening(moves_shared=True)
 
-    def _widening(self, moves_shared: bool) -> Iterator[DrawnChip]:
-        """The slots of these cores grow ever wider, and so lower."""
-        hardware, facing = self.hardware, self.hardware.facing
-        floorplan = Floorplan(
-            hardware.top,
-            facing,
+    def _floorplan(self, top: Cell, moves_shared: bool = False) -> Floorplan:
+        hardware = self.hardware
+        return Floorplan(
+            top,
+            hardware.facing,
             hardware.process,
             hardware.layout_hints,
             hardware.copies,
             widens=False,
             moves_shared=moves_shared,
+            overhangs=bool(hardware.layout_hints.covered_cells),
         )
-        edges: PortEdges = {
-            port: "top" if port in self.above else "bottom" for port in self.below + self.above
-        }
+
+    def _levelled(self, height_nm: int) -> DrawnChip:
+        """A slot that is higher than this divides its cells, and the shared cells take the rest."""
+        floorplan = self._floorplan(self.hardware.top)
+        heights_nm = _heights_nm(floorplan)
+        tallest = heights_nm.index(max(heights_nm))
+        while True:
+            over = (slot for slot, each in enumerate(heights_nm) if each > height_nm)
+            if not (names := [x for slot in over for x in floorplan.divisible_parts(slot)[:1]]):
+                break
+            floorplan = self._floorplan(divided(floorplan.top, names, floorplan.hints))
+            heights_nm = _heights_nm(floorplan)
+        # The shared cells stand beside the slot that sent most, to keep those wires short.
+        return draw_rows(
+            floorplan, [floorplan.line(tallest, self.width_nm, height_nm)], self._edges
+        )
+
+    def _widening(self, moves_shared: bool) -> Iterator[DrawnChip]:
+        """The slots of these cores grow ever wider, and so lower."""
+        floorplan, facing = self._floorplan(self.hardware.top, moves_shared), self.hardware.facing
         shared = floorplan.shared_slots(self.height_nm)
 
         def core(half_nm: int) -> DrawnChip:
-            return draw_rows(floorplan, [shared + floorplan.slots(half_nm)], edges)
+            return draw_rows(floorplan, [shared + floorplan.slots(half_nm)], self._edges)
 
         yield (narrowest := core(floorplan.min_half_nm))
         growth_nm = (self.width_nm - narrowest.width_nm) // (2 * len(facing))
@@ -97,6 +121,10 @@ class _Room:
                 return core
             tried.append(core)
         return max(tried, key=lambda core: (core.width_nm <= self.width_nm, self.spare_nm(core)))
+
+
+def _heights_nm(floorplan: Floorplan) -> list[int]:
+    return [slot.height_nm for slot in floorplan.slots(floorplan.min_half_nm)]
 
 
 def draw_tile(hardware: Hardware) -> DrawnChip:
@@ -125,7 +153,8 @@ def draw_tile(hardware: Hardware) -> DrawnChip:
     bottom_nm, top_nm = tile.PIN_DEPTH_NM + BUS_PITCH_NM, tile.HEIGHT_NM - tile.PIN_DEPTH_NM
     for port in set(top.ports) - set(tracks):
         pins[names[port]] = stubs[port]._replace(bottom=bottom_nm, top=top_nm)
-    ground, last = pins[tile.GROUND], max(pins[name].right for name in tile.OUTPUTS)
+    unused = (pins[name] for name in tile.OUTPUTS if name not in names.values())
+    ground, last = pins[tile.GROUND], max(box.right for box in unused)
     figure.add(layers.MET4, ground.right, top_nm - BUS_NM, last, top_nm)
 
     pins = dict(sorted(pins.items()))

@@ -23,7 +23,12 @@ PIN_NAMES = {
     "pad_p": "ua[3]",
     "pad_m": "ua[4]",
     "every": "ui_in[6]",
+    "hold": "ui_in[6]",  # no chip has both
     "strobe": "ui_in[7]",
+    "scan_in": "uio_in[0]",
+    "scan_a": "uio_in[1]",
+    "scan_b": "uio_in[2]",
+    "scan_out": "uo_out[0]",  # the bar that grounds the other outputs ends before this one
     **{f"address{bit}": f"ui_in[{bit}]" for bit in range(MAX_ADDRESS_BITS)},
 }
 
