@@ -51,8 +51,10 @@ class Amplifier:
         one, three = (Transistor(PFET_LOW_THRESHOLD, 420, 4_000, n * halves) for n in (1, 3))
         tail = replace(SOURCE_FINGER, width_nm=2_000, count=halves)  # 4 / 3 of the loads' current
         sense = (Branch.of(f"sense_{s}", f"out_{s} common", SENSE_OHMS) for s in "pm")
+        bypass = capacitor(6_000, 6_000, self.copies)  # or the wiring of `common` would lag
         return [
             *parts_of(list(sense)),
+            *(part(f"sense_bypass_{s}", bypass, f"common out_{s}") for s in "pm"),
             part("cm_tail", tail, "cm_source pbias vdd vdd"),
             part("cm_input", three, "cmfb common cm_source vdd"),
             part("cm_reference", one, "cm_spare level cm_source vdd"),

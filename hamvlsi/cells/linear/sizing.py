@@ -33,7 +33,7 @@ SUPPLY_VOLTS, KT_JOULES = 1.8, 4.14e-21
 PLATES = 2  # of the smallest neuron, which has 3 pF
 MAX_SCALE = 16
 # Without trims, only a slow chip with large capacitors keeps its lags small and alike in all corners.
-FIXED_SLOWNESS, FIXED_DRIVE = 8, 3
+FIXED_SLOWNESS, FIXED_DRIVE = 8, 4
 
 # These are the typical figures of one copy of the amplifier. A test holds them to ngspice.
 AMPLIFIER_LAG_SECONDS, INPUT_FARADS = 37.4e-9, 0.35e-12
