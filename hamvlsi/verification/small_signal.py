@@ -75,7 +75,7 @@ def small_signal_deck(design: Design, outputs: Floats, held: Sequence[float]) ->
 
 
 def swept(deck: Deck, design: Design, top_rate: float, points: int) -> Deck:
-    """A running chip's deck with the test currents, and their sweep up to this angular frequency."""
+    """A running chip's deck with the test currents, swept up to this angular frequency."""
     size, hardware, step_hertz = (
         design.system.size,
         design.hardware,

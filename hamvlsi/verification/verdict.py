@@ -207,8 +207,8 @@ def doubt_check(
         growth = delay * np.average(modes.frequencies**2, weights=np.abs(energies))
         gain += 2 * growth * ideal.duration
     detail = (
-        f"with {design.doubtful_delay_seconds * 1e9:.2g} ns more delay, by which extractors differ; "
-        "a shorter duration gains less"
+        f"with {design.doubtful_delay_seconds * 1e9:.2g} ns more delay, by which extractors "
+        "differ; a shorter duration gains less"
     )
     return Check("energy_gain_in_doubt", max(float(gain), 0.0), ideal.limits.energy_drift, detail)
 

@@ -26,7 +26,7 @@ class Amplifier:
     def parts(self) -> list[Part]:
         """A PMOS pair lets the common mode be low, where an NMOS switch conducts well."""
         copies, pair = self.copies, replace(PAIR_FINGER, count=self.pair_fingers * self.copies)
-        # In moderate inversion, for gm and a swing down to 0.2 V. It is short, to load `mid` little.
+        # In moderate inversion, for gm and a swing down to 0.2 V. A longer one would load `mid`.
         second = Transistor(NFET, 1_500, 1_000, self.drive)
         miller = capacitor(self.miller_nm, self.miller_nm, copies)
         parts = [source("tail", "source", self.tail * copies)]

@@ -37,7 +37,7 @@ def bias_cell(copies: int) -> Cell:
     The `copies` of the last leg hold the gate lines of a large chip steady.
     """
     narrow, wide = (replace(PAIR_FINGER, count=count) for count in (6, 24))
-    # With no current, `start` rises and pulls the loop up. The loop's own current then turns it off.
+    # With no current, `start` rises and pulls the loop up. The running loop turns it off.
     pull_up = Transistor(PFET, MIN_WIDTH_NM, MAX_LENGTH_NM)
     parts = [
         part("narrow", narrow, "gate gate vdd vdd"),

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hamvlsi.cache import cached
-from hamvlsi.cells.linear.amplifier import PORTS, Amplifier
+from hamvlsi.cells.linear.amplifier import PORTS, SENSE_OHMS, Amplifier
 from hamvlsi.cells.linear.bias import COMMON_VOLTS, bias_cell
 from hamvlsi.cells.linear.neuron import SWITCH
 from hamvlsi.cells.linear.resistors import Branch
-from hamvlsi.cells.linear.sizing import GAIN_A_DRIVE_SIEMENS, MIN_GAIN
+from hamvlsi.cells.linear.sizing import LOAD_A_DRIVE_SIEMENS
 from hamvlsi.circuit.deck import AC_ANALYSIS, MODELS_FILE, TEST_HERTZ, Deck, common_mode, difference
 from hamvlsi.circuit.schematic import Cell, Part
 from hamvlsi.models.system import Floats
@@ -47,7 +47,7 @@ class AmplifierModel:
 
     gain: float
     lag_seconds: float
-    # By part of the amplifier or the bias, and then by mismatch parameter: the change of the offset,
+    # By part of the amplifier or the bias, and by mismatch parameter: the change of the offset,
     # of the outputs' common mode, and of the logarithms of 1 / gain and of the lag.
     slopes: Mapping[str, Floats]
     bias_slopes: Mapping[str, Floats]
@@ -133,7 +133,7 @@ def _follower(
     amplifier: Amplifier, bias: Cell, stem: str, nudge: tuple[str, int] | None = None
 ) -> list[str]:
     """The amplifier at unity gain, under the largest load that it is sized for."""
-    lines, load_ohms = [], 2 * MIN_GAIN / GAIN_A_DRIVE_SIEMENS / amplifier.drive
+    lines, load_ohms = [], 2 / (LOAD_A_DRIVE_SIEMENS * amplifier.drive - 1 / SENSE_OHMS)
     for part in (*amplifier.parts, *bias.parts):
         nets = tuple(net if net in PORTS[-2:] else f"{stem}_{net}" for net in part.nets)
         draws = (0.0,) * nudge[1] + (NUDGE,) if nudge and nudge[0] == part.name else ()

@@ -26,7 +26,7 @@ MAX_REACH = 0.9  # of any trim, on the nominal chip
 
 
 def small_signal(design: Design, outputs: Floats) -> LinearModel:
-    """The calibrated chip's model. Its `terms` are the synapses' alone, without trims or the map."""
+    """The calibrated chip's model. Its `terms` are the synapses', without trims or the map."""
     assert isinstance(design, LinearDesign)
     model, calibration, calibrator = design.model, design.calibration, design.calibrator
     motion, to_states = model.motion(calibration.bits), calibration.read_matrix[0]
@@ -73,12 +73,14 @@ def phase_margins(design: LinearDesign) -> dict[str, float]:
             forward = sum(weight * by_volts[f"v({path}_gate)"] for path, weight in paths)
             returned = sum(weight * by_amps[f"v({path}_amps)"] for path, weight in paths) / 1e-6
             # 1 / (1 + T) is the sum of that of the voltage's loop gain and that of the current's.
-            margins[re.sub(r"\bx", "", cell) + loop] = _margin(1 / (forward + 1 - returned) - 1)
+            margins[re.sub(r"\bx", "", cell) + loop] = _margin(
+                np.reciprocal(forward + 1 - returned) - 1
+            )
     return margins
 
 
 def _opened(netlist: str, volts: float, amps: float) -> str:
-    """The netlist with a test voltage in series with each of `GATES`, and a test current into it."""
+    """The netlist with a test voltage in series with each of `GATES`, and a current into it."""
 
     def opened(line: re.Match[str]) -> str:
         name, kind, drain, gate, rest = line.groups()

@@ -20,7 +20,6 @@ from hamvlsi.cells.linear.model_bench import EXACT_STEP_VOLTS, ModelBench
 from hamvlsi.cells.linear.register import levels, without_latches
 from hamvlsi.cells.linear.sequence import Sequencer
 from hamvlsi.cells.linear.sizing import (
-    FIXED_SLOWNESS,
     RANGE_VOLTS,
     Size,
     doubtful_delay_seconds,
@@ -43,7 +42,7 @@ FULL_SCALE_VOLTS = RANGE_VOLTS / DRIVE
 
 @dataclass(frozen=True, eq=False)
 class LinearDesign(Design):
-    """A design in linear cells is calibrated, on the netlist and in the corner that it simulates."""
+    """A design in linear cells is calibrated on the netlist, and in the corner, that it has."""
 
     hardware: LinearHardware
     calibrator: Calibrator
@@ -215,10 +214,10 @@ def design_chip(order: Order) -> LinearDesign:
     ideal, settings, corner = order.ideal, order.settings, order.process.typical
     assert isinstance(ideal, LinearReference)
     system, scaling, trimmed = ideal.reduction.system, _centred(ideal), settings.weights != "fixed"
-    basis, slowness = modal_basis(ideal), 1 if trimmed else FIXED_SLOWNESS
-    scale = 1 if order.periphery.addressed else quiet_scale(basis, slowness)
+    basis = modal_basis(ideal)
+    scale = 1 if order.periphery.addressed else quiet_scale(basis, trimmed)  # a tile has no room
     sized = size_cells(
-        basis, Size(max(1, round(scale * settings.sizing)) * settings.copies, slowness), trimmed
+        basis, Size(max(1, round(scale * settings.sizing)) * settings.copies, trimmed)
     )
     stems = [label.lower().replace("[", "").rstrip("]") for label in system.labels]
     slots = order.placement.slots

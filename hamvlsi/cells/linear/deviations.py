@@ -22,7 +22,7 @@ class Sensitivities:
 
 @dataclass(frozen=True, eq=False)
 class Deviations:
-    """Without `sensitivities` they are those of one nominal chip. Chips run along the first axis."""
+    """Without `sensitivities` they are those of one nominal chip. The first axis is the chips'."""
 
     sensitivities: Sensitivities | None = None
     mismatch: Floats | None = None

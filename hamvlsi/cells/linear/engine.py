@@ -59,7 +59,7 @@ class LinearEngine:
         return self.design.model_of(self.anchor, Deviations(self.sensitivities, mismatch))
 
     def calibrate(self, mismatch: Floats, chips: ChipModel | None = None) -> Calibration:
-        """Each chip's mismatch seeds the noise of its bench, so that it is calibrated alike twice."""
+        """Each chip's mismatch seeds the noise of its bench, so that a replay calibrates alike."""
         randoms = [np.random.default_rng(zlib.crc32(each.round(6).tobytes())) for each in mismatch]
         bench = ModelBench(chips or self.chips(mismatch), Converter(randoms), self.noise)
         return self.design.calibrator.calibrate(bench)

@@ -144,7 +144,7 @@ class LinearHardware(Hardware):
         return [cell.wired(nets.out, **wires, reset=reset), chooses]
 
     def _between(self, target: int, source: int | None, sign: int = 1) -> dict[str, str]:
-        sums, (plus, minus) = self.nets[target].sum, "pm"[::sign]
+        sums, (plus, minus) = self.nets[target].sum, ("p", "m")[::sign]
         wires = {"sum_p": f"{sums}_{plus}", "sum_m": f"{sums}_{minus}"}
         if source is None:
             return wires | {"in_p": "vdd", "in_m": "vss"}

@@ -38,7 +38,7 @@ class Equations:
 
     @property
     def equilibrium(self) -> Floats:
-        return -np.linalg.solve(self.weights, self.drive[..., None])[..., 0]
+        return -np.linalg.solve(self.weights, self.drive[..., None])[..., 0].astype(float)
 
     def faster(self, speed: Floats) -> "Equations":
         """The same chip, with a radian that is shorter by this factor."""

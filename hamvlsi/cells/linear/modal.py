@@ -14,7 +14,7 @@ from hamvlsi.models.system import Floats
 
 @dataclass(frozen=True, eq=False)
 class ModalBasis:
-    """A modal basis diagonalises the ideal weights. The second half mirrors the first, conjugated."""
+    """A modal basis diagonalises the ideal weights. Its second half conjugates its first."""
 
     weights: Floats
     poles: np.ndarray
@@ -60,7 +60,7 @@ class ModalBasis:
 
     @property
     def mixing(self) -> Floats:
-        """By target and source, the RMS angle by which a unit weight turns the worst mode's shape."""
+        """By target and source, the RMS angle by which a unit weight turns any mode's shape."""
         inverse_gaps = 1 / np.where(self.close, np.inf, abs(self.poles - self.poles[:, None]))
         by_mode = abs(self.left.T) ** 2 @ inverse_gaps**2
         return np.sqrt([(row * abs(self.right) ** 2).max(axis=1) for row in by_mode])

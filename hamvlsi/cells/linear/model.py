@@ -19,17 +19,12 @@ from hamvlsi.cells.linear.deviations import Deviations
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.identify import modes_of
 from hamvlsi.cells.linear.resistors import PORTS, Branch, differential_siemens, port_siemens
-from hamvlsi.cells.linear.sizing import (
-    AMPLIFIER_LAG_SECONDS,
-    GAIN_A_DRIVE_SIEMENS,
-    INPUT_FARADS,
-    loads_of,
-)
+from hamvlsi.cells.linear.sizing import AMPLIFIER_LAG_SECONDS, INPUT_FARADS, inverse_gains, loads_of
 from hamvlsi.models.system import Floats
 from hamvlsi.verification.small_signal import slow_solution
 
 PLAIN = tuple(zip(PORTS[:2], PORTS[2:], strict=True))  # a resistor on each wire
-CROSSED = np.ix_([0, 1, 3, 2], [0, 1, 3, 2])
+CROSSED = [0, 1, 3, 2]
 
 
 class Feed(NamedTuple):
@@ -91,8 +86,9 @@ class Kirchhoff:
             lead = self._ohms(path, cell.leads).mean(axis=1) * storing
             lag = self.rate * (AMPLIFIER_LAG_SECONDS * self.cells.resistance + lag)
             loading = self.rate * INPUT_FARADS * cell.amplifier.copies
-            common = sum(x.ports[..., 2:, :2].sum(axis=1) * x.volts for x in own).sum(axis=-1)
-            common /= sum(x.ports[..., 2:, :2].sum(axis=(1, 2)) for x in own)
+            into = np.hstack(np.broadcast_arrays(*(x.ports[..., 2:, :2].sum(axis=1) for x in own)))
+            volts = np.hstack(np.broadcast_arrays(*(x.volts for x in own)))
+            common = (into * volts).sum(axis=1) / into.sum(axis=1)
             through = self._switches([f"{path}.xrun_switch_{side}" for side in "pm"], common)
             series = through.mean(axis=1) / cell.switch_fingers
             matrices[0, :, k, k] += load * self._inverse_gains[k] * (1 + loss)
@@ -130,7 +126,7 @@ class Kirchhoff:
     def _inverse_gains(self) -> Floats:
         hardware = self.hardware
         driven, _ = loads_of(hardware.connections, hardware.trims, hardware.neuron_count)
-        return driven / GAIN_A_DRIVE_SIEMENS / [each.amplifier.drive for each in hardware.neurons]
+        return inverse_gains(driven, [each.amplifier.drive for each in hardware.neurons])
 
     @cached_property
     def _amplifiers(self) -> list[Floats]:
@@ -144,7 +140,7 @@ class Kirchhoff:
             branches = each.synapse.branches
             ohms = self._ohms(f"x{self.hardware.synapse_name(each)}", branches)
             ports = port_siemens([branch.ends for branch in branches], ohms)
-            ports = ports if each.sign > 0 else ports[:, *CROSSED]
+            ports = ports if each.sign > 0 else ports[:, CROSSED][..., CROSSED]
             feeds.append((each.target, each.source, Feed(ports, self._inputs(each.source))))
         return feeds
 
@@ -160,7 +156,7 @@ class Kirchhoff:
         return found
 
     def _switches(self, paths: Sequence[str], volts: Floats) -> Floats:
-        """The resistance of one finger of each of these switches, when it is closed at these volts."""
+        """The resistance of one finger of each of these switches, closed at these volts."""
         cells, factors = self.cells, np.transpose([self.deviations.factor(path) for path in paths])
         rise = cells.switch_per_volt * (volts[:, None] - cells.common_volts)
         return cells.switch_ohms * np.exp(factors - 1 + rise)
@@ -196,7 +192,7 @@ class Kirchhoff:
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """The motion of a batch of chips is a sum over their own modes. Volts are at the output pins."""
+    """The motion of a batch of chips is a sum over their own modes. Volts are at the pins."""
 
     poles: np.ndarray  # per second
     held_shapes: np.ndarray  # how the pins show each mode if the chip is held

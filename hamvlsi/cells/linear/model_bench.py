@@ -44,7 +44,7 @@ class ModelBench:
         return self.converter.average(volts)
 
     def trace(self, starts: Floats, samples: int) -> Floats:
-        motion, seconds = self._motion, SAMPLE_SECONDS * np.arange(1, samples + 1)
+        motion, seconds = self._motion, SAMPLE_SECONDS * np.linspace(1, samples, samples)
         amplitudes = motion.running_shapes * motion.amplitudes(starts).mT
         volts = (amplitudes @ motion.turns(seconds[None])).real + motion.rest_volts[..., None]
         if self.converter is None:

@@ -1,4 +1,4 @@
-"""A neuron is an OTA integrator. A buffer shows it at the pins, and closes the loop that loads it."""
+"""A neuron is an OTA integrator. A buffer shows it at the pins, and helps to load it."""
 
 import math
 from dataclasses import dataclass, replace
@@ -78,7 +78,7 @@ class Neuron:
 
     @cached_property
     def cell(self) -> Cell:
-        """While it is stopped, a switch shorts its summing lines, so that no synapse sees a change."""
+        """While it is stopped, a switch shorts its summing lines, so no synapse sees a change."""
         store = replace(PLATE, count=self.plates)
         through = replace(SWITCH, count=self.switch_fingers)
         parts = [*self.amplifier.parts, *parts_of(self.leads)]
@@ -102,7 +102,7 @@ SELECTED_READ = tuple(matched("read", "out", "read", READ_OHMS))
 def selector(address_bits: int) -> Cell:
     """It puts a neuron on the shared buffer while all its `bit` lines are low.
 
-    `strobe` then loads that neuron. Its resistors load the neuron alike whether or not it is chosen.
+    `strobe` then loads that neuron. Its resistors load the neuron alike, chosen or not.
     """
     bits = [f"bit{bit}" for bit in range(address_bits)]
     parts = (

@@ -23,7 +23,7 @@ STEP_RADIANS = 0.5  # of the fastest mode: the noise's rate is constant over a s
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """Noise holds each neuron's power spectral densities at `HERTZ`, and the modes that they drive."""
+    """Noise holds each neuron's spectral densities at `HERTZ`, and the modes that they drive."""
 
     rates: Floats  # of the rate of its output, from the currents into its summing lines
     shown: Floats  # of what its amplifier and its buffer add to the pins, without integration
@@ -60,7 +60,7 @@ class Noise:
     def waves(self, seconds: float, samples: int, randoms: Sequence[np.random.Generator]) -> Floats:
         """One run's noise for each generator, by neuron on the last axis.
 
-        The middle axis has the rate in each of its `steps`, and then what each sample is shown with.
+        The middle axis has the rate in each of its `steps`, and then the volts on each sample.
         """
         steps = self.steps(seconds, samples)
         rates, spare = tones(tone_powers(self.rates, seconds, steps, HERTZ[0]), randoms)

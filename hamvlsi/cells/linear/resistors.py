@@ -93,7 +93,7 @@ def port_siemens(ends: Sequence[tuple[str, str]], ohms: Floats) -> Floats:
 
 
 def differential_siemens(ports: Floats) -> tuple[Floats, Floats, Floats]:
-    """For one wire of each net: the transfer conductance, and the loads on the input and the sum."""
+    """For one wire of each net: the transfer conductance, and the loads on input and sum."""
     difference = np.array([[1, -1, 0, 0], [0, 0, 1, -1]])
     halves = difference @ ports @ difference.T / 2
     return -halves[..., 1, 0], halves[..., 0, 0], halves[..., 1, 1]

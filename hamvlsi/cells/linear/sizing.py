@@ -32,18 +32,18 @@ RATE = 2 * math.pi * 32e3  # of the fastest mode: 16 samples a period at 500 kS/
 SUPPLY_VOLTS, KT_JOULES = 1.8, 4.14e-21
 PLATES = 2  # of the smallest neuron, which has 3 pF
 MAX_SCALE = 16
-# Without trims, only a slow chip with large capacitors keeps its lags small and alike in all corners.
-FIXED_SLOWNESS, FIXED_DRIVE = 8, 4
+# Without trims, it takes large capacitors to keep the lags small, and long resistors to match.
+FIXED_PLATES, FIXED_RATE, FIXED_DRIVE = 16 * PLATES, RATE / 24, 2
 
 # These are the typical figures of one copy of the amplifier. A test holds them to ngspice.
 AMPLIFIER_LAG_SECONDS, INPUT_FARADS = 37.4e-9, 0.35e-12
-GAIN_A_DRIVE_SIEMENS = 1.4e-3  # its DC gain is this times its drive, over its load
+UNLOADED_GAIN, GAIN_A_DRIVE_SIEMENS = 10_500, 1.96e-3
 OFFSET_VOLTS, FLICKER_VOLTS = 1.6e-3, 8e-6  # RMS, the latter from 0.1 Hz to one cycle a window
-MIN_GAIN = 2_500
+LOAD_A_DRIVE_SIEMENS, MIN_GAIN = 0.56e-6, 2_600  # the most that it is given, and its gain then
 DRIVES = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)  # few sizes, since each is characterised
 RESISTOR_MISMATCH = 0.0784  # of a resistor 1 um long
 # A resistor's capacitance is the lower figure in the foundry's model, and the higher after layout.
-RESISTOR_FARADS_PER_UM = (0.031e-15, 0.075e-15)
+RESISTOR_FARADS_PER_UM = (0.032e-15, 0.09e-15)
 
 # For a network of up to SMALL_PAIRS, and then for a larger one: the trajectory error to allow
 # noise, and the error to allow each pole after trimming.
@@ -59,15 +59,15 @@ class Size:
     """A size says how much larger than the smallest a chip's neurons are."""
 
     scale: int  # of every capacitor, conductance and first stage: noise falls as its root
-    slowness: int  # a further factor on the capacitors alone
+    trimmed: bool
 
     @property
     def plates(self) -> int:
-        return PLATES * self.scale * self.slowness
+        return self.scale * (PLATES if self.trimmed else FIXED_PLATES)
 
     @property
     def rate(self) -> float:
-        return RATE / self.slowness
+        return RATE if self.trimmed else FIXED_RATE
 
     @property
     def unit_siemens(self) -> float:
@@ -87,11 +87,11 @@ class Sized:
     trims: tuple[TrimSite, ...]
 
 
-def quiet_scale(basis: ModalBasis, slowness: int) -> int:
+def quiet_scale(basis: ModalBasis, trimmed: bool) -> int:
     """The least scale at which noise leaves room for the other errors."""
     goal = NOISE_GOALS[len(basis.poles) > 2 * SMALL_PAIRS]
     for scale in range(1, MAX_SCALE):
-        size = Size(scale, slowness)
+        size = Size(scale, trimmed)
         _, loads = loads_of(_connections(basis.weights, size), (), len(basis.poles))
         loads = loads / size.unit_siemens + TRIM_OUTPUT_WEIGHT
         white = 4 * KT_JOULES * loads / (size.plates * PLATE_FARADS)
@@ -100,35 +100,40 @@ def quiet_scale(basis: ModalBasis, slowness: int) -> int:
     return MAX_SCALE
 
 
-def size_cells(basis: ModalBasis, size: Size, trimmed: bool) -> Sized:
+def size_cells(basis: ModalBasis, size: Size) -> Sized:
     count, connections = len(basis.poles), _connections(basis.weights, size)
     disturbances, trims = _disturbances(basis.weights, connections, size), []
     basis = with_close_modes(basis, disturbances)
-    if trimmed:
+    if size.trimmed:
         needs = weight_trims(basis, disturbances, POLE_GOALS[count > 2 * SMALL_PAIRS])
         trims = [_trim_site(need, size) for need in needs]
         loads = loads_of(connections, trims, count)[1] / size.unit_siemens
         sigmas_volts = loads * OFFSET_VOLTS / math.sqrt(size.scale)
         trims += [_trim_site(need, size) for need in offset_trims(basis.weights, sigmas_volts)]
+    else:  # each neuron gets a synapse from itself, which gives back what its amplifier loses
+        connections = _connections(basis.weights + np.eye(count) / MIN_GAIN, size)
     driven, summed = loads_of(connections, trims, count)
-    wanted = driven * MIN_GAIN / GAIN_A_DRIVE_SIEMENS * (1 if trimmed else FIXED_DRIVE)
-    drives = [
-        next((x for x in DRIVES if x >= max(each, 4 * size.scale)), DRIVES[-1]) for each in wanted
-    ]
+    wanted = np.maximum(
+        driven / LOAD_A_DRIVE_SIEMENS * (1 if size.trimmed else FIXED_DRIVE), 4 * size.scale
+    )
+    drives = [next((x for x in DRIVES if x >= each), DRIVES[-1]) for each in wanted]
     # The summing lines are not quite a virtual ground, so the synapses' own conductance takes some
-    # of their current. Its part in phase with the output is a loss, which a fixed chip gives back.
-    farads, inverse_gains = size.plates * PLATE_FARADS, driven / GAIN_A_DRIVE_SIEMENS / drives
+    # of their current.
+    farads, losses = size.plates * PLATE_FARADS, inverse_gains(driven, drives)
     series_ohms = AMPLIFIER_LAG_SECONDS / farads + SWITCH_OHMS / 2 / size.scale
-    weights = basis.weights * (1 + inverse_gains + summed * series_ohms)[:, None]
-    if not trimmed:
-        own = 1 / Synapse.of(MAX_OHMS).branches[0].ohms
-        weights += np.diag(inverse_gains * (summed + own) / size.unit_siemens)
+    weights = basis.weights * (1 + losses + summed * series_ohms)[:, None]
+    if not size.trimmed:
+        weights += np.diag(losses * summed / size.unit_siemens)
     leads_ohms = _lags_seconds(basis.weights, connections, size) / farads
     neurons = (
         Neuron(Amplifier(size.scale, drive), size.plates, round(lead, -1), buffered=True)
         for drive, lead in zip(drives, leads_ohms.tolist(), strict=True)
     )
     return Sized(size, basis, tuple(neurons), tuple(_connections(weights, size)), tuple(trims))
+
+
+def inverse_gains(driven_siemens: Floats, drives: Sequence[int]) -> Floats:
+    return 1 / UNLOADED_GAIN + driven_siemens / GAIN_A_DRIVE_SIEMENS / np.array(drives)
 
 
 def _connections(weights: Floats, size: Size) -> list[Connection]:
@@ -173,8 +178,12 @@ def doubtful_delay_seconds(weights: Floats, connections: Sequence[Connection]) -
 
 
 def _lags_seconds(weights: Floats, connections: Sequence[Connection], size: Size) -> Floats:
-    """Each neuron's lag, with that of its synapses halfway between the schematic and the layout."""
-    lags = _synapse_lags(connections, len(weights), np.mean(RESISTOR_FARADS_PER_UM))
+    """Each neuron's lag, with that of its synapses.
+
+    A fixed chip is sized for its layout. Trims reach both that and the schematic from halfway.
+    """
+    low, high = RESISTOR_FARADS_PER_UM
+    lags = _synapse_lags(connections, len(weights), (low + high) / 2 if size.trimmed else high)
     loading = 1 + INPUT_FARADS * size.scale / (size.plates * PLATE_FARADS)
     return AMPLIFIER_LAG_SECONDS * loading + np.average(lags, axis=1, weights=weights**2)
 
@@ -207,7 +216,7 @@ def _disturbances(weights: Floats, connections: Sequence[Connection], size: Size
 
 
 def _trim_site(need: Need, size: Size) -> TrimSite:
-    """A trim's weight is its string's resistance over that of its input arms, times its output's."""
+    """A trim's weight is its string's resistance over its input arms', times its output's."""
     output_ohms, level = 1 / (TRIM_OUTPUT_WEIGHT * size.unit_siemens), 0.5
     reach, step = need.reach, need.step
     if need.source is None:

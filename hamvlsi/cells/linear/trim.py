@@ -40,7 +40,7 @@ def string_ohms(bits: int) -> float:
 
 @dataclass(frozen=True)
 class Trim:
-    """A trim is given by its bits and its arms. A set bit closes a switch, and lowers its weight."""
+    """A trim is given by its bits and its arms. A set bit closes a switch and lowers its weight."""
 
     bits: int
     input_ohms: float  # from the plus input to each leg

@@ -25,7 +25,7 @@ MAX_TRIMS_A_RESIDUAL = 3
 
 @dataclass(frozen=True, eq=False)
 class Disturbances:
-    """Disturbances are the standard deviations of a chip's errors, over mismatch and the corners."""
+    """Disturbances are the standard deviations of a chip's errors, over mismatch and corners."""
 
     weights: Floats  # by target and source, like the next
     weight_lags: Floats  # each weight times its lag
@@ -66,15 +66,17 @@ def with_close_modes(basis: ModalBasis, disturbances: Disturbances) -> ModalBasi
 def weight_trims(basis: ModalBasis, disturbances: Disturbances, goal: float) -> list[Need]:
     """Trims that leave each mode's pole within about `goal` of its place.
 
-    Most trims run beside a synapse, or from its source to the other neuron of its target's q-p pair,
+    Most trims run beside a synapse, or from its source to the other neuron of its target's pair,
     or within a pair. Those need no wire that the routing channel lacks. Where they cannot undo a
     lag, a trim may skip a neuron.
     """
     rows, columns = basis.entries
     directions = []
     for sigmas, power in disturbances.independent():
-        where = np.nonzero(sigmas)
-        directions.append(sigmas[where][:, None] * basis.of_weights(*where, power))
+        targets, sources = np.nonzero(sigmas)
+        directions.append(
+            sigmas[targets, sources, None] * basis.of_weights(targets, sources, power)
+        )
     for matrix, power in disturbances.common:
         coupling = basis.left @ matrix @ basis.right * basis.poles**power
         directions.append(basis.residuals(coupling[rows, columns])[None])
@@ -95,7 +97,7 @@ def weight_trims(basis: ModalBasis, disturbances: Disturbances, goal: float) -> 
 
 def offset_trims(weights: Floats, sigmas_volts: Floats) -> list[Need]:
     """Trims that keep the equilibrium within the amplifiers' range. The state map does the rest."""
-    effects, goal = np.linalg.inv(weights).T, EQUILIBRIUM_SIGMA_VOLTS
+    effects, goal = np.linalg.inv(weights).T.astype(float), EQUILIBRIUM_SIGMA_VOLTS
     return [
         Need(k, None, reach, goal / np.abs(effects[k]).max())
         for k, reach in _chosen(
@@ -113,9 +115,9 @@ def _chosen(
     of `goal`.
     """
     max_sigmas = np.broadcast_to(max_sigma, len(effects))
-    directions, effects = np.linalg.qr(directions, mode="r"), effects * max_sigmas[:, None]
+    directions, effects = np.linalg.qr(directions).R.astype(float), effects * max_sigmas[:, None]
     left, open_effects, overlaps = directions.copy(), effects.copy(), effects @ directions.T
-    chosen, sigmas = [], np.zeros(0)
+    chosen, sigmas = list[int](), np.zeros(0)
     while len(chosen) < min(len(effects), MAX_TRIMS_A_RESIDUAL * effects.shape[1]):
         if np.linalg.norm(left, axis=0).max() <= goal and sigmas.max(initial=0) <= 1:
             break

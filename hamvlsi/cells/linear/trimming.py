@@ -73,7 +73,7 @@ class Trimmer:
         """One Gauss-Newton step from these trims' weights, and the cost's matrix there."""
         basis, (targets, sources), (rows, columns) = self.basis, self._places, self.basis.entries
         size, inverse = len(basis.poles), np.linalg.inv(basis.weights)
-        # A trim acts on the chip's own modes, which differ from the ideal ones where those are slow.
+        # A trim acts on the chip's own modes, and the slow ones differ from the ideal.
         shapes, couplings = basis.separated(chip.weights, 3)
         left, right = np.linalg.solve(shapes, basis.left).mT, basis.right @ shapes
         steady = (sources == size)[:, None]
