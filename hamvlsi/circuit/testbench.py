@@ -48,13 +48,10 @@ class Testbench:
         return self.captures[-1][1] + self.run_seconds
 
 
-def testbench(
-    design: Design, ideal: Reference, wait_seconds: float = 0.0, step_error: float = 1.0
-) -> Testbench:
-    """The time step adds at most `step_error` to the trajectory's, and less if the limits ask."""
+def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Testbench:
     duration, top_frequency, limits = ideal.duration, ideal.top_frequency, ideal.limits
     system, periphery = design.system, design.hardware.periphery
-    own_error = min(limits.trajectory_error / 10, design.max_step_error, step_error)
+    own_error = min(limits.trajectory_error / 10, design.max_step_error)
     reserve = LARGE_RESERVE * own_error if system.size > LARGE and not ideal.settles else 0.0
     radians = _radians_a_step(top_frequency * duration, own_error + reserve)
     if ideal.settles:  # errors then die away, and do not add up

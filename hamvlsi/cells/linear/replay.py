@@ -15,8 +15,6 @@ from hamvlsi.variation.instances import DeviceInstance, mismatched_files
 from hamvlsi.variation.observed import Observed
 from hamvlsi.variation.reference import finished, noise_sources
 
-STEP_ERROR = 2e-4  # the engines are compared with no time scale fitted
-
 
 @dataclass(frozen=True, eq=False)
 class ReplayEngine:
@@ -35,7 +33,7 @@ class ReplayEngine:
             mismatched_files(design, self.instances, mismatch[0]),
             design.calibration,
         )
-        bench, hardware = testbench(design, self.ideal, step_error=STEP_ERROR), design.hardware
+        bench, hardware = testbench(design, self.ideal), design.hardware
         deck, starts = (
             replace(bench.deck, guesses=design.first_guesses()),
             [t for _, t in bench.captures],
