@@ -11,8 +11,8 @@ from hamvlsi.circuit.schematic import Cell, Part, differential, part
 from hamvlsi.pdk.devices import Transistor
 from hamvlsi.pdk.sky130.devices import NFET, capacitor
 
-# Two plates and the tracks between them are as wide as the longest resistor.
-PLATE = capacitor(25_500, 29_120)
+# Two plates and the tracks between them are no wider than the longest resistor.
+PLATE = capacitor(24_400, 30_430)
 PLATE_FARADS = 1.5014e-12  # typically; a test holds it to the foundry's model
 # Every switch is at a virtual ground, so its charge injection does not depend on the signal.
 SWITCH = Transistor(NFET, 2_000, 150)
