@@ -23,11 +23,17 @@ def require_room(
 
 def require_fit(network: Network, hardware: Hardware) -> None:
     """Refuses a chip that does not fit, by the very floorplan that `layout` draws."""
-    _require_within(network, *size_and_room_nm(hardware))
+    # Linear cells have no tails to shrink, and a sizing of 1 is their smallest.
+    shrinks = network.chip.sizing > (0 if hardware.sizing_enlarges("synapse tail") else 1)
+    _require_within(network, *size_and_room_nm(hardware), shrinks=shrinks)
 
 
 def _require_within(
-    network: Network, size_nm: tuple[int, int], room_nm: tuple[int, int], caveat: str = ""
+    network: Network,
+    size_nm: tuple[int, int],
+    room_nm: tuple[int, int],
+    caveat: str = "",
+    shrinks: bool = False,
 ) -> None:
     for how, needed_nm, limit_nm in zip(("wide", "tall"), size_nm, room_nm, strict=True):
         if (over_nm := needed_nm - limit_nm) > 0:
@@ -35,11 +41,11 @@ def _require_within(
                 f"The network does not fit Tiny Tapeout's {tile.TILES} tile. {caveat}It takes "
                 f"{size_nm[0] / 1000:.0f} x {size_nm[1] / 1000:.0f} um, where there is room for "
                 f"{room_nm[0] / 1000:.0f} x {room_nm[1] / 1000:.0f}: {over_nm / 1000:.1f} um too "
-                f"{how} ({over_nm / limit_nm:.1%}). {_advice(network, how)}"
+                f"{how} ({over_nm / limit_nm:.1%}). {_advice(network, how, shrinks)}"
             )
 
 
-def _advice(network: Network, how: str) -> str:
+def _advice(network: Network, how: str, shrinks: bool) -> str:
     system, chip = network.system, network.chip
     if system.linear:
         advice = [
@@ -54,6 +60,6 @@ def _advice(network: Network, how: str) -> str:
             advice.append("Each weight that learns takes a neuron and multipliers as well.")
     if how == "tall" and chip.copies > 1:
         advice.append("A lower --copies gives up some yield for room.")
-    elif how == "tall" and chip.sizing > 0:
+    elif how == "tall" and shrinks:
         advice.append("A lower --sizing gives up some yield for room.")
     return " ".join([*advice, "--target macro has no limit on area."])

@@ -1,20 +1,22 @@
 """The text files of a Tiny Tapeout submission. Its datasheet is the bench sheet."""
 
 import json
-from collections.abc import Iterable, Sequence
+import re
 
 import numpy as np
 
 from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.periphery import QUIET_SECONDS, SETUP_SECONDS, address_bits
+from hamvlsi.circuit.periphery import QUIET_SECONDS, SETUP_SECONDS
+from hamvlsi.circuit.testbench import PROBE_FARADS, PROBE_OHMS
 from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.dynamics.scaling import MAX_DRIVE
 from hamvlsi.models.network import Network
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.pdk.process import BIAS_AMPS
-from hamvlsi.targets.tinytapeout import tile
+from hamvlsi.targets.tinytapeout import calibrated, tile
 from hamvlsi.targets.tinytapeout.periphery import AUTO_ZERO_SECONDS, STROBE_SECONDS
+from hamvlsi.targets.tinytapeout.tables import by_state, table
 
 FILES = {"info": "info.yaml", "verilog": "src/project.v", "bench_sheet": "docs/info.md"}
 POWER_UP_SECONDS = 1.0  # twice what the weakest bias line may take to settle
@@ -28,6 +30,11 @@ PURPOSES = {
     "rst_n": "low holds every neuron, high lets them run",
     "every": "address every neuron; with rst_n high, cancel the offsets of a linear network",
     "strobe": "load the addressed neuron",
+    "hold": "high holds every neuron, low lets them run",
+    "scan_in": "the trim register's input",
+    "scan_a": "the register's first clock",
+    "scan_b": "the register's second clock",
+    "scan_out": "the register's last bit",
 }
 UNVERIFIED = (
     "This design has not been verified. Its chip error is unknown until `hamvlsi build` runs."
@@ -49,22 +56,11 @@ ZEROING = """\
 Cancel the offsets: hold `rst_n` and `ui_in[6]` high for {zero_us:g} us or more, lower `ui_in[6]`,
    and {setup_us:g} us later lower `rst_n`. The correction is held on capacitors, so go straight on.
    """
-SHEET = """\
-<!-- {notice} -->
-## Bench sheet of {design.name}
-
-{body_heading}
-
-{neurons} transconductance-amplifier neurons and {synapses} synapses follow {equations} in
-continuous time. One unit of the network's time takes {design.seconds_per_unit:.5g} s{modes}.
-The design's hash is {design.hash}.
-
+CAVEAT = """\
 Every figure here is simulated, at the typical corner. A chip's resistors and capacitors move its
 time scale and its volts per unit by some tens of percent: load a known state, and read it back.
-
-## How to test
-
-{pins}
+"""
+STEPS = """\
 1. Power the chip, feed the bias, and hold `rst_n` low for {power_up:g} s, while the lines settle.
 2. {zeroing}Load zero everywhere: set the load pins as for a share of 0, raise `ui_in[6]`, and
    strobe.
@@ -83,11 +79,26 @@ In the network's own units, a state is (output + less output -) / volts per unit
 {states}
 For another start, find (state - offset) / full scale here. For a negative one, swap the two pins.
 
-{loads}
+{loads}"""
+SHEET = """\
+<!-- {notice} -->
+## Bench sheet of {design.name}
+
+{body_heading}
+
+{neurons} transconductance-amplifier neurons and {synapses} synapses follow {equations} in
+continuous time. One unit of the network's time takes {design.seconds_per_unit:.5g} s{modes}.
+The design's hash is {design.hash}.
+
+{caveat}
+## How to test
+
+{pins}
+{steps}
 {way_back}## External hardware
 
-A {bias_na:g} nA current source, two voltage sources with steps of 1 mV or finer, and an
-oscilloscope with two high-impedance probes. The outputs were designed for a load of {pad}.
+{sources} voltage sources with steps of 1 mV or finer, and an
+oscilloscope with two high-impedance probes. The outputs were designed for a load of {load}.
 """
 
 
@@ -112,7 +123,7 @@ def _purposes(design: Design) -> dict[str, str]:
 
 
 def _info(network: Network, design: Design) -> str:
-    purposes = {pin.replace("ui_in", "ui"): text for pin, text in _purposes(design).items()}
+    purposes = {re.sub("_in|_out", "", pin): text for pin, text in _purposes(design).items()}
     project: dict[str, object] = {
         "title": network.name,
         "author": network.chip.author,
@@ -171,8 +182,15 @@ def bench_sheet(
     if system.exponentials:
         named = zip(system.exponentials, system.groups, strict=True)
         own_states = LOGARITHMS.format(" and ".join(f"{x} = exp({q})" for x, q in named))
-    shares = np.linspace(0, MAX_DRIVE, 9)
-    loads = zip(shares, *design.exact_load_volts(shares), strict=True)
+    if design.state_map:
+        caveat = calibrated.caveat(design)
+        steps = calibrated.steps(design, ideal, POWER_UP_SECONDS, own_states)
+    else:
+        caveat, steps = CAVEAT, _uncalibrated_steps(design, ideal, own_states)
+    sources = f"A {BIAS_AMPS * 1e9:g} nA current source, two" if design.hardware.biased else "Two"
+    load = f"{tile.PAD_OHMS} ohms and {tile.PAD_FARADS * 1e12:g} pF"
+    if design.probed:
+        load += f",\nand then a probe of {PROBE_OHMS / 1e6:g} Mohm and {PROBE_FARADS * 1e12:g} pF"
     sheet = SHEET.format(
         notice=NOTICE,
         body_heading=BODY_HEADING,
@@ -182,19 +200,11 @@ def bench_sheet(
         synapses=design.hardware.synapse_count,
         equations="Hamilton's equations" if system.linear else f"the {network.model} model",
         modes=modes,
-        pins=_table(("pin", "purpose"), _purposes(design).items()),
-        window_ms=ideal.duration * design.seconds_per_unit * 1e3,
-        power_up=POWER_UP_SECONDS,
-        zeroing=ZEROING.format(zero_us=AUTO_ZERO_SECONDS * 1e6, setup_us=SETUP_SECONDS * 1e6)
-        * design.hardware.auto_zeroes,
-        quiet_us=QUIET_SECONDS * 1e6,
-        setup_us=SETUP_SECONDS * 1e6,
-        strobe_us=STROBE_SECONDS * 1e6,
-        own_states=own_states,
-        states=_states(design, ideal),
-        loads=_table(("share of the full scale", "load +", "load -"), loads),
-        bias_na=BIAS_AMPS * 1e9,
-        pad=f"{tile.PAD_OHMS} ohms and {tile.PAD_FARADS * 1e12:g} pF",
+        pins=table(("pin", "purpose"), _purposes(design).items()),
+        caveat=caveat,
+        steps=steps,
+        sources=sources,
+        load=load,
     )
     return with_verdict(sheet, verdict)
 
@@ -209,15 +219,14 @@ def _way_back(design: Design, ideal: Reference, state_map: StateMap) -> str:
     gains = (f"x circuit's {label}" for label in design.system.labels)
     numbers = np.c_[state_map.apply(ideal.start), state_map.offset, state_map.matrix] + 0.0
     rows = ([label, *row] for label, row in zip(state_map.original_labels, numbers, strict=True))
-    return WAY_BACK.format(table=_table(["your state", "start", "offset", *gains], rows))
+    return WAY_BACK.format(table=table(["your state", "start", "offset", *gains], rows))
 
 
-def _states(design: Design, ideal: Reference) -> str:
-    system = design.system
+def _uncalibrated_steps(design: Design, ideal: Reference, own_states: str) -> str:
+    shares = np.linspace(0, MAX_DRIVE, 9)
+    loads = zip(shares, *design.exact_load_volts(shares), strict=True)
     plus, minus = design.exact_load_volts(design.scaling.to_sigmoid(ideal.start))
-    columns: dict[str, Iterable[object]] = {
-        "state": system.labels,
-        "address": (f"{k:0{address_bits(system.size)}b}" for k in range(system.size)),
+    states = {
         "volts per unit": design.volts_per_unit * design.output_gain,
         "offset": design.scaling.centre,
         "full scale": design.scaling.full_scale,
@@ -225,13 +234,15 @@ def _states(design: Design, ideal: Reference) -> str:
         "load +": plus,
         "load -": minus,
     }
-    return _table(list(columns), zip(*columns.values(), strict=True))
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    cells = (
-        [f"{each:.6g}" if isinstance(each, float) else str(each) for each in row] for row in rows
-    )
-    return "".join(
-        f"| {' | '.join(row)} |\n" for row in (headings, ["---"] * len(headings), *cells)
+    zeroing = ZEROING.format(zero_us=AUTO_ZERO_SECONDS * 1e6, setup_us=SETUP_SECONDS * 1e6)
+    return STEPS.format(
+        window_ms=ideal.duration * design.seconds_per_unit * 1e3,
+        power_up=POWER_UP_SECONDS,
+        zeroing=zeroing if design.hardware.auto_zeroes else "",
+        quiet_us=QUIET_SECONDS * 1e6,
+        setup_us=SETUP_SECONDS * 1e6,
+        strobe_us=STROBE_SECONDS * 1e6,
+        own_states=own_states,
+        states=by_state(design, states),
+        loads=table(("share of the full scale", "load +", "load -"), loads),
     )
