@@ -26,6 +26,10 @@ class LayoutHints:
     banks_resistors: bool = False
     # These cells hold only static logic and switches, which are drawn as logic rows.
     logic_cells: tuple[str, ...] = ()
+    # A capacitor's rows of plates are joined on the bottom plates' layer, which conducts better.
+    straps_plates: bool = False
+    # Slots and supplies are sized as for one copy of each device for so many plates of a capacitor.
+    plates_a_copy: int | None = None
     # A pair with one of these names may lie in one row of fingers, although it carries a signal.
     flat_parts: tuple[str, ...] = ()
     # These device rows are at the top of their cell, and hold nothing else.

@@ -63,7 +63,7 @@ def row_height_nm(rules: Geometry, row: Sequence[Plate]) -> int:
     return max(bars_height_nm(rules, row), *(plate.height_nm for plate in row)) + 2 * edge_nm(rules)
 
 
-def hanging_rows(rows: Sequence[Sequence[Plate]]) -> int:
+def repeated_rows(rows: Sequence[Sequence[Plate]]) -> int:
     """How many of the last rows only add plates to the one pair of capacitors above them."""
     wirings = [{plate.nets for plate in row} for row in rows]
     if not rows or len(wirings[-1]) > 2:

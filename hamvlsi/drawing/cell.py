@@ -99,9 +99,9 @@ def draw_cell(
     plates_nm = bare_nm + sum(capacitors.row_height_nm(rules, each) for each in plates)
     if plates and any(port in hints.control_nets for port in cell.ports):
         plates_nm += CONTROL_CLEARANCE_NM
-    min_height_nm, joined = plates_nm, plates
+    strapped = capacitors.repeated_rows(plates) if hints.straps_plates else 0
+    min_height_nm, joined = plates_nm, plates[: len(plates) - strapped]
     if overhangs and plates:
-        joined = plates[: len(plates) - capacitors.hanging_rows(plates)]
         min_height_nm = bare_nm + sum(capacitors.row_height_nm(rules, x) for x in joined[:-1])
         min_height_nm += capacitors.bars_height_nm(rules, joined[-1]) + rules.plate_space_nm
     bottoms, height_nm = _stack(rules, plans, rows, shared, floor_nm, min_height_nm)
@@ -128,7 +128,7 @@ def draw_cell(
             if index < len(joined):
                 figure.cut(layers.via_to_underpass, x, y)
                 vias[net, x].append(y)
-            else:  # the cells below have vertical tracks of their own
+            else:  # the strap may also pass over other cells, whose vertical tracks are their own
                 figure.upright(layers.underpass, x, y, vias[net, x][-1], rules.min_square_nm)
         top -= capacitors.row_height_nm(rules, each)
     axial = {port: verticals[port][0] for port in planner.axial_ports if port in verticals}

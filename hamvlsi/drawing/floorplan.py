@@ -16,7 +16,7 @@ from hamvlsi.drawing.cell import DrawnCell, draw_cell, flatten, natural_half_nm
 from hamvlsi.drawing.fingers import Diode
 from hamvlsi.drawing.levels import paired, twin
 from hamvlsi.drawing.slot import Column, Slot, WiredCell, depth_nm, plan_slot
-from hamvlsi.pdk.devices import DeviceKind, Transistor
+from hamvlsi.pdk.devices import Capacitor, DeviceKind, Transistor
 from hamvlsi.pdk.process import Process
 
 SHARED_HALVES_NM = (12_000, 15_000, 18_500, 22_000, 32_500)  # to try, for a slot of shared cells
@@ -77,7 +77,10 @@ class Floorplan:
         # All the heads get one width, so that their device rows are planned alike.
         heads = {column[0][0] for column in columns.values()}
         half_nm = max((natural_half_nm(head, self.rules, hints) for head in heads), default=0)
-        self._widening = 1 + sum(copies >= each for each in WIDER_FROM) if widens else 1
+        if hints.plates_a_copy:
+            plates = (x.count for head in heads for x in head.devices() if isinstance(x, Capacitor))
+            self.copies = max(copies, max(plates) // hints.plates_a_copy)
+        self._widening = 1 + sum(self.copies >= each for each in WIDER_FROM) if widens else 1
         self.min_half_nm = half_nm * self._widening
 
     def slots(self, half_nm: int) -> list[Slot]:
@@ -102,13 +105,14 @@ class Floorplan:
 
         return min((self._stacked(half_nm, height_nm) for half_nm in SHARED_HALVES_NM), key=cost)
 
-    def line(self, place: int, width_nm: int, height_nm: int) -> list[Slot]:
-        """All the slots at the least width, with those of the shared cells at this place.
+    def line(self, half_nm: int, place: int, room_nm: tuple[int, int]) -> list[Slot]:
+        """All the slots, with those of the shared cells at this place.
 
-        The shared cells for which that leaves no room each join the slot that is lowest.
+        Each shared cell that finds no room there joins the slot that is lowest.
         """
-        slots, shared = self.slots(self.min_half_nm), self._stacked(self.min_half_nm, height_nm)
-        count = max(1, width_nm // (2 * self.min_half_nm) - len(slots))
+        width_nm, height_nm = room_nm
+        slots, shared = self.slots(half_nm), self._stacked(self.min_half_nm, height_nm)
+        count = max(1, (width_nm - 2 * half_nm * len(slots)) // (2 * self.min_half_nm))
         for cell in (cell for slot in shared[count:] for cell in slot.upper):
             lowest = min(slots, key=lambda slot: slot.height_nm)
             slots[slots.index(lowest)] = self._slot([*lowest.upper, cell], lowest.lower)

@@ -10,6 +10,8 @@ HINTS = LayoutHints(
     logic_nets=r"hold|strobe|(address|one)\d+|reset_\w+|scan_\w+",
     banks_resistors=True,
     logic_cells=("trim", "trim_rest", "selector", "control", "scan"),
+    straps_plates=True,  # resistance in series with an integrator's capacitor makes it lead
+    plates_a_copy=4,
     flat_parts=("second",),  # its drains are on the outputs, where capacitance does no harm
     # The control lines and the summing lines then stay at a neuron's foot, far from `mid`.
     bottom_rows={"neuron": (("*_switch",),)},

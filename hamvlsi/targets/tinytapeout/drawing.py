@@ -1,6 +1,7 @@
 """The chip inside a Tiny Tapeout tile, wired to the template's pins."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from hamvlsi.circuit.hardware import Hardware
 from hamvlsi.circuit.hints import LayoutHints
@@ -63,12 +64,16 @@ class _Room:
 
     def cores(self) -> Iterator[DrawnChip]:
         """The layouts to try. Each has one placement row, since two are too high."""
-        hints = self.hardware.layout_hints
+        top, hints = self.hardware.top, self.hardware.layout_hints
+        floorplan = self._floorplan(top)
         if hints.divisible_cells:
-            yield from map(self._levelled, (self.height_nm, self.height_nm - DIODES_NM))
-        yield from self._widening(moves_shared=False)
-        if any(part.name in hints.movable_cells for part in self.hardware.top.parts):
-            yield from self._widening(moves_shared=True)
+            for height_nm in self.height_nm, self.height_nm - DIODES_NM:
+                yield from self._widening(floorplan, partial(self._levelled, floorplan, height_nm))
+            return
+        yield from self._widening(floorplan, partial(self._whole, floorplan))
+        if any(part.name in hints.movable_cells for part in top.parts):
+            floorplan = self._floorplan(top, moves_shared=True)
+            yield from self._widening(floorplan, partial(self._whole, floorplan))
 
     def _floorplan(self, top: Cell, moves_shared: bool = False) -> Floorplan:
         hardware = self.hardware
@@ -83,35 +88,33 @@ class _Room:
             overhangs=bool(hardware.layout_hints.covered_cells),
         )
 
-    def _levelled(self, height_nm: int) -> DrawnChip:
+    def _widening(
+        self, floorplan: Floorplan, core: Callable[[int], DrawnChip]
+    ) -> Iterator[DrawnChip]:
+        """The slots of these cores grow ever wider, and so lower."""
+        yield (narrowest := core(floorplan.min_half_nm))
+        growth_nm = (self.width_nm - narrowest.width_nm) // (2 * len(self.hardware.facing))
+        if growth_nm > 0:
+            for step in range(1, WIDENINGS + 1):
+                yield core(floorplan.min_half_nm + GEOMETRY.snap(growth_nm * step / WIDENINGS))
+
+    def _whole(self, floorplan: Floorplan, half_nm: int) -> DrawnChip:
+        line = floorplan.shared_slots(self.height_nm) + floorplan.slots(half_nm)
+        return draw_rows(floorplan, [line], self._edges)
+
+    def _levelled(self, floorplan: Floorplan, height_nm: int, half_nm: int) -> DrawnChip:
         """A slot that is higher than this divides its cells, and the shared cells take the rest."""
-        floorplan = self._floorplan(self.hardware.top)
-        heights_nm = _heights_nm(floorplan)
+        heights_nm = [slot.height_nm for slot in floorplan.slots(half_nm)]
+        # The shared cells stand beside the slot that sends most, to keep those wires short.
         tallest = heights_nm.index(max(heights_nm))
         while True:
             over = (slot for slot, each in enumerate(heights_nm) if each > height_nm)
             if not (names := [x for slot in over for x in floorplan.divisible_parts(slot)[:1]]):
                 break
             floorplan = self._floorplan(divided(floorplan.top, names, floorplan.hints))
-            heights_nm = _heights_nm(floorplan)
-        # The shared cells stand beside the slot that sent most, to keep those wires short.
-        return draw_rows(
-            floorplan, [floorplan.line(tallest, self.width_nm, height_nm)], self._edges
-        )
-
-    def _widening(self, moves_shared: bool) -> Iterator[DrawnChip]:
-        """The slots of these cores grow ever wider, and so lower."""
-        floorplan, facing = self._floorplan(self.hardware.top, moves_shared), self.hardware.facing
-        shared = floorplan.shared_slots(self.height_nm)
-
-        def core(half_nm: int) -> DrawnChip:
-            return draw_rows(floorplan, [shared + floorplan.slots(half_nm)], self._edges)
-
-        yield (narrowest := core(floorplan.min_half_nm))
-        growth_nm = (self.width_nm - narrowest.width_nm) // (2 * len(facing))
-        if growth_nm > 0:
-            for step in range(1, WIDENINGS + 1):
-                yield core(floorplan.min_half_nm + GEOMETRY.snap(growth_nm * step / WIDENINGS))
+            heights_nm = [slot.height_nm for slot in floorplan.slots(half_nm)]
+        line = floorplan.line(half_nm, tallest, (self.width_nm, height_nm))
+        return draw_rows(floorplan, [line], self._edges)
 
     def best_core(self) -> DrawnChip:
         """The first core that fits, or else the one that comes nearest."""
@@ -121,10 +124,6 @@ class _Room:
                 return core
             tried.append(core)
         return max(tried, key=lambda core: (core.width_nm <= self.width_nm, self.spare_nm(core)))
-
-
-def _heights_nm(floorplan: Floorplan) -> list[int]:
-    return [slot.height_nm for slot in floorplan.slots(floorplan.min_half_nm)]
 
 
 def draw_tile(hardware: Hardware) -> DrawnChip:
