@@ -12,7 +12,8 @@ HINTS = LayoutHints(
     logic_cells=("trim", "trim_rest", "selector", "control", "scan"),
     straps_plates=True,  # resistance in series with an integrator's capacitor makes it lead
     plates_a_copy=4,
-    flat_parts=("second",),  # its drains are on the outputs, where capacitance does no harm
+    # Capacitance does no harm on these, and a tall column's straps would add to a switch's ohms.
+    flat_parts=("second", "run_switch", "stop_switch"),
     # The control lines and the summing lines then stay at a neuron's foot, far from `mid`.
     bottom_rows={"neuron": (("*_switch",),)},
     axial_ports={"neuron": ("sum_p", "sum_m")},
