@@ -230,14 +230,14 @@ def _draw_rows(
     lowest = {net: index for index, plan in enumerate(plans) for net in plan.nets}
     for index, plan in enumerate(plans):
         rules, requests = plan.rules, []
+        straps = plan.straps if isinstance(plan, RowPlan) else []
         axial_x, edge_x = rules.vertical.pitch_nm // 2, plates_half_nm - rules.well_space_nm
         for net in dict.fromkeys(plan.nets):
             xs = verticals.get(net, ())
             port = net in cell.ports and lowest[net] == index
             shielded = bool(plates_half_nm) and net in hints.control_nets
-            mirrored = cell.kind in hints.mirrored_cells
-            if isinstance(plan, RowPlan) and mirrored and xs and not twin(net):
-                xs += tuple(-strap.x for strap in plan.straps if strap.net == net)
+            if cell.kind in hints.mirrored_cells and xs and not twin(net):
+                xs += tuple(-strap.x for strap in straps if strap.net == net)
             if port and twin(net):
                 xs += (-axial_x, axial_x)
             if port and shielded:  # it then injects the same charge into both sides

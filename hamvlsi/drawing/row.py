@@ -10,7 +10,7 @@ from hamvlsi.circuit.hints import GROUND, POWER, LayoutHints
 from hamvlsi.drawing.bank import VIA_INSET_NM, BankPlan
 from hamvlsi.drawing.figure import Box, Figure
 from hamvlsi.drawing.fingers import Strap, draw_gate, gate_strap
-from hamvlsi.drawing.levels import Span, first_fit, paired
+from hamvlsi.drawing.levels import Span, first_fit, paired, twin
 from hamvlsi.drawing.logic_row import LogicPlan
 from hamvlsi.drawing.row_plan import Plan, RowPlan, side_inset_nm
 from hamvlsi.pdk.geometry import Geometry
@@ -98,11 +98,11 @@ def _logic(
     spans = {net: _span([*xs, *wanted[net].xs]) for net, xs in plan.strap_xs.items()}
     whole, gap_nm = (-plan.half_nm, plan.half_nm), rules.horizontal.pitch_nm - SPAN_STEP_NM
     claims = {net: whole if wanted[net].port else (a, b + gap_nm) for net, (a, b) in spans.items()}
-    nets, first = sorted(claims, key=claims.__getitem__), first_track_y_nm(rules)
+    # Differential ports run highest, so that the local nets part them from the logic's ports.
+    nets = sorted(claims, key=lambda net: (wanted[net].port and bool(twin(net)), claims[net]))
+    first = first_track_y_nm(rules)
     levels = first_fit(([[claims[net]]] for net in nets), SPAN_STEP_NM)
-    ys = {
-        net: first + level * rules.tight_pitch_nm for net, level in zip(nets, levels, strict=True)
-    }
+    ys = {net: first + k * rules.tight_pitch_nm for net, k in zip(nets, levels, strict=True)}
     height = max(plan.min_height_nm, max(ys.values()) + first)
     tracks = [Track(net, ys[net], *spans[net]) for net in nets]
     for track in tracks:
@@ -110,36 +110,35 @@ def _logic(
         for x in plan.strap_xs[track.net]:
             figure.cut(layers.via_to_horizontal, x, track.y)
 
-    rails, margin = [], rules.implant_enclosure_nm - rules.grid_nm
-    for body, in_nwell, depth_nm in (
-        (GROUND, False, plan.well_y_nm),
-        (POWER, True, height - plan.well_y_nm),
-    ):
-        part, half = Figure("half", rules), plan.half_nm - side_inset_nm(rules, in_nwell)
-        own_ys = {net: height - y if in_nwell else y for net, y in ys.items()}
-        plan.draw_half(part, in_nwell, own_ys | {body: rules.rail_y_nm})
-        tap = Box(
-            rules.tap_inset_nm - half, rules.tap_inset_nm, half - rules.tap_inset_nm, rules.ring_nm
-        )
-        left, right = rules.rail_y_nm - half, half - rules.rail_y_nm
-        part.add(layers.tap, *tap)
-        part.add(layers.strap, *tap)
-        part.track(left, right, rules.rail_y_nm, rules.rail_nm)
-        for x in _tap_contacts(rules, left, right):
-            part.cut(layers.contact, x, rules.rail_y_nm)
-            part.cut(layers.via_to_horizontal, x, rules.rail_y_nm)
-        on_tap, inside = (layers.p_implant, layers.n_implant)[:: -1 if in_nwell else 1]
-        foot = tap.bottom - margin if shares_below and not in_nwell else 0
-        part.add(on_tap, -half, foot, half, tap.top + margin)
-        inner = plan.half_nm - side_inset_nm(rules, in_nwell=True)
-        part.add(inside, -inner, rules.diffusion_y_nm - margin, inner, depth_nm)
-        if in_nwell:
-            part.add(layers.nwell, -half, 0, half, depth_nm)
-        figure.absorb(part, 0, height if in_nwell else 0, flipped=in_nwell)
-        rails.append(
-            Track(body, height - rules.rail_y_nm if in_nwell else rules.rail_y_nm, left, right)
-        )
-    return DeviceRow(figure, height, (*rails, *tracks))
+    ground = _strip(figure, plan, GROUND, plan.well_y_nm, shares_below)
+    plan.draw_half(figure, False, ys | {GROUND: ground.y})
+    upper = Figure("half", rules)
+    power = _strip(upper, plan, POWER, height - plan.well_y_nm, shared=False)
+    plan.draw_half(upper, True, {net: height - y for net, y in ys.items()} | {POWER: power.y})
+    figure.absorb(upper, 0, height, flipped=True)
+    return DeviceRow(figure, height, (ground, power._replace(y=height - power.y), *tracks))
+
+
+def _strip(figure: Figure, plan: LogicPlan, body: str, depth_nm: int, shared: bool) -> Track:
+    """Draws the tap, the implants and the rail of half a logic row, and returns the rail."""
+    rules, layers, in_nwell = plan.rules, plan.rules.layers, body == POWER
+    half, inset = plan.half_nm - side_inset_nm(rules, in_nwell), rules.tap_inset_nm
+    rail = Track(body, rules.rail_y_nm, rules.rail_y_nm - half, half - rules.rail_y_nm)
+    for layer in layers.tap, layers.strap:
+        figure.add(layer, inset - half, inset, half - inset, rules.ring_nm)
+    figure.track(rail.left, rail.right, rail.y, rules.rail_nm)
+    for x in _tap_contacts(rules, rail.left, rail.right):
+        figure.cut(layers.contact, x, rail.y)
+        figure.cut(layers.via_to_horizontal, x, rail.y)
+    own, other = layers.p_implant, layers.n_implant
+    if in_nwell:
+        own, other = other, own
+        figure.add(layers.nwell, -half, 0, half, depth_nm)
+    margin = rules.implant_enclosure_nm - rules.grid_nm
+    figure.add(own, -half, inset - margin if shared else 0, half, rules.ring_nm + margin)
+    inner = plan.half_nm - side_inset_nm(rules, in_nwell=True)
+    figure.add(other, -inner, rules.diffusion_y_nm - margin, inner, depth_nm)
+    return rail
 
 
 def _tap_contacts(rules: Geometry, low: int, high: int) -> list[int]:
