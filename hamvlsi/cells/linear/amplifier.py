@@ -59,7 +59,7 @@ class Amplifier:
             part("cm_input", three, "cmfb common cm_source vdd"),
             part("cm_reference", one, "cm_spare level cm_source vdd"),
             sink("cm_diode", "cmfb", "cmfb", halves),
-            part("cm_spare", Transistor(NFET, 420, 20_000, halves), "cm_spare cm_spare vss vss"),
+            part("cm_spare", Transistor(NFET, 420, 8_000, halves), "cm_spare cm_spare vss vss"),
         ]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from hamvlsi.cells.linear.resistors import Branch
-from hamvlsi.circuit.schematic import Cell, Part, part
+from hamvlsi.circuit.schematic import Cell, Part, in_series, part
 from hamvlsi.pdk.devices import Transistor
 from hamvlsi.pdk.sky130.devices import MAX_LENGTH_NM, MIN_WIDTH_NM, NFET, PFET, PFET_LOW_THRESHOLD
 
@@ -45,7 +45,7 @@ def bias_cell(copies: int) -> Cell:
         *Branch.of("degeneration", "vdd degenerated", DEGENERATION_OHMS).parts,
         sink("mirror_p", "nbias", "nbias", 2),
         sink("mirror_m", "gate", "nbias", 2),
-        part("start_up", pull_up, "start vss vdd vdd"),
+        *in_series(part("start_up", pull_up, "start vss vdd vdd"), 3),
         sink("start_off", "start", "nbias", 4),
         part("start_kick", Transistor(NFET, MIN_WIDTH_NM, 8_000), "gate start vss vss"),
         sink("feed", "pbias", "nbias", 4 * copies),

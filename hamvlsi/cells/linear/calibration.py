@@ -16,12 +16,11 @@ from hamvlsi.cells.linear.modal import ModalBasis
 from hamvlsi.cells.linear.noise_budget import SAMPLES, WINDOW_RADIANS
 from hamvlsi.cells.linear.rounding import round_together
 from hamvlsi.cells.linear.sizing import Size
-from hamvlsi.cells.linear.trimming import Trimmer
+from hamvlsi.cells.linear.trimming import STAGES, Trimmer
 from hamvlsi.models.system import Floats
 
-TRIM_ROUNDS = 3
 # An untrimmed chip's motion may grow, so its first runs are short and small, and tell little.
-FIRST_RADIANS, FIRST_SWING, FIRST_LOOSENESS = 12, 0.5, 10
+FIRST_RADIANS, FIRST_SWING = 12, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +62,12 @@ class Calibrator:
         bench, basis = _Counting(bench), self.basis
         bench.write(bits := np.tile(self.trimmer.middle_bits, (bench.chips, 1)))
         chip = first_look(bench, basis, 1 / self.size.rate)
-        for done in range(TRIM_ROUNDS if self.trims else 1):
+        for done, stage in enumerate(STAGES if self.trims else STAGES[:1]):
             radians = WINDOW_RADIANS * LONGER ** (done - 1) if done else FIRST_RADIANS
             radians, swing = min(radians, self.window_radians), 1 if done else FIRST_SWING
             chip = self._timed(identify(bench, basis, chip, radians, swing, rough=done < 2))
             if self.trims:
-                chip, bits = self.trimmer.trimmed(chip, bits, 1 if done else FIRST_LOOSENESS)
+                chip, bits = self.trimmer.trimmed(chip, bits, stage)
                 bench.write(bits)
         chip = self._timed(identify(bench, basis, chip, self.window_radians, 1, rough=False))
         mean, own = delays(bench, basis, chip, self.window_radians)

@@ -68,7 +68,11 @@ def characterise(corner: Corner) -> Characteristics:
     dc = _run(deck, amplifier, bias).require("operating", 1)
 
     def volts(parts: tuple[Part, ...] | list[Part]) -> dict[str, float]:
-        nets = {net for part in parts for net in part.nets if "joint" not in net} - {"vdd", "vss"}
+        nets = {net for part in parts for net in part.nets if "joint" not in net} - {
+            "vdd",
+            "vss",
+            *PORTS[:2],
+        }
         return {net: float(dc[f"v(a_{net})"][0]) for net in sorted(nets)}
 
     on, nudged, raised = (
@@ -122,7 +126,7 @@ def amplifier_model(amplifier: Amplifier, bias: Cell, corner: Corner) -> Amplifi
     noisy = replace(
         deck(1), guesses={}, nodesets={f"a0_{net}": x for net, x in volts.items()}, reltol=1e-4
     )
-    noisy = noisy.adding(analyses=[f".noise v(a0_out_p,a0_out_m) Va0_p {NOISE_SWEEP}"])
+    noisy = noisy.adding(analyses=[f".noise v(a0_out_p,a0_out_m) Va0 {NOISE_SWEEP}"])
     densities = _run(noisy, amplifier, bias).require("noise", len(HERTZ))["onoise_spectrum"] ** 2
     return AmplifierModel(
         math.exp(-nominal[2]), math.exp(nominal[3]), slopes, bias_slopes, densities
@@ -140,8 +144,11 @@ def _follower(
         lines.append(_line(replace(part, name=f"{stem}_{part.name}", nets=nets), draws))
     return [
         *lines,
-        f"V{stem}_p {stem}_in_p {stem}_out_m 0 ac 0.5",
-        f"V{stem}_m {stem}_out_p {stem}_in_m 0 ac 0.5",
+        f"V{stem} {stem}_test 0 0 ac 1",
+        f"E{stem}_error {stem}_error {stem}_test {stem}_out_m {stem}_out_p 1",
+        f"V{stem}_input {stem}_input 0 {COMMON_VOLTS}",
+        f"E{stem}_p {stem}_in_p {stem}_input {stem}_error 0 0.5",
+        f"E{stem}_m {stem}_in_m {stem}_input {stem}_error 0 -0.5",
         f"R{stem} {stem}_out_p {stem}_out_m {load_ohms:.6g} noisy=0",
     ]
 

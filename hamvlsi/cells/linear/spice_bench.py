@@ -70,7 +70,10 @@ class SpiceBench:
         else:
             deck = replace(driven_chip(design, script), guesses=design.first_guesses())
         saved = [" ".join(both(pin)) for pin in dict.fromkeys(pins)]
-        deck = deck.adding(analyses=[transient(step_seconds, script.seconds)], saved=saved)
+        analysis = transient(step_seconds, script.seconds)
+        if self.powers_up:  # every net starts at zero, with no operating point
+            analysis += " uic"
+        deck = deck.adding(analyses=[analysis], saved=saved)
         steps = max(3_000, script.seconds / step_seconds)
         run = deck.run(self._files, 120 + LIMIT_SECONDS_A_DEVICE_STEP * design.device_count * steps)
         vectors = run.require("transient", 1)

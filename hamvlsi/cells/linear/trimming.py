@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,19 @@ from hamvlsi.models.system import Floats
 POLE_TOLERANCE, EQUILIBRIUM_TOLERANCE_VOLTS = 3e-5, 0.01  # each is worth half of a trim's reach
 TIGHTENING = (100, 30, 10, 3, 1)  # times the poles' tolerance, in the steps towards a solution
 LINEAR_MIXING = 0.1  # if no trim can turn a mode's shape by more than this, one step is enough
-STEP_DOUBT = 0.03  # of what a bit is worth: a change of the high bits must be worth that risk
+COARSE_BITS = 4
+
+
+class Stage(NamedTuple):
+    """A stage says how to set the trims in one round of a calibration."""
+
+    looseness: float  # times the poles' tolerance: it keeps a rough measurement from doing harm
+    doubt: float  # the fraction of a bit's worth that a change of that bit may miss by
+    centres: bool = False  # it leaves all but the `COARSE_BITS` near the middle of their range
+
+
+# The last round keeps the high bits if it can, since nothing corrects their errors afterwards.
+STAGES = Stage(10, 0, centres=True), Stage(1, 0.005), Stage(1, 0.02)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,23 +58,23 @@ class Trimmer:
         """Each trim's weight, over the largest that it can have of that sign."""
         return np.max([self.weights(bits) / end for end in self._ends], axis=0)
 
-    def trimmed(self, chip: Equations, bits: Floats, looseness: float) -> tuple[Equations, Floats]:
-        """The equations that the chip should have with better bits, and those bits.
-
-        The poles' tolerance is times `looseness`, which keeps a rough measurement from doing harm.
-        """
+    def trimmed(self, chip: Equations, bits: Floats, stage: Stage) -> tuple[Equations, Floats]:
+        """The equations that the chip should have with better bits, and those bits."""
         before, codes = self.weights(bits), self._split(bits)
-        steps = [each for each in TIGHTENING if each > looseness and self._is_non_linear]
+        steps = [each for each in TIGHTENING if each > stage.looseness and self._is_non_linear]
         wanted = before
-        for factor in (*steps, looseness):
+        for factor in (*steps, stage.looseness):
             trial = wanted.clip(*self._ends)
             wanted, cost = self._step(self._changed(chip, trial - before), trial, factor)
 
         def nearest(k: int, weight: Floats) -> Floats:
             options, weights = self._tables[k]
             worths = RADIX ** np.arange(len(options.T))
-            doubts = (STEP_DOUBT * np.ptp(weights) * worths / worths.sum()) ** 2
+            doubts = (stage.doubt * np.ptp(weights) * worths / worths.sum()) ** 2
             risks = (codes[k] * doubts) @ (1 - options.T) + ((1 - codes[k]) * doubts) @ options.T
+            if stage.centres:
+                low = options[:, :-COARSE_BITS] - 0.5
+                risks += (low @ worths[:-COARSE_BITS] * np.ptp(weights) / worths.sum()) ** 2
             best = ((weights - weight[:, None]) ** 2 + risks).argmin(axis=1)
             codes[k] = options[best]
             return weights[best]
