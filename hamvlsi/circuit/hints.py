@@ -60,6 +60,8 @@ class LayoutHints:
     covered_cells: tuple[str, ...] = ()
     # Where a slot is too high, only the parts of these cells that match this pattern stay in it.
     divisible_cells: Mapping[str, str] = field(default_factory=dict)
+    # If it is still too high, one of these cells leaves it whole.
+    roaming_cells: tuple[str, ...] = ()
     # A cell that meets just one neuron's ports with these prefixes joins that neuron's column.
     own_ports: tuple[str, ...] = ()
 

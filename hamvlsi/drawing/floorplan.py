@@ -108,15 +108,23 @@ class Floorplan:
     def line(self, half_nm: int, place: int, room_nm: tuple[int, int]) -> list[Slot]:
         """All the slots, with those of the shared cells at this place.
 
-        Each shared cell that finds no room there joins the slot that is lowest.
+        The shared cells that find no room there, and a roaming one from each slot that is too high,
+        join whichever slot is then lowest.
         """
         width_nm, height_nm = room_nm
         slots, shared = self.slots(half_nm), self._stacked(self.min_half_nm, height_nm)
         count = max(1, (width_nm - 2 * half_nm * len(slots)) // (2 * self.min_half_nm))
-        for cell in (cell for slot in shared[count:] for cell in slot.upper):
+        homeless = [cell for slot in shared[count:] for cell in slot.upper]
+        for index, slot in enumerate(slots):
+            roaming = [x for x in slot.upper if x.drawn.figure.kind in self.hints.roaming_cells]
+            if roaming and slot.height_nm > height_nm:
+                homeless.append(roaming[0])
+                slots[index] = self._slot([x for x in slot.upper if x != roaming[0]], slot.lower)
+        slots[place:place] = shared[:count]
+        for cell in sorted(homeless, key=lambda each: -each.drawn.height_nm):
             lowest = min(slots, key=lambda slot: slot.height_nm)
             slots[slots.index(lowest)] = self._slot([*lowest.upper, cell], lowest.lower)
-        return [*slots[:place], *shared[:count], *slots[place:]]
+        return slots
 
     def with_diodes(self, slot: Slot, missing_nm2: Mapping[str, float]) -> Slot:
         """Adds diodes at a column's inner end. Both wires of a differential net get the same."""

@@ -13,7 +13,7 @@ HINTS = LayoutHints(
     straps_plates=True,  # resistance in series with an integrator's capacitor makes it lead
     plates_a_copy=4,
     # Capacitance does no harm on these, and a tall column's straps would add to a switch's ohms.
-    flat_parts=("second", "run_switch", "stop_switch"),
+    flat_parts=("second", "run_switch", "stop_switch", "diode_line"),
     # The control lines and the summing lines then stay at a neuron's foot, far from `mid`.
     bottom_rows={"neuron": (("*_switch",),)},
     axial_ports={"neuron": ("sum_p", "sum_m")},
@@ -22,5 +22,6 @@ HINTS = LayoutHints(
     # The summing lines stay short. A bridge's legs have only some kilohms between them, so their
     # wires can be long.
     divisible_cells={"trim": "output*"},
+    roaming_cells=("selector",),
     own_ports=("sum_", "out_", "load_", "pin_"),
 )

@@ -8,9 +8,9 @@ from hamvlsi.circuit.hints import LayoutHints
 from hamvlsi.circuit.schematic import Cell
 from hamvlsi.drawing.cell import draw_cell, natural_half_nm
 from hamvlsi.drawing.chip import DrawnChip, PortEdges, draw_rows
-from hamvlsi.drawing.division import divided
 from hamvlsi.drawing.figure import Box, Figure
 from hamvlsi.drawing.floorplan import Floorplan
+from hamvlsi.drawing.regrouping import divided, merged
 from hamvlsi.errors import InputError
 from hamvlsi.pdk.sky130 import layers
 from hamvlsi.pdk.sky130.drawing import GEOMETRY
@@ -65,11 +65,12 @@ class _Room:
     def cores(self) -> Iterator[DrawnChip]:
         """The layouts to try. Each has one placement row, since two are too high."""
         top, hints = self.hardware.top, self.hardware.layout_hints
-        floorplan = self._floorplan(top)
         if hints.divisible_cells:
+            floorplan = self._floorplan(merged(top, hints))
             for height_nm in self.height_nm, self.height_nm - DIODES_NM:
                 yield from self._widening(floorplan, partial(self._levelled, floorplan, height_nm))
             return
+        floorplan = self._floorplan(top)
         yield from self._widening(floorplan, partial(self._whole, floorplan))
         if any(part.name in hints.movable_cells for part in top.parts):
             floorplan = self._floorplan(top, moves_shared=True)
@@ -106,12 +107,13 @@ class _Room:
         """A slot that is higher than this divides its cells, and the shared cells take the rest."""
         heights_nm = [slot.height_nm for slot in floorplan.slots(half_nm)]
         # The shared cells stand beside the slot that sends most, to keep those wires short.
-        tallest = heights_nm.index(max(heights_nm))
+        tallest, top, hints = heights_nm.index(max(heights_nm)), self.hardware.top, floorplan.hints
         while True:
             over = (slot for slot, each in enumerate(heights_nm) if each > height_nm)
             if not (names := [x for slot in over for x in floorplan.divisible_parts(slot)[:1]]):
                 break
-            floorplan = self._floorplan(divided(floorplan.top, names, floorplan.hints))
+            top = divided(top, names, hints)
+            floorplan = self._floorplan(merged(top, hints))
             heights_nm = [slot.height_nm for slot in floorplan.slots(half_nm)]
         line = floorplan.line(half_nm, tallest, (self.width_nm, height_nm))
         return draw_rows(floorplan, [line], self._edges)

@@ -1,17 +1,37 @@
-"""Dividing a cell, so that most of it can leave a slot that is too high."""
+"""Where area is short, the same devices are drawn as other cells than the netlist's."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from hamvlsi.circuit.hints import LayoutHints
 from hamvlsi.circuit.schematic import Cell, Part
+from hamvlsi.pdk.devices import Resistor
 
 
 def divided(top: Cell, names: Collection[str], hints: LayoutHints) -> Cell:
-    """The same circuit, with each of the named parts as two cells."""
+    """Each of the named parts becomes two cells, so that most of it can leave its slot."""
     parts = (_pieces(each, hints) if each.name in names else [each] for each in top.parts)
     return replace(top, parts=tuple(piece for pieces in parts for piece in pieces))
+
+
+def merged(top: Cell, hints: LayoutHints) -> Cell:
+    """The cells of resistors alone that feed one neuron become one, with one guard ring."""
+    others: list[Part] = []
+    feeding: dict[frozenset[str], list[Part]] = defaultdict(list)
+    for part in top.parts:
+        cell = part.of
+        if not isinstance(cell, Cell) or not all(isinstance(x.of, Resistor) for x in cell.parts):
+            others.append(part)
+            continue
+        wired = zip(cell.ports, part.nets, strict=True)
+        parts = feeding[frozenset(net for port, net in wired if port.startswith(hints.own_ports))]
+        parts.insert(0 if cell.kind in hints.covered_cells else len(parts), part)
+    for parts in feeding.values():
+        bank = Cell("resistors", tuple(_nets(parts)), tuple(parts))
+        others.append(bank.wired(f"{parts[0].name}_bank"))
+    return replace(top, parts=tuple(others))
 
 
 def _pieces(whole: Part, hints: LayoutHints) -> Iterator[Part]:
