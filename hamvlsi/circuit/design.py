@@ -145,6 +145,10 @@ class Design(ABC):
         """The bits that its register is loaded with, in the order of shifting."""
         return ""
 
+    def initial_volts(self) -> dict[str, float]:
+        """Those of the nets that have no operating point as a transient begins."""
+        return {}
+
     def delivered(self, deck: Deck) -> Deck:
         """The testbench in the form that runs on the netlist as it is written."""
         return deck

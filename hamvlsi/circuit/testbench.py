@@ -95,7 +95,8 @@ def transient(step_seconds: float, seconds: float) -> str:
 
 
 def driven_chip(design: Design, script: Stimulus) -> Deck:
-    return _chip(design, {pin: _pwl(each) for pin, each in script.changes.items()})
+    deck = _chip(design, {pin: _pwl(each) for pin, each in script.changes.items()})
+    return replace(deck, initial=design.initial_volts())
 
 
 def auto_zeroing_chip(design: Design) -> Deck:

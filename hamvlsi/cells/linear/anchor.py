@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hamvlsi.circuit.deck import both, difference
+from hamvlsi.circuit.deck import Deck, both, difference
 from hamvlsi.circuit.design import CHIP, Design
 from hamvlsi.circuit.testbench import outside, released_chip
 from hamvlsi.models.system import Floats
@@ -26,22 +26,30 @@ class Anchor:
     buffers: Floats
 
 
-def measure_anchor(design: Design, bits: Floats, rate: float, files: dict[str, str]) -> Anchor:
-    """`files` has the chip, whose register holds `bits`. `rate` is its typical radians a second."""
-    hardware, lines = design.hardware, []
-    pins = [outside(design, stem) for stem in hardware.output_stems]
-    # These hold each neuron near zero for the operating point, and let go of it for the sweep.
-    for k, nets in enumerate(hardware.nets):
+def running_at_rest(design: Design) -> Deck:
+    """The running chip, with each neuron held near zero for the operating point alone.
+
+    A slow mode would magnify the offsets, and Newton's method would not find its equilibrium.
+    """
+    lines = [".option abstol=1e-13"]  # the holds carry little more than round-off
+    for k, nets in enumerate(design.hardware.nets):
         sums, out = (f"{CHIP}.{stem}" for stem in (nets.sum, nets.out))
         lines.append(f"Ehold{k} held{k} {sums}_p {out}_p {out}_m 1")
         lines.append(f"Rhold{k} held{k} {sums}_m {HOLD_OHMS:g} ac=1e18")
+    return released_chip(design).adding(lines)
+
+
+def measure_anchor(design: Design, bits: Floats, rate: float, files: dict[str, str]) -> Anchor:
+    """`files` has the chip, whose register holds `bits`. `rate` is its typical radians a second."""
+    hardware = design.hardware
+    pins = [outside(design, stem) for stem in hardware.output_stems]
     saved = [
         *(f"i(ehold{k})" for k in range(len(pins))),
         *(x for pin in set(pins) for x in both(pin)),
     ]
     points = POINTS_A_STATE * len(pins) + 24
     deck = swept(
-        released_chip(design).adding(lines, saved=sorted(saved)),
+        running_at_rest(design).adding(saved=sorted(saved)),
         design,
         TOP_OF_SWEEP * rate,
         points,

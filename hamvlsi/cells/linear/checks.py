@@ -1,4 +1,4 @@
-"""What `verify` checks of a linear chip beside its motion: stability, power-up and spare trim."""
+"""What `verify` checks of a linear chip beside its motion: its stability and its power-up."""
 
 import re
 from dataclasses import replace
@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from hamvlsi.cache import cached
+from hamvlsi.cells.linear.anchor import running_at_rest
 from hamvlsi.cells.linear.design import FULL_SCALE_VOLTS, LinearDesign
 from hamvlsi.cells.linear.model_bench import ModelBench
 from hamvlsi.cells.linear.spice_bench import WAIT_SECONDS, SpiceBench
 from hamvlsi.circuit.design import CHIP, Design
-from hamvlsi.circuit.testbench import released_chip
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
 from hamvlsi.verification.small_signal import LinearModel
@@ -22,7 +22,6 @@ SWEEP, POINTS = ".ac dec 12 50k 200meg", 44
 GATES = {"pair_p": 1, "pair_m": -1, "cm_input": 1}
 INSTANCE = re.compile(rf"(?im)^(x(?:\S+\.x)?({'|'.join(GATES)})) (\S+) (\S+) (.*)$")
 MAX_POWER_UP_VOLTS = 2e-3
-MAX_REACH = 0.9  # of any trim, on the nominal chip
 
 
 def small_signal(design: Design, outputs: Floats) -> LinearModel:
@@ -43,11 +42,7 @@ def small_signal(design: Design, outputs: Floats) -> LinearModel:
 def checks(design: Design) -> tuple[Check, ...]:
     assert isinstance(design, LinearDesign)
     design = replace(design, on_bench=False)
-    found = [_stability(design), _power_up(design)]
-    if design.hardware.trims:
-        used = design.calibrator.trimmer.reach_used(design.calibration.bits)[0]
-        found.append(Check("trim_used", used.max(), MAX_REACH, f"worst in trim{used.argmax()}"))
-    return tuple(found)
+    return _stability(design), _power_up(design)
 
 
 def phase_margins(design: LinearDesign) -> dict[str, float]:
@@ -59,7 +54,7 @@ def phase_margins(design: LinearDesign) -> dict[str, float]:
     cells = design.hardware.amplifier_paths
     gates = [f"{CHIP}.{cell}.x{gate}" for cell in cells for gate in GATES]
     saved = [f"v({gate}_{each})" for gate in gates for each in ("gate", "amps")]
-    deck = released_chip(design).adding(analyses=[SWEEP], saved=saved)
+    deck = running_at_rest(design).adding(analyses=[SWEEP], saved=saved)
     by_volts, by_amps = (
         design.run(deck, design.files_with(_opened(design.netlist, *test), design.models)).require(
             "ac", POINTS

@@ -180,10 +180,16 @@ class LinearDesign(Design):
         guesses |= {f"{stem}_{side}": self.cells.common_volts for stem in stems for side in "pm"}
         return {f"{CHIP}.{net}": each for net, each in guesses.items()}
 
+    def initial_volts(self) -> dict[str, float]:
+        """An addressed chip begins with every neuron held, and so with its capacitors afloat."""
+        held = self.hardware.nets if self.hardware.periphery.addressed else ()
+        stems = [stem for nets in held for stem in (nets.out, f"x{nets.out}.in")]
+        return {f"{CHIP}.{stem}_{side}": self.cells.common_volts for stem in stems for side in "pm"}
+
     def delivered(self, deck: Deck) -> Deck:
         bits, volts = self.calibration.bits[0], self.corner.supply_volts
         initial = {net: volts * high for net, high in levels(self.hardware, bits)}
-        return replace(deck, nodesets=self.first_guesses(), initial=initial)
+        return replace(deck, nodesets=self.first_guesses(), initial={**deck.initial, **initial})
 
     def files_with(self, netlist: str, models: str, bits: Floats | None = None) -> dict[str, str]:
         """The register holds `bits`, or else the calibration's, and its latches are left out."""

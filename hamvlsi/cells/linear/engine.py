@@ -8,7 +8,7 @@ import numpy as np
 
 from hamvlsi.cache import cached
 from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER
-from hamvlsi.cells.linear.anchor import Anchor
+from hamvlsi.cells.linear.anchor import Anchor, running_at_rest
 from hamvlsi.cells.linear.bench import Converter
 from hamvlsi.cells.linear.calibration import Calibration
 from hamvlsi.cells.linear.characterise import amplifier_model
@@ -18,7 +18,6 @@ from hamvlsi.cells.linear.model import ChipModel, Motion
 from hamvlsi.cells.linear.model_bench import ModelBench
 from hamvlsi.cells.linear.noise import Noise
 from hamvlsi.circuit.design import CHIP, SOURCE_STEP_VOLTS
-from hamvlsi.circuit.testbench import released_chip
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.devices import Capacitor, Transistor
 from hamvlsi.spice import ngspice
@@ -135,5 +134,5 @@ def _slopes(instances: tuple[DeviceInstance, ...], design: LinearDesign) -> Floa
 @cached(ngspice.fingerprint)
 def _rest_volts(design: LinearDesign, nets: list[str]) -> Floats:
     """The register's latches are not simulated, and their inner nets count as low."""
-    dc = design.run(released_chip(design).adding(analyses=[".op"])).require("operating", 1)
+    dc = design.run(running_at_rest(design).adding(analyses=[".op"])).require("operating", 1)
     return np.array([float(dc[f"v({net})"][0]) if f"v({net})" in dc else 0.0 for net in nets])

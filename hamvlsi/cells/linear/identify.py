@@ -14,7 +14,7 @@ from hamvlsi.cells.linear.modal import ModalBasis
 from hamvlsi.cells.linear.sizing import RANGE_VOLTS
 from hamvlsi.models.system import Floats
 
-LOAD_RUNS, CENTRE_RUNS = 8, 2
+LOAD_RUNS = 8
 MAX_CENTRE_VOLTS = 0.2  # the runs swing about the equilibrium, but no further out than this
 SHORT_RADIANS = 1.1  # so short a run leaves no doubt about any mode's phase
 LONGER = 4  # each run may be so much longer than one whose phases are known
@@ -151,7 +151,7 @@ def _measure(
     bench: Bench, basis: ModalBasis, chip: Equations, radians: float, swings: Iterable[float]
 ) -> tuple[Floats, Floats]:
     """The matrix and the offset that take a start to the state so many radians later."""
-    moves = np.pad(mode_starts(basis, radians), ((0, CENTRE_RUNS), (0, 0)))
+    moves = np.pad(mode_starts(basis, radians), ((0, 1), (0, 0)))  # one run starts at rest
     moves = np.vstack([swing * moves for swing in swings])
     volts, starts = chip.loading(_centre(chip) + moves, bench.step_volts)
     ends = bench.run_and_hold(volts, radians * chip.seconds_a_radian)

@@ -1,6 +1,5 @@
 """A neuron is an OTA integrator. A buffer shows it at the pins, and helps to load it."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,7 +17,7 @@ PLATE_FARADS = 1.5014e-12  # typically; a test holds it to the foundry's model
 SWITCH = Transistor(NFET, 2_000, 150)
 READ_OHMS = 1.2e6  # more would slow the buffer's loop, and less would load the neuron
 LOAD_OHMS = 600e3  # with the integrator's capacitor, it sets the time that a load takes
-MIN_LEAD_OHMS = 14e3  # of one strand: a shorter one would match badly
+MIN_LEAD_OHMS = 14e3  # of one strand
 BIAS_PORTS = ("pbias", "level", "vdd", "vss")
 
 READ = tuple(matched("read", "out", "bus", READ_OHMS))
@@ -72,9 +71,7 @@ class Neuron:
 
     @property
     def leads(self) -> list[Branch]:
-        strands = math.ceil(MIN_LEAD_OHMS / self.lead_ohms)
-        pair = matched("lead", "plate", "out", self.lead_ohms * strands)
-        return [replace(each, strands=strands) for each in pair]
+        return matched("lead", "plate", "out", self.lead_ohms, min_strand_ohms=MIN_LEAD_OHMS)
 
     @cached_property
     def cell(self) -> Cell:

@@ -50,7 +50,8 @@ class Branch:
 
     @property
     def whole_um(self) -> float:
-        return self.segments * self.length_nm / 1000
+        """The length of all its poly."""
+        return self.strands * self.segments * self.length_nm / 1000
 
     @property
     def names(self) -> list[str]:
@@ -70,9 +71,16 @@ class Branch:
         ]
 
 
-def matched(stem: str, one: str, other: str, ohms: float, lags: bool = False) -> list[Branch]:
-    """A branch on each wire, between the differential nets `one` and `other`."""
-    return [Branch.of(f"{stem}_{s}", f"{one}_{s} {other}_{s}", ohms, lags) for s in "pm"]
+def matched(
+    stem: str, one: str, other: str, ohms: float, lags: bool = False, min_strand_ohms: float = 1
+) -> list[Branch]:
+    """A branch on each wire, between the differential nets `one` and `other`.
+
+    A short resistor matches badly, so a small resistance may be several longer strands in parallel.
+    """
+    strands = math.ceil(min_strand_ohms / ohms)
+    pair = (Branch.of(f"{stem}_{s}", f"{one}_{s} {other}_{s}", ohms * strands, lags) for s in "pm")
+    return [replace(each, strands=strands) for each in pair]
 
 
 def parts_of(branches: Sequence[Branch]) -> list[Part]:

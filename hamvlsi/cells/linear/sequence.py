@@ -36,9 +36,10 @@ class Sequencer:
                 self.script.drive(SCAN_SECONDS, **{clock: 0})
 
     def idle(self) -> None:
-        """Sets every logic pin, so that the chip has an operating point at time zero."""
-        pins = ["hold", *(("scan_in", *SCAN_CLOCKS) if self.hardware.trims else ())]
-        self.script.drive(0, **dict.fromkeys(pins, 0))
+        """Sets the logic pins as they stand at time zero."""
+        pins = ("scan_in", *SCAN_CLOCKS) if self.hardware.trims else ()
+        held = self.hardware.periphery.addressed
+        self.script.drive(0, hold=self.high_volts * held, **dict.fromkeys(pins, 0))
 
     def load(self, volts: Floats) -> None:
         """Loads these differential voltages, and leaves the chip held."""
@@ -49,8 +50,7 @@ class Sequencer:
                 script.drive(0, **self._pins(nets.load, each))
             script.drive(SETUP_SECONDS if settled else self.load_seconds, reset=high)
             return
-        if "strobe" not in script.changes:  # only a running network has an operating point
-            script.drive(SETUP_SECONDS, strobe=0, **self._address(0), **self._pins("in", 0))
+        script.drive(0, strobe=0)
         for state, each in enumerate(volts):
             script.drive(SETUP_SECONDS, hold=high, **self._address(state), **self._pins("in", each))
             script.drive(self.load_seconds, strobe=high)

@@ -31,7 +31,7 @@ RANGE_VOLTS = 0.7  # of a state; the amplifiers are linear to about 0.9 V
 RATE = 2 * math.pi * 32e3  # of the fastest mode: 16 samples a period at 500 kS/s
 SUPPLY_VOLTS, KT_JOULES = 1.8, 4.14e-21
 PLATES = 2  # of the smallest neuron, which has 3 pF
-MAX_SCALE = 16
+MAX_SCALE = 24
 # Without trims, it takes large capacitors to keep the lags small, and long resistors to match.
 FIXED_PLATES, FIXED_RATE, FIXED_DRIVE = 16 * PLATES, RATE / 24, 2
 
@@ -40,7 +40,21 @@ AMPLIFIER_LAG_SECONDS, INPUT_FARADS = 37.4e-9, 0.35e-12
 UNLOADED_GAIN, GAIN_A_DRIVE_SIEMENS = 10_500, 1.96e-3
 OFFSET_VOLTS, FLICKER_VOLTS = 1.6e-3, 8e-6  # RMS, the latter from 0.1 Hz to one cycle a window
 LOAD_A_DRIVE_SIEMENS, MIN_GAIN = 0.56e-6, 2_600  # the most that it is given, and its gain then
-DRIVES = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)  # few sizes, since each is characterised
+DRIVES = (
+    4,
+    6,
+    8,
+    12,
+    16,
+    24,
+    32,
+    48,
+    64,
+    96,
+    128,
+    192,
+    256,
+)  # few sizes, since each is characterised
 RESISTOR_MISMATCH = 0.0784  # of a resistor 1 um long
 # A resistor's capacitance is the lower figure in the foundry's model, and the higher after layout.
 RESISTOR_FARADS_PER_UM = (0.032e-15, 0.09e-15)
@@ -48,6 +62,7 @@ RESISTOR_FARADS_PER_UM = (0.032e-15, 0.09e-15)
 # For a network of up to SMALL_PAIRS, and then for a larger one: the trajectory error to allow
 # noise, and the error to allow each pole after trimming.
 SMALL_PAIRS, NOISE_GOALS, POLE_GOALS = 4, (0.0045, 0.01), (3e-5, 6e-5)
+FLICKER_WEIGHT = 1.8  # it enters the calibration too, and one slow mode makes it vary widely
 TRIM_OUTPUT_WEIGHT = 0.5  # what a trim adds to its target's noise
 TRIM_INPUT_OHMS = (0.8e6, 3e6)  # less would bend a trim's steps, and more would take area
 LIGHT_INPUT_OHMS = 1.5e6  # a trim loads its source no more than this, if it can reach so
@@ -95,7 +110,8 @@ def quiet_scale(basis: ModalBasis, trimmed: bool) -> int:
         _, loads = loads_of(_connections(basis.weights, size), (), len(basis.poles))
         loads = loads / size.unit_siemens + TRIM_OUTPUT_WEIGHT
         white = 4 * KT_JOULES * loads / (size.plates * PLATE_FARADS)
-        if noise_error(basis, white, (loads * FLICKER_VOLTS) ** 2 / scale) <= goal * RANGE_VOLTS:
+        flicker = (FLICKER_WEIGHT * loads * FLICKER_VOLTS) ** 2 / scale
+        if noise_error(basis, white, flicker) <= goal * RANGE_VOLTS:
             return scale
     return MAX_SCALE
 
@@ -200,7 +216,8 @@ def _disturbances(weights: Floats, connections: Sequence[Connection], size: Size
     lagging = weights * _synapse_lags(connections, count, (low + high) / 2) * size.rate
     leads = _lags_seconds(weights, connections, size) * size.rate
     amplifier = AMPLIFIER_LAG_SECONDS * size.rate
-    left_over = np.diag((leads - amplifier) / 2)
+    # The leads cancel the synapses' lags only on average.
+    uncancelled = (leads - amplifier)[:, None] * weights - lagging
     return Disturbances(
         weights=sigmas,
         weight_lags=0.1 * abs(lagging),
@@ -210,7 +227,8 @@ def _disturbances(weights: Floats, connections: Sequence[Connection], size: Size
         common=(
             (np.diag(0.4 * summed / MIN_GAIN), 0),
             (0.3 * lagging, 1),
-            (0.05 * amplifier * np.eye(count) + 0.2 * left_over, 2),
+            (0.5 * uncancelled, 1),
+            (0.06 * amplifier * np.eye(count), 2),
         ),
     )
 

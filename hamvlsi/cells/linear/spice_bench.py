@@ -66,7 +66,7 @@ class SpiceBench:
         if self.powers_up:
             for changes in script.changes.values():
                 changes[:1] = [(0, 0), (RAMP_SECONDS, changes[0][1])]
-            deck = replace(driven_chip(design, script), ramp_seconds=RAMP_SECONDS)
+            deck = replace(driven_chip(design, script), ramp_seconds=RAMP_SECONDS, initial={})
         else:
             deck = replace(driven_chip(design, script), guesses=design.first_guesses())
         saved = [" ".join(both(pin)) for pin in dict.fromkeys(pins)]

@@ -21,6 +21,7 @@ from hamvlsi.circuit.schematic import Cell
 # arm is the longer, because that one sets its noise.
 INPUT_ARM_OHMS, OUTPUT_ARM_OHMS = 1e6, 3.2e6
 MAX_PLAIN_OHMS = (math.sqrt(INPUT_ARM_OHMS) + math.sqrt(OUTPUT_ARM_OHMS)) ** 2  # as long as a T
+MIN_STRAND_OHMS = 500e3
 MIN_T_SHUNT_OHMS = 4 * MIN_OHMS  # a shorter shunt would match badly, so the T becomes a ladder
 MAX_OHMS = OUTPUT_ARM_OHMS * (INPUT_ARM_OHMS / MIN_OHMS) ** 2  # of a ladder with the least shunts
 
@@ -35,7 +36,7 @@ class Synapse:
     def of(ohms: float) -> "Synapse":
         """The synapse whose current into a virtual ground is that of this resistance."""
         if ohms <= MAX_PLAIN_OHMS:
-            return Synapse(tuple(matched("weight", "in", "sum", ohms, lags=True)))
+            return Synapse(tuple(matched("weight", "in", "sum", ohms, True, MIN_STRAND_OHMS)))
         a, b = INPUT_ARM_OHMS, OUTPUT_ARM_OHMS
         taps, shunt_ohms = ["tap"], 2 * a * b / (ohms - a - b)
         if shunt_ohms < MIN_T_SHUNT_OHMS:

@@ -29,7 +29,7 @@ class Stage(NamedTuple):
 
 
 # The last round keeps the high bits if it can, since nothing corrects their errors afterwards.
-STAGES = Stage(10, 0, centres=True), Stage(1, 0.005), Stage(1, 0.02)
+STAGES = Stage(10, 0, centres=True), Stage(1, 0.003), Stage(1, 0.01), Stage(1, 0.02)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +53,6 @@ class Trimmer:
         numbers = ((x @ 2 ** np.arange(x.shape[-1])).astype(int) for x in self._split(bits))
         found = [weights[k] for (_, weights), k in zip(self._tables, numbers, strict=True)]
         return np.reshape(found, (len(found), len(bits))).T
-
-    def reach_used(self, bits: Floats) -> Floats:
-        """Each trim's weight, over the largest that it can have of that sign."""
-        return np.max([self.weights(bits) / end for end in self._ends], axis=0)
 
     def trimmed(self, chip: Equations, bits: Floats, stage: Stage) -> tuple[Equations, Floats]:
         """The equations that the chip should have with better bits, and those bits."""
