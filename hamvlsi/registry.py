@@ -10,8 +10,8 @@ PROCESSES = {
     "sky130": "hamvlsi.pdk.sky130.process:SKY130",
 }
 CELL_LIBRARIES = {  # `cells = "auto"` takes the first that can build the network
-    "sigmoid": "hamvlsi.cells.sigmoid.library:SIGMOID",
     "linear": "hamvlsi.cells.linear.library:LINEAR",
+    "sigmoid": "hamvlsi.cells.sigmoid.library:SIGMOID",
 }
 TARGETS = {
     "macro": "hamvlsi.targets.macro.target:MACRO",

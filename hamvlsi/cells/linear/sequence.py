@@ -10,7 +10,7 @@ from hamvlsi.circuit.periphery import SETUP_SECONDS, Stimulus, address_bits
 from hamvlsi.models.system import Floats
 
 LOAD_TIME_CONSTANTS = 11  # at the slowest corner's, a load still settles to 0.05%
-READ_SECONDS = 6e-6  # for the buffer to settle on another neuron
+READ_SECONDS = 10e-6  # for the buffer to settle on another neuron
 SCAN_SECONDS = 100e-9  # of each level of a clock
 
 

@@ -15,6 +15,7 @@ from hamvlsi.spice import ngspice
 from hamvlsi.variation.jobs import run_jobs
 
 STEP_RADIANS = 0.02  # the trapezoidal rule then slows the fastest mode by 0.003%
+STILL_STEP_RADIANS = 0.2  # while the chip is only loaded and read
 RAMP_SECONDS, WAIT_SECONDS = 20e-6, 300e-6  # of the supply, and from its start to the first load
 
 
@@ -62,7 +63,9 @@ class SpiceBench:
         """The times, and the volts on each state's pins."""
         design = self.design
         pins = [outside(design, stem) for stem in design.hardware.output_stems]
-        step_seconds = (STEP_RADIANS if moving else 1) / design.calibrator.size.rate
+        step_seconds = (
+            STEP_RADIANS if moving else STILL_STEP_RADIANS
+        ) / design.calibrator.size.rate
         if self.powers_up:
             for changes in script.changes.values():
                 changes[:1] = [(0, 0), (RAMP_SECONDS, changes[0][1])]
