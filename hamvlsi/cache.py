@@ -45,7 +45,7 @@ def entry_for(folder: str, *inputs: Any) -> Path:
             home, _, inner = each.__module__.partition(".")
             if home == SOURCE.name:
                 packages.add(inner.partition(".")[0])
-            each = each.__qualname__
+            each = f"{each.__module__}.{each.__qualname__}"
         parts.append(each)
     code = (code_digest(SOURCE / package) for package in sorted(packages))
     return cache_folder() / folder.strip("_") / digest(*parts, *code)

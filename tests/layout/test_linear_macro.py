@@ -9,7 +9,7 @@ from linear_chips import circuit, drawn, faults
 
 from hamvlsi import checks
 from hamvlsi.cells.linear.hints import HINTS
-from hamvlsi.cells.linear.synapse import Synapse
+from hamvlsi.cells.linear.synapse import ResistorSynapse
 from hamvlsi.cells.linear.trim import Trim
 from hamvlsi.drawing.cell import draw_cell, flatten
 from hamvlsi.drawing.chip import draw_rows
@@ -52,7 +52,7 @@ def test_a_chip_of_two_placement_rows_is_clean(tmp_path):
 
 
 def test_a_synapse_is_little_larger_than_its_lanes():
-    cell = Synapse.of(4e6).cell
+    cell = ResistorSynapse.of(4e6).cell
     assert draw_cell(cell, GEOMETRY, HINTS, HALF_NM).height_nm < 830 * len(cell.parts) + 1_500
 
 

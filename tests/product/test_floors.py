@@ -27,7 +27,9 @@ FLOORS = (
     ("models", "pdk"),
 )
 # These cells are sized for this process, and this tile exists only on it.
-TIED_TO = {"cells.sigmoid": "pdk.sky130", "targets.tinytapeout": "pdk.sky130"}
+TIED_TO = dict.fromkeys(
+    ["cells.gates", "cells.linear", "cells.sigmoid", "targets.tinytapeout"], "pdk.sky130"
+)
 
 
 def module_name(path):

@@ -11,12 +11,12 @@ import numpy as np
 
 from hamvlsi.cells.linear.bench import Bench
 from hamvlsi.cells.linear.hardware import TrimSite
-from hamvlsi.cells.linear.identify import LONGER, Equations, delays, first_look, identify
+from hamvlsi.cells.linear.identify import LONGER, ChipEquations, delays, first_look, identify
 from hamvlsi.cells.linear.modal import ModalBasis
 from hamvlsi.cells.linear.noise_budget import SAMPLES, WINDOW_RADIANS
 from hamvlsi.cells.linear.rounding import round_together
-from hamvlsi.cells.linear.sizing import Size
-from hamvlsi.cells.linear.trimming import STAGES, Trimmer
+from hamvlsi.cells.linear.sizing import NeuronSize
+from hamvlsi.cells.linear.trimming import ROUNDS, Trimmer
 from hamvlsi.models.system import Floats
 
 # An untrimmed chip's motion may grow, so its first runs are short and small, and tell little.
@@ -51,7 +51,7 @@ class Calibrator:
 
     basis: ModalBasis
     trims: tuple[TrimSite, ...]
-    size: Size
+    size: NeuronSize
     window_radians: float
 
     @cached_property
@@ -62,12 +62,12 @@ class Calibrator:
         bench, basis = _Counting(bench), self.basis
         bench.write(bits := np.tile(self.trimmer.middle_bits, (bench.chips, 1)))
         chip = first_look(bench, basis, 1 / self.size.rate)
-        for done, stage in enumerate(STAGES if self.trims else STAGES[:1]):
+        for done, trim_round in enumerate(ROUNDS if self.trims else ROUNDS[:1]):
             radians = WINDOW_RADIANS * LONGER ** (done - 1) if done else FIRST_RADIANS
             radians, swing = min(radians, self.window_radians), 1 if done else FIRST_SWING
             chip = self._timed(identify(bench, basis, chip, radians, swing, rough=done < 2))
             if self.trims:
-                chip, bits = self.trimmer.trimmed(chip, bits, stage)
+                chip, bits = self.trimmer.trimmed(chip, bits, trim_round)
                 bench.write(bits)
         chip = self._timed(identify(bench, basis, chip, self.window_radians, 1, rough=False))
         mean, own = delays(bench, basis, chip, self.window_radians)
@@ -98,7 +98,7 @@ class Calibrator:
         flows = ((self.basis.right * np.exp(self.basis.poles * times)) @ self.basis.left).real
         return (flows.mT @ flows).mean(axis=0)
 
-    def _timed(self, chip: Equations) -> Equations:
+    def _timed(self, chip: ChipEquations) -> ChipEquations:
         """The same equations, in the radian at which they best match the ideal ones."""
         errors = np.diagonal(self.basis.separated(chip.weights, 1)[1], 0, 1, 2).imag
         frequencies = self.basis.poles.imag

@@ -26,7 +26,7 @@ SAMPLE = Branch.of("sample", "sample common", 300e3)
 
 
 @dataclass(frozen=True)
-class Characteristics:
+class LinearCharacteristics:
     """Characteristics are what every linear chip has in common in one corner."""
 
     bias_volts: Mapping[str, float]  # by the nets of the bias cell
@@ -55,7 +55,7 @@ class AmplifierModel:
 
 
 @cached(ngspice.fingerprint)
-def characterise(corner: Corner) -> Characteristics:
+def characterise(corner: Corner) -> LinearCharacteristics:
     amplifier, bias = Amplifier(1, 6), bias_cell(1)
     lines = [*_follower(amplifier, bias, "a"), *map(_line, SAMPLE.parts)]
     switches = {"on": ("a_held", 0.0), "nudged": ("a_held", NUDGE), "raised": ("a_higher", 0.0)}
@@ -79,7 +79,7 @@ def characterise(corner: Corner) -> Characteristics:
         float(dc[f"v({name})"][0] - dc[f"v({source})"][0]) / TEST_AMPS
         for name, (source, _) in switches.items()
     )
-    return Characteristics(
+    return LinearCharacteristics(
         bias_volts=volts(bias.parts),
         amplifier_volts=volts(amplifier.parts),
         resistance=float(dc["v(sample)"][0] - COMMON_VOLTS) / TEST_AMPS / SAMPLE.ohms,

@@ -11,7 +11,7 @@ from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.anchor import Anchor, measure_anchor
 from hamvlsi.cells.linear.bias import COMMON_VOLTS
 from hamvlsi.cells.linear.calibration import Calibration, Calibrator
-from hamvlsi.cells.linear.characterise import Characteristics, characterise
+from hamvlsi.cells.linear.characterise import LinearCharacteristics, characterise
 from hamvlsi.cells.linear.deviations import Deviations
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.modal import ModalBasis
@@ -21,7 +21,7 @@ from hamvlsi.cells.linear.register import levels, without_latches
 from hamvlsi.cells.linear.sequence import Sequencer
 from hamvlsi.cells.linear.sizing import (
     RANGE_VOLTS,
-    Size,
+    NeuronSize,
     doubtful_delay_seconds,
     quiet_scale,
     size_cells,
@@ -46,7 +46,7 @@ class LinearDesign(Design):
 
     hardware: LinearHardware
     calibrator: Calibrator
-    cells: Characteristics  # in its corner
+    cells: LinearCharacteristics  # in its corner
     # One chip's own calibration, to run with in place of the nominal chip's.
     given: Calibration | None = field(default=None, kw_only=True)
 
@@ -223,7 +223,7 @@ def design_chip(order: Order) -> LinearDesign:
     basis = modal_basis(ideal)
     scale = 1 if order.periphery.addressed else quiet_scale(basis, trimmed)  # a tile has no room
     sized = size_cells(
-        basis, Size(max(1, round(scale * settings.sizing)) * settings.copies, trimmed)
+        basis, NeuronSize(max(1, round(scale * settings.sizing)) * settings.copies, trimmed)
     )
     stems = [label.lower().replace("[", "").rstrip("]") for label in system.labels]
     slots = order.placement.slots

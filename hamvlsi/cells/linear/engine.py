@@ -14,9 +14,9 @@ from hamvlsi.cells.linear.calibration import Calibration
 from hamvlsi.cells.linear.characterise import amplifier_model
 from hamvlsi.cells.linear.design import FULL_SCALE_VOLTS, LinearDesign
 from hamvlsi.cells.linear.deviations import Deviations, Sensitivities
-from hamvlsi.cells.linear.model import ChipModel, Motion
+from hamvlsi.cells.linear.model import ChipModel, ChipMotion
 from hamvlsi.cells.linear.model_bench import ModelBench
-from hamvlsi.cells.linear.noise import Noise
+from hamvlsi.cells.linear.noise import ChipNoise
 from hamvlsi.circuit.design import CHIP, SOURCE_STEP_VOLTS
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.devices import Capacitor, Transistor
@@ -37,13 +37,13 @@ class LinearEngine:
     experiment: Experiment
     anchor: Anchor
     sensitivities: Sensitivities
-    noise: Noise
+    noise: ChipNoise
     equilibrium_volts: Floats
 
     @property
     def noise_source(self) -> NoiseSource:
         seconds = self.experiment.seconds
-        return partial(Noise.waves, self.noise, seconds[-1], len(seconds))
+        return partial(ChipNoise.waves, self.noise, seconds[-1], len(seconds))
 
     @property
     def calibration_runs(self) -> int:
@@ -97,7 +97,7 @@ def calibrated(volts: Floats, calibration: Calibration) -> Floats:
     return (volts - calibration.rest_volts[:, None]) @ calibration.read_matrix.mT / FULL_SCALE_VOLTS
 
 
-def small_motions(motion: Motion, calibration: Calibration) -> Observed:
+def small_motions(motion: ChipMotion, calibration: Calibration) -> Observed:
     shapes = calibration.read_matrix @ motion.running_shapes
     rates = (shapes * motion.poles[:, None] @ np.linalg.inv(shapes)).real
     return Observed(None, rates, calibrated(motion.rest_volts[:, None], calibration)[:, 0])
@@ -114,7 +114,7 @@ def build_engine(design: LinearDesign, experiment: Experiment) -> LinearEngine:
     motion = model.motion(design.calibration.bits)
     farads = np.diag(model.anchor.siemens[1]) / design.calibrator.size.rate
     modes = motion.poles[0], motion.running_shapes[0]
-    noise = Noise.of(hardware, design.cells, amplifiers, corner.celsius, farads, modes)
+    noise = ChipNoise.of(hardware, design.cells, amplifiers, corner.celsius, farads, modes)
     volts = _rest_volts(design, nets_of(instances))
     return LinearEngine(design, experiment, model.anchor, sensitivities, noise, volts)
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from hamvlsi.cells.linear.bias import bias_cell
 from hamvlsi.cells.linear.hints import HINTS
 from hamvlsi.cells.linear.logic import SCAN_ENDS, SCAN_PORTS, control
-from hamvlsi.cells.linear.neuron import BUFFER, Neuron, selector
-from hamvlsi.cells.linear.synapse import Synapse
+from hamvlsi.cells.linear.neuron import BUFFER, Integrator, selector
+from hamvlsi.cells.linear.synapse import ResistorSynapse
 from hamvlsi.cells.linear.trim import Trim
 from hamvlsi.circuit.hardware import Facing, Hardware
 from hamvlsi.circuit.periphery import address_bits
@@ -18,13 +18,13 @@ from hamvlsi.circuit.schematic import Cell, Part, differential
 NEURONS_A_BIAS_COPY = 8
 
 
-class Connection(NamedTuple):
+class SynapseSite(NamedTuple):
     """A connection is a synapse between two neurons. A negative one crosses the summing lines."""
 
     target: int
     source: int
     sign: int
-    synapse: Synapse
+    synapse: ResistorSynapse
 
 
 class TrimSite(NamedTuple):
@@ -39,8 +39,8 @@ class TrimSite(NamedTuple):
 class LinearHardware(Hardware):
     """A chip of linear cells. Its trims are in the order of the scan chain, from `scan_in`."""
 
-    neurons: tuple[Neuron, ...]  # by state
-    connections: tuple[Connection, ...]
+    neurons: tuple[Integrator, ...]  # by state
+    connections: tuple[SynapseSite, ...]
     trims: tuple[TrimSite, ...]
 
     library = "linear"
@@ -96,7 +96,7 @@ class LinearHardware(Hardware):
             ["xbuffer"] if self.periphery.addressed else [f"{x}.xbuffer" for x in neurons]
         )
 
-    def synapse_name(self, connection: Connection) -> str:
+    def synapse_name(self, connection: SynapseSite) -> str:
         return f"{self.nets[connection.target].out}_from_{self.nets[connection.source].out}"
 
     @cached_property

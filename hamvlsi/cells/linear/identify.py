@@ -24,7 +24,7 @@ TRACE_RADIANS, TRACE_NOISE_VOLTS, DELAY_SPREAD_RADIANS = 20, 1.5e-3, 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Equations:
+class ChipEquations:
     """A chip's equations are d(state)/d(radians) = weights @ state + drive.
 
     Its load pins set a start of load_gains x volts + load_offsets.
@@ -40,7 +40,7 @@ class Equations:
     def equilibrium(self) -> Floats:
         return -np.linalg.solve(self.weights, self.drive[..., None])[..., 0].astype(float)
 
-    def faster(self, speed: Floats) -> "Equations":
+    def faster(self, speed: Floats) -> "ChipEquations":
         """The same chip, with a radian that is shorter by this factor."""
         return replace(
             self,
@@ -56,7 +56,7 @@ class Equations:
         return volts, gains * volts + offsets
 
 
-def first_look(bench: Bench, basis: ModalBasis, seconds_a_radian: float) -> Equations:
+def first_look(bench: Bench, basis: ModalBasis, seconds_a_radian: float) -> ChipEquations:
     """The ideal equations, with the chip's own load pins and its own speed."""
     size, chips = len(basis.poles), bench.chips
     signs = np.random.default_rng(0).choice([-1, 1], (LOAD_RUNS // 2, size))
@@ -64,7 +64,7 @@ def first_look(bench: Bench, basis: ModalBasis, seconds_a_radian: float) -> Equa
     shown = bench.run_and_hold(np.broadcast_to(volts, (chips, *volts.shape)), np.zeros(chips))
     gains = (shown * volts).mean(axis=1) / RANGE_VOLTS**2
     weights, seconds = np.tile(basis.weights, (chips, 1, 1)), np.full(chips, seconds_a_radian)
-    found = Equations(weights, 0 * gains, seconds, _nonzero(gains), shown.mean(axis=1))
+    found = ChipEquations(weights, 0 * gains, seconds, _nonzero(gains), shown.mean(axis=1))
     flow, _ = _measure(bench, basis, found, SHORT_RADIANS, [0.5])
     turns, frequencies = (
         np.angle(np.diagonal(basis.left @ flow @ basis.right, 0, 1, 2)),
@@ -75,8 +75,8 @@ def first_look(bench: Bench, basis: ModalBasis, seconds_a_radian: float) -> Equa
 
 
 def identify(
-    bench: Bench, basis: ModalBasis, guess: Equations, radians: float, swing: float, rough: bool
-) -> Equations:
+    bench: Bench, basis: ModalBasis, guess: ChipEquations, radians: float, swing: float, rough: bool
+) -> ChipEquations:
     """Fits the equations to runs of up to `radians` that fill the fraction `swing` of the range.
 
     It takes in the longer runs one at a time, from the shortest if the `guess` is `rough`.
@@ -93,7 +93,7 @@ def identify(
 
 
 def delays(
-    bench: Bench, basis: ModalBasis, chip: Equations, radians: float
+    bench: Bench, basis: ModalBasis, chip: ChipEquations, radians: float
 ) -> tuple[Floats, Floats]:
     """How late the pins show a running chip, in radians: on average, and each state beyond that."""
     size, radians = len(basis.poles), min(radians, TRACE_RADIANS)
@@ -143,12 +143,12 @@ def _nonzero(gains: Floats) -> Floats:
     return np.where(np.abs(gains) > 0.1, gains, 1)
 
 
-def _centre(chip: Equations) -> Floats:
+def _centre(chip: ChipEquations) -> Floats:
     return chip.equilibrium.clip(-MAX_CENTRE_VOLTS, MAX_CENTRE_VOLTS)[:, None]
 
 
 def _measure(
-    bench: Bench, basis: ModalBasis, chip: Equations, radians: float, swings: Iterable[float]
+    bench: Bench, basis: ModalBasis, chip: ChipEquations, radians: float, swings: Iterable[float]
 ) -> tuple[Floats, Floats]:
     """The matrix and the offset that take a start to the state so many radians later."""
     moves = np.pad(mode_starts(basis, radians), ((0, 1), (0, 0)))  # one run starts at rest
@@ -160,7 +160,7 @@ def _measure(
     return fitted[..., :-1], fitted[..., -1]
 
 
-def _improved(chip: Equations, runs: Sequence[tuple[float, Floats, Floats]]) -> Equations:
+def _improved(chip: ChipEquations, runs: Sequence[tuple[float, Floats, Floats]]) -> ChipEquations:
     """One Gauss-Newton step. In the basis of the present modes, each entry is a fit of its own."""
     poles, right = modes_of(chip.weights)
     poles = poles - (poles.real - 1 / runs[-1][0]).clip(0)  # a runaway's phase is all that counts

@@ -6,7 +6,7 @@ from hamvlsi.cells.linear.checks import checks, small_signal
 from hamvlsi.cells.linear.design import LinearDesign, design_chip
 from hamvlsi.cells.linear.engine import LinearEngine, build_engine
 from hamvlsi.cells.linear.hints import HINTS
-from hamvlsi.cells.linear.neuron import Neuron
+from hamvlsi.cells.linear.neuron import Integrator
 from hamvlsi.cells.linear.replay import ReplayEngine
 from hamvlsi.cells.linear.sizing import DRIVES, PLATES
 from hamvlsi.models.network import Network
@@ -44,6 +44,6 @@ LINEAR = CellLibrary(
     checks=checks,
     engines=Engines(_fast_engine, _spice_engine),
     layout_hints=HINTS,
-    smallest_neuron=Neuron(Amplifier(1, DRIVES[0]), PLATES, 15e3, buffered=False).cell,
+    smallest_neuron=Integrator(Amplifier(1, DRIVES[0]), PLATES, 15e3, buffered=False).cell,
     other_node_count=lambda ideal: 0,
 )

@@ -14,7 +14,7 @@ import numpy as np
 from hamvlsi.cells.linear import neuron
 from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER
 from hamvlsi.cells.linear.anchor import Anchor
-from hamvlsi.cells.linear.characterise import Characteristics
+from hamvlsi.cells.linear.characterise import LinearCharacteristics
 from hamvlsi.cells.linear.deviations import Deviations
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.identify import modes_of
@@ -63,7 +63,7 @@ class Kirchhoff:
     """Kirchhoff's laws for a batch of chips, to second order in s and with no wiring."""
 
     hardware: LinearHardware
-    cells: Characteristics
+    cells: LinearCharacteristics
     supply_volts: float
     rate: float  # the unit of s
     deviations: Deviations
@@ -191,7 +191,7 @@ class Kirchhoff:
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
+class ChipMotion:
     """The motion of a batch of chips is a sum over their own modes. Volts are at the pins."""
 
     poles: np.ndarray  # per second
@@ -232,7 +232,7 @@ class ChipModel:
         low = [x + y for x, y in zip(own, rest, strict=True)]
         return [*low, *self.anchor.siemens[len(low) :]], amps + other_amps
 
-    def motion(self, bits: Floats) -> Motion:
+    def motion(self, bits: Floats) -> ChipMotion:
         (matrices, amps), pins = self.polynomial(bits), self.chips.pins
         poles, shapes = modes_of(slow_solution(matrices, 3))
         rest = np.linalg.solve(matrices[0], amps[..., None])[..., 0]
@@ -242,7 +242,7 @@ class ChipModel:
         gains, s = np.exp(steady) * pins.gains[..., None], poles[:, None]
         higher[0] = higher[0] - pins.lags[..., None]
         response = np.exp(sum(each * s**power for power, each in enumerate(higher, 1)))
-        return Motion(
+        return ChipMotion(
             poles=poles * self.chips.rate,
             held_shapes=gains * shapes * (1 + lags[..., None] * poles[:, None]),
             running_shapes=gains * shapes * response,

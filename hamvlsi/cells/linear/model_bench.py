@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Converter
-from hamvlsi.cells.linear.model import ChipModel, Motion
-from hamvlsi.cells.linear.noise import Noise
+from hamvlsi.cells.linear.model import ChipModel, ChipMotion
+from hamvlsi.cells.linear.noise import ChipNoise
 from hamvlsi.circuit.design import SOURCE_STEP_VOLTS
 from hamvlsi.models.system import Floats
 
@@ -19,8 +19,8 @@ class ModelBench:
 
     model: ChipModel
     converter: Converter | None = None
-    noise: Noise | None = None
-    _motion: Motion = field(init=False)
+    noise: ChipNoise | None = None
+    _motion: ChipMotion = field(init=False)
 
     @property
     def chips(self) -> int:

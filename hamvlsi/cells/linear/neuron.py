@@ -52,7 +52,7 @@ BUFFER = _buffer()
 
 
 @dataclass(frozen=True)
-class Neuron:
+class Integrator:
     """A neuron integrates the current on its summing lines, unless it is held or being loaded."""
 
     amplifier: Amplifier

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.constants import Boltzmann, zero_Celsius
 
 from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER, Amplifier
-from hamvlsi.cells.linear.characterise import AmplifierModel, Characteristics
+from hamvlsi.cells.linear.characterise import AmplifierModel, LinearCharacteristics
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.neuron import READ_OHMS
 from hamvlsi.cells.linear.sizing import loads_of
@@ -22,7 +22,7 @@ STEP_RADIANS = 0.5  # of the fastest mode: the noise's rate is constant over a s
 
 
 @dataclass(frozen=True, eq=False)
-class Noise:
+class ChipNoise:
     """Noise holds each neuron's spectral densities at `HERTZ`, and the modes that they drive."""
 
     rates: Floats  # of the rate of its output, from the currents into its summing lines
@@ -34,12 +34,12 @@ class Noise:
     @staticmethod
     def of(
         hardware: LinearHardware,
-        cells: Characteristics,
+        cells: LinearCharacteristics,
         amplifiers: Mapping[Amplifier, AmplifierModel],
         celsius: float,
         farads: Floats,
         modes: tuple[np.ndarray, np.ndarray],
-    ) -> "Noise":
+    ) -> "ChipNoise":
         thermal, size = 4 * Boltzmann * (celsius + zero_Celsius), hardware.neuron_count
         siemens = (
             loads_of(hardware.connections, hardware.trims, size)[1][:, None] / cells.resistance
@@ -52,7 +52,7 @@ class Noise:
             + 4 * amplifiers[BUFFER_AMPLIFIER].noise_densities
         )
         in_band = band_powers(inputs + buffer, np.array([HERTZ[0], BENCH_HERTZ]))[:, 0]
-        return Noise(rates, inputs + buffer, np.sqrt(in_band + thermal / farads), *modes)
+        return ChipNoise(rates, inputs + buffer, np.sqrt(in_band + thermal / farads), *modes)
 
     def steps(self, seconds: float, samples: int) -> int:
         return samples * math.ceil(np.abs(self.poles).max() * seconds / samples / STEP_RADIANS)

@@ -12,11 +12,11 @@ import numpy as np
 
 from hamvlsi.cells.linear.amplifier import SENSE_OHMS, Amplifier
 from hamvlsi.cells.linear.bias import COMMON_VOLTS
-from hamvlsi.cells.linear.hardware import Connection, TrimSite
+from hamvlsi.cells.linear.hardware import SynapseSite, TrimSite
 from hamvlsi.cells.linear.modal import ModalBasis
-from hamvlsi.cells.linear.neuron import PLATE_FARADS, READ_OHMS, Neuron
+from hamvlsi.cells.linear.neuron import PLATE_FARADS, READ_OHMS, Integrator
 from hamvlsi.cells.linear.noise_budget import noise_error
-from hamvlsi.cells.linear.synapse import MAX_OHMS, Synapse
+from hamvlsi.cells.linear.synapse import MAX_OHMS, ResistorSynapse
 from hamvlsi.cells.linear.trim import MAX_BITS, RADIX, STEP_OHMS, SWITCH_OHMS, Trim, string_ohms
 from hamvlsi.cells.linear.trim_plan import (
     Disturbances,
@@ -70,7 +70,7 @@ MIN_BITS = 3
 
 
 @dataclass(frozen=True)
-class Size:
+class NeuronSize:
     """A size says how much larger than the smallest a chip's neurons are."""
 
     scale: int  # of every capacitor, conductance and first stage: noise falls as its root
@@ -94,11 +94,11 @@ class Size:
 
 
 @dataclass(frozen=True, eq=False)
-class Sized:
-    size: Size
+class SizedCells:
+    size: NeuronSize
     basis: ModalBasis
-    neurons: tuple[Neuron, ...]
-    connections: tuple[Connection, ...]
+    neurons: tuple[Integrator, ...]
+    connections: tuple[SynapseSite, ...]
     trims: tuple[TrimSite, ...]
 
 
@@ -106,7 +106,7 @@ def quiet_scale(basis: ModalBasis, trimmed: bool) -> int:
     """The least scale at which noise leaves room for the other errors."""
     goal = NOISE_GOALS[len(basis.poles) > 2 * SMALL_PAIRS]
     for scale in range(1, MAX_SCALE):
-        size = Size(scale, trimmed)
+        size = NeuronSize(scale, trimmed)
         _, loads = loads_of(_connections(basis.weights, size), (), len(basis.poles))
         loads = loads / size.unit_siemens + TRIM_OUTPUT_WEIGHT
         white = 4 * KT_JOULES * loads / (size.plates * PLATE_FARADS)
@@ -116,7 +116,7 @@ def quiet_scale(basis: ModalBasis, trimmed: bool) -> int:
     return MAX_SCALE
 
 
-def size_cells(basis: ModalBasis, size: Size) -> Sized:
+def size_cells(basis: ModalBasis, size: NeuronSize) -> SizedCells:
     count, connections = len(basis.poles), _connections(basis.weights, size)
     disturbances, trims = _disturbances(basis.weights, connections, size), []
     basis = with_close_modes(basis, disturbances)
@@ -142,30 +142,30 @@ def size_cells(basis: ModalBasis, size: Size) -> Sized:
         weights += np.diag(losses * summed / size.unit_siemens)
     leads_ohms = _lags_seconds(basis.weights, connections, size) / farads
     neurons = (
-        Neuron(Amplifier(size.scale, drive), size.plates, round(lead, -1), buffered=True)
+        Integrator(Amplifier(size.scale, drive), size.plates, round(lead, -1), buffered=True)
         for drive, lead in zip(drives, leads_ohms.tolist(), strict=True)
     )
-    return Sized(size, basis, tuple(neurons), tuple(_connections(weights, size)), tuple(trims))
+    return SizedCells(size, basis, tuple(neurons), tuple(_connections(weights, size)), tuple(trims))
 
 
 def inverse_gains(driven_siemens: Floats, drives: Sequence[int]) -> Floats:
     return 1 / UNLOADED_GAIN + driven_siemens / GAIN_A_DRIVE_SIEMENS / np.array(drives)
 
 
-def _connections(weights: Floats, size: Size) -> list[Connection]:
+def _connections(weights: Floats, size: NeuronSize) -> list[SynapseSite]:
     return [
-        Connection(
+        SynapseSite(
             i,
             j,
             1 if weights[i, j] > 0 else -1,
-            Synapse.of(1 / abs(weights[i, j]) / size.unit_siemens),
+            ResistorSynapse.of(1 / abs(weights[i, j]) / size.unit_siemens),
         )
         for i, j in np.argwhere(abs(weights) >= size.min_weight).tolist()
     ]
 
 
 def loads_of(
-    connections: Sequence[Connection], trims: Sequence[TrimSite], count: int
+    connections: Sequence[SynapseSite], trims: Sequence[TrimSite], count: int
 ) -> tuple[Floats, Floats]:
     """The conductance that each neuron drives, and that on its summing lines."""
     driven, summed = np.full(count, 1 / SENSE_OHMS + 1 / READ_OHMS), np.zeros(count)
@@ -180,20 +180,20 @@ def loads_of(
     return driven, summed
 
 
-def _synapse_lags(connections: Sequence[Connection], count: int, farads_per_um: float) -> Floats:
+def _synapse_lags(connections: Sequence[SynapseSite], count: int, farads_per_um: float) -> Floats:
     lags = np.zeros((count, count))
     for each in connections:
         lags[each.target, each.source] = each.synapse.lag_seconds(farads_per_um)
     return lags
 
 
-def doubtful_delay_seconds(weights: Floats, connections: Sequence[Connection]) -> float:
+def doubtful_delay_seconds(weights: Floats, connections: Sequence[SynapseSite]) -> float:
     """A quarter of the lag that the layout adds to the synapses, on average."""
     lags = _synapse_lags(connections, len(weights), np.ptp(RESISTOR_FARADS_PER_UM) / 4)
     return float(np.average(lags, weights=weights**2))
 
 
-def _lags_seconds(weights: Floats, connections: Sequence[Connection], size: Size) -> Floats:
+def _lags_seconds(weights: Floats, connections: Sequence[SynapseSite], size: NeuronSize) -> Floats:
     """Each neuron's lag, with that of its synapses.
 
     A fixed chip is sized for its layout. Trims reach both that and the schematic from halfway.
@@ -204,7 +204,9 @@ def _lags_seconds(weights: Floats, connections: Sequence[Connection], size: Size
     return AMPLIFIER_LAG_SECONDS * loading + np.average(lags, axis=1, weights=weights**2)
 
 
-def _disturbances(weights: Floats, connections: Sequence[Connection], size: Size) -> Disturbances:
+def _disturbances(
+    weights: Floats, connections: Sequence[SynapseSite], size: NeuronSize
+) -> Disturbances:
     """The fractions here cover mismatch, the corners, and extractors that differ by a quarter."""
     count, low, high = len(weights), *RESISTOR_FARADS_PER_UM
     sigmas = np.zeros_like(weights)
@@ -233,7 +235,7 @@ def _disturbances(weights: Floats, connections: Sequence[Connection], size: Size
     )
 
 
-def _trim_site(need: Need, size: Size) -> TrimSite:
+def _trim_site(need: Need, size: NeuronSize) -> TrimSite:
     """A trim's weight is its string's resistance over its input arms', times its output's."""
     output_ohms, level = 1 / (TRIM_OUTPUT_WEIGHT * size.unit_siemens), 0.5
     reach, step = need.reach, need.step

@@ -27,16 +27,18 @@ MAX_OHMS = OUTPUT_ARM_OHMS * (INPUT_ARM_OHMS / MIN_OHMS) ** 2  # of a ladder wit
 
 
 @dataclass(frozen=True)
-class Synapse:
+class ResistorSynapse:
     """A synapse is a plain resistor, a T network or a ladder of two sections."""
 
     branches: tuple[Branch, ...]
 
     @staticmethod
-    def of(ohms: float) -> "Synapse":
+    def of(ohms: float) -> "ResistorSynapse":
         """The synapse whose current into a virtual ground is that of this resistance."""
         if ohms <= MAX_PLAIN_OHMS:
-            return Synapse(tuple(matched("weight", "in", "sum", ohms, True, MIN_STRAND_OHMS)))
+            return ResistorSynapse(
+                tuple(matched("weight", "in", "sum", ohms, True, MIN_STRAND_OHMS))
+            )
         a, b = INPUT_ARM_OHMS, OUTPUT_ARM_OHMS
         taps, shunt_ohms = ["tap"], 2 * a * b / (ohms - a - b)
         if shunt_ohms < MIN_T_SHUNT_OHMS:
@@ -47,7 +49,7 @@ class Synapse:
         for before, tap in zip(["in", *taps], taps, strict=False):
             branches += matched(f"{tap}_arm", before, tap, a, lags=True)
             branches.append(Branch.of(f"{tap}_shunt", f"{tap}_p {tap}_m", shunt_ohms))
-        return Synapse(tuple(branches))
+        return ResistorSynapse(tuple(branches))
 
     @cached_property
     def cell(self) -> Cell:

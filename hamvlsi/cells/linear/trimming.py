@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hamvlsi.cells.linear.hardware import TrimSite
-from hamvlsi.cells.linear.identify import Equations
+from hamvlsi.cells.linear.identify import ChipEquations
 from hamvlsi.cells.linear.modal import ModalBasis
 from hamvlsi.cells.linear.rounding import round_together
 from hamvlsi.cells.linear.sizing import SUPPLY_VOLTS
@@ -20,8 +20,8 @@ LINEAR_MIXING = 0.1  # if no trim can turn a mode's shape by more than this, one
 COARSE_BITS = 4
 
 
-class Stage(NamedTuple):
-    """A stage says how to set the trims in one round of a calibration."""
+class TrimRound(NamedTuple):
+    """A trim round says how the trims are set at one step of a calibration."""
 
     looseness: float  # times the poles' tolerance: it keeps a rough measurement from doing harm
     doubt: float  # the fraction of a bit's worth that a change of that bit may miss by
@@ -29,7 +29,7 @@ class Stage(NamedTuple):
 
 
 # The last round keeps the high bits if it can, since nothing corrects their errors afterwards.
-STAGES = Stage(10, 0, centres=True), Stage(1, 0.003), Stage(1, 0.01), Stage(1, 0.02)
+ROUNDS = TrimRound(10, 0, centres=True), TrimRound(1, 0.003), TrimRound(1, 0.01), TrimRound(1, 0.02)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,21 +54,23 @@ class Trimmer:
         found = [weights[k] for (_, weights), k in zip(self._tables, numbers, strict=True)]
         return np.reshape(found, (len(found), len(bits))).T
 
-    def trimmed(self, chip: Equations, bits: Floats, stage: Stage) -> tuple[Equations, Floats]:
+    def trimmed(
+        self, chip: ChipEquations, bits: Floats, trim_round: TrimRound
+    ) -> tuple[ChipEquations, Floats]:
         """The equations that the chip should have with better bits, and those bits."""
         before, codes = self.weights(bits), self._split(bits)
-        steps = [each for each in TIGHTENING if each > stage.looseness and self._is_non_linear]
+        steps = [each for each in TIGHTENING if each > trim_round.looseness and self._is_non_linear]
         wanted = before
-        for factor in (*steps, stage.looseness):
+        for factor in (*steps, trim_round.looseness):
             trial = wanted.clip(*self._ends)
             wanted, cost = self._step(self._changed(chip, trial - before), trial, factor)
 
         def nearest(k: int, weight: Floats) -> Floats:
             options, weights = self._tables[k]
             worths = RADIX ** np.arange(len(options.T))
-            doubts = (stage.doubt * np.ptp(weights) * worths / worths.sum()) ** 2
+            doubts = (trim_round.doubt * np.ptp(weights) * worths / worths.sum()) ** 2
             risks = (codes[k] * doubts) @ (1 - options.T) + ((1 - codes[k]) * doubts) @ options.T
-            if stage.centres:
+            if trim_round.centres:
                 low = options[:, :-COARSE_BITS] - 0.5
                 risks += (low @ worths[:-COARSE_BITS] * np.ptp(weights) / worths.sum()) ** 2
             best = ((weights - weight[:, None]) ** 2 + risks).argmin(axis=1)
@@ -78,7 +80,9 @@ class Trimmer:
         after = round_together(wanted, cost, nearest)
         return self._changed(chip, after - before), np.hstack(codes)
 
-    def _step(self, chip: Equations, weights: Floats, looseness: float) -> tuple[Floats, Floats]:
+    def _step(
+        self, chip: ChipEquations, weights: Floats, looseness: float
+    ) -> tuple[Floats, Floats]:
         """One Gauss-Newton step from these trims' weights, and the cost's matrix there."""
         basis, (targets, sources), (rows, columns) = self.basis, self._places, self.basis.entries
         size, inverse = len(basis.poles), np.linalg.inv(basis.weights)
@@ -100,7 +104,7 @@ class Trimmer:
         slopes = effects @ errors[..., None] + (reluctance * weights)[..., None]
         return weights - np.linalg.solve(cost, slopes)[..., 0], cost
 
-    def _changed(self, chip: Equations, changes: Floats) -> Equations:
+    def _changed(self, chip: ChipEquations, changes: Floats) -> ChipEquations:
         size = len(self.basis.poles)
         matrix = np.zeros((len(changes), size, size + 1))
         matrix[:, *self._places] = changes
