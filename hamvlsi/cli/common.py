@@ -36,6 +36,8 @@ class Request:
     ] = None
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False
     target: Annotated[str | None, typer.Option(help="The chip: macro or tinytapeout.")] = None
+    cells: Annotated[str | None, typer.Option(help="The cells: auto, linear or sigmoid.")] = None
+    weights: Annotated[str | None, typer.Option(help="The weights: trimmed or fixed.")] = None
     order: Annotated[str | None, typer.Option(help="The placement: optimised or given.")] = None
     effort: Annotated[float | None, typer.Option(help="Scales each search. Default: 1.")] = None
     objective: Annotated[
@@ -43,7 +45,7 @@ class Request:
     ] = None
     seed: Annotated[int | None, typer.Option(help="The seed of the placement search.")] = None
     sizing: Annotated[
-        float | None, typer.Option(help="Scales device area, to lower mismatch. Default: 1.")
+        float | None, typer.Option(help="Scales device area, for less error. Default: 1.")
     ] = None
     copies: Annotated[
         int | None, typer.Option(help="Parallel copies of every device: less mismatch and noise.")

@@ -24,7 +24,7 @@ def corners(
         str | None, typer.Option(metavar="ADDRESS", help="Run the corners on this Dask cluster.")
     ] = None,
 ) -> Outcome:
-    """One netlist through the PVT and bias corners."""
+    """One netlist through the PVT corners."""
     from hamvlsi.flow.corners import corners
 
     network = request.network()
@@ -36,6 +36,8 @@ def corners(
 def _summary(result: "CornerSweep") -> Iterator[Any]:
     circuit = result.circuit
     yield f"{circuit.network.name}: {len(result.runs)} corners. Design {circuit.design.hash}."
+    if circuit.design.state_map:
+        yield "The chip is calibrated anew in each corner."
     yield from describe_sweep(result)
     yield "Not checked:"
     yield from (f"  - {each}" for each in result.not_checked)

@@ -115,6 +115,8 @@ def describe_montecarlo(result: "MonteCarlo") -> Iterator[Any]:
     if facts["recall"] is not None:
         yield f"Recall: {facts['recall']:.1%} of the chips end with the ideal pattern of signs."
     yield from _describe_modes(facts["modes"])
+    if result.calibration_runs:
+        yield f"Each chip was calibrated through its pins, in {result.calibration_runs:,} runs."
     yield (
         "Without mismatch or noise, the trajectory error is "
         f"{facts['nominal_trajectory_error']:.2%}. Device noise alone adds "

@@ -20,8 +20,11 @@ def netlist(request: Request) -> Outcome:
 def describe_circuit(circuit: "Circuit", folder: Path) -> Iterator[str]:
     facts = circuit.to_json()
     yield (
-        f"{facts['name']}: {facts['neurons']} neurons and {facts['synapses']} synapses, at "
-        f"{facts['seconds_per_unit']:.4g} s per unit of time. Design {facts['design_hash']}."
+        f"{facts['name']}: {facts['neurons']} neurons and {facts['synapses']} synapses in "
+        f"{facts['cells']} cells, at {facts['seconds_per_unit']:.4g} s per unit of time. "
+        f"Design {facts['design_hash']}."
     )
+    if bits := facts["register"]:
+        yield f"Its trim register has {len(bits):,} bits."
     yield from circuit.notes
     yield f"Wrote {folder / facts['netlist']} and {folder / facts['testbench']}"

@@ -19,7 +19,7 @@ MAX_MODES = 12  # beyond these, only the modes that fail get a row
 def verify(
     request: Request,
     corner: Annotated[
-        str, typer.Option(help="Process and conditions, such as ss or ss,hh,85C,1.62V,450nA.")
+        str, typer.Option(help="Process and conditions, such as ss or ss,hh,85C,1.62V.")
     ] = "tt",
     post_layout: Annotated[
         bool,
@@ -93,7 +93,7 @@ def describe_verdict(result: "Verification", folder: Path) -> Iterator[Any]:
         yield (
             f"It draws {transient.power_watts * 1e6:.3g} uW, or "
             f"{transient.energy_joules * 1e9:.3g} nJ over the window, with its largest state at "
-            f"{transient.drive:.2f} of the sigmoid's range."
+            f"{transient.drive:.2f} of the full scale."
         )
         yield f"Wrote {folder / str(result.plot)}"
 
@@ -104,6 +104,9 @@ def describe_omissions(result: "Verification") -> Iterator[str]:
 
 
 def _check_row(check: "Check") -> tuple[str, ...]:
+    from hamvlsi.results.verification import with_unit
+
     form = "{:.0f}" if isinstance(check.value, int) else "{:.3%}"
+    figures = (with_unit(check, each) or form.format(each) for each in (check.value, check.limit))
     name, outcome = check.name.replace("_", " "), "ok" if check.passed else "FAILED"
-    return name, form.format(check.value), form.format(check.limit), outcome, check.detail
+    return name, *figures, outcome, check.detail

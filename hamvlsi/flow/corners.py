@@ -30,12 +30,13 @@ def corners(
     process = process_named(network.chip.process)
     named = [which] if isinstance(which, str | Corner) else which
     chosen = None if named is None else [as_corner(each, process) for each in named]
-    stacked = combined_variations(process) if combined else ()
-    if chosen == [] and not stacked:
+    if chosen == [] and not combined:
         raise InputError("A sweep needs at least one corner.")
     require_verifiable(network)
     circuit = netlist(network, must_fit=True)
-    alone = single_variations(process, circuit.design.hardware.biased)
+    biased = circuit.design.hardware.biased
+    alone = single_variations(process, biased)
+    stacked = combined_variations(process, biased) if combined else ()
     return sweep_circuit(circuit, [*(alone if chosen is None else chosen), *stacked], scheduler)
 
 

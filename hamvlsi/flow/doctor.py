@@ -4,6 +4,7 @@ import numpy as np
 
 from hamvlsi.pdk.corners import single_variations
 from hamvlsi.progress import LOG
+from hamvlsi.registry import CELL_LIBRARIES
 from hamvlsi.results.health import Health, check_installation
 
 
@@ -15,17 +16,20 @@ def doctor(*, prepare: bool = False) -> Health:
 
 
 def _prepare() -> None:
-    from hamvlsi.flow.montecarlo import montecarlo
+    from hamvlsi.flow.layout import post_layout
+    from hamvlsi.flow.montecarlo import monte_carlo_run_of
     from hamvlsi.flow.netlist import netlist
     from hamvlsi.flow.route import route
     from hamvlsi.models import mechanical
     from hamvlsi.variation.jobs import run_jobs
 
     LOG.info("Characterising the cells, and compiling the fast kernels. This is done once.")
-    oscillator = mechanical(1, q=1)
-    design = netlist(oscillator).design
-    run_jobs(design.at, single_variations(design.corner.process))
-    montecarlo(oscillator, trials=2, cross_checks=0)
+    for cells in CELL_LIBRARIES:
+        oscillator = mechanical(1, q=1, chip={"cells": cells})
+        design = (circuit := netlist(oscillator)).design
+        run_jobs(design.at, single_variations(design.corner.process, design.hardware.biased))
+        monte_carlo_run_of(circuit).figures(0, range(2))
+    post_layout(circuit)  # compiles the extraction
     for pairs in (4, 40):  # the small ring compiles the exact solver, and the large the search
         ring = np.roll(np.eye(pairs), 1, axis=0)
         route(ring + ring.T)

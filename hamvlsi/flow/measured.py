@@ -15,6 +15,12 @@ from hamvlsi.variation.capture_checks import MAX_STATES, checked_traces, estimat
 from hamvlsi.variation.captures import Capture, read_captures
 from hamvlsi.variation.judge import judge_of
 
+CALIBRATED = (
+    "Captures cannot judge a calibrated chip, since they do not hold the trims and the state map "
+    "that its own calibration found. If your chip has a bias pin, as every chip of hamvlsi 0.1.0 "
+    'has, state `cells = "sigmoid"` in [chip].'
+)
+
 
 def verify_measured(
     network: NetworkOrPath,
@@ -31,7 +37,11 @@ def verify_measured(
     corner = as_corner(corner, process_named(network.chip.process))
     if network.system.paired and network.system.size > MAX_STATES:
         raise InputError(f"Captures are fitted for up to {MAX_STATES // 2} pairs.")
-    circuit = netlist(network, must_fit=True).at(corner)
+    circuit = netlist(network)
+    if circuit.design.state_map:
+        raise InputError(CALIBRATED)
+    circuit.target.require_fit(network, circuit.design.hardware)
+    circuit = circuit.at(corner)
     design, judge = circuit.design, judge_of(circuit.ideal, circuit.design)
     captures: list[Capture] = []
     for each in [waveforms] if isinstance(waveforms, Path | str) else waveforms:

@@ -25,7 +25,7 @@ from hamvlsi.variation.trial_counts import (
     trial_numbers,
     trials_to_repeat,
 )
-from hamvlsi.variation.trials import MonteCarloRun
+from hamvlsi.variation.trials import MonteCarloRun, Trials
 
 
 def montecarlo(
@@ -90,21 +90,11 @@ def montecarlo_circuit(
     if trials is None and trial is None and engine == "fast" and is_close_call(monte_carlo, found):
         numbers = range(min(CLOSE_CALL * len(numbers), max_trials(circuit.network)))
         found = monte_carlo.run(engine, seed, numbers, scheduler)
-    repeated = trials_to_repeat(monte_carlo, found, cross_checks) if engine == "fast" else []
-    result = MonteCarlo(
-        circuit=circuit,
-        judge=monte_carlo.judge,
-        engine=engine,
-        seed=seed,
-        trials=found,
-        agreement=cross_check(monte_carlo, seed, repeated, scheduler) if repeated else (),
-        causes=find_causes(monte_carlo, seed, found),
-        nominal_trajectory_error=monte_carlo.nominal["trajectory_error"][0],
-        noise_error=monte_carlo.noise_error(),
-        sha256=circuit.netlist_sha256,
-        replay=None if trial is None else _replay(circuit, monte_carlo, seed, trial),
-        calibration_runs=monte_carlo.fast.calibration_runs,
-    )
+    result = result_of(circuit, monte_carlo, engine, seed, found)
+    if engine == "fast":
+        result = cross_checked(result, monte_carlo, cross_checks, scheduler)
+    if trial is not None:
+        result = replace(result, replay=_replay(circuit, monte_carlo, seed, trial))
     if out is None:
         return result
     if trial is None:
@@ -115,6 +105,34 @@ def montecarlo_circuit(
         write_trial(result, monte_carlo, paths)
     written = (str(path.relative_to(out)) for path in paths.values() if path.exists())
     return replace(result, files=tuple(written))
+
+
+def result_of(
+    circuit: Circuit, monte_carlo: MonteCarloRun, engine: str, seed: int, found: Trials
+) -> MonteCarlo:
+    """The verdict on these trials, before any cross-check."""
+    return MonteCarlo(
+        circuit=circuit,
+        judge=monte_carlo.judge,
+        engine=engine,
+        seed=seed,
+        trials=found,
+        agreement=(),
+        causes=find_causes(monte_carlo, seed, found),
+        nominal_trajectory_error=monte_carlo.nominal["trajectory_error"][0],
+        noise_error=monte_carlo.noise_error(),
+        sha256=circuit.netlist_sha256,
+        calibration_runs=monte_carlo.fast.calibration_runs,
+    )
+
+
+def cross_checked(
+    result: MonteCarlo, monte_carlo: MonteCarloRun, count: int | None, scheduler: str | None
+) -> MonteCarlo:
+    """The fast engine's result, once ngspice has repeated `count` of its trials."""
+    if not (repeated := trials_to_repeat(monte_carlo, result.trials, count)):
+        return result
+    return replace(result, agreement=cross_check(monte_carlo, result.seed, repeated, scheduler))
 
 
 def _replay(circuit: Circuit, monte_carlo: MonteCarloRun, seed: int, trial: int) -> Circuit:

@@ -1,7 +1,7 @@
 """`size` finds the least area that gives a wanted yield."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from hamvlsi.errors import InputError
 from hamvlsi.flow.arguments import NetworkOrPath, as_network
 from hamvlsi.flow.layout import post_layout
-from hamvlsi.flow.montecarlo import monte_carlo_run_of, montecarlo_circuit
+from hamvlsi.flow.montecarlo import cross_checked, monte_carlo_run_of, result_of
 from hamvlsi.flow.netlist import netlist
 from hamvlsi.flow.stale import SIZE_PLOT
 from hamvlsi.flow.verify import require_verifiable
@@ -60,16 +60,17 @@ def size(
         lambda *point: monte_carlo_run_of(circuit_for(*point)), area_of, wanted, trials, seed
     )
     ceiling = search.explore()
-    candidates = search.candidates
-    confirm = partial(montecarlo_circuit, trials=trials, seed=seed + 1, scheduler=scheduler)
-    for best in candidates:
+    for best in search.candidates:
         LOG.info("Confirming %s", settings_text(best.sizing, best.copies))
         circuit = circuit_for(best.sizing, best.copies)
         if best.fits:
             circuit = post_layout(circuit)
-        if best is candidates[-1] or confirm(circuit, cross_checks=0).passed:
+        monte_carlo = monte_carlo_run_of(circuit)
+        others = monte_carlo.run("fast", seed + 1, range(trials), scheduler)
+        if (found := result_of(circuit, monte_carlo, "fast", seed + 1, others)).passed:
             break
-    found = confirm(circuit)  # the cross-check is slow, so only the chosen chip gets it
+    # The cross-check is slow, so only the chosen chip gets it.
+    found = cross_checked(found, monte_carlo, None, scheduler)
     result = Sizing(wanted, tuple(search.points), ceiling, best, found, plot.name if plot else None)
     if plot:
         from hamvlsi.report.size import draw_curve  # Matplotlib loads slowly

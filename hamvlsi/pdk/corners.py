@@ -32,7 +32,7 @@ def single_variations(process: Process, biased: bool = True) -> tuple[Corner, ..
     return tuple(as_corner(name, process) for name in names)
 
 
-def combined_variations(process: Process) -> tuple[Corner, ...]:
+def combined_variations(process: Process, biased: bool = True) -> tuple[Corner, ...]:
     """An orthogonal array: every two variations meet in all their extremes, equally often."""
     transistors, passives = process.transistor_corners[1:], process.passive_corners
     rows = (
@@ -41,7 +41,7 @@ def combined_variations(process: Process) -> tuple[Corner, ...]:
             passives[2 * c + d],
             TEMPERATURES[a ^ c],
             _supplies(process)[b ^ d],
-            BIASES[a ^ b ^ c],
+            *([BIASES[a ^ b ^ c]] if biased else []),
         )
         for a, b, c, d in product((0, 1), repeat=4)
     )

@@ -13,7 +13,7 @@ from hamvlsi.results.provenance import Provenance
 from hamvlsi.results.result import Result
 from hamvlsi.results.routing import Routed
 from hamvlsi.results.simulation import Simulation
-from hamvlsi.results.verification import Verification, judged_limits
+from hamvlsi.results.verification import UNITS, Verification, judged_limits, with_unit
 from hamvlsi.verification.verdict import MISMATCH, OTHER_CORNERS, Check
 
 NOMINAL_ADVICE = (
@@ -207,8 +207,12 @@ def _yield_finding(trials: MonteCarlo) -> Finding:
 
 
 def _nearest(checks: Sequence[Check], with_corner: bool = False) -> str:
-    """The checks that failed or, if none did, the one that is nearest its limit."""
-    nearest = max(checks, key=lambda each: each.limit and abs(each.value) / each.limit)
+    """The checks that failed or, if none did, the one that is nearest its limit.
+
+    Only errors are compared: a stable loop, too, lags by most of its limit.
+    """
+    errors = (each for each in checks if each.name not in UNITS)
+    nearest = max(errors, key=lambda each: each.limit and abs(each.value) / each.limit)
     shown = [each for each in checks if not each.passed] or [nearest]
     return "; ".join(_in_words(each, with_corner) for each in shown)
 
@@ -217,4 +221,5 @@ def _in_words(check: Check, with_corner: bool) -> str:
     name, where = check.name.replace("_", " "), f" {check.detail}" if with_corner else ""
     if isinstance(check.value, int):
         return f"{name}: {check.value} at fault{where}"
-    return f"{name} {100 * check.value:.3g}%{where} (limit {100 * check.limit:.3g}%)"
+    value, limit = (with_unit(check, x) or f"{100 * x:.3g}%" for x in (check.value, check.limit))
+    return f"{name} {value}{where} (limit {limit})"

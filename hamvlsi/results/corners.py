@@ -43,7 +43,7 @@ class CornerSweep(Result, Judged):
 
     @property
     def not_checked(self) -> tuple[str, ...]:
-        process = self.circuit.design.corner.process
+        process, biased = self.circuit.design.corner.process, self.circuit.design.hardware.biased
         swept = {run.corner for run in self.runs} | {process.typical}  # which `verify` runs
         omissions = ["mismatch and noise in these corners"]
         others = (run for run in self.runs if not run.corner.is_typical)
@@ -51,9 +51,9 @@ class CornerSweep(Result, Judged):
         omissions += self.circuit.ideal.limits.not_judged(judged, "in these corners")
         if self.circuit.extracted is None:
             omissions.append("the wiring in these corners")
-        if not swept >= set(single_variations(process, self.circuit.design.hardware.biased)):
+        if not swept >= set(single_variations(process, biased)):
             omissions.append("the corners that were not asked for")
-        elif not swept >= set(combined_variations(process)):
+        elif not swept >= set(combined_variations(process, biased)):
             omissions.append("the variations together: `corners --combined` stacks them")
         return tuple(omissions)
 

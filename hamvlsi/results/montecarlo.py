@@ -148,7 +148,8 @@ class MonteCarlo(Result, Judged):
             return (f"Run {trials_to_show(wanted):,} trials or more.",)
         ideal, scaling = self.circuit.ideal, self.circuit.design.scaling
         swing = float(np.abs((ideal.start - scaling.centre) / scaling.range).max())
-        return tuple(remedies(self.judge, self.trials.figures, swing, self.circuit.network.chip))
+        network, calibrated = self.circuit.network, self.calibration_runs > 0
+        return tuple(remedies(self.judge, self.trials.figures, swing, network, calibrated))
 
     @property
     def not_checked(self) -> tuple[str, ...]:

@@ -18,7 +18,9 @@ class Sizing(Result):
 
     wanted: float
     points: tuple[SizingPoint, ...]  # by copies, and then by sizing
-    ceiling: float  # the yield with the most copies, and no mismatch in what `sizing` enlarges
+    # The yield with the most copies, and no mismatch in what `sizing` enlarges. For a calibrated
+    # chip it is the best that was found.
+    ceiling: float
     best: SizingPoint  # the least area that was confirmed or, if none was, the most yield that fits
     confirmation: MonteCarlo  # of `best`, on chips that the search did not see
     plot: str | None = None  # its name in the output folder
@@ -39,12 +41,15 @@ class Sizing(Result):
             return None
         if "agreement" in self.confirmation.failures:
             return "the fast engine and ngspice disagree, so no yield is known"
-        if self.ceiling < self.wanted:
+        calibrated = self.confirmation.calibration_runs > 0
+        if self.ceiling < self.wanted and not calibrated:
             return (
                 f"even {MAX_COPIES} copies of an endless sizing would give only {self.ceiling:.1%}"
             )
         if not all(point.fits for point in self.points):
             return "a chip that large does not fit the tile"
+        if calibrated:
+            return f"no sizing of up to {self.points[-1].sizing:g} shows it with 95% confidence"
         return f"no chip of up to {MAX_COPIES} copies shows it with 95% confidence"
 
     @property

@@ -28,6 +28,8 @@ from hamvlsi.verification.waveforms import Waveforms, read_waveforms
 
 THREADS = min(4, os.cpu_count() or 1)  # ngspice spreads only the device models over threads
 LIMIT_KEYS = {"modes": ["frequency_error", "min_q"], "final_state_error": ["final_state"]}
+# Any other check is a count or a fraction. Each has the factor that gives the unit shown.
+UNITS = {"loop_phase_lag": (1, "degrees"), "power_up": (1e3, "mV")}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,6 +95,14 @@ class Verification(Result):
 def time_scale_error(circuit: Circuit, verdict: Verdict) -> float | None:
     transient = verdict.transient
     return transient.comparison.time_scale * circuit.design.slowness - 1 if transient else None
+
+
+def with_unit(check: Check, value: float) -> str | None:
+    """The check's value or its limit as text, if the check has a unit."""
+    if check.name not in UNITS:
+        return None
+    factor, unit = UNITS[check.name]
+    return f"{factor * value:.3g} {unit}"
 
 
 def judged_limits(checks: Iterable[Check]) -> set[str]:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from hamvlsi.models.settings import MAX_COPIES, Chip
+from hamvlsi.models.network import Network
+from hamvlsi.models.settings import MAX_COPIES
 from hamvlsi.variation.agreement import SATURATED
 from hamvlsi.variation.judge import Figures, Judge
 from hamvlsi.variation.statistics import within
@@ -20,19 +21,27 @@ WIDE_SPREAD = 3  # of the modes' frequencies
 LONG_WINDOW_PERIODS = 3
 
 
-def remedies(judge: Judge, figures: Figures, swing: float, chip: Chip) -> Iterator[str]:
+def remedies(
+    judge: Judge, figures: Figures, swing: float, network: Network, calibrated: bool
+) -> Iterator[str]:
     """Each remedy as a sentence. The motion uses the fraction `swing` of the chip's range."""
     if judge.conserved and judge.at_rest:
         yield AT_REST
         return
-    enough = 1 - MARGIN * (1 - judge.limits.min_yield)
+    chip, enough = network.chip, 1 - MARGIN * (1 - judge.limits.min_yield)
     excess = _excess(judge.ratios(figures), enough)
     if swing < SMALL_SWING and chip.range:
         yield (
             f"The motion uses {swing:.1%} of the chip's range, and offset and noise do not shrink "
             "with it. Start further out, or narrow `range` in [chip]."
         )
-    if (copies := chip.copies * max(excess.values()) ** 2) <= MAX_COPIES:
+    if network.system.linear and chip.cells != "auto" and not calibrated:
+        yield "These cells are not calibrated. Leave `cells` out of [chip], to get some that are."
+    if calibrated and chip.weights == "fixed":
+        yield 'With `weights = "trimmed"` in [chip], calibration takes out most of the mismatch.'
+    elif calibrated:
+        yield f"{BY_AREA} A larger `sizing` lowers the noise, which no calibration takes out."
+    elif (copies := chip.copies * max(excess.values()) ** 2) <= MAX_COPIES:
         yield (
             f"{BY_AREA} About {max(math.ceil(copies), chip.copies + 1)} `copies` of every device "
             "would do."

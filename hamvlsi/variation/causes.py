@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hamvlsi.models.system import Floats
 from hamvlsi.variation.instances import roles_of
 from hamvlsi.variation.trials import MonteCarloRun, Trials
 
 CHIPS = 32  # that are tried again for each check
 MIN_FRACTION = 0.02
-NOISE = "device noise"
+NOISE, MISMATCH, CALIBRATION = "device noise", "mismatch", "noise in the calibration"
+NUDGE = 1e-3  # of the mismatch: too little to matter, but it makes another chip
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Cause:
     """A cause is one kind of device, with its contribution to the figure of one check."""
 
     check: str
-    devices: str  # a role, such as "synapse pair", or NOISE
+    devices: str  # a role, such as "synapse pair", or NOISE, MISMATCH or CALIBRATION
     share: float  # its fraction of that figure, on the chips that fail or come nearest to failing
 
 
@@ -33,21 +35,32 @@ def find_causes(monte_carlo: MonteCarloRun, seed: int, trials: Trials) -> tuple[
     found = monte_carlo.judge.ratios(trials.figures).items()
     ratios = {check: np.nan_to_num(each) for check, each in found if not np.isinf(each).any()}
     failed = [check for check, each in ratios.items() if each.max() > 1]
-    roles = roles_of(monte_carlo.instances)
-    names = [*np.unique(roles), NOISE]
     causes = []
     for check in failed or [max(ratios, key=lambda check: ratios[check].max())]:
         worst = np.argsort(-ratios[check], kind="stable")[: max(CHIPS, (ratios[check] > 1).sum())]
         rows = worst[np.linspace(0, len(worst) - 1, min(CHIPS, len(worst))).astype(int)]
-        chips = [trials.numbers[row] for row in rows]
-        transient = check == monte_carlo.judge.chip_error_check
-        runs = (
-            monte_carlo.figures(seed, chips, roles != name, name != NOISE, transient)
-            for name in ("", *names)
-        )
-        whole, *without = (monte_carlo.judge.ratios(figures)[check] for figures in runs)
-        falls = (1 - np.array(without) / whole).clip(-1).mean(axis=1).clip(0)
-        fractions = falls / (falls.sum() or 1)
-        order = [k for k in np.argsort(-fractions) if fractions[k] >= MIN_FRACTION]
-        causes += [Cause(check, str(names[k]), float(fractions[k])) for k in order]
+        falls = _falls(monte_carlo, seed, [trials.numbers[row] for row in rows], check)
+        total = sum(falls.values()) or 1
+        shares = (Cause(check, name, fall / total) for name, fall in falls.items())
+        causes += sorted((x for x in shares if x.share >= MIN_FRACTION), key=lambda x: -x.share)
     return tuple(causes)
+
+
+def _falls(monte_carlo: MonteCarloRun, seed: int, chips: list[int], check: str) -> dict[str, float]:
+    """By what fraction the check's figure falls on these chips without each cause."""
+    transient = check == monte_carlo.judge.chip_error_check
+
+    def figure(mismatch_factor: Floats | float = 1, noise: float = 1) -> Floats:
+        figures = monte_carlo.figures(seed, chips, mismatch_factor, noise, transient)
+        return monte_carlo.judge.ratios(figures)[check]
+
+    whole = figure()
+    if monte_carlo.fast.calibration_runs:
+        # Any change to a chip draws its calibration's noise anew, which hides one kind of device.
+        again = figure(1 - NUDGE)
+        falls = {CALIBRATION: whole - again, MISMATCH: again - figure(NUDGE)}
+    else:
+        roles = roles_of(monte_carlo.instances)
+        falls = {str(role): whole - figure(roles != role) for role in np.unique(roles)}
+    falls[NOISE] = whole - figure(noise=0)
+    return {name: float((each / whole).clip(-1).mean().clip(0)) for name, each in falls.items()}

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from hamvlsi.variation.trials import MonteCarloRun
 
 SIZINGS = (0.0, 1.0, 4.0, 16.0, 64.0)  # the search steps up through these
 STEPS_BEFORE_COPIES = 3  # where copies are needed anyway, larger sizings are a last resort
+CALIBRATED_SIZINGS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0)
+# A calibrated chip is enlarged again if that raised its yield, or cut its error to this fraction.
+WORTH_THE_AREA = 0.9
 BISECTIONS = 4
 MIN_TRIALS, MAX_TRIALS = 2_000, 100_000
 
@@ -91,6 +95,8 @@ class SizingSearch:
 
     def explore(self) -> float:
         """Tries sizings and copies. Returns the yield that the most of both would give."""
+        if self.monte_carlo_runs[self.point(SIZINGS[0]).design_hash].fast.calibration_runs:
+            return self.enlarge()
         self.climb()
         ceiling = self.good(self.points[0], MAX_COPIES, endless=True) / self.trials
         self.multiply()
@@ -100,6 +106,21 @@ class SizingSearch:
                 self.multiply()
         return ceiling
 
+    def enlarge(self) -> float:
+        """Raises a calibrated chip's sizing while that helps. Returns the best yield that it found.
+
+        The bench's noise and the trims' steps do not shrink with area, so nothing is predicted.
+        """
+        for low, high in pairwise(CALIBRATED_SIZINGS):
+            smaller, larger = self.point(low), self.point(high)
+            if self._ends(larger):
+                self._bisect(low, high)
+                break
+            idle = larger.chip_error > WORTH_THE_AREA * smaller.chip_error and larger != smaller
+            if idle and larger.yield_ <= smaller.interval[1]:
+                break
+        return max(point.yield_ for point in self.points)
+
     def climb(self) -> None:
         """Raise the sizing until the yield is reached or the tile is full, and then bisect."""
         first = self.point(SIZINGS[0])
@@ -108,9 +129,7 @@ class SizingSearch:
         low = SIZINGS[0]
         for high in SIZINGS[1 : STEPS_BEFORE_COPIES if hopeless else None]:
             if self._ends(self.point(high)):
-                for _ in range(0 if self._ends(first) else BISECTIONS):
-                    middle = float(f"{((math.sqrt(low) + math.sqrt(high)) / 2) ** 2:.2g}")
-                    low, high = (low, middle) if self._ends(self.point(middle)) else (middle, high)
+                self._bisect(low, high)
                 break
             low = high
 
@@ -155,6 +174,11 @@ class SizingSearch:
     def good(self, point: SizingPoint, copies: int = 1, endless: bool = False) -> int:
         """How many of the trials would pass: with so many copies, or with an endless sizing."""
         return self._outcome(point.design_hash, copies, endless)[1]
+
+    def _bisect(self, low: float, high: float) -> None:
+        for _ in range(0 if self._ends(self.point(low)) else BISECTIONS):
+            middle = float(f"{((math.sqrt(low) + math.sqrt(high)) / 2) ** 2:.2g}")
+            low, high = (low, middle) if self._ends(self.point(middle)) else (middle, high)
 
     def _try(self, design_hash: str, copies: int, endless: bool) -> tuple[float, int]:
         """The error that nine chips in ten are within, and the number of good chips."""

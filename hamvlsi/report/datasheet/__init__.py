@@ -13,6 +13,7 @@ from hamvlsi.circuit.schematic import Cell
 from hamvlsi.pdk.process import BIAS_AMPS
 from hamvlsi.report.datasheet import views
 from hamvlsi.report.datasheet.schematic import schematic
+from hamvlsi.results.verification import with_unit
 
 if TYPE_CHECKING:  # a notebook's view of one result must not load every stage
     from hamvlsi.results.analysis import Portrait
@@ -41,7 +42,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.globals |= {"views": views, "schematic": schematic, "cells_of": _cells_of}
-    templates.globals |= {"purpose": _purpose, "basins_png": _basins_png}
+    templates.globals |= {"purpose": _purpose, "basins_png": _basins_png, "with_unit": with_unit}
     templates.tests["starting"] = str.startswith
     templates.filters |= {"percent": _percent, "si": _si, "number": _number, "png": _png}
     return templates
@@ -75,8 +76,6 @@ def _purpose(port: str, circuit: "Circuit") -> str:
         "scan_b": "the register's second clock, which must not overlap the first",
         "scan_out": "the register's last bit, for reading it back",
     }
-    if port.startswith("out_"):
-        return f"shows {port[4:-2]}, and drives 10 Mohm and 20 pF"
     return purposes.get(port, port.replace("address", "address bit "))
 
 

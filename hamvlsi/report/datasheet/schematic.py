@@ -1,11 +1,12 @@
 """A cell's schematic, drawn from the very `Cell` that the netlist and the layout are made of.
 
 Devices that carry current from the supply to ground stand in columns, and wires join them. A gate
-is joined by its net's name, and so are switches, capacitors and inner cells, in rows below.
+is joined by its net's name, and so are the other devices and the inner cells, in rows below.
 """
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import networkx as nx
@@ -57,7 +58,7 @@ class Stage:
 
 def schematic(cell: Cell) -> Markup:
     parts, x, y, row_height, width = [], 0.0, 24.0, 0.0, 0.0
-    for stage in stages(cell):
+    for stage in stages(whole_resistors(cell)):
         lower = stage.height < row_height and not stage.wires
         if x and (lower or x + stage.width > ROW):
             x, y, row_height = 0, y + row_height, 0
@@ -70,9 +71,27 @@ def schematic(cell: Cell) -> Markup:
     )
 
 
+def whole_resistors(cell: Cell) -> Cell:
+    """The cell with each resistor's segments as one device, of their total length."""
+    parts: list[Part] = []
+    for part in cell.parts:
+        last = parts[-1] if parts else part
+        if isinstance(last.of, Resistor) and isinstance(part.of, Resistor):
+            joint = last.nets[1]
+            if joint == part.nets[0] and "_joint" in joint:
+                device = replace(last.of, length_nm=last.of.length_nm + part.of.length_nm)
+                name = re.sub(r"_joint\d+", "", joint)
+                parts[-1] = Part(name, device, (last.nets[0], *part.nets[1:]))
+                continue
+        parts.append(part)
+    return replace(cell, parts=tuple(parts))
+
+
 def stages(cell: Cell) -> list[Stage]:
-    groups = nx.Graph()
-    for part in filter(_conducts, cell.parts):
+    groups, conducting = nx.Graph(), list(filter(_conducts, cell.parts))
+    # Among transistors, a resistor stands in a column only if it carries their current.
+    biased = {net for part in conducting if isinstance(part.of, Transistor) for net in ends(part)}
+    for part in (x for x in conducting if not biased or {*ends(x)} <= {*biased, *RAILS}):
         groups.add_edges_from((part, net) for net in ends(part) if net not in RAILS)
     found = []
     for group in nx.connected_components(groups):
@@ -102,7 +121,8 @@ def _room(parts: list[Part]) -> tuple[int, int]:
 def _conducts(part: Part) -> bool:
     """Whether the part carries DC current."""
     passive = isinstance(part.of, Cell | Capacitor) or "trim" in part.name
-    return not (passive or "switch" in part.name or len(set(ends(part))) == 1)
+    switched = any("switch" in name for name in (part.name, *ends(part)))
+    return not (passive or switched or len(set(ends(part))) == 1)
 
 
 def _columns(members: list[Part], currents: nx.DiGraph) -> Stage:
