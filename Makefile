@@ -20,7 +20,7 @@ test-slow: setup klayout
 	OPENBLAS_NUM_THREADS=1 OMP_THREAD_LIMIT=1 $(BIN)/pytest -n auto --dist worksteal -m slow
 
 samples: setup
-	$(BIN)/python tests/circuit/test_samples.py
+	PYTHONPATH=tests $(BIN)/python tests/circuit/test_samples.py
 
 benchmarks: setup
 	$(BIN)/python benchmarks/run.py $(ONLY)

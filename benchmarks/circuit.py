@@ -1,14 +1,14 @@
-"""The circuit's accuracy, and the speed of `verify`."""
+"""The sigmoid cells' accuracy, and the speed of `verify`."""
 
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import sigmoid
 
 import hamvlsi
 from hamvlsi.flow.verify import verify_layout
@@ -22,14 +22,10 @@ EXAMPLES = ("oscillator", "two_pair", "chain", "co2", "benzene", "dense8")
 SEED = 2027
 
 
-def example(name):
-    return hamvlsi.load(ROOT / "examples" / f"{name}.toml")
-
-
 def chain(pairs):
     springs = 2 * np.eye(pairs) - np.eye(pairs, k=1) - np.eye(pairs, k=-1)
     start = np.random.default_rng(SEED).normal(size=pairs)
-    return hamvlsi.hamiltonian(springs, -1, q=start, name=f"chain{pairs}")
+    return sigmoid.hamiltonian(springs, -1, q=start, name=f"chain{pairs}")
 
 
 def spread(pairs, start):
@@ -42,10 +38,10 @@ def spread(pairs, start):
     name, state = f"dense {pairs}, 20:1, {start}", random.normal(size=pairs)
     if start == "indefinite":
         H = axes * frequencies * random.choice([-1, 1], pairs) @ axes.T
-        return hamvlsi.schrodinger((H + H.T) / 2, q=state, name=name)
+        return sigmoid.schrodinger((H + H.T) / 2, q=state, name=name)
     S = axes * frequencies**2 @ axes.T
     starts = {"random q": {"q": state}, "random p": {"p": state}, "slowest mode": {"q": axes[:, 0]}}
-    return hamvlsi.hamiltonian((S + S.T) / 2, -1, **starts[start], name=name)
+    return sigmoid.hamiltonian((S + S.T) / 2, -1, **starts[start], name=name)
 
 
 def figures(facts):
@@ -62,7 +58,7 @@ def accuracy(_) -> Iterator[list[str]]:
     yield ["network", "trajectory error", "energy drift", "time-scale error", "verdict", "nJ"]
     starts = ("random q", "random p", "slowest mode", "indefinite")
     seeded = [chain(16), *(spread(pairs, start) for pairs in (5, 16) for start in starts)]
-    for network in [*map(example, EXAMPLES), *seeded]:
+    for network in [*map(sigmoid.example, EXAMPLES), *seeded]:
         facts = hamvlsi.verify(network).to_json()
         yield [network.name, *figures(facts), f"{facts['energy_joules'] * 1e9:.0f}"]
 
@@ -73,7 +69,7 @@ def drawn(folder) -> Iterator[list[str]]:
     `verify --post-layout`, with the extracted capacitance scaled, since it is an estimate.
     """
     yield ["network, as drawn", *(f"error / drift, capacitance x {k}" for k in (0.75, 1, 1.25))]
-    for network in [*map(example, EXAMPLES), chain(16), spread(16, "random q")]:
+    for network in [*map(sigmoid.example, EXAMPLES), chain(16), spread(16, "random q")]:
         layout = hamvlsi.layout(network, folder)
         runs = (verify_layout(layout, None, scale).to_json() for scale in (0.75, 1, 1.25))
         yield [network.name, *(" / ".join(figures(facts)[:2]) for facts in runs)]
@@ -91,7 +87,7 @@ def tile(_) -> Iterator[list[str]]:
         "time-scale error",
         "verdict",
     ]
-    network = replace(example("chain"), chip=hamvlsi.Chip(target="tinytapeout"))
+    network = sigmoid.example("chain", target="tinytapeout")
     for title, post_layout in {"the circuit": False, "as drawn": True}.items():
         yield [title, *figures(hamvlsi.verify(network, post_layout=post_layout).to_json())]
 
@@ -141,7 +137,7 @@ def real_structure(stiffness, mass) -> Iterator[list[str]]:
     masses = read_matrix(MATRICES / f"{mass}.mtx") if mass else 1
     start = np.random.default_rng(SEED).uniform(-1, 1, matrix.shape[0])
     started = time.perf_counter()
-    facts = hamvlsi.verify(hamvlsi.mechanical(matrix, masses, q=start)).to_json()
+    facts = hamvlsi.verify(sigmoid.mechanical(matrix, masses, q=start)).to_json()
     held = f"{sum(mode['held'] for mode in facts['modes'])} of {len(facts['modes'])}"
     yield [stiffness, *figures(facts), held, f"{time.perf_counter() - started:.0f} s"]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+import sigmoid
 
 import hamvlsi
 from hamvlsi.models.writer import save
@@ -22,7 +23,7 @@ def lattice(pairs: int, folder: Path) -> Path:
     nx.set_edge_attributes(graph, {edge: random.uniform(0.5, 2) for edge in graph.edges}, "weight")
     springs = nx.laplacian_matrix(graph, random.permutation(pairs).tolist()).toarray()
     start = random.normal(size=pairs)
-    return save(hamvlsi.mechanical(springs + np.eye(pairs), q=start, name=f"ladder{pairs}"), folder)
+    return save(sigmoid.mechanical(springs + np.eye(pairs), q=start, name=f"ladder{pairs}"), folder)
 
 
 def seconds(folder: Path, *arguments: object) -> str:
@@ -38,8 +39,9 @@ def seconds(folder: Path, *arguments: object) -> str:
 def times(folder: Path) -> Iterator[list[str]]:
     """The speed of the commands
 
-    The whole process, once, on a ladder of random springs. The commands run from top to bottom
-    with a cache that starts as `make setup` leaves it, so each finds the work of those above it.
+    The whole process, once, on a ladder of random springs in sigmoid cells. The commands run from
+    top to bottom with a cache that starts as `make setup` leaves it, so each finds the work of
+    those above it.
     """
     seconds(folder, "doctor", "--prepare")
     small, usual, large = (lattice(pairs, folder) for pairs in (4, 40, 400))

@@ -1,8 +1,9 @@
-"""One netlist through the corners."""
+"""One netlist of sigmoid cells through the corners."""
 
 from collections.abc import Iterator
 
-from circuit import EXAMPLES, example
+import sigmoid
+from circuit import EXAMPLES
 
 import hamvlsi
 from hamvlsi.pdk.corners import combined_variations, single_variations
@@ -20,7 +21,7 @@ def _swept(names, corners) -> Iterator[list[str]]:
         "corners that fail",
     ]
     for name in names:
-        sweep = hamvlsi.corners(example(name), corners)
+        sweep = hamvlsi.corners(sigmoid.example(name), corners)
         worst = {check.name: f"{check.value:.2%} {check.detail}" for check in sweep.checks}
         figures = (worst.get(key, "") for key in ("trajectory_error", "energy_drift"))
         span = "{:+.0%} to {:+.0%}".format(*sweep.time_scale_range)
@@ -31,7 +32,7 @@ def alone(_) -> Iterator[list[str]]:
     """Corners: each variation alone
 
     `corners`: one netlist in 15 corners, nominal and pre-layout. Each corner is loaded as a bench
-    would load it, and has the limits in the example's file.
+    would load it, and has the limits that `tests/sigmoid.py` gives the example in sigmoid cells.
     """
     return _swept(EXAMPLES, single_variations(SKY130))
 

@@ -1,4 +1,4 @@
-"""The size of layouts, their parasitics, and the time that they take."""
+"""The size of layouts in sigmoid cells, their parasitics, and the time that they take."""
 
 import json
 import math
@@ -15,6 +15,7 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+import sigmoid
 
 from hamvlsi import checks
 from hamvlsi.checks.circuit import TRANSISTOR
@@ -24,7 +25,7 @@ from hamvlsi.errors import ToolError
 from hamvlsi.flow.layout import draw, layout_circuit
 from hamvlsi.flow.netlist import netlist
 from hamvlsi.flow.verify import verify_circuit
-from hamvlsi.models import Chip, Network, hamiltonian, hopfield, load, read_matrix
+from hamvlsi.models import Network, hopfield, load, read_matrix
 from hamvlsi.models.writer import save
 from hamvlsi.results.circuit import Circuit
 
@@ -52,11 +53,11 @@ Rows = Iterator[Sequence[object]]
 
 
 def example(name: str) -> Circuit:
-    return netlist(load(ROOT / f"examples/{name}.toml"))
+    return netlist(sigmoid.example(name))
 
 
 def plucked(stiffness: object, pairs: int, name: str) -> Network:
-    return hamiltonian(stiffness, -1, q=np.eye(pairs)[0], name=name)
+    return sigmoid.hamiltonian(stiffness, -1, q=np.eye(pairs)[0], name=name)
 
 
 def from_matrix(name: str) -> Network:
@@ -113,7 +114,7 @@ def placement(folder: Path) -> Rows:
     for name, network in networks.items():
         one, other = (
             draw(netlist(replace(network, chip=chip)), folder)[2]
-            for chip in (Chip(order="given"), Chip())
+            for chip in (sigmoid.chip(order="given"), sigmoid.chip())
         )
         yield (
             name,
@@ -265,7 +266,7 @@ def copies(folder: Path) -> Rows:
     yield "copies", "size (um)", "trajectory error", "energy drift", "time-scale error"
     network = example("two_pair").network
     for count in (1, 2, 3, 6, 16):
-        drawn = layout_circuit(netlist(replace(network, chip=Chip(copies=count))), folder)
+        drawn = layout_circuit(netlist(replace(network, chip=sigmoid.chip(copies=count))), folder)
         size = f"{drawn.measures.width_um:.0f} x {drawn.measures.height_um:.0f}"
         yield count, size, *accuracy(drawn.circuit, drawn.extracted(1)[0].extracted)
 

@@ -1,4 +1,4 @@
-"""The fast engine against ngspice: speed, agreement, and the yields that it finds."""
+"""The sigmoid cells' fast engine against ngspice: speed, agreement, and the yields it finds."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import sigmoid
 
 import hamvlsi
 from hamvlsi.flow.layout import post_layout
@@ -17,20 +18,14 @@ from hamvlsi.flow.montecarlo import monte_carlo_run_of
 from hamvlsi.models.writer import save
 from hamvlsi.variation.agreement import cross_check
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 NON_LINEAR = ("restoring", "lynx_hare", "hopfield", "hebbian", "shunting")
 FAST_TRIALS, REFERENCE_TRIALS = 2_000, 4
-
-
-def example(name, **chip):
-    network = hamvlsi.load(EXAMPLES / f"{name}.toml")
-    return replace(network, chip=network.chip.model_copy(update=chip))
 
 
 def chain(pairs):
     springs = 2 * np.eye(pairs) - np.eye(pairs, k=1) - np.eye(pairs, k=-1)
     start = np.random.default_rng(2027).normal(size=pairs)
-    return hamvlsi.hamiltonian(springs, -1, q=start, name=f"chain{pairs}")
+    return sigmoid.hamiltonian(springs, -1, q=start, name=f"chain{pairs}")
 
 
 def cpu_seconds(work):
@@ -94,7 +89,7 @@ def agreement(_) -> Iterator[list[str]]:
     The median and the largest difference over trials 0 to 3 of seed 0, post-layout and with one
     noise for both. Trajectories have no fitted time scale. A trial counts by its worst state.
     """
-    networks = [(name, example(name)) for name in ("oscillator", "chain", "benzene")]
+    networks = [(name, sigmoid.example(name)) for name in ("oscillator", "chain", "benzene")]
     return _agreement([*networks, ("chain of 16", chain(16))])
 
 
@@ -103,8 +98,8 @@ def agreement_of_the_rest(_) -> Iterator[list[str]]:
 
     By the same method.
     """
-    networks = [("chain on Tiny Tapeout", example("chain", target="tinytapeout"))]
-    return _agreement([*networks, *((name, example(name)) for name in NON_LINEAR)])
+    networks = [("chain on Tiny Tapeout", sigmoid.example("chain", target="tinytapeout"))]
+    return _agreement([*networks, *((name, sigmoid.example(name)) for name in NON_LINEAR)])
 
 
 def yields(_) -> Iterator[list[str]]:
@@ -112,12 +107,13 @@ def yields(_) -> Iterator[list[str]]:
 
     `montecarlo`: 2,000 fast trials of seed 0 at the default sizing, post-layout, each with its own
     mismatch and noise. The error is of the trajectory or, for a memory or a learning network, of
-    the final state. The yields are under the default limits, and under those in the example's file.
+    the final state. The yields are under the default limits, and under the example's own. For a
+    linear example in these sigmoid cells, `tests/sigmoid.py` has those.
     """
     errors = "chip error, 9 in 10", "median", "chief cause"
-    yield ["network", *errors, "default yield", "the file's limit", "its yield"]
-    for title in sorted(path.stem for path in EXAMPLES.glob("*.toml")):
-        found = hamvlsi.montecarlo(example(title), trials=FAST_TRIALS, cross_checks=0)
+    yield ["network", *errors, "default yield", "its own limit", "its yield"]
+    for title in sorted(path.stem for path in sigmoid.EXAMPLES.glob("*.toml")):
+        found = hamvlsi.montecarlo(sigmoid.example(title), trials=FAST_TRIALS, cross_checks=0)
         error, default = found.chip_error, replace(found.judge, limits=hamvlsi.Limits())
         causes = (x.devices for x in found.causes if x.check == default.chip_error_check)
         good = np.mean(default.scores(found.trials.figures) <= 1)
@@ -133,7 +129,7 @@ def copies(folder) -> Iterator[list[str]]:
     """
     yield ["copies", "area (mm^2)", "chip error, 9 in 10", "yield", "noise"]
     for count in (1, 4, 16):
-        network = replace(example("two_pair", copies=count), limits=hamvlsi.Limits())
+        network = replace(sigmoid.example("two_pair", copies=count), limits=hamvlsi.Limits())
         found = hamvlsi.montecarlo(network, trials=FAST_TRIALS, cross_checks=0)
         area_mm2 = hamvlsi.layout(network, folder).to_json()["area_um2"] / 1e6
         figures = found.chip_error.p90, found.yield_, found.noise_error

@@ -28,6 +28,8 @@ MARK = re.compile(r"(?m)^<!-- (\S+) -->\n")
 FIRST = "circuit"  # on the page
 FORMS = {int: "{:,}", float: "{:.3g}"}
 
+sys.path.append(str(HERE.parent / "tests"))  # for the networks that the tests have too
+
 
 def tables() -> tuple[dict[str, Callable], set[str]]:
     """Every table by its name, and the names of the slow ones."""

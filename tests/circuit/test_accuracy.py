@@ -1,7 +1,10 @@
 """The circuit meets its targets, by our verdict and by an independent reading of the same files."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import sigmoid
 from bench import example, plain_ngspice, probed, spread, trajectory_error
 
 import hamvlsi
@@ -22,11 +25,12 @@ def assert_on_target(result, trajectory=0.0025, drift=0.001):
     "name", ["oscillator", "co2", "benzene", pytest.param("dense8", marks=pytest.mark.slow)]
 )
 def test_the_examples_are_on_target(name):
-    assert_on_target(hamvlsi.verify(example(name)))
+    assert_on_target(hamvlsi.verify(sigmoid.example(name)))
 
 
 def test_two_pairs_take_under_50_nanojoules_for_ten_periods():
-    assert 5e-9 < assert_on_target(hamvlsi.verify(example("two_pair")))["energy_joules"] < 50e-9
+    facts = assert_on_target(hamvlsi.verify(sigmoid.example("two_pair")))
+    assert 5e-9 < facts["energy_joules"] < 50e-9
 
 
 @pytest.mark.parametrize("seed", [11, 12])
@@ -34,27 +38,27 @@ def test_two_pairs_take_under_50_nanojoules_for_ten_periods():
 def test_a_dense_network_that_spans_20_to_1_with_inputs(seed):
     S, random = spread(4, seed)
     q, p, I, J = random.normal(size=(4, 4))
-    assert_on_target(hamvlsi.verify(hamvlsi.hamiltonian(S, -1, I, J, q=q, p=p)), 0.01, 0.005)
+    assert_on_target(hamvlsi.verify(sigmoid.hamiltonian(S, -1, I, J, q=q, p=p)), 0.01, 0.005)
 
 
 def test_an_indefinite_network_with_weights_that_span_1000_to_1():
     H = [[1, 1e-3, 0], [1e-3, -0.6, 0.03], [0, 0.03, 0.3]]
-    facts = assert_on_target(hamvlsi.verify(hamvlsi.schrodinger(H, q=[1, 1, 0], p=[0, 0, 1])))
+    facts = assert_on_target(hamvlsi.verify(sigmoid.schrodinger(H, q=[1, 1, 0], p=[0, 0, 1])))
     assert facts["dropped_weights"] == []
     built = np.array(facts["small_signal"]["weights"])
     assert built[3:, :3] == pytest.approx(-np.array(H), rel=0.01, abs=1e-6)
 
 
 def test_a_small_motion_about_a_far_equilibrium():
-    network = hamvlsi.mechanical(2e9, 1e-26, 4.0, q=[2.01e-9])
+    network = sigmoid.mechanical(2e9, 1e-26, 4.0, q=[2.01e-9])
     facts = assert_on_target(hamvlsi.verify(network))
     assert facts["probes"]["q[0]"]["offset"] == pytest.approx(2e-9)
 
 
 def test_with_a_stated_range_the_forces_are_currents_on_the_chip():
     built, centred = (
-        hamvlsi.verify(hamvlsi.hamiltonian([[2]], -1, I=[0.2], J=[1], q=[0.2], chip=chip))
-        for chip in (hamvlsi.Chip(range={"q": 1}), hamvlsi.Chip())
+        hamvlsi.verify(sigmoid.hamiltonian([[2]], -1, I=[0.2], J=[1], q=[0.2], chip=chip))
+        for chip in (sigmoid.chip(range={"q": 1}), sigmoid.chip())
     )
     for result, inputs, offset in (built, 2, 0), (centred, 0, 0.5):
         facts = assert_on_target(result) if offset else result.to_json()
@@ -68,7 +72,7 @@ def test_with_a_stated_range_the_forces_are_currents_on_the_chip():
 
 
 def test_a_start_at_rest_stays_there():
-    facts = hamvlsi.verify(hamvlsi.hamiltonian([[2]], -1, J=[1], q=[0.5])).to_json()
+    facts = hamvlsi.verify(sigmoid.hamiltonian([[2]], -1, J=[1], q=[0.5])).to_json()
     assert facts["passed"]
     assert facts["final_state"]["q"] == pytest.approx([0.5], rel=1e-3)
     assert not facts["modes"][0]["exercised"]
@@ -80,7 +84,7 @@ def test_plain_ngspice_and_runge_kutta_agree_with_the_verdict(tmp_path):
         np.array([1, 2.5]),
         np.array([0, 0.4]),
     )
-    facts = hamvlsi.verify(hamvlsi.mechanical(K, masses, force, q=[0.02, 0]), tmp_path).to_json()
+    facts = hamvlsi.verify(sigmoid.mechanical(K, masses, force, q=[0.02, 0]), tmp_path).to_json()
     vectors = plain_ngspice(tmp_path, facts["testbench"])
     circuit = probed(vectors, facts, ["q[0]", "q[1]", "p[0]", "p[1]"])
 
@@ -102,7 +106,7 @@ def test_plain_ngspice_and_runge_kutta_agree_with_the_verdict(tmp_path):
 
 
 def test_u_and_w_are_nodes_that_obey_de_wildes_equation_11(tmp_path):
-    network = hamvlsi.hamiltonian([[1]], -1, q=[1], duration=15)
+    network = sigmoid.hamiltonian([[1]], -1, q=[1], duration=15)
     facts = hamvlsi.netlist(network, tmp_path).to_json()
     circuit = probed(plain_ngspice(tmp_path, facts["testbench"]), facts, ["u[0]", "w[0]"])
 
@@ -127,8 +131,13 @@ def test_a_removed_zero_mode_leads_back_through_the_state_map(tmp_path):
     assert trajectory_error(lambda t: own(t) @ matrix.T + offset, flow, start, duration)[0] < 0.0025
 
 
-def test_the_stock_library_gives_the_same_waveforms(tmp_path):
-    facts = hamvlsi.netlist(example("two_pair"), tmp_path).to_json()
+@pytest.mark.parametrize(
+    "network",
+    [replace(example("oscillator"), duration=7), sigmoid.example("two_pair")],
+    ids=["default", "sigmoid"],
+)
+def test_the_stock_library_gives_the_same_waveforms(network, tmp_path):
+    facts = hamvlsi.netlist(network, tmp_path).to_json()
     times, names = np.linspace(0.01, 1, 500) * facts["duration"], list(facts["probes"])
     ours = probed(plain_ngspice(tmp_path, facts["testbench"]), facts, names)(times)
     (tmp_path / "models.spice").write_text(stock_models())
@@ -137,9 +146,9 @@ def test_the_stock_library_gives_the_same_waveforms(tmp_path):
 
 
 def test_a_large_circuits_longer_step_is_taken_off_the_limit(monkeypatch):
-    usual = hamvlsi.verify(example("two_pair"))
+    usual = hamvlsi.verify(sigmoid.example("two_pair"))
     monkeypatch.setattr("hamvlsi.circuit.testbench.LARGE", 2)
-    large = hamvlsi.verify(example("two_pair"))
+    large = hamvlsi.verify(sigmoid.example("two_pair"))
     steps = [each.circuit.bench.step_seconds for each in (usual, large)]
     assert steps[1] == pytest.approx(steps[0] * 2.5**0.5)
     before, after = (each.verdict.checks[0] for each in (usual, large))
@@ -148,7 +157,7 @@ def test_a_large_circuits_longer_step_is_taken_off_the_limit(monkeypatch):
 
 
 def test_halving_the_step_keeps_the_verdict():
-    coarse = hamvlsi.verify(example("two_pair"))
+    coarse = hamvlsi.verify(sigmoid.example("two_pair"))
     network = coarse.circuit.network
     fine = hamvlsi.verify(
         hamvlsi.Network(**vars(network) | {"limits": hamvlsi.Limits(trajectory_error=0.005)})
@@ -160,18 +169,18 @@ def test_halving_the_step_keeps_the_verdict():
 
 @pytest.mark.parametrize("start", [[1, 1], [1, 0]])
 def test_parts_in_very_different_units_are_each_scaled(start):
-    facts = assert_on_target(hamvlsi.verify(hamvlsi.mechanical([1, 1e-24], [1, 2e-24], q=start)))
+    facts = assert_on_target(hamvlsi.verify(sigmoid.mechanical([1, 1e-24], [1, 2e-24], q=start)))
     ideal = np.array(start) * np.cos(np.array([1, 0.5**0.5]) * 20 * np.pi)
     assert facts["final_state"]["q"] == pytest.approx(ideal, abs=3e-3)
 
 
 def test_the_final_state_is_at_the_windows_very_end():
-    facts = hamvlsi.verify(hamvlsi.hamiltonian([[1]], -1, q=[1], duration=61.3)).to_json()
+    facts = hamvlsi.verify(sigmoid.hamiltonian([[1]], -1, q=[1], duration=61.3)).to_json()
     assert facts["final_state"]["q"] == pytest.approx([np.cos(61.3)], abs=1e-3)
 
 
 def test_a_motion_that_is_lost_in_a_wide_range_fails():
-    chip = hamvlsi.Chip(range={"q": 0.1})
-    verdict = hamvlsi.verify(hamvlsi.mechanical(500, 1e-26, q=[1e-11], chip=chip)).verdict
+    chip = sigmoid.chip(range={"q": 0.1})
+    verdict = hamvlsi.verify(sigmoid.mechanical(500, 1e-26, q=[1e-11], chip=chip)).verdict
     assert "trajectory_error" in verdict.failures
     assert any("reaches only" in each for each in verdict.not_checked)

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bench import EXAMPLES, example, plain_ngspice, probed
+import sigmoid
+from bench import EXAMPLES, plain_ngspice, probed
 
 import hamvlsi
 from hamvlsi.cli import main
@@ -139,7 +140,7 @@ def edit(path, old, new):
 
 def short_oscillator(folder, corner="tt"):
     """Writes two periods of it, and returns a function that runs them on the given models."""
-    network = example("oscillator")
+    network = sigmoid.example("oscillator")
     (frequency,) = hamvlsi.analyze(network).frequencies
     circuit = hamvlsi.netlist(replace(network, duration=4 * np.pi / frequency))
     circuit = circuit.at(corner)
@@ -187,7 +188,7 @@ def test_the_testbench_runs_on_the_binned_library(tmp_path, change):
     radius, turns = np.abs(phasor), np.ptp(np.unwrap(np.angle(phasor))) / (2 * np.pi)
     # Its capacitors and its currents are a few percent from those that the cells were sized on.
     assert turns == pytest.approx(2, rel=0.05)
-    assert radius == pytest.approx(np.linalg.norm(example("oscillator").start), rel=0.05)
+    assert radius == pytest.approx(np.linalg.norm(sigmoid.example("oscillator").start), rel=0.05)
     assert np.ptp(radius) < 0.01 * radius[0]
 
 

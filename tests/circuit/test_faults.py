@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from bench import example
+import sigmoid
 
 import hamvlsi
 from hamvlsi.flow.verify import run_checks
@@ -39,11 +39,11 @@ def check(verdict, name):
 
 def separate(*stiffnesses):
     """Oscillators that do not touch. The start moves only the first."""
-    return hamvlsi.hamiltonian(list(stiffnesses), -1, q=np.eye(len(stiffnesses))[0])
+    return sigmoid.hamiltonian(list(stiffnesses), -1, q=np.eye(len(stiffnesses))[0])
 
 
 def test_a_flipped_synapse():
-    network = hamvlsi.hamiltonian([[2, -1], [-1, 3]], -1, q=[1, 0])
+    network = sigmoid.hamiltonian([[2, -1], [-1, 3]], -1, q=[1, 0])
     verdict = planted(network, flip("p1_from_q0"))
     assert {"trajectory_error", "modes"} <= set(verdict.failures)
     assert verdict.weights[2:, :2] == pytest.approx(np.array([[-2, 1], [-1, -3]]), abs=1e-3)
@@ -51,7 +51,7 @@ def test_a_flipped_synapse():
 
 
 def test_two_flipped_synapses_that_keep_every_frequency_and_are_not_excited():
-    network = hamvlsi.hamiltonian([[1, 0, 0], [0, 2, -1], [0, -1, 2]], -1, q=[1, 0, 0])
+    network = sigmoid.hamiltonian([[1, 0, 0], [0, 2, -1], [0, -1, 2]], -1, q=[1, 0, 0])
     verdict = planted(network, flip("p1_from_q2"), flip("p2_from_q1"))
     assert verdict.failures == ["modes", "term_error"]
     assert all(abs(mode.frequency_error) < 1e-3 or mode.faults for mode in verdict.modes)
@@ -74,7 +74,7 @@ def test_a_leak_across_a_capacitor():
 
 
 def test_leaks_that_cancel_in_an_indefinite_energy():
-    network = hamvlsi.schrodinger([1, -1], q=[1, 1])
+    network = sigmoid.schrodinger([1, -1], q=[1, 1])
     verdict = planted(network, across("q0", "R", 2e10), across("q1", "R", 2e10))
     assert verdict.failures == ["energy_drift"]
     assert np.abs(verdict.transient.energy).max() < 1e-3
@@ -108,9 +108,9 @@ def test_a_wrong_frequency_that_the_start_does_not_excite():
 
 def test_a_neuron_of_tanh_and_a_capacitor():
     """Its capacitors follow u, not f(u). Small signals cannot tell; the trajectory can."""
-    network = example("two_pair")
-    sigmoid = hamvlsi.netlist(network).design.cells.sigmoid
-    gain = sigmoid.out_volts[1] / sigmoid.load_volts[1] / 2
+    network = sigmoid.example("two_pair")
+    curve = hamvlsi.netlist(network).design.cells.sigmoid
+    gain = curve.out_volts[1] / curve.load_volts[1] / 2
     drivers = rf"Bp linear_p vss v=0.7+{gain}*v(u_p,u_m)\nBm linear_m vss v=0.7-{gain}*v(u_p,u_m)\n"
     verdict = planted(
         network,
@@ -161,7 +161,7 @@ def test_a_run_that_stops_early():
 def test_a_weight_too_small_to_build_is_reported_and_judged_against_the_users_network():
     # The slow mode rests on the small weight: without it, its frequency is 41% higher.
     S = [[1, 1e-5], [1e-5, 2e-10]]
-    network = hamvlsi.hamiltonian(S, [[-1, 0], [0, -1e-2]], q=[1, 0])
+    network = sigmoid.hamiltonian(S, [[-1, 0], [0, -1e-2]], q=[1, 0])
     facts = hamvlsi.verify(network).to_json()
     assert facts["dropped_weights"]
     assert "too small to build" in facts["notes"][0]

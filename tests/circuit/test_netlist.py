@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import sigmoid
 from bench import example, plain_ngspice
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -24,8 +25,9 @@ def elements(text):
     return [line.split() for line in text.splitlines() if line[:1].isalpha()]
 
 
-def test_the_chip_is_made_of_the_foundrys_devices_in_sizes_that_can_be_drawn():
-    text = hamvlsi.netlist(example("chain")).design.netlist
+@pytest.mark.parametrize("load", [example, sigmoid.example], ids=["default", "sigmoid"])
+def test_the_chip_is_made_of_the_foundrys_devices_in_sizes_that_can_be_drawn(load):
+    text = hamvlsi.netlist(load("chain")).design.netlist
     cells = set(re.findall(r"(?m)^\.subckt (\S+)", text))
     assert "chain" in cells
     assert set(re.findall(r"(?m)^\.\w+", text)) == {".subckt", ".ends"}
@@ -43,7 +45,7 @@ def test_the_chip_is_made_of_the_foundrys_devices_in_sizes_that_can_be_drawn():
 
 
 def test_the_testbench_only_drives_pins():
-    circuit = hamvlsi.netlist(example("chain"))
+    circuit = hamvlsi.netlist(sigmoid.example("chain"))
     text = circuit.bench.deck.text
     assert not re.search(r"(?im)^\.(ic|nodeset|lib|model)|\buic\b", text)
     assert re.findall(r"(?m)^\.include (.*)", text) == ["models.spice", "chain.spice"]
@@ -53,7 +55,7 @@ def test_the_testbench_only_drives_pins():
 
 @pytest.mark.parametrize("name", ["two_pair", "co2"])
 def test_without_inputs_the_chip_does_not_depend_on_the_start(name):
-    network = example(name)
+    network = sigmoid.example(name)
     other = replace(network, start=np.roll(network.start, 1) * 7)
     first, second = map(hamvlsi.netlist, (network, other))
     assert first.design.hash == second.design.hash
@@ -61,7 +63,7 @@ def test_without_inputs_the_chip_does_not_depend_on_the_start(name):
 
 
 def test_with_a_stated_range_another_start_changes_only_the_testbench():
-    network = replace(example("chain"), chip=hamvlsi.Chip(range={"q": 0.06}))
+    network = sigmoid.example("chain", range={"q": 0.06})
     first, second = (hamvlsi.netlist(replace(network, start=network.start * k)) for k in (1, -0.3))
     assert first.design.netlist == second.design.netlist
     assert first.to_json()["probes"] == second.to_json()["probes"]
@@ -74,7 +76,7 @@ def test_the_hash_follows_the_weights_and_the_placement():
     S = np.array([[2, 0, -1], [0, 2, -1], [-1, -1, 3]])
     variants = [(S, "optimised"), (S, "given"), (S + np.diag([1e-3, 0, 0]), "optimised")]
     networks = (
-        hamvlsi.hamiltonian(each, -1, q=[1, 0, 0], chip=hamvlsi.Chip(order=order))
+        hamvlsi.hamiltonian(each, -1, q=[1, 0, 0], chip=sigmoid.chip(order=order))
         for each, order in variants
     )
     assert len({hamvlsi.netlist(network).design.hash for network in networks}) == 3
@@ -164,15 +166,15 @@ def test_a_new_chip_removes_the_old_ones_layout_and_verdict(tmp_path):
         return {path.name for path in tmp_path.iterdir()} & stale
 
     stale = {"oscillator.gds", "oscillator.png", "oscillator_build.json", "oscillator_verify.png"}
-    hamvlsi.build(example("oscillator"), tmp_path, quick=True)
-    hamvlsi.netlist(example("oscillator"), tmp_path)
+    hamvlsi.build(sigmoid.example("oscillator"), tmp_path, quick=True)
+    hamvlsi.netlist(sigmoid.example("oscillator"), tmp_path)
     assert kept() == stale
-    hamvlsi.netlist(replace(example("two_pair"), name="oscillator"), tmp_path)
+    hamvlsi.netlist(example("oscillator"), tmp_path)  # the same network, in the default cells
     assert not kept()
 
 
 def test_two_networks_can_share_a_folder(tmp_path):
-    first = hamvlsi.netlist(hamvlsi.hamiltonian([[1, 0.01], [0.01, 2]], -1, q=[1, 0]), tmp_path)
+    first = hamvlsi.netlist(sigmoid.hamiltonian([[1, 0.01], [0.01, 2]], -1, q=[1, 0]), tmp_path)
     hamvlsi.netlist(example("oscillator"), tmp_path)
     assert plain_ngspice(tmp_path, first.testbench_file)["time"][-1] >= first.bench.stop_seconds
 
@@ -212,4 +214,4 @@ def test_sizes_past_the_limits_are_refused():
     with pytest.raises(hamvlsi.InputError, match="limits for verification are 250"):
         hamvlsi.verify(hamvlsi.hamiltonian(np.ones(251), -1, q=np.ones(251)))
     with pytest.raises(hamvlsi.InputError, match="Shorten the duration"):
-        hamvlsi.verify(hamvlsi.hamiltonian(np.ones(9), -1, q=np.ones(9), duration=6000))
+        hamvlsi.verify(sigmoid.hamiltonian(np.ones(9), -1, q=np.ones(9), duration=6000))

@@ -3,28 +3,34 @@
 import re
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import sigmoid
 from bench import EXAMPLES, example
 
 import hamvlsi
 
 ROOT = EXAMPLES.parent
-NAMES = ("oscillator", "chain")
+NETWORKS = {
+    "oscillator": example("oscillator"),
+    "chain": example("chain"),
+    "oscillator_sigmoid": replace(sigmoid.example("oscillator"), name="oscillator_sigmoid"),
+}
 KEPT = {"netlists": ("{}.spice", "{}_testbench.spice"), "layouts": ("{}.gds", "{}.png")}
 NUMBER = r"(?<![\w.])\d[\d.]*(?:e[-+]?\d+)?"
 
 
 def samples(name, folder):
     """Each kept file, beside a fresh one."""
-    assert hamvlsi.layout(example(name), folder).passed
+    assert hamvlsi.layout(NETWORKS[name], folder).passed
     for home, patterns in KEPT.items():
         for pattern in patterns:
             yield ROOT / home / pattern.format(name), folder / pattern.format(name)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NETWORKS)
 def test_the_samples_are_current(name, tmp_path):
     for kept, fresh in samples(name, tmp_path):
         if kept.suffix == ".spice":
@@ -37,7 +43,7 @@ def test_the_samples_are_current(name, tmp_path):
 
 
 if __name__ == "__main__":
-    for name in NAMES:
+    for name in NETWORKS:
         with tempfile.TemporaryDirectory() as scratch:
             for kept, fresh in samples(name, Path(scratch)):
                 kept.parent.mkdir(exist_ok=True)

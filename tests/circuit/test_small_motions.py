@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import sigmoid
 from test_faults import check
 
 import hamvlsi
@@ -17,9 +18,13 @@ def ranged(network, **ranges):
     return replace(network, chip=Chip(range=ranges))
 
 
+FAR = hamvlsi.mechanical(4, force=8e11, q=2e11 + 1, duration=2)
+WIDE = ranged(hamvlsi.mechanical(1, q=1e-60, duration=2), q=1e10)
 TOO_SMALL = {
-    "beside its equilibrium": hamvlsi.mechanical(4, force=8e11, q=2e11 + 1, duration=2),
-    "beside its range": ranged(hamvlsi.mechanical(1, q=1e-60, duration=2), q=1e10),
+    "beside its equilibrium": FAR,
+    "beside its range": WIDE,
+    "beside its equilibrium, in sigmoid cells": sigmoid.stated(FAR),
+    "beside its range, in sigmoid cells": sigmoid.stated(WIDE),
     "a memory": ranged(hamvlsi.hopfield(0.4, u=3e-8), u=2),
     "populations": hamvlsi.lotka_volterra(1, 1, 3, 1, x=3 + 1e-10, y=1, duration=2),
 }

@@ -1,16 +1,14 @@
 """A small term that is reversed, missing or doubled fails, though no other check can see it."""
 
-from dataclasses import replace
-
 import pytest
+import sigmoid
 from test_faults import check, flip, planted
 from test_nonlinear import crossed
 
 import hamvlsi
-from hamvlsi.models import Chip
 
 MEMORY = hamvlsi.hopfield([[-1, 0.006], [0.006, -1]], I=[0.005, 0.6], u=[0.8, -0.4])
-SPRINGS = hamvlsi.hamiltonian([[1, 0.001], [0.001, 0.3]], -1, q=[1, 0], duration=6)
+SPRINGS = sigmoid.hamiltonian([[1, 0.001], [0.001, 0.3]], -1, q=[1, 0], duration=6)
 
 
 def removed(synapse):
@@ -53,8 +51,8 @@ def test_a_fault_in_a_small_term_is_sized_and_named(network, fault, error, place
 
 
 def test_a_reversed_small_force():
-    network = hamvlsi.hamiltonian([1, 0.5], -1, J=[0, 0.002], q=[1, -1e-3], duration=6)
-    network = replace(network, chip=Chip(range={"q": 1}))  # so it is not centred on its equilibrium
+    network = sigmoid.hamiltonian([1, 0.5], -1, J=[0, 0.002], q=[1, -1e-3], duration=6)
+    network = sigmoid.stated(network, range={"q": 1})  # so it is not centred on its equilibrium
     verdict = planted(network, to_the_other_line("p1_input"))
     assert verdict.failures == ["term_error"]
     assert check(verdict, "term_error").value == pytest.approx(2, rel=0.05)

@@ -7,24 +7,25 @@ from dataclasses import replace
 import gdstk
 import numpy as np
 import pytest
+import sigmoid
 import yaml
-from bench import EXAMPLES, example
+from bench import EXAMPLES
 
 import hamvlsi
 from hamvlsi.cli import main
 from hamvlsi.flow.verify import run_checks
 
-TILE = hamvlsi.Chip(target="tinytapeout", author='A "B": C')
+TILE = sigmoid.chip(target="tinytapeout", author='A "B": C')
 
 
 def chain(pairs, **given):
     springs = 2 * np.eye(pairs) - np.eye(pairs, k=1) - np.eye(pairs, k=-1)
-    return hamvlsi.hamiltonian(springs, -1, q=np.eye(pairs)[0], chip=TILE, **given)
+    return sigmoid.hamiltonian(springs, -1, q=np.eye(pairs)[0], chip=TILE, **given)
 
 
 def test_a_chain_of_four_makes_a_whole_submission(tmp_path, capsys):
     arguments = [str(EXAMPLES / "chain.toml"), "--target", "tinytapeout", "-o", str(tmp_path)]
-    assert main(["layout", *arguments, "--json"]) == 0
+    assert main(["layout", *arguments, *sigmoid.FLAGS, "--json"]) == 0
     facts = json.loads(capsys.readouterr().out)
     assert (facts["gds"], facts["lef"]) == ("gds/tt_um_chain.gds", "lef/tt_um_chain.lef")
     assert (facts["width_um"], facts["height_um"]) == (334.88, 225.76)
@@ -73,7 +74,7 @@ def test_a_network_that_does_not_fit_is_told_by_how_much(tmp_path):
 
 
 def test_every_state_is_loaded_by_address_and_read_at_the_pads():
-    network = hamvlsi.hamiltonian(
+    network = sigmoid.hamiltonian(
         [[2, -1], [-1, 3]], -1, q=[1, -0.4], p=[0, 0.7], duration=7, chip=TILE
     )
     result = hamvlsi.verify(network)
@@ -85,12 +86,13 @@ def test_every_state_is_loaded_by_address_and_read_at_the_pads():
 
 
 def test_the_drawn_tile_passes():
-    facts = hamvlsi.verify(replace(example("oscillator"), chip=TILE), post_layout=True).to_json()
+    network = replace(sigmoid.example("oscillator"), chip=TILE)
+    facts = hamvlsi.verify(network, post_layout=True).to_json()
     assert facts["passed"]
 
 
 def test_a_fault_behind_the_multiplexer_fails_though_the_neurons_are_right():
-    circuit = hamvlsi.netlist(replace(example("oscillator"), chip=TILE, duration=7))
+    circuit = hamvlsi.netlist(replace(sigmoid.example("oscillator"), chip=TILE, duration=7))
     crossed = circuit.design.netlist.replace("Xselect_p0 p0_p p0_m", "Xselect_p0 p0_m p0_p")
     verdict = run_checks(circuit.simulating(crossed))
     assert "trajectory_error" in verdict.failures

@@ -5,17 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import sigmoid
 from samples import bcsstk01, dense
 
 from hamvlsi.circuit.testbench import auto_zeroing_chip
 from hamvlsi.flow.netlist import netlist
 from hamvlsi.flow.reduce import reduce
 from hamvlsi.flow.verify import verify
-from hamvlsi.models import Chip, load
+from hamvlsi.models import load
 
 
 def reduced(network, folder, **options):
-    return load(reduce(replace(network, chip=Chip(order="given")), folder, **options).path)
+    return load(reduce(replace(network, chip=sigmoid.chip(order="given")), folder, **options).path)
 
 
 def verdict(network, folder, **options):

@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import sigmoid
 
 import hamvlsi
 from hamvlsi import checks
 from hamvlsi.flow.layout import draw
 from hamvlsi.flow.verify import verify_circuit
-from hamvlsi.models import Chip
-from hamvlsi.verification.verdict import DOUBTFUL_DELAY_SECONDS
 
-SPRING = hamvlsi.mechanical(1, q=1)
+SPRING = sigmoid.mechanical(1, q=1)
 
 
 def figures(verdict):
@@ -20,7 +19,7 @@ def figures(verdict):
 
 
 def test_a_tiles_outputs_couple_alike_to_both_held_nets(tmp_path):
-    circuit = hamvlsi.netlist(replace(SPRING, chip=Chip(target="tinytapeout")))
+    circuit = hamvlsi.netlist(replace(SPRING, chip=sigmoid.chip(target="tinytapeout")))
     found = checks.extract(draw(circuit, tmp_path)[1], circuit.design.name, circuit.design.netlist)
     for out in ("q0", "p0"):
         farads = [found.between(f"{out}_{a}", f"x{out}.kept_{b}") for a in "pm" for b in "pm"]
@@ -49,5 +48,5 @@ def test_a_gain_near_the_limit_is_in_doubt_and_fails_only_as_drawn():
     verdict = verify_circuit(circuit.simulating(text)).verdict
     drawn = verdict.post_layout_verdict((), "")
     assert verdict.passed and drawn.failures == ["energy_gain_in_doubt"]
-    gain += 2 * DOUBTFUL_DELAY_SECONDS * design.unit_rate**2 * seconds
+    gain += 2 * design.doubtful_delay_seconds * design.unit_rate**2 * seconds
     assert figures(drawn)["energy_gain_in_doubt"] == pytest.approx(gain, rel=0.05)

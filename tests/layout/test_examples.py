@@ -13,6 +13,7 @@ import networkx as nx
 import numpy as np
 import openram
 import pytest
+import sigmoid
 
 from hamvlsi import checks
 from hamvlsi.cells.sigmoid.hints import HINTS
@@ -25,7 +26,7 @@ from hamvlsi.drawing.measure import measure
 from hamvlsi.flow import layout as flow
 from hamvlsi.flow.netlist import netlist
 from hamvlsi.flow.verify import verify_layout
-from hamvlsi.models import Chip, hamiltonian, load
+from hamvlsi.models import hamiltonian
 from hamvlsi.pdk.sky130 import layers
 from hamvlsi.pdk.sky130.drawing import GEOMETRY
 from hamvlsi.pdk.sky130.process import SKY130
@@ -38,7 +39,7 @@ OSCILLATOR = str(EXAMPLES / "oscillator.toml")
 
 @cache
 def example(name):
-    return netlist(load(EXAMPLES / f"{name}.toml"))
+    return netlist(sigmoid.example(name))
 
 
 def random_network(seed):
@@ -48,7 +49,8 @@ def random_network(seed):
     weights = rng.choice([-1, 1], (pairs, pairs)) * 10 ** rng.uniform(-3, 0, (pairs, pairs))
     weights = np.triu(weights, 1) + np.triu(weights, 1).T
     stiffness = weights + np.diag(np.abs(weights).sum(axis=0) + rng.uniform(0.3, 1, pairs))
-    return hamiltonian(stiffness, -1, J=rng.uniform(-0.1, 0.1, pairs), q=np.ones(pairs), name="any")
+    forces = rng.uniform(-0.1, 0.1, pairs)
+    return sigmoid.hamiltonian(stiffness, -1, J=forces, q=np.ones(pairs), name="any")
 
 
 def drawn(design, folder):
@@ -107,7 +109,7 @@ def test_signoff_without_its_tools_is_no_pass(tmp_path, monkeypatch, capsys):
 def test_the_command_writes_every_view_and_the_same_bytes_again(tmp_path, capsys):
     assert main(["layout", OSCILLATOR, "-o", str(tmp_path / "one"), "--json"]) == 0
     facts = json.loads(capsys.readouterr().out)
-    circuit = example("oscillator")
+    circuit = netlist(OSCILLATOR)
     assert (facts["drc_violations"], facts["lvs_match"]) == (0, True)
     assert facts["design_hash"] == circuit.design.hash
     flow.draw(circuit, tmp_path / "two")
@@ -154,7 +156,7 @@ def test_a_fault_exits_1_and_says_what(layer, box, words, tmp_path, monkeypatch,
 
     monkeypatch.setattr("hamvlsi.targets.macro.target.draw_chip", faulty)
     monkeypatch.setattr("hamvlsi.report.layout.draw_layout", lambda *_: None)
-    assert main(["layout", OSCILLATOR, "-o", str(tmp_path)]) == 1
+    assert main(["layout", OSCILLATOR, "-o", str(tmp_path), *sigmoid.FLAGS]) == 1
     output = capsys.readouterr().out
     assert re.search(words, output) and "FAILED" in output
 
@@ -177,7 +179,7 @@ def test_placement_halves_the_wire_of_a_shuffled_network(graph, tmp_path):
     stiffness = 5 * np.eye(48) - nx.to_numpy_array(graph)[order][:, order]
     network = hamiltonian(stiffness, -1, q=np.eye(48)[0])
     sizes = []
-    for chip in (Chip(order="given"), Chip()):
+    for chip in (sigmoid.chip(order="given"), sigmoid.chip()):
         design = netlist(replace(network, chip=chip)).design
         gds = drawn(design, tmp_path)[1]
         sizes.append(measure(gds, design.name, design.hardware.signals, design.hardware.process))
@@ -191,7 +193,7 @@ def test_placement_halves_the_wire_of_a_shuffled_network(graph, tmp_path):
 
 @pytest.mark.slow
 def test_a_chip_of_sixteen_copies_is_about_square_and_passes_as_drawn(tmp_path):
-    network = replace(load(EXAMPLES / "two_pair.toml"), chip=Chip(copies=16))
+    network = sigmoid.example("two_pair", copies=16)
     result = flow.layout(network, tmp_path)
     assert result.passed and result.measures.height_um < 2.5 * result.measures.width_um
     assert verify_layout(result).passed

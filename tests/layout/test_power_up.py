@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sigmoid
 
 import hamvlsi
 from hamvlsi.circuit.testbench import CHIP
@@ -45,7 +46,7 @@ def settling_seconds(circuit, ramp_seconds, edit=lambda netlist: netlist):
 
 def every_line():
     """Its smallest weight needs the weakest bias line."""
-    return hamvlsi.hamiltonian([[1, 1e-4], [1e-4, 0.7]], -1, q=[1, 0.5])
+    return sigmoid.hamiltonian([[1, 1e-4], [1e-4, 0.7]], -1, q=[1, 0.5])
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ def every_line():
     [("tt", 1e-5, "macro"), ("tt,0C", 1e-2, "macro"), ("ff,85C", 1e-3, "tinytapeout")],
 )
 def test_the_bias_lines_and_the_neurons_wake(corner, ramp_seconds, target):
-    circuit = hamvlsi.netlist(replace(every_line(), chip=hamvlsi.Chip(target=target)))
+    circuit = hamvlsi.netlist(replace(every_line(), chip=sigmoid.chip(target=target)))
     assert settling_seconds(circuit.at(corner), ramp_seconds) < POWER_UP_SECONDS / 2
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sigmoid
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.io import mmread
@@ -234,7 +235,7 @@ def test_every_command_gives_the_users_own_states(tmp_path, capsys):
     assert run("simulate")["final_state"]["q"] == pytest.approx(expected)
     assert run("route")["labels"] == ["1"]
     assert load(run("reduce")["network"]).original.matrix.shape == (8, 2)
-    verified = run("verify")
+    verified = run("verify", *sigmoid.FLAGS)  # so the map is exact, with no calibration in it
     assert verified["passed"]
     assert verified["final_state"]["q"] == pytest.approx(expected, abs=0.003)
     assert np.array(verified["state_map"]["matrix"])[:4, 0] == pytest.approx([0, 1, 2 / 3, 0])

@@ -10,8 +10,8 @@ NAME = 'Hückel <script>document.title="run"</script> & ../../x\n.control\nshell
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
-    """One real build, of a network whose name is no identifier in any language."""
-    network = hamvlsi.mechanical(8, mass=2, q=0.1, name=NAME, limits={"chip_error": 0.1})
+    """One real build in the default cells, whose name is no identifier in any language."""
+    network = hamvlsi.mechanical(8, mass=2, q=0.1, name=NAME, duration=4)
     return hamvlsi.build(network, tmp_path_factory.mktemp("built") / "a földer")
 
 

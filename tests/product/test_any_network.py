@@ -4,6 +4,7 @@ HAMVLSI_TEST_NETWORKS says how many seeds to try.
 """
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -42,8 +43,9 @@ def any_network(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_it_builds_clean_or_is_refused_with_a_reason(seed, tmp_path):
-    network = any_network(seed)
+@pytest.mark.parametrize("cells", [pytest.param("auto", marks=pytest.mark.slow), "sigmoid"])
+def test_it_builds_clean_or_is_refused_with_a_reason(cells, seed, tmp_path):
+    network = replace(any_network(seed), chip=hamvlsi.Chip(cells=cells))
     try:
         result = hamvlsi.build(network, tmp_path, quick=True)
     except hamvlsi.InputError as refusal:

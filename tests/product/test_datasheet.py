@@ -8,12 +8,13 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 import pytest
+import sigmoid
 from playwright.sync_api import sync_playwright
 
 import hamvlsi
 from hamvlsi.report.datasheet import datasheet, views
 from hamvlsi.report.datasheet.chart import MAX_POINTS, Axis, Series, chart, trace
-from hamvlsi.report.datasheet.schematic import RAILS, ends, stages
+from hamvlsi.report.datasheet.schematic import RAILS, ends, stages, whole_resistors
 from hamvlsi.verification.verdict import Check
 
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
@@ -60,6 +61,16 @@ def test_the_datasheet_stands_alone_with_the_verdict_first(built, page, tmp_path
     page.set_viewport_size({"width": 1100, "height": 700})
 
 
+def test_the_datasheet_of_a_calibrated_chip_says_so_and_gives_each_check_its_unit(built, page):
+    page.set_content(datasheet(built))
+    words = " ".join(page.locator("main").text_content().split())
+    assert "must be calibrated" in words
+    assert built.register in words.replace(" ", "")
+    assert re.search(r"loop phase lag ?[\d.]+ degrees ?150 degrees", words)
+    assert re.search(r"power up ?\S+ mV ?2 mV", words)
+    assert not re.search("into the pin|auto-zero|cannot drive a pad|output buffers", words)
+
+
 def test_a_failed_build_says_so_first_even_with_no_waveforms(built, page):
     stopped = replace(
         built.verification.verdict, checks=(Check("run_missing", 0.5, 0),), transient=None
@@ -88,7 +99,7 @@ def test_every_result_shows_itself_in_a_notebook(built, page, tmp_path):
 def test_150_pairs_take_no_more_room_than_a_few(page):
     def height(pairs):
         springs = nx.laplacian_matrix(nx.path_graph(pairs)).toarray() + np.eye(pairs)
-        network = hamvlsi.mechanical(springs, q=np.eye(pairs)[0], chip={"order": "given"})
+        network = sigmoid.mechanical(springs, q=np.eye(pairs)[0], chip={"order": "given"})
         results = hamvlsi.analyze(network), hamvlsi.simulate(network), hamvlsi.netlist(network)
         page.set_content("".join(each._repr_html_() for each in results))
         assert page.evaluate(OVERFLOW) == 0
@@ -125,10 +136,21 @@ def test_a_point_lies_where_the_ticks_say(values):
     assert read == pytest.approx(values, abs=0.003 * np.ptp(values), rel=0)
 
 
+def test_a_resistor_in_segments_is_drawn_as_one():
+    top = hamvlsi.netlist(hamvlsi.mechanical(8, q=0.1)).design.hardware.top
+    synapse = next(cell for cell in top.inner_names("") if cell.kind == "synapse")
+    drawn = whole_resistors(synapse).parts
+    assert [ends(each) for each in drawn] == [("in_p", "sum_p"), ("in_m", "sum_m")]
+    assert len(synapse.parts) > 2
+    assert 2 * drawn[0].of.length_nm == sum(each.of.length_nm for each in synapse.parts)
+
+
 @pytest.mark.parametrize("target", ["macro", "tinytapeout"])
-def test_the_schematics_wires_join_what_the_netlist_joins_and_nothing_else(target):
-    design = hamvlsi.netlist(hamvlsi.mechanical(8, q=0.1, chip={"target": target})).design
-    for cell in design.hardware.top.inner_names(""):
+@pytest.mark.parametrize("cells", ["linear", "sigmoid"])
+def test_the_schematics_wires_join_what_the_netlist_joins_and_nothing_else(cells, target):
+    chip = {"cells": cells, "target": target}
+    design = hamvlsi.netlist(hamvlsi.mechanical(8, q=0.1, chip=chip)).design
+    for cell in map(whole_resistors, design.hardware.top.inner_names("")):
         drawn = stages(cell)
         assert sorted(each.part.name for stage in drawn for each in stage.placed) == sorted(
             part.name for part in cell.parts

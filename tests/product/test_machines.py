@@ -98,12 +98,12 @@ def test_a_file_that_filled_the_disk_is_not_taken_for_whole(tmp_path, monkeypatc
 
 def test_a_read_only_home_cache_and_package_break_nothing(tmp_path):
     network = hamvlsi.new("oscillator", tmp_path).files[0]
-    hamvlsi.netlist(hamvlsi.load(network))
+    hamvlsi.netlist(network, tmp_path / "first")
     home, scratch = tmp_path / "home", tmp_path / "scratch"
     scratch.mkdir()
     compiled = shutil.ignore_patterns("*.nb?")
     shutil.copytree(Path(hamvlsi.__file__).parent, home / "hamvlsi", ignore=compiled)
-    for kind in ("sky130", "characterise", "size", "ask_solver"):
+    for kind in ("sky130", "characterise", "anchor", "ask_solver"):
         shutil.copytree(cache_folder() / kind, home / ".cache/hamvlsi" / kind)
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("XDG", "HAM", "NUMBA", "MPL"))}
     settings = {"HOME": home, "PYTHONPATH": home, "TMPDIR": scratch, "PIP_NO_INDEX": "1"}

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import sigmoid
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -30,7 +31,7 @@ SUBMISSION = {"info.yaml", "src/project.v", "docs/info.md", "gds/tt_um_osc.gds"}
 
 
 def spring(name="osc", q=0.1, **given):
-    return hamvlsi.mechanical(8, mass=2, q=q, name=name, duration=3, **given)
+    return sigmoid.mechanical(8, mass=2, q=q, name=name, duration=3, **given)
 
 
 def contents(folder):
@@ -196,7 +197,7 @@ def test_a_drawing_whose_netlist_is_gone_does_not_stay_beside_a_new_one(tile, tm
 
 
 def test_a_post_layout_netlist_is_no_new_chip(tmp_path):
-    circuit = hamvlsi.netlist(hamvlsi.mechanical(1, q=1))
+    circuit = hamvlsi.netlist(sigmoid.mechanical(1, q=1))
     gds = draw(circuit, tmp_path)[1]
     write_circuit(circuit.simulating("* Written by hamvlsi: extracted\n"), tmp_path)
     assert gds.exists() and (tmp_path / circuit.netlist_file).exists()
@@ -244,7 +245,7 @@ def test_the_sheet_has_a_verdict_only_between_a_build_and_the_next(tile, tmp_pat
 @pytest.mark.parametrize("to", [None, "modes"])
 def test_a_reduced_networks_sheet_leads_back_to_the_users_states(tmp_path, to):
     """Two free masses: their centre stays at 0.25, and their distance swings from 1."""
-    network = hamvlsi.mechanical([[1, -1], [-1, 1]], mass=[1, 3], q=[1, 0], chip=TILE)
+    network = sigmoid.mechanical([[1, -1], [-1, 1]], mass=[1, 3], q=[1, 0], chip=TILE)
     if to:
         network = hamvlsi.load(hamvlsi.reduce(network, tmp_path, to=to).path)
     circuit = hamvlsi.netlist(network)
@@ -279,7 +280,7 @@ def test_the_authors_name_is_legible_in_the_submission(tmp_path):
 
 def chain(pairs, **chip):
     springs = 2 * np.eye(pairs) - np.eye(pairs, k=1) - np.eye(pairs, k=-1)
-    return hamvlsi.mechanical(springs, q=np.eye(pairs)[0], chip=TILE | chip)
+    return sigmoid.mechanical(springs, q=np.eye(pairs)[0], chip=TILE | chip)
 
 
 @pytest.mark.parametrize(

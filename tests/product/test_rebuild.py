@@ -12,6 +12,7 @@ from dataclasses import replace
 import gdstk
 import numpy as np
 import pytest
+import sigmoid
 
 import hamvlsi
 from hamvlsi.flow.stages import Stages
@@ -32,7 +33,7 @@ def test_a_second_build_runs_nothing_and_says_the_same(built, monkeypatch):
 
 
 def test_a_stricter_limit_fails_the_same_layout_and_a_broken_run_leaves_no_pass(tmp_path, impostor):
-    network = hamvlsi.mechanical(8, mass=2, q=0.1, name="spring")
+    network = sigmoid.mechanical(8, mass=2, q=0.1, name="spring")
     quick = hamvlsi.build(network, tmp_path, quick=True)
     assert (quick.failures, quick.passed) == ([], False)
     assert "device mismatch and noise" in quick.not_checked
@@ -106,7 +107,7 @@ def test_a_file_that_changes_during_the_build_fails_it(tmp_path, monkeypatch, en
         return result
 
     monkeypatch.setattr(flow, "verify_layout", and_then_edit)
-    network = hamvlsi.mechanical(8, q=0.1, name="spring", duration=1)
+    network = sigmoid.mechanical(8, q=0.1, name="spring", duration=1)
     result = hamvlsi.build(network, tmp_path, quick=True)
     assert result.failures == ["design_hash"]
     assert f"layout had another spring{ending}" in result.findings[-1].detail
@@ -150,10 +151,15 @@ def test_a_file_that_only_mentions_hamvlsi_is_not_ours(tmp_path, command, ending
     assert mine.read_text() == "My notes on hamvlsi"
 
 
-def test_the_waveforms_are_in_the_users_units(built):
-    with (built.datasheet.parent / built.to_json()["csv"]).open() as file:
+@pytest.mark.parametrize("cells", ["default", "sigmoid"])
+def test_the_waveforms_are_in_the_users_units(cells, built, tmp_path):
+    # The default cells' output buffers take a microsecond to catch up with a release.
+    path, settled = built.datasheet.parent / built.csv, 1e-6 / built.seconds_per_unit
+    if cells == "sigmoid":
+        path, settled = tmp_path / hamvlsi.verify(sigmoid.mechanical(8, 2, q=0.1), tmp_path).csv, 0
+    with path.open() as file:
         headings, *rows = csv.reader(file)
-    t, q, p, ideal_q, _ = np.array(rows, float).T
+    t, q, p, ideal_q, _ = np.array([row for row in rows if float(row[0]) >= settled], float).T
     assert headings == ["t", "q[0]", "p[0]", "ideal q[0]", "ideal p[0]"]
     assert ideal_q == pytest.approx(0.1 * np.cos(2 * t), abs=1e-7)
     assert np.c_[q, p / 4] == pytest.approx(0.1 * np.c_[np.cos(2 * t), -np.sin(2 * t)], abs=1e-3)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import sigmoid
 
 import hamvlsi
 from hamvlsi.cli import main
@@ -19,8 +20,8 @@ DURATION = 7
 
 def spring(start=1.0, **limits):
     """One chip for every start, which fills its range at 1."""
-    chip, limits = hamvlsi.Chip(range={"q": 1}), hamvlsi.Limits(**limits)
-    return hamvlsi.mechanical(1, q=start, duration=DURATION, chip=chip, limits=limits)
+    chip, limits = sigmoid.chip(range={"q": 1}), hamvlsi.Limits(**limits)
+    return sigmoid.mechanical(1, q=start, duration=DURATION, chip=chip, limits=limits)
 
 
 def judged(network, trials=200):
@@ -33,7 +34,7 @@ def run(tmp_path, capsys):
         text = f'model = "mechanical"\nstiffness = 1\ninitial.q = {start}\n'
         text += f"run.duration = {DURATION}\nchip.range.q = 1\n[limits]\n{limits}\n"
         (path := tmp_path / "network.toml").write_text(text)
-        arguments = [path, "-o", tmp_path / "out", "--cross-checks", 0, *flags]
+        arguments = [path, "-o", tmp_path / "out", "--cross-checks", 0, *sigmoid.FLAGS, *flags]
         return main(["montecarlo", *map(str, arguments)]), capsys.readouterr().out
 
     return command

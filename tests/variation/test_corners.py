@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sigmoid
 
 import hamvlsi
 from hamvlsi.cells.sigmoid.characterise import characterise
@@ -22,7 +23,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def oscillator(**given):
-    return hamvlsi.hamiltonian([[1]], -1, q=[1], duration=7, **given)
+    return sigmoid.hamiltonian([[1]], -1, q=[1], duration=7, **given)
 
 
 def test_a_corners_name_reads_back():
@@ -46,8 +47,14 @@ def test_the_stacked_corners_hold_every_two_extremes_equally_often():
         assert len(set(counts.values())) == 1
 
 
+def test_the_stacked_corners_of_a_chip_that_makes_its_own_bias_leave_that_alone():
+    stacked = combined_variations(SKY130, biased=False)
+    assert len(set(stacked)) == 16
+    assert {each.bias_amps for each in stacked} == {SKY130.typical.bias_amps}
+
+
 def test_two_pairs_hold_through_each_variation_alone(capsys):
-    assert main(["corners", str(EXAMPLES / "two_pair.toml"), "--json"]) == 0
+    assert main(["corners", str(EXAMPLES / "two_pair.toml"), *sigmoid.FLAGS, "--json"]) == 0
     facts = json.loads(capsys.readouterr().out)
     runs = {run["corner"]: run for run in facts["corners"]}
     assert list(runs) == "tt ss ff sf fs ll hh hl lh 0C 85C 1.62V 1.98V 450nA 550nA".split()  # noqa: SIM905
@@ -71,7 +78,7 @@ def test_two_pairs_hold_through_each_variation_alone(capsys):
 
 @pytest.mark.parametrize("corner", ["ss,hh,0C,1.62V,550nA", "sf,ll,85C,1.98V,450nA"])
 def test_a_chain_with_a_slow_mode_is_within_3_percent_with_every_variation_stacked(corner):
-    (run,) = hamvlsi.corners(hamvlsi.load(EXAMPLES / "chain.toml"), corner).runs
+    (run,) = hamvlsi.corners(sigmoid.example("chain"), corner).runs
     assert max(run.figure("trajectory_error"), run.figure("energy_drift")) < 0.03
     assert set(run.failures) <= {"trajectory_error", "energy_drift"}
     assert abs(run.time_scale_error) > 0.25
@@ -90,7 +97,7 @@ def test_a_corner_has_the_limits_of_the_typical_one(name):
 @pytest.mark.parametrize("target", ["macro", "tinytapeout"])
 def test_a_corner_is_loaded_with_volts_that_a_bench_can_find_and_set(target):
     """The bench has the typical chip's common mode, and sources that move by whole millivolts."""
-    circuit = hamvlsi.netlist(oscillator(chip=hamvlsi.Chip(target=target)))
+    circuit = hamvlsi.netlist(oscillator(chip=sigmoid.chip(target=target)))
     hot = circuit.at("85C")
     sources = re.findall(r"(?m)^V(?:load|in)_\S+ \S+ 0 (.*(?:\n\+.*)*)", hot.bench.deck.text)
     volts = np.array([float(x) for each in sources for x in re.findall(r"1\.\d+(?!e|\d)", each)])
@@ -127,7 +134,7 @@ def test_a_chip_that_fails_only_when_hot_fails_the_sweep():
 def test_a_stated_limit_holds_in_the_corners_too(tmp_path, capsys):
     path = tmp_path / "strict.toml"
     path.write_text((EXAMPLES / "oscillator.toml").read_text() + "energy_drift = 1e-4\n")
-    assert main(["corners", str(path), "--corner", "85C"]) == 1
+    assert main(["corners", str(path), *sigmoid.FLAGS, "--corner", "85C"]) == 1
     assert "FAILED in: 85C" in capsys.readouterr().out
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import sigmoid
 from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
@@ -18,8 +19,8 @@ STARTS = ([0.4, 0, 0, 0], [0, 0.2, 0.3, 0])
 
 
 @pytest.fixture(scope="module")
-def two_pair(examples):
-    return hamvlsi.netlist(hamvlsi.load(examples / "two_pair.toml"))
+def two_pair():
+    return hamvlsi.netlist(sigmoid.example("two_pair"))
 
 
 def built(circuit, random, error=0.005):
@@ -138,12 +139,12 @@ def test_captures_of_no_linear_flow_fail(two_pair):
 
 def test_a_shuttle_s_chip_is_identified_from_its_pads(examples, tmp_path, capsys):
     path, random = examples / "oscillator.toml", np.random.default_rng(4)
-    network = replace(hamvlsi.load(path), chip=hamvlsi.Chip(target="tinytapeout"))
+    network = sigmoid.example("oscillator", target="tinytapeout")
     monte_carlo = monte_carlo_run_of(circuit := hamvlsi.netlist(network))
     draws, bench = monte_carlo.draws(0, [0]), circuit.bench
     text = bench.deck.text.replace(".end\n", ".save v(rst_n)\n.end\n")
     run = ngspice.run(text, monte_carlo.reference.files(draws[0]), 600).require("transient", 1)
-    flags = ["--target", "tinytapeout", "-o", str(tmp_path), "--json"]
+    flags = ["--target", "tinytapeout", *sigmoid.FLAGS, "-o", str(tmp_path), "--json"]
     for address, (_, release) in enumerate(bench.captures):
         seconds = release + np.arange(-20.3e-6, 0.98 * bench.run_seconds, 0.7e-6)
         volts, running = (
@@ -170,6 +171,15 @@ def test_a_shuttle_s_chip_is_identified_from_its_pads(examples, tmp_path, capsys
     means = np.average(swings, axis=0, weights=np.hanning(len(swings))) / 0.55
     assert list(facts["offsets"].values()) == pytest.approx(means, abs=0.01)
     assert (tmp_path / facts["plot"]).stat().st_size
+
+
+def test_a_calibrated_chip_is_refused_with_advice_for_a_sigmoid_one(examples):
+    made = hamvlsi.netlist(sigmoid.example("oscillator"))
+    random = np.random.default_rng(7)
+    captures = captured(made, built(made, random, 0), random, [[0.4, 0]])
+    assert judged(made, captures)["passed"]
+    with pytest.raises(hamvlsi.InputError, match=r'a calibrated chip.*`cells = "sigmoid"`'):
+        hamvlsi.verify_measured(examples / "oscillator.toml", captures)
 
 
 def test_one_file_may_hold_several_starts_and_both_lines_of_each_state(two_pair, tmp_path):

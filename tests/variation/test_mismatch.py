@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import sigmoid
 
 import hamvlsi
 from hamvlsi.flow.montecarlo import monte_carlo_run_of
@@ -60,10 +61,10 @@ def test_the_spread_falls_as_the_root_of_all_the_fingers_area():
     assert spread(plates) == pytest.approx(4.7e-3 / np.sqrt(4 * 5.15**2), rel=0.01)
 
 
-def test_a_trial_depends_on_its_seed_and_number_alone(examples):
-    network = hamvlsi.load(examples / "two_pair.toml")
+def test_a_trial_depends_on_its_seed_and_number_alone():
+    network = sigmoid.example("two_pair")
     monte_carlo, given = (
-        monte_carlo_run_of(hamvlsi.netlist(replace(network, chip=hamvlsi.Chip(order=order))))
+        monte_carlo_run_of(hamvlsi.netlist(replace(network, chip=sigmoid.chip(order=order))))
         for order in ("optimised", "given")
     )
     assert monte_carlo.design.hash != given.design.hash

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import sigmoid
 from scipy.optimize import curve_fit
 from scipy.stats import binomtest
 
@@ -26,9 +27,9 @@ from hamvlsi.verification.figures import compare
 
 
 @pytest.fixture
-def run(capsys, tmp_path, examples):
+def run(capsys, tmp_path, tmp_path_factory):
     def command(name, *flags):
-        path = examples / f"{name}.toml" if isinstance(name, str) else name
+        path = hamvlsi.save(sigmoid.example(name), tmp_path_factory.mktemp("network"))
         status = main(["montecarlo", str(path), "-o", str(tmp_path), "--json", *map(str, flags)])
         return status, json.loads(capsys.readouterr().out)
 
@@ -36,8 +37,8 @@ def run(capsys, tmp_path, examples):
 
 
 @pytest.fixture(scope="module")
-def oscillator(examples):
-    return hamvlsi.load(examples / "oscillator.toml")
+def oscillator():
+    return sigmoid.example("oscillator")
 
 
 def limited(network, **limits):
@@ -45,13 +46,11 @@ def limited(network, **limits):
 
 
 @pytest.mark.slow
-def test_the_engines_agree_on_the_chain_and_its_worst_chip(run, tmp_path, examples):
+def test_the_engines_agree_on_the_chain_and_its_worst_chip(run, tmp_path):
     status, facts = run("chain")
     assert (status, facts["trials"], facts["seed"]) == (0, 1_000, 0)
     limits = facts["limits"]
-    assert (
-        facts["design_hash"] == hamvlsi.netlist(hamvlsi.load(examples / "chain.toml")).design.hash
-    )
+    assert facts["design_hash"] == hamvlsi.netlist(sigmoid.example("chain")).design.hash
     assert [each["trial"] for each in facts["agreement"]] == [facts["worst_trial"], 0, 1]
     for each in facts["agreement"]:
         assert each["frequency"] < 1e-3 and each["trajectory"] < 0.05
@@ -73,7 +72,7 @@ def test_the_engines_agree_on_the_chain_and_its_worst_chip(run, tmp_path, exampl
 def soft_ring():
     """Its slowest mode is a small difference of large weights, as that of a long chain is."""
     return monte_carlo_run_of(
-        hamvlsi.netlist(hamvlsi.hamiltonian(3.06 * np.eye(3) - 1, -1, q=[1, 0, 0]))
+        hamvlsi.netlist(sigmoid.hamiltonian(3.06 * np.eye(3) - 1, -1, q=[1, 0, 0]))
     )
 
 
@@ -215,7 +214,7 @@ def test_the_devices_that_lose_the_chips_are_named(oscillator, monkeypatch, fres
 @pytest.mark.slow
 def test_mismatch_makes_modes_grow_that_share_a_frequency(monkeypatch):
     """Weights that are not symmetric can split a double eigenvalue into a complex pair."""
-    ring = limited(hamvlsi.hamiltonian(np.eye(3) + 1, -1, q=[1, 0, 0]), min_q=500, offset=1)
+    ring = limited(sigmoid.hamiltonian(np.eye(3) + 1, -1, q=[1, 0, 0]), min_q=500, offset=1)
     poor = roles_of(monte_carlo_run_of(hamvlsi.netlist(ring)).instances) == "synapse tail"
     draw = trials.standard_normals
     monkeypatch.setattr(
@@ -230,8 +229,8 @@ def test_mismatch_makes_modes_grow_that_share_a_frequency(monkeypatch):
     assert replayed["growths"].max() > 1 / 500
 
 
-def test_the_trajectory_error_is_the_one_that_verify_takes(examples):
-    monte_carlo = monte_carlo_run_of(hamvlsi.netlist(hamvlsi.load(examples / "two_pair.toml")))
+def test_the_trajectory_error_is_the_one_that_verify_takes():
+    monte_carlo = monte_carlo_run_of(hamvlsi.netlist(sigmoid.example("two_pair")))
     observed = monte_carlo.fast.observe(monte_carlo.draws(0, range(3)))
     figures, times = monte_carlo.judge.figures(observed), monte_carlo.judge.experiment.seconds
     for k, outputs in enumerate(observed.outputs):
@@ -269,10 +268,8 @@ def test_a_memory_is_judged_on_its_final_state_and_its_recall():
 
 
 @pytest.mark.parametrize("name", ["restoring", pytest.param("hebbian", marks=pytest.mark.slow)])
-def test_the_engines_agree_on_skewed_pairs_and_on_multipliers(name, examples):
-    (found,) = cross_check(
-        monte_carlo_run_of(hamvlsi.netlist(hamvlsi.load(examples / f"{name}.toml"))), 0, [2]
-    )
+def test_the_engines_agree_on_skewed_pairs_and_on_multipliers(name):
+    (found,) = cross_check(monte_carlo_run_of(hamvlsi.netlist(sigmoid.example(name))), 0, [2])
     assert found.passed and found.followed == 1
 
 

@@ -2,22 +2,20 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
+import sigmoid
 
 import hamvlsi
 from hamvlsi.cli import main
 from hamvlsi.targets.tinytapeout.drawing import spare_nm
 from hamvlsi.variation.sizing_search import SizingPoint, SizingSearch
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
-
 
 def soft_pair(**given):
     """Its slow mode rests on a difference of weights: d ln(frequency) = 2.5 d ln(S[0, 0])."""
-    return hamvlsi.hamiltonian([[1, -0.9], [-0.9, 1]], -1, q=[1, 0], duration=5, **given)
+    return sigmoid.hamiltonian([[1, -0.9], [-0.9, 1]], -1, q=[1, 0], duration=5, **given)
 
 
 def tail_um2(connection):
@@ -31,13 +29,12 @@ def tail_um2(connection):
 
 
 def test_the_chain_of_four_fits_the_tile():
-    network = hamvlsi.load(EXAMPLES / "chain.toml")
-    design = hamvlsi.netlist(replace(network, chip=hamvlsi.Chip(target="tinytapeout"))).design
+    design = hamvlsi.netlist(sigmoid.example("chain", target="tinytapeout")).design
     assert spare_nm(design.hardware) >= 0
 
 
 def test_area_goes_to_the_weights_that_the_frequencies_depend_on():
-    design = hamvlsi.netlist(soft_pair(chip=hamvlsi.Chip(sizing=16))).design
+    design = hamvlsi.netlist(soft_pair(chip=sigmoid.chip(sizing=16))).design
     areas = {
         (each.term.target, *each.term.sources): tail_um2(each)
         for each in design.hardware.connections
@@ -66,7 +63,7 @@ EXACT = 'model = "hamiltonian"\nS = 1\nT = -1\ninitial.q = [1]\nrun.duration = 7
 
 @pytest.fixture(scope="module")
 def error_of_one_copy():
-    network = hamvlsi.hamiltonian(1, -1, q=[1], duration=7)
+    network = sigmoid.hamiltonian(1, -1, q=[1], duration=7)
     return hamvlsi.montecarlo(network, trials=2_000, cross_checks=0).chip_error
 
 
@@ -74,7 +71,7 @@ def error_of_one_copy():
 def size_to(tmp_path, capsys):
     def run(chip_error):
         (path := tmp_path / "exact.toml").write_text(f"{EXACT}limits.chip_error = {chip_error}\n")
-        status = main(["size", str(path), "-o", str(tmp_path), "--json"])
+        status = main(["size", str(path), "-o", str(tmp_path), *sigmoid.FLAGS, "--json"])
         return status, json.loads(capsys.readouterr().out)
 
     return run
@@ -93,6 +90,16 @@ def test_a_yield_that_cannot_be_had_is_said_to_be_so(size_to, error_of_one_copy)
     assert "state `chip_error =" in facts["advice"][-1]
 
 
+@pytest.mark.slow
+def test_a_calibrated_chip_is_enlarged_until_its_noise_allows_the_yield():
+    network = hamvlsi.hamiltonian(1, -1, q=[1], duration=30)
+    smallest = hamvlsi.montecarlo(network, cross_checks=0).chip_error.p90
+    result = hamvlsi.size(replace(network, limits=hamvlsi.Limits(chip_error=0.85 * smallest)))
+    assert result.passed and result.confirmation.agreement
+    assert result.best.sizing > 1 and result.best.copies == 1
+    assert hamvlsi.netlist(result.network).design.hash == result.best.design_hash
+
+
 def test_a_chip_that_already_has_copies_is_not_multiplied_again():
     """Its copies would be foretold from a chip that is not the one that then gets built."""
     search, tried = SizingSearch(None, None, 0.9, 2_000, 0), []
@@ -104,7 +111,7 @@ def test_a_chip_that_already_has_copies_is_not_multiplied_again():
 
 @pytest.mark.slow
 def test_copies_are_the_same_circuit_with_less_noise():
-    networks = [soft_pair(chip=hamvlsi.Chip(copies=k)) for k in (1, 4)]
+    networks = [soft_pair(chip=sigmoid.chip(copies=k)) for k in (1, 4)]
     one, four = (hamvlsi.verify(each).to_json() for each in networks)
     assert four["final_state"]["q"] == pytest.approx(one["final_state"]["q"], abs=1e-4)
     assert four["power_watts"] == pytest.approx(4 * one["power_watts"], rel=0.05)

@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import sigmoid
 from scipy.constants import Boltzmann, zero_Celsius
 
 import hamvlsi
@@ -29,15 +30,15 @@ MODEL_RUNS = 2000
 
 PERIOD = 2 * np.pi
 NETWORKS = {
-    "oscillator": hamvlsi.hamiltonian(1, -1, q=[0.6], duration=PERIOD),
-    "oscillator, ten periods": hamvlsi.hamiltonian(1, -1, q=[0.6], duration=10 * PERIOD),
-    "oscillator on a tile": hamvlsi.hamiltonian(
+    "oscillator": sigmoid.hamiltonian(1, -1, q=[0.6], duration=PERIOD),
+    "oscillator, ten periods": sigmoid.hamiltonian(1, -1, q=[0.6], duration=10 * PERIOD),
+    "oscillator on a tile": sigmoid.hamiltonian(
         1, -1, q=[0.6], duration=PERIOD, chip={"target": "tinytapeout"}
     ),
-    "uneven masses": hamvlsi.mechanical(
+    "uneven masses": sigmoid.mechanical(
         [[21, -1], [-1, 1.5]], mass=[0.2, 2], q=[0.3, 0.5], duration=1.5
     ),
-    "restoring": hamvlsi.hamiltonian(1, -1, q=[0.6], self_terms="restoring", duration=PERIOD),
+    "restoring": sigmoid.hamiltonian(1, -1, q=[0.6], self_terms="restoring", duration=PERIOD),
     "memory": hamvlsi.hopfield(0.5 - np.eye(3) / 2, gain=4, u=[0.5, 0.3, -0.2], duration=4),
     "learning": hamvlsi.hebbian(
         [[0, 1]],
