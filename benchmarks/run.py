@@ -25,7 +25,7 @@ from hamvlsi.spice import ngspice
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs/figures.md"
 MARK = re.compile(r"(?m)^<!-- (\S+) -->\n")
-FIRST = "circuit"  # on the page
+FIRST = "linear"  # on the page
 FORMS = {int: "{:,}", float: "{:.3g}"}
 
 sys.path.append(str(HERE.parent / "tests"))  # for the networks that the tests have too

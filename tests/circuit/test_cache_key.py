@@ -70,3 +70,10 @@ def test_a_new_module_joins_the_key_once_it_is_imported(source, line):
     assert not renews(source, source / "newcomer.py")
     assert renews(source, source / "spice" / "raw.py", line)
     assert renews(source, source / "newcomer.py")
+
+
+def test_two_functions_of_one_name_have_entries_of_their_own():
+    from hamvlsi.cells.linear.characterise import characterise as linear
+    from hamvlsi.cells.sigmoid.characterise import characterise as sigmoid
+
+    assert entry_for("cells", linear) != entry_for("cells", sigmoid)

@@ -102,7 +102,7 @@ class Calibrator:
         """The same equations, in the radian at which they best match the ideal ones."""
         errors = np.diagonal(self.basis.separated(chip.weights, 1)[1], 0, 1, 2).imag
         frequencies = self.basis.poles.imag
-        return chip.faster((1 + errors @ frequencies / (frequencies @ frequencies)).clip(0.5, 2))
+        return chip.faster((1 + errors @ frequencies / (frequencies @ frequencies)).clip(0.9, 1.1))
 
 
 class _Counting:

@@ -19,6 +19,7 @@ MAX_CENTRE_VOLTS = 0.2  # the runs swing about the equilibrium, but no further o
 SHORT_RADIANS = 1.1  # so short a run leaves no doubt about any mode's phase
 LONGER = 4  # each run may be so much longer than one whose phases are known
 SLOW, MAX_REPEATS = 0.2, 3  # a frequency, over the fastest
+MAX_SPEED, MAX_DELAY_RADIANS = 2.5, 0.5  # beyond any corner: only a broken chip goes further
 QUIET_RADIANS = 2  # a run this long has as much noise from the chip as from its reading
 TRACE_RADIANS, TRACE_NOISE_VOLTS, DELAY_SPREAD_RADIANS = 20, 1.5e-3, 0.01
 
@@ -71,7 +72,7 @@ def first_look(bench: Bench, basis: ModalBasis, seconds_a_radian: float) -> Chip
         basis.poles.imag,
     )
     speed = turns @ frequencies / (frequencies @ frequencies) / SHORT_RADIANS
-    return replace(found, seconds_a_radian=seconds / speed.clip(0.25, 4))
+    return replace(found, seconds_a_radian=seconds / speed.clip(1 / MAX_SPEED, MAX_SPEED))
 
 
 def identify(
@@ -105,7 +106,7 @@ def delays(
     samples = max(2, int(radians * np.median(chip.seconds_a_radian) / SAMPLE_SECONDS))
     traces = bench.trace(volts, samples) - rest.mT
     times = SAMPLE_SECONDS * np.arange(1, samples + 1) / chip.seconds_a_radian[:, None]
-    poles, right = modes_of(chip.weights)
+    poles, right = _bounded_modes(chip, radians)
     amplitudes = right * np.linalg.solve(right, (starts - rest).mT).mT  # by run and mode
     mean = np.zeros(bench.chips)
     for _ in range(3):
@@ -115,8 +116,8 @@ def delays(
             np.vecdot(slopes, (amplitudes @ turns).real - traces),
             np.vecdot(slopes, slopes),
         )
-        step = pulls.sum(axis=1) / weights.sum(axis=1)
-        mean += step.clip(-0.5, 0.5)
+        step = pulls.sum(axis=1) / (weights.sum(axis=1) + 1e-12)
+        mean = (mean + step).clip(0, MAX_DELAY_RADIANS)
     prior = (TRACE_NOISE_VOLTS / DELAY_SPREAD_RADIANS) ** 2
     return mean, (pulls - step[:, None] * weights) / (weights + prior)
 
@@ -136,6 +137,12 @@ def mode_starts(basis: ModalBasis, radians: float) -> Floats:
 def modes_of(weights: Floats) -> tuple[np.ndarray, np.ndarray]:
     poles, right = np.linalg.eig(weights)
     return poles.astype(complex), right.astype(complex)
+
+
+def _bounded_modes(chip: ChipEquations, radians: float) -> tuple[np.ndarray, np.ndarray]:
+    """A broken chip may run away. Its fit need only stay finite, since it fails in any case."""
+    poles, right = modes_of(chip.weights)
+    return poles.real.clip(-1 / radians, 1 / radians) + 1j * poles.imag, right
 
 
 def _nonzero(gains: Floats) -> Floats:
@@ -162,8 +169,7 @@ def _measure(
 
 def _improved(chip: ChipEquations, runs: Sequence[tuple[float, Floats, Floats]]) -> ChipEquations:
     """One Gauss-Newton step. In the basis of the present modes, each entry is a fit of its own."""
-    poles, right = modes_of(chip.weights)
-    poles = poles - (poles.real - 1 / runs[-1][0]).clip(0)  # a runaway's phase is all that counts
+    poles, right = _bounded_modes(chip, runs[-1][0])
     left, gaps = np.linalg.inv(right), poles[:, None] - poles[..., None]
     drive, gaps = (left @ chip.drive[..., None])[..., 0], np.where(gaps == 0, 1e-30, gaps)
     pull, weight, drive_pull, drive_weight = 0, 1e-12, 0, 1e-12

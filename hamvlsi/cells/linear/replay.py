@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hamvlsi.cells.linear.anchor import measure_anchor
+from hamvlsi.cells.linear.calibration import Calibration
 from hamvlsi.cells.linear.design import LinearDesign
 from hamvlsi.cells.linear.engine import LinearEngine, calibrated, small_motions
 from hamvlsi.circuit.deck import difference
@@ -28,11 +29,13 @@ class ReplayEngine:
         return replace(self.fast.design, given=self.fast.calibrate(mismatch))
 
     def observe(self, mismatch: Floats, noise: Floats | None = None) -> Observed:
-        design, seconds = self.design_of(mismatch), self.fast.experiment.seconds
-        files, calibration = (
-            mismatched_files(design, self.instances, mismatch[0]),
-            design.calibration,
-        )
+        return self.run(mismatch, self.fast.calibrate(mismatch), noise)
+
+    def run(
+        self, mismatch: Floats, calibration: Calibration, noise: Floats | None = None
+    ) -> Observed:
+        design, seconds = replace(self.fast.design, given=calibration), self.fast.experiment.seconds
+        files = mismatched_files(design, self.instances, mismatch[0])
         bench, hardware = testbench(design, self.ideal), design.hardware
         deck, starts = (
             replace(bench.deck, guesses=design.first_guesses()),

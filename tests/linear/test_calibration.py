@@ -1,0 +1,159 @@
+"""Calibration on a bench that shares no code with the fast engine, and then on the real models."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from linear_networks import chips, circuit, dense, example
+from scipy.linalg import expm
+
+import hamvlsi
+from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Converter
+from hamvlsi.cells.linear.model_bench import ModelBench
+from hamvlsi.cells.linear.rounding import round_together
+from hamvlsi.cells.linear.sizing import RANGE_VOLTS
+from hamvlsi.cells.linear.spice_bench import SpiceBench
+from hamvlsi.variation.agreement import cross_check
+from hamvlsi.variation.instances import mismatch_models, mismatched_netlist
+
+
+class MadeUpChip:
+    """A linear chip with errors of its own, behind a 12-bit converter. It counts its runs."""
+
+    chips, step_volts = 1, 1e-3
+
+    def __init__(self, calibrator, seed):
+        self.random = random = np.random.default_rng(seed)
+        self.calibrator, ideal, self.runs = calibrator, calibrator.basis.weights, 0
+        size = len(ideal)
+        self.weights = ideal * random.normal(1, 0.003, ideal.shape) + 2e-4 * np.eye(size)
+        self.drive, self.offsets, self.load_offsets = random.normal(0, 1.5e-3, (3, size))
+        self.gains, self.load_gains = random.normal(1, 0.01, (2, size))
+        self.rate = calibrator.size.rate * random.uniform(0.7, 1.4)
+        self.delays = random.normal(400e-9, 15e-9, size)
+        self.trim_gains = random.normal(1, 0.04, len(calibrator.trims))
+
+    def write(self, bits):
+        size = len(self.drive)
+        self.matrix = np.pad(np.c_[self.weights, self.drive], ((0, 1), (0, 0)))
+        trims = self.calibrator.trimmer.weights(bits)[0] * self.trim_gains
+        for (target, source, _), weight in zip(self.calibrator.trims, trims, strict=True):
+            self.matrix[target, size if source is None else source] += weight
+
+    def pins(self, volts, seconds):
+        assert np.allclose(volts, np.round(volts, 3), atol=1e-9)
+        start = np.r_[self.load_gains * volts + self.load_offsets, 1]
+        return self.gains * (expm(self.matrix * self.rate * seconds) @ start)[:-1] + self.offsets
+
+    def running(self, volts, seconds):
+        return np.array([self.pins(volts, seconds - x)[k] for k, x in enumerate(self.delays)])
+
+    def run_and_hold(self, starts, seconds):
+        self.runs += len(starts[0])
+        assert seconds[0] * self.rate < 1.02 * self.calibrator.window_radians
+        volts = np.array([[self.pins(each, seconds[0]) for each in starts[0]]])
+        return Converter([self.random]).average(volts)
+
+    def trace(self, starts, samples):
+        self.runs += len(starts[0])
+        times = SAMPLE_SECONDS * np.arange(1, samples + 1)
+        volts = [
+            [self.pins(x, t - self.delays[k])[k] for t in times] for k, x in enumerate(starts[0])
+        ]
+        return Converter([self.random]).sample(np.array([volts]))
+
+
+def error_of(chip, calibration, start):
+    calibrator = chip.calibrator
+    radians, volts = (
+        np.linspace(0, calibrator.window_radians, 41),
+        calibrator.load_volts(calibration, start, 1e-3)[0],
+    )
+    seconds = radians * calibration.seconds_a_radian[0] + calibration.delay_seconds[0]
+    shown = np.array([chip.running(volts, each) for each in seconds]) - calibration.rest_volts
+    ideal = np.array([expm(calibrator.basis.weights * each) @ start for each in radians])
+    return np.linalg.norm(shown @ calibration.read_matrix[0].T - ideal) / np.linalg.norm(ideal)
+
+
+@pytest.mark.parametrize(
+    ("network", "max_runs"),
+    [
+        (example("oscillator"), 200),
+        (example("chain"), 200),
+        (example("benzene"), 2_000),  # its modes share frequencies
+        *(
+            (dense(pairs, span, seed), 2_000)
+            for seed, (pairs, span) in enumerate([(2, 3), (3, 6), (4, 10)])
+        ),
+    ],
+)
+def test_it_finds_the_trims_and_the_map_of_a_chip_that_it_knows_only_by_its_pins(network, max_runs):
+    calibrator = hamvlsi.netlist(network).design.calibrator
+    for seed in range(3):
+        chip = MadeUpChip(calibrator, seed)
+        calibration = calibrator.calibrate(chip)
+        start = np.random.default_rng(seed).uniform(-0.4, 0.4, len(chip.drive))
+        assert error_of(chip, calibration, start) < 0.005
+        assert calibration.seconds_a_radian[0] * chip.rate == pytest.approx(1, abs=0.01)
+        assert calibration.delay_seconds[0] == pytest.approx(chip.delays.mean(), abs=30e-9)
+        assert calibration.runs == chip.runs <= max_runs
+        chip.write(calibrator.trimmer.middle_bits[None])
+        assert error_of(chip, calibration, start) > 0.005  # the map alone is not enough
+
+
+def test_rounding_together_lets_one_value_make_up_for_another():
+    cost = np.array([[1, 0.99], [0.99, 1]])  # only the sum matters much
+    found = round_together(np.array([0.4, 0.4]), cost, lambda _, x: np.round(x))
+    assert sorted(found) == [0, 1]
+
+
+def test_a_chip_of_two_pairs_is_within_one_percent_and_ngspice_agrees():
+    run = chips("two_pair")
+    errors = run.figures(0, range(200))["chip_error"]
+    assert 0.001 < np.median(errors) and np.percentile(errors, 90) < 0.01
+    [agreement] = cross_check(run, 0, [int(errors.argmax())])
+    assert agreement.passed
+    assert {check.name: check.value for check in agreement.checks}["trajectory"] < 0.005
+
+
+def test_another_chips_calibration_does_not_serve():
+    run = chips("two_pair")
+    mine, others = run.draws(0, range(20)), run.draws(1, range(20))
+    observed = run.fast.run(run.fast.chips(mine), run.fast.calibrate(others))
+    assert np.median(run.judge.figures(observed)["chip_error"]) > 0.03
+
+
+def test_a_calibration_in_a_corner_still_holds_ten_degrees_warmer():
+    cold, warm = chips("oscillator", "ss,0C"), chips("oscillator", "ss,10C")
+    assert cold.design.calibrator is chips("oscillator").design.calibrator
+    mismatch, noise = cold.draws(0, range(100)), warm.sampler.noise(0, range(100))
+    observed = warm.fast.run(warm.fast.chips(mismatch), cold.fast.calibrate(mismatch), noise)
+    assert np.percentile(warm.judge.figures(observed)["chip_error"], 90) < 0.01
+
+
+@pytest.mark.parametrize("target", ["macro", "tinytapeout"])
+def test_the_two_benches_read_one_mismatched_chip_alike(target):
+    run = chips("oscillator", target=target)
+    design, mismatch = run.design, run.draws(0, [1])
+    chip = mismatched_netlist(design, run.instances, mismatch[0]), mismatch_models(design)
+    benches = ModelBench(run.fast.chips(mismatch)), SpiceBench(design, chip=chip)
+    starts, readings = np.array([[[0.6, -0.2], [0.1, 0.65]]]), []
+    for bench in benches:
+        bench.write(np.zeros((1, design.hardware.register_bits)))
+        readings.append([bench.run_and_hold(starts, np.array([40e-6])), bench.trace(starts, 20)])
+    for modelled, simulated in zip(*readings, strict=True):
+        assert modelled == pytest.approx(simulated, abs=0.003 * RANGE_VOLTS)
+
+
+def test_a_fixed_chip_has_no_register_and_is_still_given_a_map():
+    built = circuit("oscillator", weights="fixed")
+    facts = built.to_json()
+    assert facts["register"] == "" and "scan_in" not in built.design.hardware.pins
+    assert np.array(facts["state_map"]["matrix"]) == pytest.approx(np.eye(2), abs=0.01)
+    assert hamvlsi.verify(built.network).passed
+
+
+def test_the_hardware_does_not_depend_on_the_start_or_the_window():
+    network = example("two_pair")
+    other = replace(network, start=np.array([0.1, -0.3, 0.2, 0]), duration=3.0)
+    assert hamvlsi.netlist(other).design.hash == circuit("two_pair").design.hash
