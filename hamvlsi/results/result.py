@@ -24,7 +24,7 @@ class Result(ABC):
 
     def __getattr__(self, name: str) -> Any:
         """Python calls this only for a name that the class lacks. `yield` is spelt `yield_`."""
-        if not name.startswith("_") and not hasattr(type(self), name):
+        if not name.startswith("_") and name not in dir(type(self)):
             figures = {_attribute(key): value for key, value in self.to_json().items()}
             if name in figures:
                 return figures[name]

@@ -115,6 +115,8 @@ class SizingSearch:
             smaller, larger = self.point(low), self.point(high)
             if self._ends(larger):
                 self._bisect(low, high)
+                if larger.fits:
+                    self.point(2 * high)  # to fall back on
                 break
             idle = larger.chip_error > WORTH_THE_AREA * smaller.chip_error and larger != smaller
             if idle and larger.yield_ <= smaller.interval[1]:

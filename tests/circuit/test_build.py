@@ -35,10 +35,11 @@ def test_build_takes_the_chain_from_its_file_to_a_verified_layout(tmp_path, caps
     assert "\nC1 " in (folder / drawn["netlist"]).read_text()
 
 
-@pytest.mark.parametrize("engine", [pytest.param("fast", marks=pytest.mark.slow), "ngspice"])
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["fast", "ngspice"])
 def test_a_replayed_chip_follows_the_ideal_motion_by_its_own_calibration(engine, tmp_path):
     network = replace(example("oscillator"), duration=7)
-    facts = hamvlsi.montecarlo(network, tmp_path, trial=3, engine=engine).to_json()
+    facts = hamvlsi.montecarlo(network, tmp_path, trial=3, engine=engine, cross_checks=0).to_json()
     bench = tmp_path / facts["testbench"]
     readings = probed(plain_ngspice(bench.parent, bench.name), facts, ["q[0]", "p[0]"])
     times, state_map = np.linspace(0.1, 7, 300), facts["state_map"]

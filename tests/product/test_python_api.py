@@ -64,6 +64,7 @@ def test_a_result_has_the_keys_of_its_json_and_a_short_repr(name):
 def test_the_figures_of_a_build_are_attributes(built):
     facts = built.to_json()
     assert built.yield_ == built.montecarlo.yield_ == facts["yield"]
+    assert built.register == facts["register"]  # which a class has from ABCMeta, too
     assert built.area_um2 == built.layout.area_um2 == facts["area_um2"]
     assert built.post_layout.trajectory_error == facts["post_layout"]["trajectory_error"]
     assert re.fullmatch(r"<Build name=.+ passed=True yield_=[\d.]+ \S+>", repr(built))

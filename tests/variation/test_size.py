@@ -1,7 +1,6 @@
 """Yield at the default sizing, and the search for another."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -91,13 +90,29 @@ def test_a_yield_that_cannot_be_had_is_said_to_be_so(size_to, error_of_one_copy)
 
 
 @pytest.mark.slow
-def test_a_calibrated_chip_is_enlarged_until_its_noise_allows_the_yield():
-    network = hamvlsi.hamiltonian(1, -1, q=[1], duration=30)
-    smallest = hamvlsi.montecarlo(network, cross_checks=0).chip_error.p90
-    result = hamvlsi.size(replace(network, limits=hamvlsi.Limits(chip_error=0.85 * smallest)))
+def test_a_calibrated_chip_that_meets_its_limit_is_left_at_its_smallest():
+    result = hamvlsi.size(hamvlsi.hamiltonian(1, -1, q=[1], duration=30))
     assert result.passed and result.confirmation.agreement
-    assert result.best.sizing > 1 and result.best.copies == 1
+    assert result.best.area_um2 == min(point.area_um2 for point in result.points)
     assert hamvlsi.netlist(result.network).design.hash == result.best.design_hash
+
+
+@pytest.mark.parametrize(("floor", "reached", "largest"), [(0, True, 8), (1, False, 4)])
+def test_a_calibrated_chip_is_enlarged_while_that_helps(floor, reached, largest):
+    """Its error is a floor, with a noise that falls as the root of a whole-number scale."""
+    search = SizingSearch(None, None, 0.9, 2_000, 0)
+
+    def point(sizing):
+        scale = max(1, round(sizing))
+        error = np.hypot(floor, scale**-0.5)
+        good = 1.0 * (error < 0.6)
+        found = SizingPoint(sizing, 1, str(scale), scale, True, error, good, (good, good))
+        return search._points.setdefault(found.design_hash, found)
+
+    search.point = point
+    assert search.enlarge() == reached
+    assert search.points[-1].sizing == largest
+    assert search.candidates[0].area_um2 == (3 if reached else 1)
 
 
 def test_a_chip_that_already_has_copies_is_not_multiplied_again():
