@@ -36,7 +36,7 @@ def remedies(
             "with it. Start further out, or narrow `range` in [chip]."
         )
     if network.system.linear and chip.cells != "auto" and not calibrated:
-        yield "These cells are not calibrated. Leave `cells` out of [chip], to get some that are."
+        yield "Without `cells` in [chip], a linear network that is not too large is calibrated."
     if calibrated and chip.weights == "fixed":
         yield 'With `weights = "trimmed"` in [chip], calibration takes out most of the mismatch.'
     elif calibrated:
