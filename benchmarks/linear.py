@@ -183,8 +183,8 @@ def in_ngspice(_) -> Rows:
 def droop(_) -> Rows:
     """Linear cells: droop while held
 
-    Trial 0 of `oscillator`, post-layout, held at 0.5 V and -0.4 V. The droop is the larger change at
-    the pins from 0.1 ms to 10 ms, beside a range of 700 mV. The models give junctions no mismatch.
+    Trial 0 of `oscillator`, post-layout, held at 0.5 V and -0.4 V. The droop is the larger change
+    at the pins from 0.1 ms to 10 ms, beside a range of 700 mV. Junctions have no mismatch.
     """
     yield ["corner", "droop (mV)"]
     circuit = post_layout(hamvlsi.netlist(example("oscillator")))

@@ -110,7 +110,7 @@ def test_rounding_together_lets_one_value_make_up_for_another():
 def test_a_chip_of_two_pairs_is_within_one_percent_and_ngspice_agrees():
     run = chips("two_pair")
     errors = run.figures(0, range(200))["chip_error"]
-    assert 0.001 < np.median(errors) and np.percentile(errors, 90) < 0.01
+    assert np.median(errors) > 0.001 and np.percentile(errors, 90) < 0.01
     [agreement] = cross_check(run, 0, [int(errors.argmax())])
     assert agreement.passed
     assert {check.name: check.value for check in agreement.checks}["trajectory"] < 0.005

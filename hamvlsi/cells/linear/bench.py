@@ -42,6 +42,10 @@ class Bench(Protocol):
         """
 
 
+def within_reach(volts: Floats) -> Floats:
+    return volts.clip(-CONVERTER_REACH_VOLTS, CONVERTER_REACH_VOLTS)
+
+
 @dataclass(frozen=True, eq=False)
 class Converter:
     """A converter is the ADC of a simulated bench: 12 bits over 3.3 V, with 1 mV of noise."""
@@ -54,13 +58,9 @@ class Converter:
 
     def sample(self, volts: Floats) -> Floats:
         noisy = volts + CONVERTER_NOISE_VOLTS * self.normal(volts.shape)
-        return self._clipped(np.round(noisy / CONVERTER_STEP_VOLTS) * CONVERTER_STEP_VOLTS)
+        return within_reach(np.round(noisy / CONVERTER_STEP_VOLTS) * CONVERTER_STEP_VOLTS)
 
     def average(self, volts: Floats) -> Floats:
         """The mean of `READINGS` samples. Noise of more than a step makes the steps average out."""
         sigma = np.sqrt((CONVERTER_NOISE_VOLTS**2 + CONVERTER_STEP_VOLTS**2 / 12) / READINGS)
-        return self._clipped(volts + sigma * self.normal(volts.shape))
-
-    @staticmethod
-    def _clipped(volts: Floats) -> Floats:
-        return np.clip(np.nan_to_num(volts), -CONVERTER_REACH_VOLTS, CONVERTER_REACH_VOLTS)
+        return within_reach(volts + sigma * self.normal(volts.shape))

@@ -33,7 +33,14 @@ def small_signal(design: Design, outputs: Floats) -> LinearModel:
     rates = (shapes * motion.poles[0] @ np.linalg.inv(shapes)).real
     rest = to_states @ (motion.rest_volts - calibration.rest_volts)[0] / FULL_SCALE_VOLTS
     (constant, first, *_), _ = model.polynomial(calibrator.trimmer.middle_bits[None])
-    terms = -constant[0] / np.diag(first[0])[:, None] * calibrator.size.rate
+    terms, ideal = -constant[0] / np.diag(first[0])[:, None], calibrator.basis.weights
+    terms *= calibrator.size.rate / design.unit_rate
+    # A trim hides a synapse beside it that is within its reach, and could also stand in for it.
+    for target, source, trim in design.hardware.trims:
+        reach = trim.reach_siemens / calibrator.size.unit_siemens
+        if source is not None and abs(ideal[target, source]) < reach:
+            terms[target, source] = ideal[target, source]
+    terms *= design.unit_rate
     return LinearModel(
         rates, -rates @ rest, model.anchor.misfit, 0 * outputs, np.c_[terms, 0 * rest]
     )

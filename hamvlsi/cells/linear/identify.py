@@ -19,7 +19,8 @@ MAX_CENTRE_VOLTS = 0.2  # the runs swing about the equilibrium, but no further o
 SHORT_RADIANS = 1.1  # so short a run leaves no doubt about any mode's phase
 LONGER = 4  # each run may be so much longer than one whose phases are known
 SLOW, MAX_REPEATS = 0.2, 3  # a frequency, over the fastest
-MAX_SPEED, MAX_DELAY_RADIANS = 2.5, 0.5  # beyond any corner: only a broken chip goes further
+# Only a broken chip reaches these. The last bounds a weight, and an equilibrium in volts.
+MAX_SPEED, MAX_DELAY_RADIANS, MAX_FITTED = 2.5, 0.5, 1e3
 QUIET_RADIANS = 2  # a run this long has as much noise from the chip as from its reading
 TRACE_RADIANS, TRACE_NOISE_VOLTS, DELAY_SPREAD_RADIANS = 20, 1.5e-3, 0.01
 
@@ -187,4 +188,5 @@ def _improved(chip: ChipEquations, runs: Sequence[tuple[float, Floats, Floats]])
         )
     weights = (right @ (poles[..., None] * np.eye(len(poles.T)) + pull / weight) @ left).real
     equilibrium = -(right @ ((drive + drive_pull / drive_weight) / poles)[..., None]).real
+    weights, equilibrium = (each.clip(-MAX_FITTED, MAX_FITTED) for each in (weights, equilibrium))
     return replace(chip, weights=weights, drive=-(weights @ equilibrium)[..., 0])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Converter
+from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Converter, within_reach
 from hamvlsi.cells.linear.model import ChipModel, ChipMotion
 from hamvlsi.cells.linear.noise import ChipNoise
 from hamvlsi.circuit.design import SOURCE_STEP_VOLTS
@@ -38,7 +38,7 @@ class ModelBench:
         ends = motion.amplitudes(starts) * motion.turns(seconds[:, None])
         volts = (motion.held_shapes @ ends).real.mT + motion.rest_volts[:, None]
         if self.converter is None:
-            return volts
+            return within_reach(volts)
         if self.noise:
             volts += self.noise.after(seconds, self.converter.normal(volts.shape))
         return self.converter.average(volts)
@@ -48,7 +48,7 @@ class ModelBench:
         amplitudes = motion.running_shapes * motion.amplitudes(starts).mT
         volts = (amplitudes @ motion.turns(seconds[None])).real + motion.rest_volts[..., None]
         if self.converter is None:
-            return volts
+            return within_reach(volts)
         if self.noise:  # one state's trace shows nothing of how the states' noises are related
             volts += self.noise.response(
                 self.noise.waves(seconds[-1], samples, self.converter.randoms), seconds[-1], samples
