@@ -124,5 +124,5 @@ def _power_up(design: LinearDesign) -> Check:
         wanted, found = (bench.run_and_hold(volts, np.zeros(1)) for bench in benches)
     except ngspice.Unfinished as error:
         return Check("power_up", np.inf, MAX_POWER_UP_VOLTS, str(error))
-    detail = f"volts from the settled chip's, {WAIT_SECONDS * 1e6:g} us after power-up"
+    detail = f"volts from the settled chip's, in a load {WAIT_SECONDS * 1e6:g} us after power-up"
     return Check("power_up", float(np.abs(found - wanted).max()), MAX_POWER_UP_VOLTS, detail)

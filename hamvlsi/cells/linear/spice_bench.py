@@ -37,7 +37,9 @@ class SpiceBench:
 
     def run_and_hold(self, starts: Floats, seconds: Floats) -> Floats:
         def one(start: Floats) -> list[float]:
-            bench = self.design.sequencer(WAIT_SECONDS if self.powers_up else 0)
+            bench = self.design.sequencer()
+            if self.powers_up:
+                bench.script.drive(WAIT_SECONDS + bench.load_seconds)
             bench.load(start)
             bench.run(float(seconds[0]))
             times = bench.hold()
