@@ -133,8 +133,9 @@ def extraction(folder) -> Rows:
                 pair: farads * (factor if re.search(nets, str(pair)) else 1)
                 for pair, farads in found.capacitances.items()
             }
-    for title, capacitances in cases.items():
-        netlist = replace(found, capacitances=capacitances).netlist(resistance=True)
+    netlists = {title: replace(found, capacitances=x).netlist() for title, x in cases.items()}
+    netlists["ours, with every wire's resistance"] = found.netlist(resistance=True)
+    for title, netlist in netlists.items():
         result = verify_circuit(circuit.simulating(netlist))
         yield [title, percent(result.trajectory_error), percent(result.energy_drift)]
 

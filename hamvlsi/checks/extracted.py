@@ -47,7 +47,13 @@ class Extraction:
             for net, wire in self.wires.items()
         }
 
-    def netlist(self, capacitance_scale: float = 1.0, *, resistance: bool = False) -> str:
+    def netlist(
+        self,
+        capacitance_scale: float = 1.0,
+        *,
+        resistance: bool = False,
+        min_coupling_farads: float = MIN_COUPLING_FARADS,
+    ) -> str:
         """Writes one flat subcircuit that takes the place of the schematic's top.
 
         The supplies and the internal nodes of series stacks always have their resistance, since it
@@ -75,7 +81,12 @@ class Extraction:
                 f"* Extracted by hamvlsi from the layout of {self.name}. Sizes are in um.",
                 f".subckt {self.name} {' '.join(self.ports)}",
                 *map(self._instance, self.devices, nodes),
-                *(f"C{k} {text}" for k, text in enumerate(self._capacitors(capacitance_scale))),
+                *(
+                    f"C{k} {text}"
+                    for k, text in enumerate(
+                        self._capacitors(capacitance_scale, min_coupling_farads)
+                    )
+                ),
                 *(f"R{k} {text}" for k, text in enumerate(resistors)),
                 f".ends {self.name}\n",
             ]
@@ -92,10 +103,10 @@ class Extraction:
         ends = [self.devices[index].terminals for [(index, _)] in wire.nodes]
         return ends == [RESISTOR, RESISTOR] and wire.ohms.max() < MAX_JOINT_OHMS
 
-    def _capacitors(self, scale: float) -> Iterator[str]:
+    def _capacitors(self, scale: float, min_coupling_farads: float) -> Iterator[str]:
         lumped: dict[tuple[str, str], float] = defaultdict(float)
         for pair, farads in self.capacitances.items():
-            if farads >= MIN_COUPLING_FARADS and self.ground not in pair:
+            if farads >= min_coupling_farads and self.ground not in pair:
                 lumped[pair] += farads
             else:
                 for net in set(pair) - {self.ground}:

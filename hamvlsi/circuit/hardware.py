@@ -98,6 +98,11 @@ class Hardware(ABC):
         return "bias" in self.top.ports
 
     @property
+    def register_bits(self) -> int:
+        """The length of the register that holds its trims."""
+        return 0
+
+    @property
     def output_stems(self) -> list[str]:
         """The stem of the ports at which each state is read. A chip may have none."""
         return [self.periphery.output] * self.neuron_count if self.periphery.output else []

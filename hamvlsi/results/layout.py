@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hamvlsi import checks
+from hamvlsi.checks.extracted import MIN_COUPLING_FARADS
 from hamvlsi.circuit.hardware import Hardware
 from hamvlsi.drawing.chip import DrawnChip
 from hamvlsi.drawing.levels import twin
@@ -13,6 +14,7 @@ from hamvlsi.results.circuit import Circuit
 from hamvlsi.results.result import Result
 
 MAX_IDEAL_WIRE_SECONDS = 2e-9  # below this RC delay, resistance triples a run for little change
+TRIMMED_COUPLING_FARADS = 1e-16  # a smaller coupling is worth less than the step of a trim
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,9 +73,12 @@ def extracted_netlist(hardware: Hardware, gds: Path, capacitance_scale: float) -
     found = checks.extract(gds, hardware.name, hardware.netlist, hardware.process)
     delays = found.delays_seconds.items()  # only the differential lines carry signals
     delay_seconds = max(seconds for net, seconds in delays if twin(net))
-    # Where resistors set the weights, a wire in series changes them however fast it is.
-    resistance = hardware.layout_hints.banks_resistors or delay_seconds > MAX_IDEAL_WIRE_SECONDS
-    text = found.netlist(capacitance_scale, resistance=resistance)
+    # Where resistors set the weights, a wire in series changes them however fast it is. That is a
+    # quarter of their mismatch, so a chip that is trimmed can do without it, and runs far faster.
+    resistance = delay_seconds > MAX_IDEAL_WIRE_SECONDS
+    resistance |= hardware.layout_hints.banks_resistors and not hardware.register_bits
+    least_farads = TRIMMED_COUPLING_FARADS if hardware.register_bits else MIN_COUPLING_FARADS
+    text = found.netlist(capacitance_scale, resistance=resistance, min_coupling_farads=least_farads)
     ideal = "bias and control lines"
     if not resistance:
         ideal += f", and of the signals, whose longest delay is {delay_seconds * 1e9:.2g} ns"
