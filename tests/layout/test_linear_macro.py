@@ -84,8 +84,10 @@ def test_lvs_tells_like_bits_and_like_segments_apart(oscillator, line, one, othe
     assert not checks.lvs(gds, hardware.name, wrong).match
 
 
-def test_the_extracted_netlist_keeps_the_names_and_has_the_wires_resistance(oscillator):
-    hardware, _, gds = oscillator
+@pytest.mark.parametrize("weights", ["trimmed", "fixed"])
+def test_the_extracted_netlist_keeps_the_names_and_a_fixed_chips_wires(weights, tmp_path):
+    built = circuit("oscillator", weights=weights)
+    hardware, (_, gds) = built.design.hardware, drawn(built, tmp_path)
     text, left_out = extracted_netlist(hardware, gds, 1.0)
     lines = {name: rest for name, *rest in map(str.split, text.splitlines())}
     for part in flatten(hardware.top):
@@ -93,8 +95,8 @@ def test_the_extracted_netlist_keeps_the_names_and_has_the_wires_resistance(osci
         wanted = (re.sub(r"(\w+)\.", r"x\1.", net) for net in part.nets)
         assert Counter(re.sub(r"\.\d+$", "", net) for net in found) == Counter(wanted), part.name
     ohms = {(rest[0], rest[1]): float(rest[2]) for name, rest in lines.items() if name[0] == "R"}
-    assert "signal" not in left_out
-    assert any(one == "sum_q0_p" for one, _ in ohms)
+    assert ("signal" in left_out) == (weights == "trimmed")
+    assert any(one == "sum_q0_p" for one, _ in ohms) == (weights == "fixed")
     assert not any("weight_joint" in one for one, _ in ohms)
 
 
