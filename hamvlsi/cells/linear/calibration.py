@@ -70,7 +70,7 @@ class Calibrator:
                 chip, bits = self.trimmer.trimmed(chip, bits, trim_round)
                 bench.write(bits)
         chip = self._timed(identify(bench, basis, chip, self.window_radians, 1, rough=False))
-        mean, own = delays(bench, basis, chip, self.window_radians)
+        mean, own = delays(bench, basis, chip, self.window_radians, self.size.rate)
         shapes = (basis.right @ basis.separated(chip.weights, 6)[0] @ basis.left).real
         late, rest = np.eye(len(basis.poles)) - own[..., None] * chip.weights, chip.equilibrium
         return Calibration(

@@ -20,6 +20,7 @@ from hamvlsi.cells.linear.model_bench import EXACT_STEP_VOLTS, ModelBench
 from hamvlsi.cells.linear.register import levels, without_latches
 from hamvlsi.cells.linear.sequence import Sequencer
 from hamvlsi.cells.linear.sizing import (
+    MAX_STATED_SCALE,
     RANGE_VOLTS,
     NeuronSize,
     doubtful_delay_seconds,
@@ -94,11 +95,8 @@ class LinearDesign(Design):
 
     @property
     def state_map(self) -> StateMap:
-        calibration, centre, per_volt = (
-            self.calibration,
-            self.scaling.centre,
-            1 / self.volts_per_unit,
-        )
+        calibration, centre = self.calibration, self.scaling.centre
+        per_volt = 1 / self.volts_per_unit
         matrix = per_volt[:, None] * calibration.read_matrix[0] / per_volt
         return StateMap(matrix, centre - matrix @ (centre + per_volt * calibration.rest_volts[0]))
 
@@ -129,9 +127,8 @@ class LinearDesign(Design):
 
     def start_volts(self, outputs: Floats, step_volts: float = EXACT_STEP_VOLTS) -> Floats:
         """The differential voltage on each neuron's load pins that gives this start."""
-        return self.calibrator.load_volts(self.calibration, FULL_SCALE_VOLTS * outputs, step_volts)[
-            0
-        ]
+        start = FULL_SCALE_VOLTS * outputs
+        return self.calibrator.load_volts(self.calibration, start, step_volts)[0]
 
     def exact_load_volts(self, outputs: Floats) -> tuple[Floats, Floats]:
         half = self.start_volts(outputs) / 2
@@ -158,9 +155,8 @@ class LinearDesign(Design):
         bench, size = self.sequencer(wait_seconds), self.hardware.neuron_count
         step_volts = SOURCE_STEP_VOLTS if self.on_bench else EXACT_STEP_VOLTS
         volts = np.zeros(size) if outputs is None else self.start_volts(outputs, step_volts)
-        for shown in range(
-            size if outputs is not None and self.hardware.periphery.addressed else 1
-        ):
+        runs = size if outputs is not None and self.hardware.periphery.addressed else 1
+        for shown in range(runs):
             bench.load(volts)
             bench.run(run_seconds, shown)
         return bench.script
@@ -193,12 +189,11 @@ class LinearDesign(Design):
 
     def files_with(self, netlist: str, models: str, bits: Floats | None = None) -> dict[str, str]:
         """The register holds `bits`, or else the calibration's, and its latches are left out."""
-        files = super().files_with(
-            netlist, self.corner.process.models.with_linear_resistors(models, COMMON_VOLTS)
-        )
+        plain = self.corner.process.models.with_linear_resistors(models, COMMON_VOLTS)
+        files = super().files_with(netlist, plain)
         bits = self.calibration.bits[0] if bits is None else bits
         lean = without_latches(files[self.netlist_file], self.hardware, bits)
-        return {self.netlist_file: lean, MODELS_FILE: files[MODELS_FILE]}
+        return {self.netlist_file: lean, MODELS_FILE: plain}
 
     def anchor_at(self, bits: Floats) -> Anchor:
         files = self.files_with(self.netlist, self.models, bits)
@@ -222,9 +217,8 @@ def design_chip(order: Order) -> LinearDesign:
     system, scaling, trimmed = ideal.reduction.system, _centred(ideal), settings.weights != "fixed"
     basis = modal_basis(ideal)
     scale = 1 if order.periphery.addressed else quiet_scale(basis, trimmed)  # a tile has no room
-    sized = size_cells(
-        basis, NeuronSize(max(1, round(scale * settings.sizing)) * settings.copies, trimmed)
-    )
+    scale = min(max(1, round(scale * settings.sizing)) * settings.copies, MAX_STATED_SCALE)
+    sized = size_cells(basis, NeuronSize(scale, trimmed))
     stems = [label.lower().replace("[", "").rstrip("]") for label in system.labels]
     slots = order.placement.slots
     trims = tuple(sorted(sized.trims, key=lambda x: (slots[x.target % system.pairs], x.target)))
@@ -240,10 +234,11 @@ def design_chip(order: Order) -> LinearDesign:
         trims=trims,
     )
     weights, labels = system.weights.toarray(), system.labels
-    faint = np.argwhere(
-        (basis.weights != 0) & (np.abs(basis.weights) < sized.size.min_weight)
-    ).tolist()
-    dropped = tuple(DroppedWeight(labels[i], labels[j], weights[i, j], (i, j)) for i, j in faint)
+    faint = (basis.weights != 0) & (np.abs(basis.weights) < sized.size.min_weight)
+    dropped = tuple(
+        DroppedWeight(labels[i], labels[j], weights[i, j], (i, j))
+        for i, j in np.argwhere(faint).tolist()
+    )
     program = Program(system, scaling, ideal.rate, ideal.rate / sized.size.rate, dropped)
     calibrator = Calibrator(sized.basis, trims, sized.size, ideal.duration * ideal.rate)
     return LinearDesign(hardware, program, corner, calibrator, characterise(corner))

@@ -22,6 +22,7 @@ SLOW, MAX_REPEATS = 0.2, 3  # a frequency, over the fastest
 # Only a broken chip reaches these. The last bounds a weight, and an equilibrium in volts.
 MAX_SPEED, MAX_DELAY_RADIANS, MAX_FITTED = 2.5, 0.5, 1e3
 QUIET_RADIANS = 2  # a run this long has as much noise from the chip as from its reading
+FASTEST_CORNER = 1.7  # over the typical speed: a trace must end within the window there too
 TRACE_RADIANS, TRACE_NOISE_VOLTS, DELAY_SPREAD_RADIANS = 20, 1.5e-3, 0.01
 
 
@@ -68,10 +69,8 @@ def first_look(bench: Bench, basis: ModalBasis, seconds_a_radian: float) -> Chip
     weights, seconds = np.tile(basis.weights, (chips, 1, 1)), np.full(chips, seconds_a_radian)
     found = ChipEquations(weights, 0 * gains, seconds, _nonzero(gains), shown.mean(axis=1))
     flow, _ = _measure(bench, basis, found, SHORT_RADIANS, [0.5])
-    turns, frequencies = (
-        np.angle(np.diagonal(basis.left @ flow @ basis.right, 0, 1, 2)),
-        basis.poles.imag,
-    )
+    turns = np.angle(np.diagonal(basis.left @ flow @ basis.right, 0, 1, 2))
+    frequencies = basis.poles.imag
     speed = turns @ frequencies / (frequencies @ frequencies) / SHORT_RADIANS
     return replace(found, seconds_a_radian=seconds / speed.clip(1 / MAX_SPEED, MAX_SPEED))
 
@@ -95,16 +94,15 @@ def identify(
 
 
 def delays(
-    bench: Bench, basis: ModalBasis, chip: ChipEquations, radians: float
+    bench: Bench, basis: ModalBasis, chip: ChipEquations, radians: float, typical_rate: float
 ) -> tuple[Floats, Floats]:
     """How late the pins show a running chip, in radians: on average, and each state beyond that."""
-    size, radians = len(basis.poles), min(radians, TRACE_RADIANS)
+    size, radians = len(basis.poles), min(radians / FASTEST_CORNER, TRACE_RADIANS)
     fastest = np.abs(basis.right * basis.poles)[:, : size // 2].argmax(axis=1)
     rest = chip.equilibrium[:, None]
-    volts, starts = chip.loading(
-        _centre(chip) + mode_starts(basis, radians)[fastest], bench.step_volts
-    )
-    samples = max(2, int(radians * np.median(chip.seconds_a_radian) / SAMPLE_SECONDS))
+    moves = mode_starts(basis, radians)[fastest]
+    volts, starts = chip.loading(_centre(chip) + moves, bench.step_volts)
+    samples = max(2, int(radians / typical_rate / SAMPLE_SECONDS))
     traces = bench.trace(volts, samples) - rest.mT
     times = SAMPLE_SECONDS * np.arange(1, samples + 1) / chip.seconds_a_radian[:, None]
     poles, right = _bounded_modes(chip, radians)
@@ -113,10 +111,8 @@ def delays(
     for _ in range(3):
         turns = np.exp(poles[..., None] * (times - mean[:, None])[:, None])
         slopes = ((amplitudes * poles[:, None]) @ turns).real
-        pulls, weights = (
-            np.vecdot(slopes, (amplitudes @ turns).real - traces),
-            np.vecdot(slopes, slopes),
-        )
+        pulls = np.vecdot(slopes, (amplitudes @ turns).real - traces)
+        weights = np.vecdot(slopes, slopes)
         step = pulls.sum(axis=1) / (weights.sum(axis=1) + 1e-12)
         mean = (mean + step).clip(0, MAX_DELAY_RADIANS)
     prior = (TRACE_NOISE_VOLTS / DELAY_SPREAD_RADIANS) ** 2

@@ -31,7 +31,7 @@ RANGE_VOLTS = 0.7  # of a state; the amplifiers are linear to about 0.9 V
 RATE = 2 * math.pi * 32e3  # of the fastest mode: 16 samples a period at 500 kS/s
 SUPPLY_VOLTS, KT_JOULES = 1.8, 4.14e-21
 PLATES = 2  # of the smallest neuron, which has 3 pF
-MAX_SCALE = 24
+MAX_SCALE, MAX_STATED_SCALE = 24, 64  # that noise alone, and that `[chip]` too, can ask for
 # Without trims, it takes large capacitors to keep the lags small, and long resistors to match.
 FIXED_PLATES, FIXED_RATE, FIXED_DRIVE = 16 * PLATES, RATE / 24, 2
 
@@ -40,21 +40,8 @@ AMPLIFIER_LAG_SECONDS, INPUT_FARADS = 37.4e-9, 0.35e-12
 UNLOADED_GAIN, GAIN_A_DRIVE_SIEMENS = 10_500, 1.96e-3
 OFFSET_VOLTS, FLICKER_VOLTS = 1.6e-3, 8e-6  # RMS, the latter from 0.1 Hz to one cycle a window
 LOAD_A_DRIVE_SIEMENS, MIN_GAIN = 0.56e-6, 2_600  # the most that it is given, and its gain then
-DRIVES = (
-    4,
-    6,
-    8,
-    12,
-    16,
-    24,
-    32,
-    48,
-    64,
-    96,
-    128,
-    192,
-    256,
-)  # few sizes, since each is characterised
+# The second stage has few sizes, since Monte Carlo characterises each.
+DRIVES = 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256
 RESISTOR_MISMATCH = 0.0784  # of a resistor 1 um long
 # A resistor's capacitance is the lower figure in the foundry's model, and the higher after layout.
 RESISTOR_FARADS_PER_UM = (0.032e-15, 0.09e-15)
@@ -153,15 +140,11 @@ def inverse_gains(driven_siemens: Floats, drives: Sequence[int]) -> Floats:
 
 
 def _connections(weights: Floats, size: NeuronSize) -> list[SynapseSite]:
-    return [
-        SynapseSite(
-            i,
-            j,
-            1 if weights[i, j] > 0 else -1,
-            ResistorSynapse.of(1 / abs(weights[i, j]) / size.unit_siemens),
-        )
-        for i, j in np.argwhere(abs(weights) >= size.min_weight).tolist()
-    ]
+    sites = []
+    for i, j in np.argwhere(abs(weights) >= size.min_weight).tolist():
+        synapse = ResistorSynapse.of(1 / abs(weights[i, j]) / size.unit_siemens)
+        sites.append(SynapseSite(i, j, int(np.sign(weights[i, j])), synapse))
+    return sites
 
 
 def loads_of(
