@@ -43,13 +43,11 @@ def measure_anchor(design: Design, bits: Floats, rate: float, files: dict[str, s
     """`files` has the chip, whose register holds `bits`. `rate` is its typical radians a second."""
     hardware = design.hardware
     pins = [outside(design, stem) for stem in hardware.output_stems]
-    saved = [
-        *(f"i(ehold{k})" for k in range(len(pins))),
-        *(x for pin in set(pins) for x in both(pin)),
-    ]
+    saved = [f"i(ehold{k})" for k in range(len(pins))]
+    saved += [each for pin in dict.fromkeys(pins) for each in both(pin)]
     points = POINTS_A_STATE * len(pins) + 24
     deck = swept(
-        running_at_rest(design).adding(saved=sorted(saved)),
+        running_at_rest(design).adding(saved=saved),
         design,
         TOP_OF_SWEEP * rate,
         points,
@@ -66,10 +64,8 @@ def measure_anchor(design: Design, bits: Floats, rate: float, files: dict[str, s
     for state in shown:
         inner = difference(ac, f"{CHIP}.{hardware.nets[state].out}")
         powers, weights = np.vander(s, DEGREE, increasing=True), np.abs(inner)
-        known, found = (
-            powers * weights[:, None],
-            np.log(difference(ac, pins[state]) / inner) * weights,
-        )
+        known = powers * weights[:, None]
+        found = np.log(difference(ac, pins[state]) / inner) * weights
         buffers.append(
             np.linalg.lstsq(np.r_[known.real, known.imag], np.r_[found.real, found.imag])[0]
         )

@@ -97,10 +97,8 @@ def amplifier_model(amplifier: Amplifier, bias: Cell, corner: Corner) -> Amplifi
     nudges = [
         (x.name, k) for x in parts if isinstance(x.of, Device) for k in range(draw_count(x.of))
     ]
-    stems, volts = (
-        [f"a{k}" for k in range(len(nudges) + 1)],
-        {**cells.bias_volts, **cells.amplifier_volts},
-    )
+    stems = [f"a{k}" for k in range(len(nudges) + 1)]
+    volts = {**cells.bias_volts, **cells.amplifier_volts}
 
     def deck(count: int) -> Deck:
         copies = zip(stems[:count], [None, *nudges], strict=False)

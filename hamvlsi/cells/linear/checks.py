@@ -18,6 +18,7 @@ from hamvlsi.verification.verdict import Check
 
 MIN_PHASE_MARGIN_DEGREES = 30
 SWEEP, POINTS = ".ac dec 12 50k 200meg", 44
+TEST_AMPS = 1e-6
 # The gate at which each loop is opened, with the polarity of the test signal there.
 GATES = {"pair_p": 1, "pair_m": -1, "cm_input": 1}
 INSTANCE = re.compile(rf"(?im)^(x(?:\S+\.x)?({'|'.join(GATES)})) (\S+) (\S+) (.*)$")
@@ -62,18 +63,17 @@ def phase_margins(design: LinearDesign) -> dict[str, float]:
     gates = [f"{CHIP}.{cell}.x{gate}" for cell in cells for gate in GATES]
     saved = [f"v({gate}_{each})" for gate in gates for each in ("gate", "amps")]
     deck = running_at_rest(design).adding(analyses=[SWEEP], saved=saved)
-    by_volts, by_amps = (
-        design.run(deck, design.files_with(_opened(design.netlist, *test), design.models)).require(
-            "ac", POINTS
-        )
-        for test in ((1, 0), (0, 1e-6))
-    )
+    netlists = _opened(design.netlist, 1, 0), _opened(design.netlist, 0, TEST_AMPS)
+    runs = (design.run(deck, design.files_with(each, design.models)) for each in netlists)
+    by_volts, by_amps = (each.require("ac", POINTS) for each in runs)
     margins = {}
     for cell in cells:
         for loop, names in ("", ("pair_p", "pair_m")), (" CMFB", ("cm_input",)):
             paths = [(f"{CHIP}.{cell}.x{name}", GATES[name] / len(names)) for name in names]
             forward = sum(weight * by_volts[f"v({path}_gate)"] for path, weight in paths)
-            returned = sum(weight * by_amps[f"v({path}_amps)"] for path, weight in paths) / 1e-6
+            returned = (
+                sum(weight * by_amps[f"v({path}_amps)"] for path, weight in paths) / TEST_AMPS
+            )
             # 1 / (1 + T) is the sum of that of the voltage's loop gain and that of the current's.
             margins[re.sub(r"\bx", "", cell) + loop] = _margin(
                 np.reciprocal(forward + 1 - returned) - 1

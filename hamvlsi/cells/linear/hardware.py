@@ -76,12 +76,8 @@ class LinearHardware(Hardware):
     def facing(self) -> list[Facing]:
         pairs, turned = len(self.placement.order), self.placement.turned
         stems = [nets.out for nets in self.nets]
-        return [
-            (stems[pair + pairs], stems[pair])
-            if turned[pair]
-            else (stems[pair], stems[pair + pairs])
-            for pair in self.placement.order
-        ]
+        slots = ((stems[pair], stems[pair + pairs], turned[pair]) for pair in self.placement.order)
+        return [(p, q) if is_turned else (q, p) for q, p, is_turned in slots]
 
     @property
     def output_stems(self) -> list[str]:

@@ -178,10 +178,8 @@ def _improved(chip: ChipEquations, runs: Sequence[tuple[float, Floats, Floats]])
         # The offset is judged with the measured flow, so that an error in the weights is no drive.
         rest = right @ (drive / poles)[..., None]
         misses = (left @ (offset[..., None] + rest - flow @ rest))[..., 0]
-        drive_pull, drive_weight = (
-            drive_pull + trust * sums.conj() * misses,
-            drive_weight + trust * np.abs(sums) ** 2,
-        )
+        drive_pull = drive_pull + trust * sums.conj() * misses
+        drive_weight = drive_weight + trust * np.abs(sums) ** 2
     weights = (right @ (poles[..., None] * np.eye(len(poles.T)) + pull / weight) @ left).real
     equilibrium = -(right @ ((drive + drive_pull / drive_weight) / poles)[..., None]).real
     weights, equilibrium = (each.clip(-MAX_FITTED, MAX_FITTED) for each in (weights, equilibrium))

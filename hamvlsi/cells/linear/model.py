@@ -222,10 +222,8 @@ class ChipModel:
     @cached_property
     def _unmodelled(self) -> tuple[list[Floats], Floats]:
         matrices, amps = self.nominal.integrators(self.anchor.bits[None])
-        measured = self.anchor.siemens
-        return [
-            x - y for x, y in zip(measured, matrices, strict=False)
-        ], self.anchor.drive_amps - amps
+        missing = [x - y for x, y in zip(self.anchor.siemens, matrices, strict=False)]
+        return missing, self.anchor.drive_amps - amps
 
     def polynomial(self, bits: Floats) -> tuple[list[Floats], Floats]:
         (own, amps), (rest, other_amps) = self.chips.integrators(bits), self._unmodelled

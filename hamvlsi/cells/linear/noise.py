@@ -41,16 +41,13 @@ class ChipNoise:
         modes: tuple[np.ndarray, np.ndarray],
     ) -> "ChipNoise":
         thermal, size = 4 * Boltzmann * (celsius + zero_Celsius), hardware.neuron_count
-        siemens = (
-            loads_of(hardware.connections, hardware.trims, size)[1][:, None] / cells.resistance
-        )
+        _, summed = loads_of(hardware.connections, hardware.trims, size)
+        siemens = summed[:, None] / cells.resistance
         inputs = np.array([amplifiers[each.amplifier].noise_densities for each in hardware.neurons])
         rates = (2 * thermal * siemens + siemens**2 * inputs) / farads[:, None] ** 2
         # The buffer has four resistors, and a gain of 2 for its own amplifier's noise.
-        buffer = (
-            4 * thermal * READ_OHMS * cells.resistance
-            + 4 * amplifiers[BUFFER_AMPLIFIER].noise_densities
-        )
+        buffer = 4 * amplifiers[BUFFER_AMPLIFIER].noise_densities
+        buffer = buffer + 4 * thermal * READ_OHMS * cells.resistance
         in_band = band_powers(inputs + buffer, np.array([HERTZ[0], BENCH_HERTZ]))[:, 0]
         return ChipNoise(rates, inputs + buffer, np.sqrt(in_band + thermal / farads), *modes)
 

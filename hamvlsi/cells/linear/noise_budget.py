@@ -18,10 +18,8 @@ def noise_error(basis: ModalBasis, white: Floats, flicker: Floats) -> float:
     step = WINDOW_RADIANS / SAMPLES
     turns = np.exp(basis.poles * step * (np.arange(SAMPLES)[:, None] + 0.5))
     flows = ((basis.right * turns[:, None]) @ basis.left).real
-    noise = (
-        np.cumsum(flows**2 @ white, axis=0) * step
-        + (np.cumsum(flows, axis=0) * step) ** 2 @ flicker
-    )
+    noise = np.cumsum(flows**2 @ white, axis=0) * step
+    noise += (np.cumsum(flows, axis=0) * step) ** 2 @ flicker
     motion = (flows[..., : len(white) // 2] ** 2).sum(axis=-1)
     motion /= PEAK_SIGMAS**2 * motion.max()
     noise, motion = (x.reshape(SAMPLES, 2, -1).mean(axis=(0, 2)) for x in (noise, motion))

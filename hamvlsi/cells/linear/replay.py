@@ -37,10 +37,8 @@ class ReplayEngine:
         design, seconds = replace(self.fast.design, given=calibration), self.fast.experiment.seconds
         files = mismatched_files(design, self.instances, mismatch[0])
         bench, hardware = testbench(design, self.ideal), design.hardware
-        deck, starts = (
-            replace(bench.deck, guesses=design.first_guesses()),
-            [t for _, t in bench.captures],
-        )
+        deck = replace(bench.deck, guesses=design.first_guesses())
+        starts = [seconds for _, seconds in bench.captures]
         shown = np.zeros((len(seconds), hardware.neuron_count))
         if noise is not None:
             rates, shown = noise[0, : -len(seconds)], noise[0, -len(seconds) :]
