@@ -73,10 +73,10 @@ def extracted_netlist(hardware: Hardware, gds: Path, capacitance_scale: float) -
     found = checks.extract(gds, hardware.name, hardware.netlist, hardware.process)
     delays = found.delays_seconds.items()  # only the differential lines carry signals
     delay_seconds = max(seconds for net, seconds in delays if twin(net))
-    # Where resistors set the weights, a wire in series changes them however fast it is. That is a
-    # quarter of their mismatch, so a chip that is trimmed can do without it, and runs far faster.
-    resistance = delay_seconds > MAX_IDEAL_WIRE_SECONDS
-    resistance |= hardware.layout_hints.banks_resistors and not hardware.register_bits
+    # Where resistors set the weights, a wire in series changes them however fast it is. Trims take
+    # that out as they do the far larger mismatch, and a large chip would take hours with it.
+    needed = hardware.layout_hints.banks_resistors or delay_seconds > MAX_IDEAL_WIRE_SECONDS
+    resistance = needed and not hardware.register_bits
     least_farads = TRIMMED_COUPLING_FARADS if hardware.register_bits else MIN_COUPLING_FARADS
     text = found.netlist(capacitance_scale, resistance=resistance, min_coupling_farads=least_farads)
     ideal = "bias and control lines"
