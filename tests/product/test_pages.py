@@ -15,7 +15,10 @@ PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("doc
 SNIPPET = re.compile(r"(?ms)^```(\w+) ?(\S*)\n(.*?)^```")  # its language, its file and its text
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize(
+    "page",  # the tutorial takes two pairs through layout and a post-layout run
+    [pytest.param(page, marks=[pytest.mark.slow] * (page == "tutorial")) for page in PAGES],
+)
 def test_the_snippets_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("examples").symlink_to(ROOT / "examples")
