@@ -1,6 +1,7 @@
 """`corners` runs one netlist through the corners of process, temperature, supply and bias."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from hamvlsi.errors import InputError
 from hamvlsi.flow.arguments import NetworkOrPath, as_network
@@ -11,7 +12,7 @@ from hamvlsi.pdk.process import Corner
 from hamvlsi.progress import watching
 from hamvlsi.registry import process_named
 from hamvlsi.results.circuit import Circuit
-from hamvlsi.results.corners import CornerSweep, run_corner
+from hamvlsi.results.corners import CornerSweep, corner_job, run_corner
 from hamvlsi.variation.jobs import run_jobs
 
 
@@ -46,16 +47,10 @@ def sweep_circuit(
     """Finished corners are kept, so a sweep that was interrupted goes on where it stopped."""
     chosen, done = list(dict.fromkeys(which)), [0.0]
 
-    def prepare(corner: Corner) -> Circuit:
-        """The cells are characterised here, so that a worker needs no models of its own."""
-        moved = circuit.at(corner)
-        assert moved.bench and moved.probes and moved.design.files
-        return moved
-
     def note(finished: int, total: int) -> None:
         done[0] = finished / total
 
     with watching(f"Running {len(chosen)} corners", lambda: done[0]):
-        jobs = run_jobs(prepare, chosen)
+        jobs = run_jobs(partial(corner_job, circuit), chosen)
         runs = run_jobs(run_corner, jobs, True, scheduler, note)
-    return CornerSweep(circuit, tuple(runs), jobs[0].netlist_sha256)
+    return CornerSweep(circuit, tuple(runs), jobs[0][0].netlist_sha256)

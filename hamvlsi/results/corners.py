@@ -1,13 +1,22 @@
 """The verdicts on one netlist in several PVT corners."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from hamvlsi.errors import ToolError
 from hamvlsi.pdk.corners import combined_variations, single_variations
+from hamvlsi.pdk.process import Corner
 from hamvlsi.results.circuit import Circuit
 from hamvlsi.results.result import Result
-from hamvlsi.results.verification import judged_limits, run_checks, time_scale_error
+from hamvlsi.results.verification import (
+    CellFigures,
+    cell_figures,
+    judged_limits,
+    run_checks,
+    time_scale_error,
+)
 from hamvlsi.storage import plain
 from hamvlsi.variation.sweep import CornerRun
 from hamvlsi.verification.verdict import Check, Judged
@@ -73,12 +82,26 @@ class CornerSweep(Result, Judged):
         )
 
 
-def run_corner(circuit: Circuit) -> CornerRun:
-    design = circuit.design
+@contextmanager
+def _naming(corner: Corner) -> Iterator[None]:
     try:
-        verdict = run_checks(circuit, as_job=True)
+        yield
     except ToolError as error:
-        raise ToolError(f"In the corner {design.corner.name}: {error}") from None
+        raise ToolError(f"In the corner {corner.name}: {error}") from None
+
+
+def corner_job(circuit: Circuit, corner: Corner) -> tuple[Circuit, CellFigures]:
+    """The cells are measured here, so that a worker needs no models of its own."""
+    with _naming(corner):
+        moved = circuit.at(corner)
+        assert moved.bench and moved.probes and moved.design.files
+        return moved, cell_figures(moved)
+
+
+def run_corner(job: tuple[Circuit, CellFigures]) -> CornerRun:
+    circuit, design = job[0], job[0].design
+    with _naming(design.corner):
+        verdict = run_checks(*job)
     return CornerRun(
         corner=design.corner,
         checks=verdict.checks,

@@ -6,16 +6,14 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hamvlsi.cells.library import CellLibrary
-from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.testbench import time_limit_seconds
 from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.nonlinear_reference import NonlinearReference
-from hamvlsi.models.system import Floats
 from hamvlsi.registry import library_named
 from hamvlsi.results.circuit import Circuit
 from hamvlsi.results.result import Result
@@ -110,33 +108,49 @@ def judged_limits(checks: Iterable[Check]) -> set[str]:
     return {key for check in checks for key in LIMIT_KEYS.get(check.name, [check.name])}
 
 
-def run_checks(circuit: Circuit, as_job: bool = False) -> Verdict:
-    """Run and judge the circuit. `as_job` uses one thread, as a worker must."""
-    design, bench = circuit.design, circuit.bench
+class CellFigures(NamedTuple):
+    """Cell figures are what a library measures of a chip through the cache, with no start."""
+
+    linear: LinearModel | None  # of its small motions, if it oscillates
+    checks: tuple[Check, ...]
+
+
+def cell_figures(circuit: Circuit) -> CellFigures:
+    design, ideal, linear = circuit.design, circuit.ideal, None
     library: CellLibrary = library_named(design.hardware.library)
-    threads, linear_of = 1 if as_job else THREADS, library.small_signal
+    if isinstance(ideal, LinearReference):
+        linear = library.small_signal(design, np.zeros(design.system.size))
+    elif small := ideal.small_motions:
+        linear = library.small_signal(design, design.scaling.to_sigmoid(small[1]))
+    return CellFigures(linear, library.checks(design))
+
+
+def run_checks(circuit: Circuit, cells: CellFigures | None = None) -> Verdict:
+    """Run and judge the circuit. A worker, with no models and one thread, is given `cells`."""
+    design, bench, threads = circuit.design, circuit.bench, 1 if cells else THREADS
     limit_seconds, files = time_limit_seconds(design, bench), design.files
     with ThreadPoolExecutor(1) as pool:
-        judging = pool.submit(_judge_of, circuit, linear_of)
-        checking = pool.submit(library.checks, design)
+        judging = pool.submit(_judge_of, circuit, cells)
         deck = replace(bench.deck, guesses=design.first_guesses())
         waveforms = _waveforms(deck.run(files, limit_seconds, threads), circuit)
-    return judging.result()(waveforms).adding(checking.result())
+    judge_run, checks = judging.result()
+    return judge_run(waveforms).adding(checks)
 
 
 def _judge_of(
-    circuit: Circuit, linear_of: Callable[[Design, Floats], LinearModel]
-) -> Callable[[Waveforms | Check], Verdict]:
+    circuit: Circuit, cells: CellFigures | None
+) -> tuple[Callable[[Waveforms | Check], Verdict], tuple[Check, ...]]:
     """Measure what does not depend on the start, which can run beside the transient."""
     limits, design = circuit.ideal.limits, circuit.design
     left = {"trajectory_error": limits.trajectory_error - circuit.bench.reserve}
     ideal = replace(circuit.ideal, limits=limits.model_copy(update=left))
+    linear, checks = cells or cell_figures(circuit)
     if isinstance(ideal, LinearReference):
-        return partial(judge, ideal, design, linear=linear_of(design, np.zeros(design.system.size)))
+        assert linear
+        return partial(judge, ideal, design, linear=linear), checks
     assert isinstance(ideal, NonlinearReference)
-    small = ideal.small_motions
-    linear = linear_of(design, design.scaling.to_sigmoid(small[1])) if small else None
-    return partial(judge_nonlinear, ideal, design, field=measure_field(design), linear=linear)
+    field = measure_field(design)
+    return partial(judge_nonlinear, ideal, design, field=field, linear=linear), checks
 
 
 def _waveforms(run: ngspice.Run, circuit: Circuit) -> Waveforms | Check:

@@ -26,7 +26,7 @@ from hamvlsi.drawing.measure import measure
 from hamvlsi.flow import layout as flow
 from hamvlsi.flow.netlist import netlist
 from hamvlsi.flow.verify import verify_layout
-from hamvlsi.models import hamiltonian
+from hamvlsi.models import Chip, hamiltonian, load
 from hamvlsi.pdk.sky130 import layers
 from hamvlsi.pdk.sky130.drawing import GEOMETRY
 from hamvlsi.pdk.sky130.process import SKY130
@@ -106,10 +106,16 @@ def test_signoff_without_its_tools_is_no_pass(tmp_path, monkeypatch, capsys):
     assert "sign-off cannot find" in capsys.readouterr().err
 
 
-def test_the_command_writes_every_view_and_the_same_bytes_again(tmp_path, capsys):
-    assert main(["layout", OSCILLATOR, "-o", str(tmp_path / "one"), "--json"]) == 0
+@pytest.mark.parametrize(
+    ("cells", "flat"),  # a cell within a cell is drawn flat
+    [("auto", {"oscillator_buffer_0", "oscillator_bit_0"}), ("sigmoid", set())],
+)
+def test_the_command_writes_every_view_and_the_same_bytes_again(cells, flat, tmp_path, capsys):
+    assert (
+        main(["layout", OSCILLATOR, "--cells", cells, "-o", str(tmp_path / "one"), "--json"]) == 0
+    )
     facts = json.loads(capsys.readouterr().out)
-    circuit = netlist(OSCILLATOR)
+    circuit = netlist(replace(load(OSCILLATOR), chip=Chip(cells=cells)))
     assert (facts["drc_violations"], facts["lvs_match"]) == (0, True)
     assert facts["design_hash"] == circuit.design.hash
     flow.draw(circuit, tmp_path / "two")
@@ -124,7 +130,7 @@ def test_the_command_writes_every_view_and_the_same_bytes_again(tmp_path, capsys
     assert facts["area_um2"] == pytest.approx(right * up, abs=0.01)
     assert all(cell.name.startswith(top.name) for cell in library.cells)
     drawn = {cell.name for cell in library.cells}
-    assert set(re.findall(r"^\.subckt (\w+)", circuit.design.netlist, re.M)) <= drawn
+    assert set(re.findall(r"^\.subckt (\w+)", circuit.design.netlist, re.M)) <= drawn | flat
     assert all(each.repetition.size == 0 for cell in library.cells for each in cell.references)
 
     ports, lef = circuit.design.hardware.top.ports, one["lef"].read_text()

@@ -146,6 +146,13 @@ def test_a_cluster_gives_the_same_and_finished_corners_are_kept(cluster, monkeyp
     assert hamvlsi.corners(one, ["ss", "85C"]).runs == remote.runs
 
 
+@pytest.mark.slow
+def test_a_worker_needs_no_models_for_the_default_cells_either(cluster, fresh_seed):
+    network = hamvlsi.hamiltonian(1, -1, q=1, duration=7, name=f"run{fresh_seed}")
+    (run,) = hamvlsi.corners(network, "ss", scheduler=cluster.scheduler_address).runs
+    assert run.passed and run.figure("power_up") is not None
+
+
 def test_a_network_that_settles_is_swept_too():
     (run,) = hamvlsi.corners(hamvlsi.load(EXAMPLES / "hopfield.toml"), "ss").runs
     assert run.passed and run.figure("final_state_error") is not None
