@@ -46,17 +46,30 @@ def percent(fraction):
     return f"{100 * fraction:.2f}%"
 
 
-def chips(folder) -> Rows:
+def chips(_) -> Rows:
     """Linear cells: the chip error
 
     300 fast trials of seed 0, post-layout, each calibrated through its pins and then run once with
     its noise. The dense networks have T = -1. The last two columns are those of the design.
     """
-    yield ["network", "9 in 10", "median", "noise alone", "calibration runs", "bits", "mm^2"]
     networks = [(name, example(name)) for name in LINEAR_EXAMPLES]
-    networks += [dense(*each) for each in ((3, 3), (4, 5), (4, 10), (2, 20), (4, 20), (16, 20))]
+    networks += [dense(*each) for each in ((3, 3), (4, 5), (2, 20), (4, 20))]
     networks.append(("chain, on a tile", example("chain", target="tinytapeout")))
-    networks.append(('chain, `weights = "fixed"`', example("chain", weights="fixed")))
+    return _chip_errors(
+        [*networks, ('chain, `weights = "fixed"`', example("chain", weights="fixed"))]
+    )
+
+
+def large(_) -> Rows:
+    """Linear cells: the chip error of a large network
+
+    By the same method.
+    """
+    return _chip_errors([dense(16, 20)])
+
+
+def _chip_errors(networks) -> Rows:
+    yield ["network", "9 in 10", "median", "noise alone", "calibration runs", "bits", "mm^2"]
     for title, network in networks:
         circuit = post_layout(hamvlsi.netlist(network))
         run, hardware = monte_carlo_run_of(circuit), circuit.design.hardware
@@ -90,11 +103,11 @@ def nominal(_) -> Rows:
 def corners(_) -> Rows:
     """Linear cells: the chip error in the corners
 
-    That of 9 in 10 of 200 chips of `chain`, post-layout. Each is calibrated in the corner, and then
-    run both there and 10 C warmer with the same calibration.
+    That of 9 in 10 of 200 chips of `two_pair`, post-layout. Each is calibrated in the corner,
+    and then run both there and 10 C warmer with the same calibration.
     """
     yield ["corner", "as calibrated", "10 C warmer"]
-    circuit, numbers = post_layout(hamvlsi.netlist(example("chain"))), range(200)
+    circuit, numbers = post_layout(hamvlsi.netlist(example("two_pair"))), range(200)
     process = circuit.design.corner.process
     for corner in (*single_variations(process, biased=False), as_corner("ss,0C,1.62V", process)):
         warmer = replace(corner, celsius=corner.celsius + 10)
@@ -206,6 +219,6 @@ def droop(_) -> Rows:
         yield [corner, 1e3 * float(max(map(np.ptp, ends)))]
 
 
-ORDER = chips, nominal, corners, agreement, in_ngspice, extraction, droop
+ORDER = chips, large, nominal, corners, agreement, in_ngspice, extraction, droop
 TABLES = {each.__name__: each for each in ORDER}
 SLOW = tuple(name for name in TABLES if name != "droop")

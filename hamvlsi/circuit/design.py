@@ -202,8 +202,8 @@ class Design(ABC):
 
     @property
     def slowness(self) -> float:
-        """Its seconds per unit over those in the typical corner."""
-        return self.seconds_per_unit / self.typical_seconds_per_unit
+        """Its seconds per unit over those that it was designed for."""
+        return self.seconds_per_unit / self.program.seconds_per_unit
 
     @property
     def volts_per_unit(self) -> Floats:

@@ -117,7 +117,7 @@ class Circuit(Result):
 
     @property
     def netlist_sha256(self) -> dict[str, str]:
-        """The SHA-256 of the netlist that ngspice is given, under the name of its file."""
+        """The SHA-256 of the netlist that is judged, under the name of its file."""
         text = self.files[self.netlist_file]
         return {self.netlist_file: hashlib.sha256(text.encode()).hexdigest()}
 

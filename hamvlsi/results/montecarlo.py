@@ -162,7 +162,9 @@ class MonteCarlo(Result, Judged):
         if self.calibration_runs:
             omissions.append("a change of temperature or supply after the calibration")
             if self.engine == "fast":
-                omissions.append("distortion, but in the trials that ngspice repeats")
+                omissions.append(
+                    "how mismatch changes the distortion, but in the trials that ngspice repeats"
+                )
         elif design.hardware.periphery.addressed:
             omissions.append("the output buffer's noise and distortion: only its offset counts")
         else:

@@ -46,7 +46,7 @@ def judge_nonlinear(
     else:
         transient = measure_transient(ideal, design, waveforms)
         comparison = transient.comparison
-        checks = trajectory_checks(comparison, limits, design.corner)
+        checks = trajectory_checks(comparison, limits, design)
         if ideal.system.energy is not None:
             states = waveforms.states[: len(comparison.times)]
             energy, check = _energy(ideal, comparison.times, states, field)
@@ -126,7 +126,7 @@ def _with_modes(
 def _not_checked(
     ideal: NonlinearReference, design: Design, linear: LinearModel | None
 ) -> tuple[str, ...]:
-    omissions = never_checked(design.corner)
+    omissions = never_checked(design)
     checked = "only the rates of the held circuit are checked"
     if linear is not None:
         checked += ", and the modes of small motions"

@@ -12,7 +12,6 @@ from hamvlsi.dynamics.reference import Reference
 from hamvlsi.dynamics.scaling import DRIVE, MAX_DRIVE
 from hamvlsi.models.settings import Limits
 from hamvlsi.models.system import Floats
-from hamvlsi.pdk.process import Corner
 from hamvlsi.verification import metrics
 from hamvlsi.verification.figures import (
     TrajectoryComparison,
@@ -76,7 +75,7 @@ class Transient:
     """A transient holds what was measured in the nominal chip's run."""
 
     comparison: TrajectoryComparison
-    drive: float  # the largest fraction of its sigmoid's range that a state reaches
+    drive: float  # the largest fraction of its full scale that a state reaches
     power_watts: float
     energy_joules: float
     # This is the change of H over the motion's energy, or else the Lyapunov function, if any.
@@ -125,7 +124,7 @@ def judge(
         times = waveforms.seconds[window] / design.seconds_per_unit
         identified = identify(times, waveforms.states[window], full_scale, ideal.top_frequency)
         transient = replace(transient, energy=energy[0], identified=identified)
-        trajectory, time_scale = trajectory_checks(comparison, limits, design.corner)
+        trajectory, time_scale = trajectory_checks(comparison, limits, design)
         checks = [trajectory, drift_check(comparison.times, energy, limits), time_scale]
         gain = energy_change(comparison.times, energy[1:])
         if design.doubtful_delay_seconds:
@@ -170,10 +169,15 @@ def weights_as_built(design: Design, linear: LinearModel) -> tuple[Floats, float
 
 
 def trajectory_checks(
-    comparison: TrajectoryComparison, limits: Limits, corner: Corner
+    comparison: TrajectoryComparison, limits: Limits, design: Design
 ) -> list[Check]:
     # A corner may run at any speed, but the run only covers the window at the characterised one.
-    time_scale = "time_scale_error" if corner.is_typical else "time_scale_misfit"
+    time_scale = Check("time_scale_misfit", comparison.time_scale - 1, limits.time_scale_error)
+    if design.corner.is_typical:  # a calibration must not hide a chip that is slower than designed
+        errors_of_speed = time_scale.value, comparison.time_scale * design.slowness - 1
+        time_scale = replace(
+            time_scale, name="time_scale_error", value=max(errors_of_speed, key=abs)
+        )
     errors = comparison.errors
     worst = list(errors)[np.argmax(list(errors.values()))]
     trajectory = Check(
@@ -186,7 +190,7 @@ def trajectory_checks(
             "the states from the equilibrium"
         )
         trajectory = replace(trajectory, detail=detail)
-    return [trajectory, Check(time_scale, comparison.time_scale - 1, limits.time_scale_error)]
+    return [trajectory, time_scale]
 
 
 def drift_check(times: Floats, history: Floats, limits: Limits) -> Check:
@@ -225,11 +229,12 @@ def term_check(design: Design, worst: TermError) -> Check:
     return Check("term_error", worst.error, MAX_TERM_ERROR, detail)
 
 
-def never_checked(corner: Corner) -> list[str]:
+def never_checked(design: Design) -> list[str]:
+    corner = design.corner
+    bias = f" and {corner.bias_amps * 1e9:g} nA" if design.hardware.biased else ""
     return [
         f"{OTHER_CORNERS}: this is {corner.transistors} with {corner.passives or 'nominal'} "
-        f"passives, at {corner.celsius:g} C, {corner.supply_volts:g} V and "
-        f"{corner.bias_amps * 1e9:g} nA",
+        f"passives, at {corner.celsius:g} C, {corner.supply_volts:g} V{bias}",
         *NOT_CHECKED,
     ]
 
@@ -244,7 +249,9 @@ def exercised_modes(modes: dynamics.Modes, energies: Floats, ideal: Reference) -
 def _not_checked(
     ideal: LinearReference, design: Design, modes: list[ModeCheck], transient: Transient | None
 ) -> tuple[str, ...]:
-    omissions = never_checked(design.corner)
+    omissions = never_checked(design)
+    if design.hardware.register_bits:
+        omissions.append("the register's latches and scan chain: its bits are tied to their values")
     if ideal.still:
         omissions.append("any motion: this start is at rest, so errors are fractions of the range")
     if transient and transient.drive < 0.9 * DRIVE:
@@ -265,6 +272,6 @@ def _not_checked(
     if reach.max() > MAX_DRIVE:
         after += (
             f", when {design.system.labels[reach.argmax()]} can reach {reach.max():.2g} of its "
-            f"sigmoid's range (the circuit holds {MAX_DRIVE}); a longer duration allows for that"
+            f"full scale (the circuit holds {MAX_DRIVE}); a longer duration allows for that"
         )
     return (*omissions, after)

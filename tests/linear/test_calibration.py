@@ -13,8 +13,9 @@ from hamvlsi.cells.linear.model_bench import ModelBench
 from hamvlsi.cells.linear.rounding import round_together
 from hamvlsi.cells.linear.sizing import RANGE_VOLTS
 from hamvlsi.cells.linear.spice_bench import SpiceBench
+from hamvlsi.flow.montecarlo import monte_carlo_run_of
 from hamvlsi.variation.agreement import cross_check
-from hamvlsi.variation.instances import mismatch_models, mismatched_netlist
+from hamvlsi.variation.instances import mismatch_models, mismatched_files, mismatched_netlist
 
 
 class MadeUpChip:
@@ -143,6 +144,38 @@ def test_the_two_benches_read_one_mismatched_chip_alike(target):
         readings.append([bench.run_and_hold(starts, np.array([40e-6])), bench.trace(starts, 20)])
     for modelled, simulated in zip(*readings, strict=True):
         assert modelled == pytest.approx(simulated, abs=0.003 * RANGE_VOLTS)
+
+
+@pytest.mark.parametrize("gap", [1e-9, 5e-5])
+def test_separate_modes_of_nearly_one_frequency_lose_no_chip(gap):
+    network = hamvlsi.mechanical(np.diag([1, 1 + gap]), q=[1, 1])
+    errors = monte_carlo_run_of(hamvlsi.netlist(network)).figures(0, range(60))["chip_error"]
+    assert errors.max() < 0.01
+
+
+def test_a_tiles_inner_probes_and_its_pads_show_one_chip_alike():
+    run = chips("oscillator", target="tinytapeout")
+    mismatch = run.draws(0, [2])
+    design = run.reference.design_of(mismatch)
+    shown, files = (
+        replace(circuit("oscillator"), design=design),
+        mismatched_files(design, run.instances, mismatch[0]),
+    )
+    found = (
+        replace(shown.bench.deck, guesses=design.first_guesses()).run(files).require("transient", 1)
+    )
+    seconds = np.linspace(5e-6, 100e-6, 50)
+
+    def read(probe, start_seconds):
+        volts = found[f"v({probe.plus})"] - found[f"v({probe.minus})"]
+        return (
+            np.interp(start_seconds + seconds, found["time"], volts) / probe.volts_per_unit
+            + probe.offset
+        )
+
+    assert np.abs(design.given_pins.offsets).min() > 3e-3
+    for probe, capture in zip(shown.probes.values(), shown.bench.captures, strict=True):
+        assert read(probe, shown.start_seconds) == pytest.approx(read(*capture), abs=0.003 * 0.6)
 
 
 def test_a_fixed_chip_has_no_register_and_is_still_given_a_map():

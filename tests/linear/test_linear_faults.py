@@ -3,11 +3,12 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from linear_networks import circuit, dense, example
 
 import hamvlsi
-from hamvlsi.cells.linear.checks import MIN_PHASE_MARGIN_DEGREES, phase_margins
+from hamvlsi.cells.linear.checks import MIN_PHASE_MARGIN_DEGREES, _margin, phase_margins
 from hamvlsi.flow.verify import verify_circuit
 
 
@@ -45,6 +46,17 @@ def test_a_broken_chip_fails(name, pattern, replacement, failure):
     assert failure in verify_circuit(broken(name, pattern, replacement)).verdict.failures
 
 
+def test_a_chip_that_is_slower_than_designed_fails_though_calibration_finds_its_speed():
+    larger = broken("oscillator", r"^(Xstore_\w .*) m=2 mult=2", r"\1 m=3 mult=3")
+    assert "time_scale_error" in verify_circuit(larger).verdict.failures
+
+
+def test_the_margin_of_a_loop_with_one_pole_is_90_degrees_unless_its_feedback_is_positive():
+    loop_gain = 1e3 / (1 + 1j * np.geomspace(1, 1e5, 60))
+    assert _margin(loop_gain) == pytest.approx(90, abs=0.1)
+    assert _margin(-loop_gain) == _margin(loop_gain / 1e4) == 0
+
+
 def test_a_slow_common_mode_loop_is_named():
     slowed = r"\g<0>\nXslow cmfb vss sky130_fd_pr__cap_mim_m3_1 w=30 l=30 m=3"
     checks = verify_circuit(broken("oscillator", r"^Xcm_diode .*", slowed)).verdict.checks
@@ -56,6 +68,8 @@ def test_an_amplifier_without_its_miller_capacitors_has_too_little_margin():
     whole, bare = circuit("oscillator"), broken("oscillator", r"^Xmiller_.*\n", "")
     given = replace(bare.design, given=whole.design.calibration)
     assert phase_margins(given)["q0"] < MIN_PHASE_MARGIN_DEGREES < phase_margins(whole.design)["q0"]
+    margins = phase_margins(whole.design)
+    assert margins["q0.buffer"] == pytest.approx(margins["p0.buffer"], abs=0.5)
 
 
 def test_a_whole_chip_passes_in_the_slowest_corner():

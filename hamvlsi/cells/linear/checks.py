@@ -57,13 +57,18 @@ def phase_margins(design: LinearDesign) -> dict[str, float]:
     """The phase margin of each amplifier's differential loop and of its CMFB, in degrees.
 
     This is Middlebrook's double injection, on the running chip. The loops are far faster than the
-    network, so all of them can be measured at once.
+    network, so all the neurons are measured at once, and then all the buffers that they drive.
     """
-    cells = design.hardware.amplifier_paths
+    paths = design.hardware.amplifier_paths
+    count = design.hardware.neuron_count
+    return _margins(design, paths[:count], False) | _margins(design, paths[count:], True)
+
+
+def _margins(design: LinearDesign, cells: list[str], buffers: bool) -> dict[str, float]:
     gates = [f"{CHIP}.{cell}.x{gate}" for cell in cells for gate in GATES]
     saved = [f"v({gate}_{each})" for gate in gates for each in ("gate", "amps")]
     deck = running_at_rest(design).adding(analyses=[SWEEP], saved=saved)
-    netlists = _opened(design.netlist, 1, 0), _opened(design.netlist, 0, TEST_AMPS)
+    netlists = (_opened(design.netlist, buffers, *test) for test in ((1, 0), (0, TEST_AMPS)))
     runs = (design.run(deck, design.files_with(each, design.models)) for each in netlists)
     by_volts, by_amps = (each.require("ac", POINTS) for each in runs)
     margins = {}
@@ -81,11 +86,14 @@ def phase_margins(design: LinearDesign) -> dict[str, float]:
     return margins
 
 
-def _opened(netlist: str, volts: float, amps: float) -> str:
+def _opened(netlist: str, buffers: bool, volts: float, amps: float) -> str:
     """The netlist with a test voltage in series with each of `GATES`, and a current into it."""
 
     def opened(line: re.Match[str]) -> str:
         name, kind, drain, gate, rest = line.groups()
+        head = netlist[netlist.rfind(".subckt ", 0, line.start()) :][:200]
+        if buffers != ("xbuffer." in name or bool(re.match(r"\S+ \S+ bus_p ", head))):
+            return line[0]
         return (
             f"{name} {drain} {name}_gate {rest}\n"
             f"V{name} {name}_gate {gate} 0 ac {GATES[kind] * volts:g}\n"
@@ -97,12 +105,14 @@ def _opened(netlist: str, volts: float, amps: float) -> str:
 
 
 def _margin(loop_gain: np.ndarray) -> float:
-    """The least margin at any crossing of unity gain. A loop that has none in the sweep gets 0."""
+    """The least margin where the gain is 1. It is 0 with no such point, or positive feedback."""
     decibels, degrees = np.log(np.abs(loop_gain)), np.degrees(np.unwrap(np.angle(loop_gain)))
     before = np.flatnonzero(np.diff(np.sign(decibels)))
     part = decibels[before] / (decibels[before] - decibels[before + 1])
     crossings = degrees[before] + part * (degrees[before + 1] - degrees[before])
-    return float(180 + crossings.min()) if len(before) and decibels[-1] < 0 else 0.0
+    if not len(before) or decibels[-1] > 0 or crossings.max() > 0:
+        return 0.0
+    return float(180 + crossings.min())
 
 
 @cached(ngspice.fingerprint)

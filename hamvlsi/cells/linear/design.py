@@ -15,7 +15,7 @@ from hamvlsi.cells.linear.characterise import LinearCharacteristics, characteris
 from hamvlsi.cells.linear.deviations import Deviations
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.modal import ModalBasis
-from hamvlsi.cells.linear.model import ChipModel, Kirchhoff
+from hamvlsi.cells.linear.model import ChipModel, Kirchhoff, Pins
 from hamvlsi.cells.linear.model_bench import EXACT_STEP_VOLTS, ModelBench
 from hamvlsi.cells.linear.register import levels, without_latches
 from hamvlsi.cells.linear.sequence import Sequencer
@@ -50,6 +50,7 @@ class LinearDesign(Design):
     cells: LinearCharacteristics  # in its corner
     # One chip's own calibration, to run with in place of the nominal chip's.
     given: Calibration | None = field(default=None, kw_only=True)
+    given_pins: Pins | None = field(default=None, kw_only=True)  # that chip's buffer, for `probes`
 
     probed = True
     max_step_error = 0.0007
@@ -57,7 +58,9 @@ class LinearDesign(Design):
     @cached_property
     def model(self) -> ChipModel:
         """The nominal chip, anchored at about the bits that it needs."""
-        return self.model_of(_anchor(replace(self, given=None, on_bench=False)), Deviations())
+        return self.model_of(
+            _anchor(replace(self, given=None, given_pins=None, on_bench=False)), Deviations()
+        )
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -109,18 +112,36 @@ class LinearDesign(Design):
         """An addressed chip's probes are inside it, before the buffer."""
         if not self.hardware.periphery.addressed:
             return self.pin_delay_seconds
-        return self.pin_delay_seconds + self.model.anchor.buffers[0, 1] / self.calibrator.size.rate
+        radians = self.model.anchor.buffers[0, 1] - self._pins.lags.mean()
+        return self.pin_delay_seconds + radians / self.calibrator.size.rate
+
+    @property
+    def _pins(self) -> Pins:
+        return self.given_pins or self.model.chips.pins
 
     @property
     def register(self) -> str:
         return "".join(str(int(bit)) for bit in self.calibration.bits[0, ::-1])
 
     def probes(self) -> dict[str, Probe]:
-        inside = super().probes()
-        if self.hardware.periphery.addressed:
-            return inside
-        pins = zip(inside.items(), self.hardware.output_stems, strict=True)
-        return {label: replace(x, plus=f"{pin}_p", minus=f"{pin}_m") for (label, x), pin in pins}
+        """On an addressed chip they read each neuron, scaled as the buffer would show it."""
+        probes = super().probes()
+        for k, (label, probe) in enumerate(probes.items()):
+            if self.hardware.periphery.addressed:
+                gain, volts = float(self._pins.gains[0, k]), float(self._pins.offsets[0, k])
+                offset = probe.offset + volts / probe.volts_per_unit
+                probes[label] = replace(
+                    probe, volts_per_unit=probe.volts_per_unit / gain, offset=offset
+                )
+            else:
+                pin = self.hardware.output_stems[k]
+                probes[label] = replace(probe, plus=f"{pin}_p", minus=f"{pin}_m")
+        return probes
+
+    def at_pins(self, probes: list[Probe]) -> list[Probe]:
+        if not self.hardware.periphery.addressed:
+            return probes
+        return super().at_pins(list(super().probes().values()))
 
     def other_probes(self) -> dict[str, Probe]:
         return {}

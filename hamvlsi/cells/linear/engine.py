@@ -39,6 +39,9 @@ class LinearEngine:
     sensitivities: Sensitivities
     noise: ChipNoise
     equilibrium_volts: Floats
+    # By sample and state: what the nominal chip shows in ngspice beyond its linear model. That is
+    # its distortion and the delay of its release, and every chip is given the same.
+    departure_volts: Floats | float = 0.0
 
     @property
     def noise_source(self) -> NoiseSource:
@@ -81,15 +84,19 @@ class LinearEngine:
         small = small_motions(motion, calibration)
         if not transient:
             return small
-        start = FULL_SCALE_VOLTS * self.experiment.start
-        loads = self.design.calibrator.load_volts(calibration, start, SOURCE_STEP_VOLTS)
-        turns = motion.turns(seconds + calibration.delay_seconds[:, None])
-        volts = (motion.running_shapes @ (motion.amplitudes(loads[:, None]) * turns)).real.mT
-        volts += motion.rest_volts[:, None]
+        volts = self.linear_volts(motion, calibration) + self.departure_volts
         if noise is not None:
             volts += self.noise.response(noise, seconds[-1], len(seconds))
         volts *= np.cumprod(np.abs(volts).max(axis=-1, keepdims=True) < LINEAR_VOLTS, axis=1)
         return replace(small, outputs=calibrated(volts, calibration))
+
+    def linear_volts(self, motion: ChipMotion, calibration: Calibration) -> Floats:
+        """What the pins show of the experiment without noise, by chip, sample and state."""
+        start = FULL_SCALE_VOLTS * self.experiment.start
+        loads = self.design.calibrator.load_volts(calibration, start, SOURCE_STEP_VOLTS)
+        turns = motion.turns(self.experiment.seconds + calibration.delay_seconds[:, None])
+        volts = (motion.running_shapes @ (motion.amplitudes(loads[:, None]) * turns)).real.mT
+        return volts + motion.rest_volts[:, None]
 
 
 def calibrated(volts: Floats, calibration: Calibration) -> Floats:

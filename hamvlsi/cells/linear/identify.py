@@ -124,7 +124,8 @@ def mode_starts(basis: ModalBasis, radians: float) -> Floats:
     upper = slice(len(basis.poles) // 2)
     shapes, poles = basis.right[:, upper].T, basis.poles[upper]
     largest = np.take_along_axis(shapes, np.abs(shapes).argmax(axis=1)[:, None], axis=1)
-    shapes = shapes * np.abs(largest) / largest
+    # A user often starts one mode at its turning point, and calibration must not rehearse that.
+    shapes = shapes * np.abs(largest) / largest * np.exp(0.6j)
     shapes, poles = np.r_[shapes, 1j * shapes], np.r_[poles, poles]
     turns = np.exp(np.linspace(0, 1, 17)[:, None] * 1j * np.minimum(poles.imag * radians, np.pi))
     peaks = np.abs((shapes * turns[..., None]).real).max(axis=(0, 2))

@@ -7,9 +7,10 @@ from hamvlsi.cells.linear.design import LinearDesign, design_chip
 from hamvlsi.cells.linear.engine import LinearEngine, build_engine
 from hamvlsi.cells.linear.hints import HINTS
 from hamvlsi.cells.linear.neuron import Integrator
-from hamvlsi.cells.linear.replay import ReplayEngine
+from hamvlsi.cells.linear.replay import ReplayEngine, with_departure
 from hamvlsi.cells.linear.sizing import DRIVES, PLATES
 from hamvlsi.models.network import Network
+from hamvlsi.variation.instances import mismatch_models
 from hamvlsi.variation.trials import Engines, MonteCarloRun
 
 # Every synapse is a dozen resistors or more, and every state has four pins.
@@ -29,12 +30,12 @@ def _obstacle(network: Network) -> str | None:
 
 def _fast_engine(run: MonteCarloRun) -> LinearEngine:
     assert isinstance(run.design, LinearDesign)
-    return build_engine(run.design, run.judge.experiment)
+    return with_departure(build_engine(run.design, run.judge.experiment), run.ideal)
 
 
 def _spice_engine(run: MonteCarloRun) -> ReplayEngine:
     assert isinstance(run.fast, LinearEngine)
-    return ReplayEngine(run.fast, run.instances, run.ideal)
+    return ReplayEngine(run.fast, run.instances, run.ideal, mismatch_models(run.design))
 
 
 LINEAR = CellLibrary(

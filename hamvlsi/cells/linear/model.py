@@ -91,8 +91,11 @@ class Kirchhoff:
             common = (into * volts).sum(axis=1) / into.sum(axis=1)
             through = self._switches([f"{path}.xrun_switch_{side}" for side in "pm"], common)
             series = through.mean(axis=1) / cell.switch_fingers
-            matrices[0, :, k, k] += load * self._inverse_gains[k] * (1 + loss)
-            matrices[1, :, k, k] = storing * (1 + load * series) + load * lag
+            loss = self._inverse_gains[k] * (1 + loss)
+            matrices[0, :, k, k] += load * loss
+            matrices[1, :, k, k] = (
+                storing * (1 + load * series + loss) + load * lag + loading * loss
+            )
             matrices[2, :, k, k] = (storing + loading) * lag - storing * lead
             amps[:, k] = rest_amps(own, offset)
         return list(matrices), amps

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hamvlsi.cache import cached
 from hamvlsi.cells.linear.anchor import measure_anchor
 from hamvlsi.cells.linear.calibration import Calibration
 from hamvlsi.cells.linear.design import LinearDesign
@@ -12,6 +13,7 @@ from hamvlsi.circuit.deck import difference
 from hamvlsi.circuit.testbench import outside, testbench, time_limit_seconds
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.models.system import Floats
+from hamvlsi.spice import ngspice
 from hamvlsi.variation.instances import DeviceInstance, mismatched_files
 from hamvlsi.variation.observed import Observed
 from hamvlsi.variation.reference import finished, noise_sources
@@ -24,9 +26,11 @@ class ReplayEngine:
     fast: LinearEngine
     instances: tuple[DeviceInstance, ...]
     ideal: Reference
+    models: str  # with mismatch, so that a worker needs only ngspice
 
     def design_of(self, mismatch: Floats) -> LinearDesign:
-        return replace(self.fast.design, given=self.fast.calibrate(mismatch))
+        pins = self.fast.chips(mismatch).chips.pins
+        return replace(self.fast.design, given=self.fast.calibrate(mismatch), given_pins=pins)
 
     def observe(self, mismatch: Floats, noise: Floats | None = None) -> Observed:
         return self.run(mismatch, self.fast.calibrate(mismatch), noise)
@@ -35,27 +39,44 @@ class ReplayEngine:
         self, mismatch: Floats, calibration: Calibration, noise: Floats | None = None
     ) -> Observed:
         design, seconds = replace(self.fast.design, given=calibration), self.fast.experiment.seconds
-        files = mismatched_files(design, self.instances, mismatch[0])
-        bench, hardware = testbench(design, self.ideal), design.hardware
-        deck = replace(bench.deck, guesses=design.first_guesses())
-        starts = [seconds for _, seconds in bench.captures]
-        shown = np.zeros((len(seconds), hardware.neuron_count))
+        files = mismatched_files(design, self.instances, mismatch[0], self.models)
+        amps, shown = None, np.zeros(1)
         if noise is not None:
-            rates, shown = noise[0, : -len(seconds)], noise[0, -len(seconds) :]
-            releases = [each - design.pin_delay_seconds for each in dict.fromkeys(starts)]
             farads = np.diag(self.fast.anchor.siemens[1]) / design.calibrator.size.rate
-            deck = deck.adding(noise_sources(hardware, rates * farads, releases, seconds[-1]))
-        vectors = finished(
-            deck.run(files, time_limit_seconds(design, bench)), starts[-1] + seconds[-1]
-        )
-        pins = (difference(vectors, outside(design, stem)) for stem in hardware.output_stems)
-        volts = [
-            np.interp(t + seconds, vectors["time"], x) for t, x in zip(starts, pins, strict=True)
-        ]
+            amps, shown = farads * noise[0, : -len(seconds)], noise[0, -len(seconds) :]
+        volts = _pin_volts(design, self.ideal, seconds, files, amps) + shown
         # The small-signal sweep sees the neurons, but not the offsets and gains of every buffer.
         anchor = measure_anchor(design, calibration.bits[0], design.calibrator.size.rate, files)
         anchor = replace(anchor, buffers=self.fast.anchor.buffers)
         chip = self.fast.chips(mismatch)
         motion = replace(chip, anchor=anchor, nominal=chip.chips).motion(calibration.bits)
-        outputs = calibrated((np.transpose(volts) + shown)[None], calibration)
+        outputs = calibrated(volts[None], calibration)
         return replace(small_motions(motion, calibration), outputs=outputs)
+
+
+def with_departure(engine: LinearEngine, ideal: Reference) -> LinearEngine:
+    """The fast engine with what its linear model lacks, from one transient of the nominal chip."""
+    design, seconds = engine.design, engine.experiment.seconds
+    found = cached(ngspice.fingerprint)(_pin_volts)(design, ideal, seconds, design.files, None)
+    linear = engine.linear_volts(design.model.motion(design.calibration.bits), design.calibration)
+    return replace(engine, departure_volts=found - linear[0])
+
+
+def _pin_volts(
+    design: LinearDesign,
+    ideal: Reference,
+    seconds: Floats,
+    files: dict[str, str],
+    noise_amps: Floats | None,
+) -> Floats:
+    """What the pins show at these times after the start, by sample and state."""
+    bench, hardware = testbench(design, ideal), design.hardware
+    deck = replace(bench.deck, guesses=design.first_guesses())
+    starts = [each for _, each in bench.captures]
+    if noise_amps is not None:
+        releases = [each - design.pin_delay_seconds for each in dict.fromkeys(starts)]
+        deck = deck.adding(noise_sources(hardware, noise_amps, releases, seconds[-1]))
+    vectors = finished(deck.run(files, time_limit_seconds(design, bench)), starts[-1] + seconds[-1])
+    pins = (difference(vectors, outside(design, stem)) for stem in hardware.output_stems)
+    timed = zip(starts, pins, strict=True)
+    return np.transpose([np.interp(start + seconds, vectors["time"], x) for start, x in timed])

@@ -14,6 +14,7 @@ from hamvlsi.cells.linear.modal import ModalBasis
 from hamvlsi.models.system import Floats
 
 CLOSE_SIGMAS = 12  # modes that are further apart mix by a tenth or so, and twice that once trimmed
+MIN_GAP = 2e-3  # a bench's noise couples even the modes of separate parts by about 1e-5
 RANGE_SIGMAS = 3.5
 MAX_WEIGHT_SIGMA = 0.012  # of one trim, so that its range is about 4% of a unit weight
 MAX_MIXING = 0.1  # of two modes, by one trim: more would change what every other trim does
@@ -59,7 +60,8 @@ def with_close_modes(basis: ModalBasis, disturbances: Disturbances) -> ModalBasi
         variance += abs(basis.left) ** 2 @ sigmas**2 @ abs(basis.right * basis.poles**power) ** 2
     for matrix, power in disturbances.common:
         variance += abs(basis.left @ matrix @ basis.right * basis.poles**power) ** 2
-    close = abs(basis.poles - basis.poles[:, None]) <= CLOSE_SIGMAS * np.sqrt(variance)
+    near = np.maximum(CLOSE_SIGMAS * np.sqrt(variance), MIN_GAP)
+    close = abs(basis.poles - basis.poles[:, None]) <= near
     return replace(basis, close=close | close.T)
 
 

@@ -52,6 +52,8 @@ def _advice(network: Network, how: str, shrinks: bool) -> str:
             "The tile holds 4 degrees of freedom in a chain: `hamvlsi reduce` can make a chain, "
             "or keep a few modes."
         ]
+        if how == "tall" and chip.cells != "sigmoid":
+            advice.append('With cells = "sigmoid" it may be smaller, but is far less accurate.')
     elif system.paired:
         advice = ["The tile holds at most 4 pairs of states, with few couplings between them."]
     else:
