@@ -181,6 +181,7 @@ def test_a_start_near_a_basins_edge_is_reported():
 
 
 @pytest.mark.parametrize("name", ["lynx_hare", "anti_hebbian", "shunting"])
+@pytest.mark.slow
 def test_no_line_rings_on_at_a_step_far_shorter_than_the_testbenchs(name, tmp_path):
     """A long trapezoidal step would hide an oscillation of the common mode."""
     facts = hamvlsi.netlist(example(name), tmp_path).to_json()

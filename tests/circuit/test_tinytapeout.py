@@ -85,6 +85,7 @@ def test_every_state_is_loaded_by_address_and_read_at_the_pads():
     assert "Cpad_p bench_pad_p 0 5e-12" in result.circuit.bench.deck.text
 
 
+@pytest.mark.slow
 def test_the_drawn_tile_passes():
     network = replace(sigmoid.example("oscillator"), chip=TILE)
     facts = hamvlsi.verify(network, post_layout=True).to_json()

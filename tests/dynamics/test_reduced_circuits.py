@@ -40,6 +40,7 @@ def test_the_chain_of_a_dense_network_of_32_pairs_passes(tmp_path):
     assert result.passed, result.failures
 
 
+@pytest.mark.slow
 def test_the_eight_lowest_modes_of_bcsstk01_pass(tmp_path):
     result = verdict(bcsstk01(), tmp_path, lowest=8)
     assert result.passed, result.failures

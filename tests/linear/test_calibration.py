@@ -173,9 +173,9 @@ def test_a_tiles_inner_probes_and_its_pads_show_one_chip_alike():
             + probe.offset
         )
 
-    assert np.abs(design.given_pins.offsets).min() > 3e-3
+    assert np.abs(design.given_pins.offsets).min() > 2e-3  # more than the tolerance below
     for probe, capture in zip(shown.probes.values(), shown.bench.captures, strict=True):
-        assert read(probe, shown.start_seconds) == pytest.approx(read(*capture), abs=0.003 * 0.6)
+        assert read(probe, shown.start_seconds) == pytest.approx(read(*capture), abs=0.002 * 0.6)
 
 
 def test_a_fixed_chip_has_no_register_and_is_still_given_a_map():

@@ -53,6 +53,7 @@ def test_the_stacked_corners_of_a_chip_that_makes_its_own_bias_leave_that_alone(
     assert {each.bias_amps for each in stacked} == {SKY130.typical.bias_amps}
 
 
+@pytest.mark.slow
 def test_two_pairs_hold_through_each_variation_alone(capsys):
     assert main(["corners", str(EXAMPLES / "two_pair.toml"), *sigmoid.FLAGS, "--json"]) == 0
     facts = json.loads(capsys.readouterr().out)

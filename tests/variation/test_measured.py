@@ -137,6 +137,7 @@ def test_captures_of_no_linear_flow_fail(two_pair):
     assert "misfit" in judged(two_pair, clipped)["failures"]
 
 
+@pytest.mark.slow
 def test_a_shuttle_s_chip_is_identified_from_its_pads(examples, tmp_path, capsys):
     path, random = examples / "oscillator.toml", np.random.default_rng(4)
     network = sigmoid.example("oscillator", target="tinytapeout")

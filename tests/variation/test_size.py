@@ -76,6 +76,7 @@ def size_to(tmp_path, capsys):
     return run
 
 
+@pytest.mark.slow
 def test_copies_lower_the_chip_error_by_their_root(size_to, error_of_one_copy):
     status, facts = size_to(error_of_one_copy.p90 / np.sqrt(3.3))
     assert (status, facts["copies"]) == (0, 4)

@@ -18,7 +18,7 @@ from hamvlsi.report.datasheet.chart import path, text
 
 RAILS = ("vdd", "vss")
 LEVEL, LANE, HALF = 96, 13, 17  # pixels. Nets of one level run in lanes of their own.
-LETTER, ROW = 7, 1_250
+LETTER, ROW = 8, 1_250
 SYMBOLS = {
     Transistor: "v6h-13m0 -4v30m0 -4h13v6m-18 -28v22m0 -11h-8",
     Resistor: "v2l6 2.5l-12 5l12 5l-12 5l12 5l-12 5l6 2.5v2",
