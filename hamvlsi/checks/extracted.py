@@ -76,17 +76,13 @@ class Extraction:
                 for device, position in terminals:
                     nodes[device][position] = name
             resistors += [f"{names[a]} {names[b]} {ohms:.9g}" for a, b, ohms in wire.resistors()]
+        capacitors = self._capacitors(capacitance_scale, min_coupling_farads)
         return "\n".join(
             [
                 f"* Extracted by hamvlsi from the layout of {self.name}. Sizes are in um.",
                 f".subckt {self.name} {' '.join(self.ports)}",
                 *map(self._instance, self.devices, nodes),
-                *(
-                    f"C{k} {text}"
-                    for k, text in enumerate(
-                        self._capacitors(capacitance_scale, min_coupling_farads)
-                    )
-                ),
+                *(f"C{k} {text}" for k, text in enumerate(capacitors)),
                 *(f"R{k} {text}" for k, text in enumerate(resistors)),
                 f".ends {self.name}\n",
             ]

@@ -146,9 +146,7 @@ def _paths(circuit: Circuit, folder: Path, trial: int | None) -> dict[str, Path]
     if trial is None:
         names = [f"{name}_montecarlo.png", f"{name}_montecarlo.csv"]
     else:
-        folder, names = (
-            folder / f"{name}_trial{trial}",
-            [f"{name}.spice", f"{name}_testbench.spice"],
-        )
-        names += [MODELS_FILE, ngspice.INIT_FILE, WAVEFORMS]
+        folder /= f"{name}_trial{trial}"
+        names = [f"{name}.spice", f"{name}_testbench.spice", MODELS_FILE, ngspice.INIT_FILE]
+        names.append(WAVEFORMS)
     return {each: circuit.network.output(folder, each) for each in names}
