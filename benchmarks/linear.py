@@ -208,7 +208,7 @@ def droop(_) -> Rows:
         chip = mismatched_netlist(design, run.instances, run.draws(0, [0])[0])
         bench.load(np.array([0.5, -0.4]))
         bench.run(0)
-        deck = replace(driven_chip(design, bench.script), guesses=design.first_guesses())
+        deck = design.guided(driven_chip(design, bench.script))
         deck = deck.adding(analyses=[transient(5e-6, 10e-3)], saved=both("out_q0") + both("out_p0"))
         found = design.run(deck, design.files_with(chip, mismatch_models(design))).require(
             "transient", 1

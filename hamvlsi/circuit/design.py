@@ -1,7 +1,7 @@
 """A design is a network's program on the hardware that runs it, in one corner."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -148,6 +148,10 @@ class Design(ABC):
     def initial_volts(self) -> dict[str, float]:
         """Those of the nets that have no operating point as a transient begins."""
         return {}
+
+    def guided(self, deck: Deck) -> Deck:
+        """The deck with the chip's first guesses, as our own runs have it."""
+        return replace(deck, guesses=self.first_guesses())
 
     def delivered(self, deck: Deck) -> Deck:
         """The testbench in the form that runs on the netlist as it is written."""

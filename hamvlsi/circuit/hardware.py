@@ -1,6 +1,7 @@
 """The hardware is a chip as it is fabricated, apart from any network that runs on it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -24,6 +25,11 @@ class Nets:
     u: str  # the voltage that its synapses take as their input
     sum: str
     load: str
+
+
+def stems_of(labels: Iterable[str]) -> list[str]:
+    """The stem of the nets that carry each state: q0 for q[0]."""
+    return [label.lower().replace("[", "").rstrip("]") for label in labels]
 
 
 @dataclass(frozen=True, eq=False)

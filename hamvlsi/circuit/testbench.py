@@ -87,6 +87,11 @@ def time_limit_seconds(design: Design, bench: Testbench) -> float:
             f"This run would take {steps:,.0f} steps, {excess:.2g} times the limit for a circuit "
             "of its size. Shorten the duration."
         )
+    return limit_seconds_for(design, steps)
+
+
+def limit_seconds_for(design: Design, steps: float) -> float:
+    """How long ngspice may take over a transient of so many steps."""
     return 120 + LIMIT_SECONDS_A_DEVICE_STEP * design.device_count * max(steps, 3_000)
 
 
@@ -125,7 +130,7 @@ def held_nets(design: Design) -> list[str]:
 def _standing(design: Design, change: int) -> Deck:
     """The chip with each pin at the voltage that it has at one of its changes."""
     sources = {pin: f"{each[change][1]:.7g}" for pin, each in design.stimulus().changes.items()}
-    return replace(_chip(design, sources), guesses=design.first_guesses())
+    return design.guided(_chip(design, sources))
 
 
 def _chip(design: Design, sources: dict[str, str]) -> Deck:

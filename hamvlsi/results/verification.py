@@ -131,7 +131,7 @@ def run_checks(circuit: Circuit, cells: CellFigures | None = None) -> Verdict:
     limit_seconds, files = time_limit_seconds(design, bench), design.files
     with ThreadPoolExecutor(1) as pool:
         judging = pool.submit(_judge_of, circuit, cells)
-        deck = replace(bench.deck, guesses=design.first_guesses())
+        deck = design.guided(bench.deck)
         waveforms = _waveforms(deck.run(files, limit_seconds, threads), circuit)
     judge_run, checks = judging.result()
     return judge_run(waveforms).adding(checks)

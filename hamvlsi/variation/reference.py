@@ -58,9 +58,9 @@ class ReferenceEngine:
         ideal: Reference,
     ) -> "ReferenceEngine":
         bench = testbench(design, ideal, SETTLING_SECONDS if design.hardware.auto_zeroes else 0)
-        deck = replace(bench.deck, guesses=design.first_guesses(), analyses=())
+        deck = replace(design.guided(bench.deck), analyses=())
         if any(design.hardware.steepest_gains):  # these converge only from a guess at every net
-            volts = _start_volts(design, nets_of(instances), deck)
+            volts = operating_volts(design, nets_of(instances), deck)
             deck = replace(deck, guesses={}, nodesets=nodesets(instances, volts))
         bench = replace(bench, deck=deck)
         return ReferenceEngine(design, instances, experiment, bench, mismatch_models(design))
@@ -129,8 +129,7 @@ def sample_held(
     """The voltages of one chip's `held_nets`: during its auto-zero, and at its release."""
     script = design.stimulus(wait_seconds=SETTLING_SECONDS)
     deck, seconds = driven_chip(design, script), script.releases[0]
-    deck = _until(seconds, AUTO_ZERO_STEP_SECONDS, deck, design)
-    deck = replace(deck, guesses=design.first_guesses())
+    deck = design.guided(_until(seconds, AUTO_ZERO_STEP_SECONDS, deck, design))
     vectors = finished(design.run(deck, mismatched_files(design, instances, mismatch)), seconds)
     return _held_volts(design, vectors, SETTLING_SECONDS), _held_volts(design, vectors, seconds)
 
@@ -157,8 +156,8 @@ def _voltages(nets: Iterable[str]) -> list[str]:
 
 
 @cached(ngspice.fingerprint)
-def _start_volts(design: Design, nets: list[str], deck: Deck) -> list[float]:
-    """The voltages of these nets of the nominal chip, as the deck begins."""
+def operating_volts(design: Design, nets: list[str], deck: Deck) -> list[float]:
+    """The voltages of these nets of the nominal chip, as the deck begins, or 0 if it has none."""
     names = _voltages(nets)
     found = design.run(deck.adding(analyses=[".op"], saved=names)).require("operating", 1)
     return [float(found[name][0]) if name in found else 0.0 for name in names]

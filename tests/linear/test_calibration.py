@@ -161,9 +161,7 @@ def test_a_tiles_inner_probes_and_its_pads_show_one_chip_alike():
         replace(circuit("oscillator"), design=design),
         mismatched_files(design, run.instances, mismatch[0]),
     )
-    found = (
-        replace(shown.bench.deck, guesses=design.first_guesses()).run(files).require("transient", 1)
-    )
+    found = design.guided(shown.bench.deck).run(files).require("transient", 1)
     seconds = np.linspace(5e-6, 100e-6, 50)
 
     def read(probe, start_seconds):

@@ -127,7 +127,7 @@ def test_a_held_motion_stays_where_it_was_for_ten_milliseconds_when_hot():
     bench.load(design.start_volts(np.array([0.5, 0])))
     bench.run(radians / design.unit_rate)
     [read, _] = bench.hold()
-    deck = replace(driven_chip(design, bench.script), guesses=design.first_guesses())
+    deck = design.guided(driven_chip(design, bench.script))
     deck = deck.adding(analyses=[transient(2e-6, 10e-3)], saved=[*both("out_q0"), *both("out_p0")])
     found = design.run(deck).require("transient", 1)
     volts = [np.interp([read, 10e-3], found["time"], difference(found, f"out_{x}0")) for x in "qp"]

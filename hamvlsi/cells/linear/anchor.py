@@ -24,6 +24,12 @@ class Anchor:
     misfit: float
     # By state: the coefficients of the logarithm of its pins' response to it, from the constant up.
     buffers: Floats
+    rate: float  # the unit of s, in radians a second
+
+    @property
+    def farads(self) -> Floats:
+        """The capacitance on which each neuron integrates."""
+        return np.diag(self.siemens[1]) / self.rate
 
 
 def running_at_rest(design: Design) -> Deck:
@@ -69,4 +75,4 @@ def measure_anchor(design: Design, bits: Floats, rate: float, files: dict[str, s
         buffers.append(
             np.linalg.lstsq(np.r_[known.real, known.imag], np.r_[found.real, found.imag])[0]
         )
-    return Anchor(bits, siemens, drive_amps, misfit, np.array(buffers))
+    return Anchor(bits, siemens, drive_amps, misfit, np.array(buffers), rate)

@@ -7,7 +7,8 @@ import numpy as np
 
 from hamvlsi.cache import cached
 from hamvlsi.cells.linear.anchor import running_at_rest
-from hamvlsi.cells.linear.design import FULL_SCALE_VOLTS, LinearDesign
+from hamvlsi.cells.linear.design import LinearDesign
+from hamvlsi.cells.linear.engine import small_motions
 from hamvlsi.cells.linear.model_bench import ModelBench
 from hamvlsi.cells.linear.spice_bench import WAIT_SECONDS, SpiceBench
 from hamvlsi.circuit.design import CHIP, Design
@@ -29,10 +30,9 @@ def small_signal(design: Design, outputs: Floats) -> LinearModel:
     """The calibrated chip's model. Its `terms` are the synapses', without trims or the map."""
     assert isinstance(design, LinearDesign)
     model, calibration, calibrator = design.model, design.calibration, design.calibrator
-    motion, to_states = model.motion(calibration.bits), calibration.read_matrix[0]
-    shapes = to_states @ motion.running_shapes[0]
-    rates = (shapes * motion.poles[0] @ np.linalg.inv(shapes)).real
-    rest = to_states @ (motion.rest_volts - calibration.rest_volts)[0] / FULL_SCALE_VOLTS
+    small = small_motions(model.motion(calibration.bits), calibration)
+    assert small.rates is not None and small.equilibrium is not None
+    rates, rest = small.rates[0], small.equilibrium[0]
     (constant, first, *_), _ = model.polynomial(calibrator.trimmer.middle_bits[None])
     terms, ideal = -constant[0] / np.diag(first[0])[:, None], calibrator.basis.weights
     terms *= calibrator.size.rate / design.unit_rate

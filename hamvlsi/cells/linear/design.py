@@ -29,7 +29,7 @@ from hamvlsi.cells.linear.sizing import (
 )
 from hamvlsi.circuit.deck import MODELS_FILE, Deck
 from hamvlsi.circuit.design import CHIP, SOURCE_STEP_VOLTS, Design, DroppedWeight, Probe, Program
-from hamvlsi.circuit.hardware import Nets
+from hamvlsi.circuit.hardware import Nets, stems_of
 from hamvlsi.circuit.periphery import Stimulus
 from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.scaling import DRIVE, Scaling
@@ -240,7 +240,7 @@ def design_chip(order: Order) -> LinearDesign:
     scale = 1 if order.periphery.addressed else quiet_scale(basis, trimmed)  # a tile has no room
     scale = min(max(1, round(scale * settings.sizing)) * settings.copies, MAX_STATED_SCALE)
     sized = size_cells(basis, NeuronSize(scale, trimmed))
-    stems = [label.lower().replace("[", "").rstrip("]") for label in system.labels]
+    stems = stems_of(system.labels)
     slots = order.placement.slots
     trims = tuple(sorted(sized.trims, key=lambda x: (slots[x.target % system.pairs], x.target)))
     hardware = LinearHardware(

@@ -25,6 +25,7 @@ from hamvlsi.variation.devices import measure_devices
 from hamvlsi.variation.instances import DeviceInstance, instances_of, nets_of
 from hamvlsi.variation.jobs import run_jobs
 from hamvlsi.variation.observed import Experiment, NoiseSource, Observed
+from hamvlsi.variation.reference import operating_volts
 
 LINEAR_VOLTS = 0.95  # a chip whose outputs go further would distort, and counts as lost
 
@@ -119,10 +120,10 @@ def build_engine(design: LinearDesign, experiment: Experiment) -> LinearEngine:
     columns = {each.path.removeprefix(f"{CHIP}."): each.columns for each in instances}
     sensitivities = Sensitivities(columns, _slopes(instances, design), amplifiers)
     motion = model.motion(design.calibration.bits)
-    farads = np.diag(model.anchor.siemens[1]) / design.calibrator.size.rate
-    modes = motion.poles[0], motion.running_shapes[0]
+    farads, modes = model.anchor.farads, (motion.poles[0], motion.running_shapes[0])
     noise = ChipNoise.of(hardware, design.cells, amplifiers, corner.celsius, farads, modes)
-    volts = _rest_volts(design, nets_of(instances))
+    # The register's latches are not simulated, so their inner nets count as low.
+    volts = np.array(operating_volts(design, nets_of(instances), running_at_rest(design)))
     return LinearEngine(design, experiment, model.anchor, sensitivities, noise, volts)
 
 
@@ -136,10 +137,3 @@ def _slopes(instances: tuple[DeviceInstance, ...], design: LinearDesign) -> Floa
     sizes = measured.sizes * [1 if isinstance(x.device, Capacitor) else -1 for x in passives]
     slopes[columns] = measured.slopes / np.repeat(sizes, [len(each.columns) for each in passives])
     return slopes
-
-
-@cached(ngspice.fingerprint)
-def _rest_volts(design: LinearDesign, nets: list[str]) -> Floats:
-    """The register's latches are not simulated, and their inner nets count as low."""
-    dc = design.run(running_at_rest(design).adding(analyses=[".op"])).require("operating", 1)
-    return np.array([float(dc[f"v({net})"][0]) if f"v({net})" in dc else 0.0 for net in nets])

@@ -29,26 +29,29 @@ class ReplayEngine:
     models: str  # with mismatch, so that a worker needs only ngspice
 
     def design_of(self, mismatch: Floats) -> LinearDesign:
-        pins = self.fast.chips(mismatch).chips.pins
-        return replace(self.fast.design, given=self.fast.calibrate(mismatch), given_pins=pins)
+        chip = self.fast.chips(mismatch)
+        calibration = self.fast.calibrate(mismatch, chip)
+        return replace(self.fast.design, given=calibration, given_pins=chip.chips.pins)
 
     def observe(self, mismatch: Floats, noise: Floats | None = None) -> Observed:
-        return self.run(mismatch, self.fast.calibrate(mismatch), noise)
+        return self.run(mismatch, None, noise)
 
     def run(
-        self, mismatch: Floats, calibration: Calibration, noise: Floats | None = None
+        self, mismatch: Floats, calibration: Calibration | None, noise: Floats | None = None
     ) -> Observed:
+        """Without a `calibration`, the chip has the one that the fast engine finds."""
+        chip = self.fast.chips(mismatch)
+        calibration = calibration or self.fast.calibrate(mismatch, chip)
         design, seconds = replace(self.fast.design, given=calibration), self.fast.experiment.seconds
         files = mismatched_files(design, self.instances, mismatch[0], self.models)
         amps, shown = None, np.zeros(1)
         if noise is not None:
-            farads = np.diag(self.fast.anchor.siemens[1]) / design.calibrator.size.rate
-            amps, shown = farads * noise[0, : -len(seconds)], noise[0, -len(seconds) :]
+            rates, shown = np.split(noise[0], [-len(seconds)])
+            amps = self.fast.anchor.farads * rates
         volts = _pin_volts(design, self.ideal, seconds, files, amps) + shown
         # The small-signal sweep sees the neurons, but not the offsets and gains of every buffer.
         anchor = measure_anchor(design, calibration.bits[0], design.calibrator.size.rate, files)
         anchor = replace(anchor, buffers=self.fast.anchor.buffers)
-        chip = self.fast.chips(mismatch)
         motion = replace(chip, anchor=anchor, nominal=chip.chips).motion(calibration.bits)
         outputs = calibrated(volts[None], calibration)
         return replace(small_motions(motion, calibration), outputs=outputs)
@@ -71,7 +74,7 @@ def _pin_volts(
 ) -> Floats:
     """What the pins show at these times after the start, by sample and state."""
     bench, hardware = testbench(design, ideal), design.hardware
-    deck = replace(bench.deck, guesses=design.first_guesses())
+    deck = design.guided(bench.deck)
     starts = [each for _, each in bench.captures]
     if noise_amps is not None:
         releases = [each - design.pin_delay_seconds for each in dict.fromkeys(starts)]

@@ -9,10 +9,10 @@ from hamvlsi.cells.linear.design import LinearDesign
 from hamvlsi.circuit.deck import both, difference
 from hamvlsi.circuit.design import SOURCE_STEP_VOLTS
 from hamvlsi.circuit.periphery import Stimulus
-from hamvlsi.circuit.testbench import LIMIT_SECONDS_A_DEVICE_STEP, driven_chip, outside, transient
+from hamvlsi.circuit.testbench import driven_chip, limit_seconds_for, outside, transient
 from hamvlsi.models.system import Floats
-from hamvlsi.spice import ngspice
 from hamvlsi.variation.jobs import run_jobs
+from hamvlsi.variation.reference import finished
 
 STEP_RADIANS = 0.02  # the trapezoidal rule then slows the fastest mode by 0.003%
 STILL_STEP_RADIANS = 0.2  # while the chip is only loaded and read
@@ -73,15 +73,12 @@ class SpiceBench:
                 changes[:1] = [(0, 0), (RAMP_SECONDS, changes[0][1])]
             deck = replace(driven_chip(design, script), ramp_seconds=RAMP_SECONDS, initial={})
         else:
-            deck = replace(driven_chip(design, script), guesses=design.first_guesses())
+            deck = design.guided(driven_chip(design, script))
         saved = [" ".join(both(pin)) for pin in dict.fromkeys(pins)]
         analysis = transient(step_seconds, script.seconds)
         if self.powers_up:  # every net starts at zero, with no operating point
             analysis += " uic"
         deck = deck.adding(analyses=[analysis], saved=saved)
-        steps = max(3_000, script.seconds / step_seconds)
-        run = deck.run(self._files, 120 + LIMIT_SECONDS_A_DEVICE_STEP * design.device_count * steps)
-        vectors = run.require("transient", 1)
-        if vectors["time"][-1] < script.seconds * (1 - 1e-6):
-            raise ngspice.Unfinished(f"ngspice stopped its transient early: {run.complaint}")
+        run = deck.run(self._files, limit_seconds_for(design, script.seconds / step_seconds))
+        vectors = finished(run, script.seconds * (1 - 1e-6))  # the deck rounds its stop time
         return vectors["time"], [difference(vectors, pin) for pin in pins]

@@ -16,7 +16,7 @@ from hamvlsi.cells.sigmoid.sizing import tail_areas
 from hamvlsi.cells.sigmoid.synapse import MIN_WEIGHT
 from hamvlsi.cells.sigmoid.terms import lower
 from hamvlsi.circuit.design import CHIP, Design, DroppedWeight, Probe, Program
-from hamvlsi.circuit.hardware import Nets
+from hamvlsi.circuit.hardware import Nets, stems_of
 from hamvlsi.dynamics.scaling import Scaling
 from hamvlsi.models.system import Floats, System
 from hamvlsi.pdk.process import Corner
@@ -123,14 +123,16 @@ def design_chip(order: Order) -> SigmoidDesign:
 
 def _nodes(system: System, sized: Sized) -> tuple[Nets, ...]:
     """Only a neuron has four different stems."""
-    outs = _stems(system, system.groups)
-    us = _stems(system, system.potentials) if system.paired else [f"u_{out}" for out in outs]
+    outs = stems_of(system.labels_of(system.groups))
+    us = [f"u_{out}" for out in outs]
+    if system.paired:
+        us = stems_of(system.labels_of(system.potentials))
     neurons = (Nets(out, u, f"sum_{out}", f"load_{out}") for out, u in zip(outs, us, strict=True))
     others, seen = [], Counter[int]()
     for state, *_ in sized.activations:
         others.append(f"tanh{seen[state] or ''}_{outs[state]}")
         seen[state] += 1
-    others += _stems(system, system.exponentials) if sized.readouts else []
+    others += stems_of(system.labels_of(system.exponentials)) if sized.readouts else []
     return *neurons, *(Nets(stem, stem, stem, stem) for stem in others)
 
 
@@ -152,7 +154,3 @@ def _dropped(system: System, scaling: Scaling, sized: Sized) -> tuple[DroppedWei
         )
         for term in sized.dropped
     )
-
-
-def _stems(system: System, names: tuple[str, ...]) -> list[str]:
-    return [label.lower().replace("[", "").rstrip("]") for label in system.labels_of(names)]
