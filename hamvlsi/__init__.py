@@ -32,6 +32,7 @@ if TYPE_CHECKING:  # so that editors see the names that `__getattr__` imports
     from hamvlsi.models import Network as Network
     from hamvlsi.models import anti_hebbian as anti_hebbian
     from hamvlsi.models import bam as bam
+    from hamvlsi.models import formula as formula
     from hamvlsi.models import hamiltonian as hamiltonian
     from hamvlsi.models import hebbian as hebbian
     from hamvlsi.models import higher_order as higher_order
@@ -58,6 +59,7 @@ _HOMES = {
         "Chip",
         "Limits",
         "Network",
+        "formula",
         "hamiltonian",
         "load",
         "mechanical",

@@ -16,6 +16,8 @@ from hamvlsi.models.system import Condition, Floats, System
 def divergence_condition(system: System) -> Condition:
     """A Hamiltonian flow keeps volume, so the trace of its Jacobian is zero everywhere."""
     name = "zero divergence"
+    if system.general:
+        return Condition(name, True, "Hamilton's equations keep volume, whatever H is")
     nonlinear = any((terms.sources == terms.targets[:, None]).any() for terms in system.terms)
     if not nonlinear and not system.weights.diagonal().any():
         return Condition(name, True, "no state's rate depends on that state")

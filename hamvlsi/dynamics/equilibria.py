@@ -16,6 +16,7 @@ from hamvlsi.models.system import Floats, Ints
 PROOF_WORK = 5e6  # the budget for the proof at an effort of 1, in boxes times `_cost`
 SEARCH_WORK = 1e5  # the budget for the search without a proof, in starts times `_cost`
 MAX_STARTS = 100_000
+NEARBY = 4.0  # a formula's equilibria are sought within this many of each state's units
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,8 @@ def find_equilibria(field: Field, hints: Floats, effort: float = 1.0) -> Equilib
 
     The search starts from `hints` and from random points.
     """
+    if field.system.general:  # the proof takes only sigmoids
+        return classified(field, distinct(field, _near_the_motion(field, hints, effort)), False)
     leaky, back = _with_leaks(field)
     if not leaky.functions:  # its equations are linear
         return classified(field, back(newton(leaky, np.ones((field.size, 1)))[0]), True)
@@ -124,6 +127,16 @@ def _search(field: Field, hints: Floats, effort: float) -> Floats:
         pairs = np.random.default_rng(0).integers(attractors.shape[1], size=(2, guesses.shape[1]))
         guesses = np.c_[guesses, distinct(field, attractors[:, pairs].mean(axis=1))]
     return np.c_[attractors, _roots_from(field, np.c_[np.zeros(field.size), guesses])]
+
+
+def _near_the_motion(field: Field, hints: Floats, effort: float) -> Floats:
+    """Equilibria within a few units of the first hint. A periodic potential has no end of them."""
+    count = int(np.clip(effort * SEARCH_WORK / _cost(field), 8, MAX_STARTS))
+    middle = hints[:, :1] if hints.size else np.zeros((field.size, 1))
+    reach = NEARBY * field.units[:, None]
+    offsets = reach * np.random.default_rng(0).uniform(-1, 1, (field.size, count))
+    roots = _roots_from(field, np.c_[hints, middle, middle + offsets])
+    return roots[:, (np.abs(roots - middle) <= reach).all(axis=0)]
 
 
 def _roots_from(field: Field, guesses: Floats) -> Floats:

@@ -3,13 +3,14 @@
 Here the first axis runs over the states, and the second, if there is one, over the points.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from hamvlsi.errors import InputError
-from hamvlsi.models.system import FUNCTIONS, MAX_DENSE_PAIRS, Floats, Ints, System
+from hamvlsi.models.system import FUNCTIONS, MAX_DENSE_PAIRS, Floats, Ints, System, Terms
 
 MAX_STATES = 2 * MAX_DENSE_PAIRS
 RAIL = 1 - 2**-52  # the largest sigmoid output whose inverse is finite
@@ -21,23 +22,28 @@ class Field:
 
     Term k adds weights[k] * products[product_of[k]] to the rate of the state targets[k]. A product
     multiplies a column of `factors`. Those index a table that holds 1, then the states, then each
-    function of a state that some term takes. Inputs and linear weights are terms too.
+    function of a state that some term takes. Inputs and linear weights are terms too. A ridge's
+    argument is numbered as a further state, after the system's own.
     """
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, units: Floats | None = None) -> None:
+        """`units` are the states' natural sizes, for a system whose terms do not show them."""
         if system.size > MAX_STATES:
             raise InputError(
                 f"The network has {system.size:,} states, learning weights included. The limit "
                 f"for a non-linear one is {MAX_STATES:,}; only `route` goes further."
             )
-        self.system, self.size = system, system.size
+        self.system, self.size, self._units = system, system.size, units
+        self._directions = np.reshape([each.direction for each in system.ridges], (-1, self.size))
+        self._phases = np.array([each.phase for each in system.ridges])
+        self._terms = [*system.terms, *_ridge_terms(system)]
         linear, fed = system.weights.tocoo(), np.flatnonzero(system.inputs)
-        order = max((len(terms.functions) for terms in system.terms), default=1)
+        order = max((len(terms.functions) for terms in self._terms), default=1)
         targets, weights = [fed, linear.row], [system.inputs[fed], linear.data]
         factors = [np.zeros((len(fed), 1), int), 1 + linear.col[:, None]]
         # Each function's name, with the sources and gains of its rows of the table.
         self.functions: list[tuple[str, Ints, Floats]] = []
-        for terms in system.terms:
+        for terms in self._terms:
             plain = np.array(terms.functions) == "identity"
             targets.append(terms.targets)
             weights.append(terms.weights * terms.gains[:, plain].prod(axis=1))
@@ -52,12 +58,10 @@ class Field:
     def _tabulate_functions(self, factors: list[Ints]) -> None:
         """Give each function of a state one row of the table, and point the factors at it."""
         rows = 1 + self.size
-        for name in sorted(
-            {f for terms in self.system.terms for f in terms.functions} - {"identity"}
-        ):
+        for name in sorted({f for terms in self._terms for f in terms.functions} - {"identity"}):
             users = [
                 (table[:, j], terms.sources[:, j] + 1j * terms.gains[:, j])
-                for table, terms in zip(factors, self.system.terms, strict=True)
+                for table, terms in zip(factors, self._terms, strict=True)
                 for j, function in enumerate(terms.functions)
                 if function == name
             ]
@@ -82,6 +86,8 @@ class Field:
     @cached_property
     def units(self) -> Floats:
         """A natural size for each state: 1 / gain, or else its largest input over its leak."""
+        if self.system.general:
+            return np.ones(self.size) if self._units is None else self._units
         pushes, others = np.zeros(self.size), ~self.is_leak
         np.maximum.at(pushes, self.targets[others], np.abs(self.weights[others]))
         units = np.divide(pushes, self.leaks, out=np.ones(self.size), where=pushes * self.leaks > 0)
@@ -93,6 +99,8 @@ class Field:
         """The values that the factors index, or their slopes."""
         slopes = part == "slope"
         rows = [np.full_like(states[:1], not slopes), np.ones_like(states) if slopes else states]
+        if self.system.ridges:
+            states = np.concatenate([states, ((self._directions @ states).T + self._phases).T])
         for name, sources, gains in self.functions:
             arguments = gains * states[sources].T
             if name == "atanh":  # an integrator's trial step may pass 1
@@ -159,7 +167,10 @@ class Field:
             flat = self._by_state_and_term @ np.concatenate(
                 slopes[:, self.product_of] * (1 + errors)
             )
-        return flat.T.reshape(*states.shape[1:], self.size, self.size)
+        found = flat.T.reshape(*states.shape[1:], self.size, self.size + len(self._phases))
+        if not self.system.ridges:
+            return found
+        return found[..., : self.size] + found[..., self.size :] @ self._directions
 
     @cached_property
     def by_table_row(self) -> Floats:
@@ -189,6 +200,13 @@ class Field:
         shape = (len(self.source_of),) * len(factors)
         codes, which = np.unique(np.ravel_multi_index(tuple(factors), shape), return_inverse=True)
         return np.array(np.unravel_index(codes, shape)), which
+
+
+def _ridge_terms(system: System) -> Iterator[Terms]:
+    for index, ridge in enumerate(system.ridges, system.size):
+        targets = np.flatnonzero(ridge.outputs)
+        sources, gains = np.full((len(targets), 1), index), np.ones((len(targets), 1))
+        yield Terms((ridge.function,), targets, ridge.outputs[targets], sources, gains)
 
 
 def _matrix(values: Floats, rows: Ints, columns: Ints, shape: tuple[int, int]) -> Floats:

@@ -11,7 +11,6 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from hamvlsi.dynamics.field import Field
 from hamvlsi.dynamics.modes import modes
 from hamvlsi.dynamics.orbit import Orbit, orbit_of
 from hamvlsi.dynamics.reference import Reference
@@ -66,6 +65,8 @@ class NonlinearReference(Reference):
         """The fastest rate on the way: of the flow itself, or of a state through its sigmoid."""
         states = self.motion(self.motion.steps)
         speeds, fastest = np.abs(self.system.rates(states)), self.motion.fastest_rate
+        if self.system.general and (centre := self.motion.centre) is not None:
+            fastest = max(fastest, np.abs(np.linalg.eigvals(self.system.jacobian(centre))).max())
         for terms in self.system.terms:
             nonlinear = np.array(terms.functions) == "tanh"
             columns = np.c_[
@@ -83,6 +84,8 @@ class NonlinearReference(Reference):
         Every sigmoid is taken at its steepest, and every learning weight at its largest.
         """
         field = self.motion.field
+        if self.system.general:  # its slopes have no bound, so only the motion's own count
+            return self.top_frequency
         nonlinear = np.any([field.arguments_of(name) for name in ("tanh", "atanh", "exp")], axis=0)
         slopes = self.system.jacobian(self.scaling.centre + ~nonlinear * self.scaling.range)
         poles = np.linalg.eigvals(slopes)
@@ -122,7 +125,8 @@ class NonlinearReference(Reference):
     @property
     def ranges(self) -> Floats:
         """The largest value that the chip holds for each of the user's states."""
-        return self.system.shown(self.scaling.centre + self.scaling.range)
+        centre = self.scaling.centre if self.system.exponentials else np.abs(self.scaling.centre)
+        return self.system.shown(centre + self.scaling.range)
 
     def sizes(self, motion: Floats) -> Floats:
         """For each state, the RMS of its group: about zero if it settles, else about the mean.
@@ -149,7 +153,7 @@ class NonlinearReference(Reference):
 def nonlinear_reference(network: Network) -> NonlinearReference:
     system, orbit = network.system, orbit_of(network)
     states = orbit(orbit.steps)
-    scaling = _scale(orbit.field, states, network.chip.range or {})
+    scaling = _scale(orbit, states, network.chip.range or {})
     own = orbit.field.arguments_of("atanh")
     reach = own * np.abs(states).max(axis=0)
     if reach.max() > OWN_DRIVE:
@@ -166,10 +170,12 @@ def nonlinear_reference(network: Network) -> NonlinearReference:
     )
 
 
-def _scale(field: Field, states: Floats, stated: Mapping[str, float]) -> Scaling:
-    system = field.system
+def _scale(orbit: Orbit, states: Floats, stated: Mapping[str, float]) -> Scaling:
+    field, system = orbit.field, orbit.field.system
     own, exponents = (field.arguments_of(name) for name in ("atanh", "exp"))
     centre = exponents * (states.max(axis=0) + states.min(axis=0)) / 2
+    if system.general and orbit.centre is not None and not stated:
+        centre = orbit.centre
     swings = np.abs(states - centre).max(axis=0)
     peaks = system.by_group(np.where(exponents & (swings < MIN_EXPONENT_SWING), 0, swings))
     bounds = system.by_group(_bounds(system))
@@ -188,6 +194,8 @@ def _scale(field: Field, states: Floats, stated: Mapping[str, float]) -> Scaling
 def _bounds(system: System) -> Floats:
     """Sizes beyond which each state's leak outweighs all its inputs. Infinite if none is found."""
     leaks, bounds = -system.weights.diagonal(), np.zeros(system.size)
+    if system.general:
+        return bounds + np.inf
     if (leaks <= 0).any() or any({"atanh", "exp"} & {*each.functions} for each in system.terms):
         return bounds + np.inf
     targets, plain, shunted, factors = _pushing_terms(system)

@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 
 from hamvlsi.dynamics.fates import RUNAWAY
 from hamvlsi.dynamics.field import Field
+from hamvlsi.dynamics.form import without_round_off
 from hamvlsi.dynamics.motion import WINDOW_PERIODS
 from hamvlsi.dynamics.roots import newton, sizes
+from hamvlsi.dynamics.scaling import at_rest
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats, Ints
@@ -20,6 +22,8 @@ from hamvlsi.models.system import Floats, Ints
 # The run goes on for this many durations, because fitting a time scale needs times past the end.
 BEYOND = 1.2
 TOLERANCE = 1e-11
+FINE_TOLERANCE = 1e-13  # for a formula, whose chaos can magnify an error a thousandfold
+FINE_PARTS = 6  # that integrator's steps are long, so each is sampled this many times
 SETTLED = 0.01  # a motion has settled within this fraction of its largest excursion
 # The integration ends once the later half of the run moves by less than this fraction of the
 # excursion.
@@ -28,6 +32,7 @@ ROUND_OFF = 1e-9  # a fraction of a state
 MAX_PERIODS = 1_000
 MAX_STEPS = 600_000
 MAX_VALUES = 30_000_000  # steps times states
+PROBING_STEPS = 500  # of the fine integrator: about ten periods
 CYCLES = 24  # after which a swing that no longer shrinks is taken to go on for ever
 
 _INTEGRATING = threading.Lock()  # before SciPy 1.17, LSODA holds one problem at a time
@@ -73,6 +78,9 @@ def orbit_of(network: Network) -> Orbit:
     field, rest, settled_at, centre, period = Field(system), None, None, None, None
     with _INTEGRATING, np.errstate(all="ignore"):
         run = _Run(field, start)
+        if system.general:
+            run.extend(PROBING_STEPS, until=0 if at_rest(system, start) else 1e30 * run.moment)
+            run.field = field = Field(system, run.peaks())
         if system.energy and system.energy.conserved:
             centre, shortest = _circle(run)
         elif (period := _run_out(run)) is None:
@@ -86,6 +94,9 @@ def orbit_of(network: Network) -> Orbit:
     if centre is not None and system.pairs == 1:
         period = run.period(np.array(run.states)[:, 0] - centre[0], 0)
     steps = np.array([*(time for time in run.times if time < duration), duration])
+    if system.general:
+        parts = np.arange(FINE_PARTS * (len(steps) - 1) + 1) / FINE_PARTS
+        steps = np.interp(parts, np.arange(len(steps)), steps)
     solution = OdeSolution(run.times, run.pieces, alt_segment=True)
     return Orbit(field, start, duration, rest, settled_at, centre, period, steps, solution)
 
@@ -104,7 +115,7 @@ class _Run:
     """A run is an integration that can be continued."""
 
     def __init__(self, field: Field, start: Floats) -> None:
-        from scipy.integrate import LSODA
+        from scipy.integrate import DOP853, LSODA
 
         self.field, self.times, self.states = field, [0.0], [start]
         self.pieces: list[Callable[[ArrayLike], Floats]] = []
@@ -116,6 +127,17 @@ class _Run:
         smallness = np.where(field.arguments_of("exp"), 1, smallness)
         self._railed = field.arguments_of("atanh")
         self._limits = np.where(self._railed, 1, RUNAWAY * sizes(field, start))
+        if field.system.general:
+            self._reach = np.abs(start) + 1e-6 * self.moment * np.abs(field.rates(start))
+            self._solver = DOP853(
+                lambda _, state: field.rates(state),
+                0.0,
+                start,
+                np.inf,
+                first_step=1e-6 * self.moment,
+                rtol=FINE_TOLERANCE,
+            )
+            return
         self._solver = LSODA(
             lambda _, state: field.rates(state),
             0.0,
@@ -137,11 +159,19 @@ class _Run:
                     f"After {max_steps:,} steps the run has only reached t = {self.times[-1]:.4g}. "
                     "Check the unit of the duration, or shorten it."
                 )
+            if self.field.system.general:
+                self._reach = np.maximum(self._reach, np.abs(self.states[-1]))
+                self._solver.atol = FINE_TOLERANCE * self.peaks()
             fault = self._solver.step()
             self._require_within_limits(self._solver.y, failed=fault is not None)
             self.times.append(self._solver.t)
             self.states.append(self._solver.y.copy())
             self.pieces.append(self._solver.dense_output())
+
+    def peaks(self) -> Floats:
+        """For each of a formula's states, the largest size that its group has had so far."""
+        largest = self._reach.reshape(2, -1).max(axis=1)
+        return np.where(largest > 0, largest, largest.max() or 1).repeat(self.field.system.pairs)
 
     def period(self, wave: Floats, state: int) -> float | None:
         """The mean time between upward zero crossings of `wave`.
@@ -166,6 +196,11 @@ class _Run:
                 f"The motion runs away: {label} reaches {np.sign(state[worst]):g}, the end of its "
                 f"sigmoid, at t = {time:.4g}. Start nearer an equilibrium, or stiffen S and T."
             )
+        if system.general:
+            raise RunawayError(
+                f"The motion escapes: {label} passes {state[worst]:.3g} by t = {time:.4g}. H does "
+                "not hold it in at this energy, so start with less."
+            )
         faults = "".join(f" {c.name} fails: {c.because}." for c in system.conditions if not c.holds)
         raise RunawayError(
             f"The motion runs away: {label} passes {state[worst]:.3g} by t = {time:.4g}, because "
@@ -175,7 +210,8 @@ class _Run:
 
 def _circle(run: _Run) -> tuple[Floats, float]:
     """The centre of a conservative motion, and the period of the fastest mode there."""
-    run.extend(1_000, until=1e4 * run.moment)
+    if not run.field.system.general or len(run.times) == 1:
+        run.extend(1_000, until=1e4 * run.moment)
     states = np.array(run.states)
     centre = _equilibrium_near(run.field, np.average(states[1:], 0, np.diff(run.times)))
     frequency = np.linalg.eigvals(run.field.jacobians(centre)).imag.max()
@@ -233,7 +269,9 @@ def _settling_time(run: _Run, rest: Floats) -> float:
 
 def _equilibrium_near(field: Field, state: Floats) -> Floats:
     points, found = newton(field, state[:, None])
-    return points[:, 0] if found[0] else state
+    return (
+        without_round_off(points[:, 0], field.units * field.system.general) if found[0] else state
+    )
 
 
 def _slowest(field: Field, state: Floats) -> float:

@@ -46,7 +46,8 @@ class Scaling:
         # The centre is the equilibrium, so only round-off is left.
         if system.linear and self.centre.any():
             inputs = np.zeros(system.size)
-        return replace(system, weights=csr_array(weights), inputs=inputs, terms=(), energy=None)
+        weights = csr_array(weights)
+        return replace(system, weights=weights, inputs=inputs, terms=(), ridges=(), energy=None)
 
 
 def scale(
@@ -101,6 +102,8 @@ def at_rest(system: System, state: Floats) -> bool:
     sizes = abs(system.weights) @ np.abs(state) + np.abs(system.inputs)
     for terms in system.terms:
         np.add.at(sizes, terms.targets, np.abs(terms.weights * np.prod(terms.factors(state), 0)))
+    for ridge in system.ridges:  # a sine is zero only to the round-off of its argument
+        sizes += np.abs(ridge.rates(state)) + np.abs(ridge.jacobian(state)) @ np.abs(state)
     return bool((np.abs(system.rates(state)) <= REST * sizes).all())
 
 

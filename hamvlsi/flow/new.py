@@ -13,7 +13,8 @@ from hamvlsi.results.started import Started
 from hamvlsi.storage import write_text
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-FIRST_CHOICES = {"hamiltonian": "two_pair", "mechanical": "chain"}  # where a model has several
+# These stand for the models that have several examples.
+FIRST_CHOICES = {"hamiltonian": "two_pair", "mechanical": "chain", "formula": "pendulum"}
 
 
 def examples() -> dict[str, Path]:
@@ -34,7 +35,7 @@ def new(model: str, path: Path | str | None = None) -> Started:
     text = re.sub(r"(?m)^name = .*\n", "", text)  # the network then takes its file's name
     files = {path: text + _options(document, load(known[model]))}
     for value in document.values():
-        if isinstance(value, str) and (EXAMPLES / value).is_file():
+        if isinstance(value, str) and value.endswith(".csv"):
             files[path.with_name(value)] = (EXAMPLES / value).read_text(encoding="utf-8")
     for each in files:
         if each.exists():

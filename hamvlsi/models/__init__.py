@@ -2,6 +2,7 @@
 
 from hamvlsi.models.bam import bam as bam
 from hamvlsi.models.file import load as load
+from hamvlsi.models.formula import formula as formula
 from hamvlsi.models.hamiltonian import hamiltonian as hamiltonian
 from hamvlsi.models.hebbian import anti_hebbian as anti_hebbian
 from hamvlsi.models.hebbian import hebbian as hebbian

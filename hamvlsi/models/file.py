@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 
 from hamvlsi.errors import InputError
 from hamvlsi.models.bam import bam
+from hamvlsi.models.formula import formula
 from hamvlsi.models.hamiltonian import hamiltonian
 from hamvlsi.models.hebbian import anti_hebbian, hebbian, higher_order, shunting
 from hamvlsi.models.hopfield import hopfield
@@ -25,7 +26,7 @@ from hamvlsi.models.schrodinger import schrodinger
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import MAX_DENSE_PAIRS
 from hamvlsi.models.text import require_file
-from hamvlsi.models.values import as_array
+from hamvlsi.models.values import Value, as_array
 
 FORMAT = 1  # a release opens every format up to its own
 
@@ -34,6 +35,7 @@ MODELS: dict[str, Callable[..., Network]] = {
     "hamiltonian": hamiltonian,
     "mechanical": mechanical,
     "schrodinger": schrodinger,
+    "formula": formula,
     "lotka-volterra": lotka_volterra,
     "hopfield": hopfield,
     "bam": bam,
@@ -89,7 +91,7 @@ def _network(document: dict[str, Any], path: Path) -> Network:
     sources = [path]
     for entries in (values, original):
         for key, value in entries.items():
-            if isinstance(value, str) and not isinstance(keys.get(key), str):
+            if isinstance(value, str) and (entries is original or spelt[key].annotation is Value):
                 entries[key] = path.parent / value
                 sources.append(file_and_part(entries[key])[0])
                 if not sources[-1].is_file():

@@ -27,6 +27,9 @@ FUNCTIONS = {
     "tanh": Function(np.tanh, lambda x: 1 - np.tanh(x) ** 2),
     "atanh": Function(np.arctanh, lambda x: 1 / (1 - x**2)),
     "exp": Function(np.exp, np.exp),
+    "sin": Function(np.sin, np.cos),
+    "square": Function(np.square, lambda x: 2 * x),
+    "cube": Function(lambda x: x**3, lambda x: 3 * x**2),
 }
 
 
@@ -52,6 +55,28 @@ class Terms:
                 self.functions, self.sources.T, self.gains.T, strict=True
             )
         ]
+
+
+@dataclass(frozen=True, eq=False)
+class Ridge:
+    """A ridge adds outputs * function(direction @ state + phase) to the rates."""
+
+    function: str  # "sin", "exp", "square" or "cube": a key of FUNCTIONS
+    direction: Floats  # one entry for each state
+    phase: float
+    outputs: Floats  # likewise
+
+    def argument(self, states: Floats) -> Floats:
+        """The function's argument. The last axis of `states` runs over the states."""
+        return states @ self.direction + self.phase
+
+    def rates(self, states: Floats) -> Floats:
+        values = FUNCTIONS[self.function].value(self.argument(states))
+        return np.multiply.outer(values, self.outputs)
+
+    def jacobian(self, state: Floats) -> Floats:
+        slope = FUNCTIONS[self.function].slope(self.argument(state))
+        return slope * np.outer(self.outputs, self.direction)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +115,12 @@ class Condensed:
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """A system is the equations d(state)/dt = weights @ state + inputs + terms, in user units.
+    """A system is the equations d(state)/dt = weights @ state + inputs + terms + ridges.
 
-    Each state is one neuron's output, and each stored weight is one synapse, whose row is its
-    target and whose column is its source. The states come in groups, such as q[0], ..., q[n-1],
-    then p[0], ..., p[n-1]. One degree of freedom, q[i] with p[i], is called a q-p pair.
+    They are in the user's units. Each state is one neuron's output, and each stored weight is one
+    synapse, whose row is its target and whose column is its source. The states come in groups, such
+    as q[0], ..., q[n-1], then p[0], ..., p[n-1]. One degree of freedom, q[i] with p[i], is called a
+    q-p pair.
     """
 
     weights: csr_array
@@ -110,6 +136,7 @@ class System:
     conditions: tuple[Condition, ...] = ()
     condensed: Condensed | None = None
     notes: tuple[str, ...] = ()  # what was done to the user's matrices to arrive at these weights
+    ridges: tuple[Ridge, ...] = ()
 
     @property
     def independent(self) -> "System":
@@ -125,7 +152,16 @@ class System:
     @property
     def linear(self) -> bool:
         """Whether the model is linear. A non-linear model whose weights are all zero is not."""
-        return not self.terms and not self.energy
+        return not (self.terms or self.ridges or self.energy)
+
+    @property
+    def general(self) -> bool:
+        """Whether it is a non-linear Hamiltonian of ridges and plain products, as a formula is.
+
+        Its states then have no natural size, and no sigmoid bounds them.
+        """
+        plain = all(set(each.functions) == {"identity"} for each in self.terms)
+        return self.paired and plain and not self.linear
 
     @property
     def paired(self) -> bool:
@@ -158,7 +194,8 @@ class System:
     @property
     def synapses(self) -> int:
         linear = int(self.independent.weights.count_nonzero())
-        return linear + sum(len(each.weights) for each in self.terms)
+        of_ridges = int(np.count_nonzero([(x.direction, x.outputs) for x in self.ridges]))
+        return linear + of_ridges + sum(len(each.weights) for each in self.terms)
 
     @property
     def labels(self) -> list[str]:
@@ -185,7 +222,7 @@ class System:
         for terms in self.terms:
             values = terms.weights * np.prod(terms.factors(states), axis=0)
             np.add.at(rates.T, terms.targets, values.T)
-        return rates
+        return sum((ridge.rates(states) for ridge in self.ridges), rates)
 
     def jacobian(self, state: Floats) -> Floats:
         slopes = self.weights.toarray()
@@ -194,4 +231,4 @@ class System:
             for j, slope in enumerate(terms.factors(state, "slope")):
                 factors = np.prod([*values[:j], slope * terms.gains[:, j], *values[j + 1 :]], 0)
                 np.add.at(slopes, (terms.targets, terms.sources[:, j]), terms.weights * factors)
-        return slopes
+        return sum((ridge.jacobian(state) for ridge in self.ridges), slopes)

@@ -33,7 +33,7 @@ def save(network: Network, path: Path | str) -> Path:
         if isinstance(value, Edges):
             return value.listed()
         if not issparse(value):
-            return value if isinstance(value, str) else value.tolist()
+            return value if isinstance(value, str | list | dict) else value.tolist()
         if key in _SQUARE_KEYS and value.count_nonzero() == np.count_nonzero(value.diagonal()):
             return (value.diagonal() + 0.0).tolist()
         if value.shape[0] * value.shape[1] <= _MAX_INLINE_ENTRIES:
@@ -79,10 +79,25 @@ def _definition(network: Network) -> Definition:
         )
     weights = system.weights
     if weights[:pairs, :pairs].count_nonzero() or weights[pairs:, pairs:].count_nonzero():
-        raise InputError("H has terms in q times p, which a file's S and T cannot hold.")
+        return _as_formula(system)
     keys = {"S": -weights[pairs:, :pairs], "T": -weights[:pairs, pairs:]}
     inputs = zip("IJ", system.by_group(system.inputs).values(), strict=True)
     return Definition("hamiltonian", keys | {key: each for key, each in inputs if each.any()})
+
+
+def _as_formula(system: System) -> Definition:
+    """A linear system whose H has terms in q times p, which S and T cannot hold."""
+    names, pairs = system.labels, system.pairs
+    flow = np.c_[system.weights.toarray(), system.inputs]
+    slopes = np.r_[-flow[pairs:], flow[:pairs]]  # of H, by each state
+    upper = np.triu(slopes) - np.eye(*slopes.shape) * slopes / 2
+    text = " ".join(
+        f"{upper[i, j].item():+}*{'*'.join([names[i], *names[j : j + 1]])}"
+        for i, j in np.argwhere(upper)
+    )
+    keys = {"H": text, "coordinates": names[:pairs], "momenta": names[pairs:]}
+    MODELS["formula"](**keys)  # it refuses one that is too large to be read back
+    return Definition("formula", keys)
 
 
 def _still_describes(definition: Definition, network: Network) -> bool:
@@ -101,7 +116,7 @@ def _equations(system: System) -> str:
     """A digest of the equations, which does not depend on how the weights are stored."""
     weights = system.weights.sorted_indices().tocoo()
     entries = np.column_stack([*weights.coords, weights.data])[weights.data != 0]
-    return digest_of([entries, system.inputs + 0.0, system.terms])
+    return digest_of([entries, system.inputs + 0.0, system.terms, system.ridges])
 
 
 def _initial(network: Network) -> dict[str, Floats]:
@@ -119,9 +134,13 @@ def _entries(table: dict[str, Any]) -> str:
     return "".join(f"{key} = {_toml(value)}\n" for key, value in table.items())
 
 
+def _key(name: str) -> str:
+    return name if name.isascii() and name.isidentifier() else _toml(name)
+
+
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{_key(key)} = {_toml(x)}" for key, x in value.items()) + "}"
     if isinstance(value, list) and isinstance(value[0], list):
         return "[\n" + "".join(f"    {_toml(row)},\n" for row in value) + "]"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

@@ -18,11 +18,12 @@ MAX_LINES = 12
 def draw_pairs(path: Path, network: Network, times: Floats, groups: dict[str, Floats]) -> None:
     """Plot the q-p pairs that move most, as states and as input voltages, with phase portraits."""
     pairs, names = network.system.pairs, list(groups)
-    swings = np.max([np.ptp(groups[name], axis=0) for name in names[2:]], axis=0)
+    swings = np.max([np.ptp(groups[name], axis=0) for name in names[-2:]], axis=0)
     shown = _largest_swings(swings, MAX_PAIRS)
-    figure = Figure(figsize=(12, 8), layout="constrained")
-    halves = figure.subfigures(2, squeeze=False)[:, 0]
-    for half, (first, second) in zip(halves, (names[:2], names[2:]), strict=True):
+    rows = list(zip(names[::2], names[1::2], strict=True))
+    figure = Figure(figsize=(12, 1 + 3.5 * len(rows)), layout="constrained")
+    halves = figure.subfigures(len(rows), squeeze=False)[:, 0]
+    for half, (first, second) in zip(halves, rows, strict=True):
         axes = half.subplot_mosaic([[first, "phase"], [second, "phase"]], width_ratios=(2.4, 1))
         columns = [groups[name][:, shown] for name in (first, second)]
         for name, column in zip((first, second), columns, strict=True):

@@ -42,6 +42,7 @@ def phase_portrait(network: Network, section: Section | None, to_draw: bool) -> 
         orbit = None if start is None else orbit_of(network)
     except RunawayError as error:
         fault = str(error)
+    field = orbit.field if orbit else field
     centre = None if orbit is None else orbit.rest if orbit.centre is None else orbit.centre
     hints: list[Floats] = []
     if network.patterns is not None:

@@ -114,7 +114,9 @@ def _integrated(network: Network, samples: int | None, most: int) -> Simulation:
     enough = max(MIN_SAMPLES, SAMPLES_PER_STEP * len(orbit.steps))
     times = np.linspace(0, orbit.duration, samples or min(wanted, enough, most))
     states = orbit(times)
-    potentials = states if system.exponentials else np.arctanh(states) if system.paired else None
+    potentials = states if system.exponentials else None
+    if orbit.field.arguments_of("atanh").any():
+        potentials = np.arctanh(states)
     energy = system.energy.value(states) if system.energy else None
     return Simulation(network, times, system.shown(states), potentials, energy, orbit=orbit)
 

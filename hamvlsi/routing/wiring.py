@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
 
 from hamvlsi.models.system import Floats, Ints, System
 
@@ -50,6 +51,7 @@ class Wiring:
 def _synapses(system: System) -> tuple[Ints, Ints, Floats]:
     """The targets, sources and weights that need a wire: one for each factor of a term.
 
+    A ridge joins each state that it reads to each that it drives.
     A learning weight sits at its synapse, and a non-linear node's leak stays within its slot.
     """
     linear = system.weights.tocoo()
@@ -57,6 +59,9 @@ def _synapses(system: System) -> tuple[Ints, Ints, Floats]:
     for terms in system.terms:
         columns = zip(terms.sources.T, terms.functions, strict=True)
         parts += [(terms.targets, sources, terms.weights, name) for sources, name in columns]
+    for ridge in system.ridges:
+        slopes = coo_array(np.outer(ridge.outputs, ridge.direction))
+        parts.append((slopes.row, slopes.col, slopes.data, ridge.function))
     placed = system.size if system.paired else system.pairs
     wired = []
     for targets, sources, weights, function in parts:

@@ -26,7 +26,8 @@ from hamvlsi.dynamics.field import Field
 from hamvlsi.dynamics.roots import growing_modes
 from hamvlsi.routing import Wiring
 
-EXAMPLES = [p for p in sorted(ROOT.glob("examples/*.toml")) if not hamvlsi.load(p).system.linear]
+SYSTEMS = {path: hamvlsi.load(path).system for path in sorted(ROOT.glob("examples/*.toml"))}
+EXAMPLES = [path for path, system in SYSTEMS.items() if not (system.linear or system.general)]
 
 
 def equilibria(network, effort=1.0):

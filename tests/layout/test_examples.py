@@ -53,6 +53,10 @@ def random_network(seed):
     return sigmoid.hamiltonian(stiffness, -1, J=forces, q=np.ones(pairs), name="any")
 
 
+def builds(path):
+    return load(path).model != "formula"
+
+
 def drawn(design, folder):
     chip = MACRO.draw(design.hardware)
     write_gds(gds := folder / f"{design.name}.gds", design.name, chip)
@@ -63,7 +67,9 @@ def drawn(design, folder):
     "names",
     [
         ("oscillator", "chain", "lynx_hare", "hopfield", "anti_hebbian"),
-        pytest.param(sorted(path.stem for path in EXAMPLES.glob("*.toml")), marks=pytest.mark.slow),
+        pytest.param(
+            [x.stem for x in sorted(EXAMPLES.glob("*.toml")) if builds(x)], marks=pytest.mark.slow
+        ),
     ],
 )
 def test_the_examples_and_random_networks_are_clean_under_both_decks(names, tmp_path):

@@ -32,7 +32,7 @@ OTHERS = {
 def facts(network):
     system = network.system
     weights = system.weights.toarray() + 0.0
-    equations = weights, system.inputs + 0.0, system.terms, system.condensed_pairs
+    equations = weights, system.inputs + 0.0, system.terms, system.ridges, system.condensed_pairs
     asked = network.duration, network.chip, network.limits
     return (
         network.name,

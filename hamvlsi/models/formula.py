@@ -1,0 +1,78 @@
+"""The formula model is any Hamiltonian that the user types."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from hamvlsi.errors import InputError
+from hamvlsi.models.expression import CALLS, NAME, Typed, as_text, parse
+from hamvlsi.models.network import Network
+from hamvlsi.models.quadratic import Options, as_network
+from hamvlsi.models.values import Value, as_array, as_vector
+
+MAX_FORMULA_PAIRS = 128
+
+
+def formula(
+    H: Any,
+    coordinates: Sequence[Any],
+    momenta: Sequence[Any],
+    parameters: Mapping[Any, Any] | None = None,
+    *,
+    q: Value = None,
+    p: Value = None,
+    **options: Unpack[Options],
+) -> Network:
+    """q' = dH/dp and p' = -dH/dq, where H is text or a SymPy expression, from the start q, p.
+
+    q[i] is `coordinates[i]`, and p[i] is `momenta[i]`. `parameters` gives other names their values.
+    """
+    from hamvlsi.models.derivation import derived  # SymPy is slow to import
+    from hamvlsi.models.expansion import expand
+
+    qs, ps = _names("coordinates", coordinates), _names("momenta", momenta)
+    if not 0 < len(qs) == len(ps) <= MAX_FORMULA_PAIRS:
+        raise InputError(
+            f"coordinates has {len(qs)} names, and momenta has {len(ps)}. Give each coordinate "
+            f"its momentum, for 1 to {MAX_FORMULA_PAIRS} pairs."
+        )
+    constants = _constants(parameters)
+    if twice := [name for name in [*qs, *ps] if [*qs, *ps, *constants].count(name) > 1]:
+        raise InputError(f"'{twice[0]}' names two things among the states and the parameters.")
+    typed = Typed("H", as_text("H", H))
+    system = derived(expand(typed, parse(typed, [*qs, *ps], constants), qs + ps), 2 * len(qs))
+    start = None
+    if q is not None or p is not None:
+        given = {"q": 0 if q is None else q, "p": 0 if p is None else p}
+        start = np.concatenate([as_vector(*each, len(qs), "q-p pair") for each in given.items()])
+    keys = {"H": typed.text, "coordinates": qs, "momenta": ps, "parameters": constants}
+    return as_network("formula", system, start, options, **keys)
+
+
+def _names(key: str, given: Any) -> list[str]:
+    """Names are text or SymPy's symbols. One name may stand without its list."""
+    given = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
+    names = [getattr(each, "name", each) for each in given]
+    for name in names:
+        if not isinstance(name, str) or not re.fullmatch(NAME, name) or name in CALLS:
+            raise InputError(
+                f'{key} holds {name!r}. Expected names such as "x" or "p_1", and no function\'s.'
+            )
+    return names
+
+
+def _constants(parameters: Mapping[Any, Any] | None) -> dict[str, float]:
+    if not isinstance(parameters, Mapping | None):
+        raise InputError("parameters must be a table, [parameters], of names and their values.")
+    constants: dict[str, float] = {}
+    given = parameters or {}
+    for name, value in zip(_names("[parameters]", given), given.values(), strict=True):
+        key = f"[parameters] {name}"
+        if isinstance(value, str):  # a formula in the parameters above it
+            value = parse(Typed(key, value), (), constants).value
+        if (number := as_array(key, value)).ndim:
+            raise InputError(f"{key} is a list. Expected one number.")
+        constants[name] = float(number)
+    return constants
