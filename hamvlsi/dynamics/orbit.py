@@ -18,6 +18,7 @@ from hamvlsi.dynamics.scaling import at_rest
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats, Ints
+from hamvlsi.models.values import MAX_MAGNITUDE
 
 # The run goes on for this many durations, because fitting a time scale needs times past the end.
 BEYOND = 1.2
@@ -33,6 +34,7 @@ MAX_PERIODS = 1_000
 MAX_STEPS = 600_000
 MAX_VALUES = 30_000_000  # steps times states
 PROBING_STEPS = 500  # of the fine integrator: about ten periods
+SIZING_STEPS = 100  # after these, a formula's states have shown their natural size
 CYCLES = 24  # after which a swing that no longer shrinks is taken to go on for ever
 
 _INTEGRATING = threading.Lock()  # before SciPy 1.17, LSODA holds one problem at a time
@@ -128,6 +130,7 @@ class _Run:
         self._railed = field.arguments_of("atanh")
         self._limits = np.where(self._railed, 1, RUNAWAY * sizes(field, start))
         if field.system.general:
+            self._limits = np.full(field.size, MAX_MAGNITUDE)
             self._reach = np.abs(start) + 1e-6 * self.moment * np.abs(field.rates(start))
             self._solver = DOP853(
                 lambda _, state: field.rates(state),
@@ -162,6 +165,8 @@ class _Run:
             if self.field.system.general:
                 self._reach = np.maximum(self._reach, np.abs(self.states[-1]))
                 self._solver.atol = FINE_TOLERANCE * self.peaks()
+                if len(self.times) == SIZING_STEPS:
+                    self._limits = RUNAWAY * self.peaks()
             fault = self._solver.step()
             self._require_within_limits(self._solver.y, failed=fault is not None)
             self.times.append(self._solver.t)

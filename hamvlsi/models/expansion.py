@@ -143,7 +143,7 @@ class _Expander:
         if count > MAX_POWER:
             raise _UnbuildableError(f"its power is {exponent.value:g}. {_ALLOWED}")
         found = self._reciprocal(found) if exponent.value < 0 else found
-        if count in (3, 4) and _is_linear(found) and sum(map(any, found.get(ONE, ()))) > 1:
+        if count in (3, 4) and _is_linear(found) and len(found.get(ONE, ())) > 1:
             lead = found[ONE].LC
             return {Kernel("power", found[ONE] / lead, count): self.ring(lead**count)}
         return reduce(self._product, [found] * count, self._constant(1))
