@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from hamvlsi.circuit.design import Design
+from hamvlsi.circuit.hardware import Hardware
 from hamvlsi.circuit.hints import LayoutHints
 from hamvlsi.circuit.periphery import Periphery
 from hamvlsi.circuit.schematic import Cell
@@ -13,8 +14,9 @@ from hamvlsi.models.network import Network
 from hamvlsi.models.settings import Chip
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.process import Process
-from hamvlsi.registry import CELL_LIBRARIES, library_named
+from hamvlsi.registry import CELL_LIBRARIES, library_named, target_named
 from hamvlsi.routing import Placement
+from hamvlsi.routing.register import TrimEnds
 from hamvlsi.variation.trials import Engines
 from hamvlsi.verification.small_signal import LinearModel
 from hamvlsi.verification.verdict import Check
@@ -30,6 +32,7 @@ class Order:
     settings: Chip
     process: Process
     periphery: Periphery
+    fits: Callable[[Hardware], bool] = lambda hardware: False  # whether its target has the room
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,17 @@ class CellLibrary:
     # These two bound a chip's size from below, before anything is simulated.
     smallest_neuron: Cell
     other_node_count: Callable[[Reference], int]  # of cells that take half a slot, as a neuron does
+    # Where a network's chip has trims, if that is known without a start or a simulation.
+    trims: Callable[[Network, Periphery], list[TrimEnds]] = lambda network, periphery: []
+
+
+def planned_trims(network: Network) -> list[TrimEnds]:
+    """The trims of its chip. A network that cannot be built has none, and can still be routed."""
+    try:
+        periphery = target_named(network.chip.target).periphery
+        return library_for(network).trims(network, periphery)
+    except InputError:
+        return []
 
 
 def library_for(network: Network) -> CellLibrary:

@@ -36,6 +36,11 @@ def _summary(routed: "Routed") -> Iterator[str]:
         ),
     )
     yield "Wire length is in slots, and area is slots x tracks."
+    if register := routed.register:
+        yield (
+            f"The register's wires: {register.trim_wires:,} for its trims, and "
+            f"{register.scan_wires:,} for its scan chain."
+        )
     if routed.proved_optimal:
         yield f"Proved optimal for {routed.objective.replace('_', ' ')}."
     if len(order) <= _MAX_LISTED:

@@ -1,9 +1,10 @@
 """`netlist` turns a network into a sized circuit and its testbench."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
-from hamvlsi.cells.library import Order, library_for
+from hamvlsi.cells.library import Order, library_for, planned_trims
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.dynamics.linear_reference import linear_reference
 from hamvlsi.dynamics.nonlinear_reference import nonlinear_reference
@@ -49,7 +50,9 @@ def netlist(
     neuron = neuron.times(chip.copies) if must_fit else neuron
     target.require_room(network, neuron, hints, built.size, library.other_node_count(ideal))
     name = target.top_name(network.identifier)
-    design = library.design(Order(name, ideal, place(built, chip), chip, process, target.periphery))
+    placement = place(built, chip, planned_trims(replace(network, system=built, start=None)))
+    order = Order(name, ideal, placement, chip, process, target.periphery, target.fits)
+    design = library.design(order)
     if must_fit:
         target.require_fit(network, design.hardware)
     circuit = Circuit(network, ideal, design)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from hamvlsi import routing
+from hamvlsi.cells.library import planned_trims
 from hamvlsi.errors import InputError
 from hamvlsi.flow.arguments import NetworkOrPath, as_network
 from hamvlsi.models.keys import as_table
@@ -33,7 +34,8 @@ def route(source: Any, out: Path | str | None = None, **settings: Any) -> Routed
     network = pattern.network
     chip = as_table(Chip, network.chip.model_dump() | settings)
     system, wiring = network.system, Wiring.of(network.system)
-    routed = best_placement(pattern, wiring, chip)
+    trims = planned_trims(replace(network, chip=chip)) if pattern.weighted else []
+    routed = best_placement(pattern, wiring, chip, trims)
     if out is None:
         return routed
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from hamvlsi.routing import Cost, Placement, Wiring, score
 from hamvlsi.routing.cost import crossbar
 from hamvlsi.routing.pattern import Pattern
 from hamvlsi.routing.placer import classical_costs, find, find_unturned
+from hamvlsi.routing.register import RegisterCost, TrimEnds, register_cost
 from hamvlsi.storage import write_text
 
 _TITLES = {
@@ -39,6 +41,7 @@ class Routed(Result):
     notes: tuple[str, ...]
     unit: str = "pairs"  # what a slot holds
     picture: Path | None = None
+    register: RegisterCost | None = None  # if the network's chip has trims
 
     @property
     def costs(self) -> dict[str, Cost]:
@@ -47,7 +50,9 @@ class Routed(Result):
 
     @property
     def titled_costs(self) -> dict[str, Cost]:
-        return {_TITLES.get(name, name): cost for name, cost in self.costs.items()}
+        whole = {"(with the register)": self.register.whole_chip} if self.register else {}
+        costs = self.baselines | {"hamvlsi": self.cost} | whole | self.references
+        return {_TITLES.get(name, name): cost for name, cost in costs.items()}
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -58,6 +63,7 @@ class Routed(Result):
             "turned": list(self.placement.turned),
             "labels": self.labels and list(self.labels),
             **asdict(self.cost),
+            "register": self.register and asdict(self.register),
             "objective": self.objective,
             "proved_optimal": self.proved_optimal,
             "baselines": {name: asdict(cost) for name, cost in self.baselines.items()},
@@ -101,10 +107,12 @@ class RoutingComparison(Result):
         return text.getvalue()
 
 
-def best_placement(pattern: Pattern, wiring: Wiring, chip: Chip) -> Routed:
+def best_placement(
+    pattern: Pattern, wiring: Wiring, chip: Chip, trims: Sequence[TrimEnds] = ()
+) -> Routed:
     network = pattern.network
     baselines = classical_costs(wiring)
-    placement, proved = find(wiring, chip)
+    placement, proved = find(wiring, chip, trims)
     unturned = find_unturned(wiring, chip).placement, Placement.of(placement.order)
     baselines["no_turns"] = min(
         (score(wiring, each) for each in unturned), key=lambda cost: cost.rank(chip.objective)
@@ -127,4 +135,5 @@ def best_placement(pattern: Pattern, wiring: Wiring, chip: Chip) -> Routed:
         labels=labels,
         unit="pairs" if system.paired else "nodes",
         notes=pattern.notes,
+        register=register_cost(wiring, trims, placement) if trims else None,
     )

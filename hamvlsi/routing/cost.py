@@ -60,7 +60,10 @@ def _alternations(chords: Ints) -> int:
     chords = np.sort(chords, axis=1)
     starts, stops = chords[np.lexsort(chords.T[::-1])].T
     start_inside = np.searchsorted(starts, stops) - np.searchsorted(starts, starts, side="right")
-    return int(start_inside.sum()) - _descents(stops)
+    # Two wires between the same terminals count as a descent, though neither starts inside.
+    firsts = np.flatnonzero(np.diff(starts, prepend=-1) | np.diff(stops, prepend=-1))
+    alike = np.diff(firsts, append=len(starts))
+    return int(start_inside.sum() + alike @ (alike - 1) // 2) - _descents(stops)
 
 
 def _descents(values: Ints) -> int:

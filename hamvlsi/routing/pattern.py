@@ -29,6 +29,7 @@ class Pattern:
     network: Network
     labels: tuple[str, ...] | None = None  # each q-p pair's name, if it came from a node of a graph
     notes: tuple[str, ...] = ()  # says how the source was read
+    weighted: bool = False  # its weights are a real network's, so its chip can be planned
 
 
 def as_pattern(source: Any) -> Pattern:
@@ -48,9 +49,10 @@ def _from_network(network: Network) -> Pattern:
     """Drop the condensed q-p pairs, which have no neurons. Labels keep the others' old indices."""
     system = network.system
     if not system.condensed:
-        return Pattern(network, notes=system.notes)
+        return Pattern(network, notes=system.notes, weighted=True)
     labels = tuple(map(str, system.condensed.kept))
-    return Pattern(replace(network, system=system.independent, start=None), labels, system.notes)
+    network = replace(network, system=system.independent, start=None)
+    return Pattern(network, labels, system.notes, weighted=True)
 
 
 def _from_file(source: Path) -> Pattern:

@@ -1,5 +1,6 @@
 """This module finds the placement that every stage uses. A cached answer needs no Numba."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from hamvlsi.cache import cached
@@ -8,6 +9,7 @@ from hamvlsi.models.settings import Chip
 from hamvlsi.models.system import System
 from hamvlsi.routing.cost import Cost
 from hamvlsi.routing.placement import Placement
+from hamvlsi.routing.register import TrimEnds, suited_to_register
 from hamvlsi.routing.wiring import Wiring
 
 MAX_ROUTED_PAIRS = 1_000_000
@@ -22,14 +24,17 @@ class Found(NamedTuple):
     proved: bool  # no placement has less of the objective
 
 
-def place(system: System, chip: Chip) -> Placement:
-    return find(Wiring.of(system), chip).placement
+def place(system: System, chip: Chip, trims: Sequence[TrimEnds] = ()) -> Placement:
+    return find(Wiring.of(system), chip, trims).placement
 
 
-def find(wiring: Wiring, chip: Chip) -> Found:
+def find(wiring: Wiring, chip: Chip, trims: Sequence[TrimEnds] = ()) -> Found:
     if chip.order == "given":
         return Found(Placement.given(wiring.pairs), False)
-    return _search(wiring, chip.objective, chip.effort, chip.seed, wiring.turnable)
+    placement, proved = _search(wiring, chip.objective, chip.effort, chip.seed, wiring.turnable)
+    if trims:
+        placement = suited_to_register(wiring, trims, placement, chip.objective)
+    return Found(placement, proved)
 
 
 def find_unturned(wiring: Wiring, chip: Chip) -> Found:

@@ -60,6 +60,9 @@ class Target(ABC):
         chip = self.draw(hardware)
         return chip.width_nm * chip.height_nm / 1e6, True
 
+    def fits(self, hardware: Hardware) -> bool:
+        return True
+
     def require_room(
         self, network: Network, neuron: Cell, hints: LayoutHints, neurons: int, others: int
     ) -> None:

@@ -1,6 +1,7 @@
 """Calibration on a bench that shares no code with the fast engine, and then on the real models."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from scipy.linalg import expm
 import hamvlsi
 from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Converter
 from hamvlsi.cells.linear.model_bench import ModelBench
-from hamvlsi.cells.linear.rounding import round_together
+from hamvlsi.cells.linear.rounding import round_to_integers, round_together
 from hamvlsi.cells.linear.sizing import RANGE_VOLTS
 from hamvlsi.cells.linear.spice_bench import SpiceBench
 from hamvlsi.flow.montecarlo import monte_carlo_run_of
@@ -108,13 +109,52 @@ def test_rounding_together_lets_one_value_make_up_for_another():
     assert sorted(found) == [0, 1]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_rounding_to_integers_comes_near_the_best_of_an_exhaustive_search(seed):
+    random = np.random.default_rng(seed)
+    axes = np.linalg.qr(random.normal(size=(3, 3)))[0]
+    cost, wanted = axes * [1, 30, 1_000] @ axes.T, random.uniform(-1, 1, (40, 3))
+    found = round_to_integers(wanted, cost)
+    misses = wanted[:, None] - list(product(range(-10, 11), repeat=3))
+    best = np.vecdot(misses @ cost, misses).min(axis=1)
+    assert (found == found.round()).all()
+    assert np.vecdot((found - wanted) @ cost, found - wanted).mean() < 1.25 * best.mean()
+
+
+@pytest.mark.parametrize(("pairs", "span"), [(2, 20), (4, 20)])
+def test_the_repeats_for_a_slow_mode_stay_within_two_thousand_runs(pairs, span):
+    calibrator = hamvlsi.netlist(dense(pairs, span, 0)).design.calibrator
+    chip = MadeUpChip(calibrator, 0)
+    assert 1_000 < calibrator.calibrate(chip).runs == chip.runs <= 2_000
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("span", "seed", "target"), [(20, 2, "macro"), (10, 2, "tinytapeout")])
+def test_two_pairs_with_a_slow_mode_are_within_one_percent(span, seed, target):
+    network = replace(dense(2, span, seed), chip=hamvlsi.Chip(target=target))
+    run = monte_carlo_run_of(hamvlsi.netlist(network, must_fit=True))
+    assert np.percentile(run.figures(0, range(200))["chip_error"], 90) < 0.01
+
+
+def test_a_tile_with_room_has_larger_neurons_and_the_trims_that_route_counted():
+    network = replace(dense(2, 10, 2), chip=hamvlsi.Chip(target="tinytapeout"))
+    design = hamvlsi.netlist(network, must_fit=True).design
+    assert design.calibrator.size.scale == 2
+    assert hamvlsi.route(network).register.trims == len(design.hardware.trims)
+
+
+def test_the_engines_agree_on_a_chip_with_a_stray_bias_and_unequal_wires():
+    [agreement] = cross_check(chips("oscillator"), 0, [1])
+    assert {check.name: check.value for check in agreement.checks}["trajectory"] < 0.003
+
+
 def test_a_chip_of_two_pairs_is_within_one_percent_and_ngspice_agrees():
     run = chips("two_pair")
     errors = run.figures(0, range(200))["chip_error"]
     assert np.median(errors) > 0.001 and np.percentile(errors, 90) < 0.01
     [agreement] = cross_check(run, 0, [int(errors.argmax())])
     assert agreement.passed
-    assert {check.name: check.value for check in agreement.checks}["trajectory"] < 0.005
+    assert {check.name: check.value for check in agreement.checks}["trajectory"] < 0.003
 
 
 def test_another_chips_calibration_does_not_serve():

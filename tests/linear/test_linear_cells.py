@@ -18,11 +18,11 @@ from hamvlsi.cells.linear.trim import SWITCH_OHMS, Trim
 from hamvlsi.circuit.deck import MODELS_FILE, Deck, both, difference
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.schematic import Cell, part
-from hamvlsi.circuit.testbench import driven_chip, transient
+from hamvlsi.circuit.testbench import auto_zeroing_chip, driven_chip, transient
 from hamvlsi.pdk.corners import as_corner
 from hamvlsi.pdk.sky130.models import stock_models
 from hamvlsi.pdk.sky130.process import SKY130
-from hamvlsi.variation.spectra import HERTZ, band_powers
+from hamvlsi.variation.spectra import HERTZ, NOISE_SWEEP, band_powers
 
 HERTZ_OF_TEST = 10e3
 
@@ -165,3 +165,20 @@ def test_white_noise_spreads_a_state_as_a_random_walk_of_4kT_over_C_a_radian():
     # The amplifiers, the load and the buffer add to the resistors' part.
     assert 1 < in_a_run.var() / theory < 1.7
     assert held.var() == pytest.approx(in_a_run.var(), rel=0.2)
+
+
+@pytest.mark.parametrize("sizing", [1, 8])
+def test_the_noise_that_a_load_leaves_on_a_capacitor_is_what_ngspice_finds(sizing):
+    run = chips("oscillator", **({"sizing": sizing} if sizing > 1 else {}))
+    design, cell = run.design, "xchip.xq0"
+    deck = replace(auto_zeroing_chip(design), guesses={}, nodesets=design.first_guesses()).adding(
+        [
+            f"Eplates plates inputs {cell}.plate_p {cell}.plate_m 1",
+            f"Einputs inputs 0 {cell}.in_p {cell}.in_m 1",
+            "Vunused unused 0 0 ac 1",
+        ],
+        [f".noise v(plates) Vunused {NOISE_SWEEP}"],
+    )
+    densities = design.run(deck).require("noise", len(HERTZ))["onoise_spectrum"] ** 2
+    volts = np.sqrt(np.trapezoid(densities * HERTZ, np.log(HERTZ)))
+    assert 0.97 * volts < run.fast.noise.start_volts[0] < 1.2 * volts

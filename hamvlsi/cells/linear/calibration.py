@@ -14,13 +14,17 @@ from hamvlsi.cells.linear.hardware import TrimSite
 from hamvlsi.cells.linear.identify import LONGER, ChipEquations, delays, first_look, identify
 from hamvlsi.cells.linear.modal import ModalBasis
 from hamvlsi.cells.linear.noise_budget import SAMPLES, WINDOW_RADIANS
-from hamvlsi.cells.linear.rounding import round_together
+from hamvlsi.cells.linear.rounding import round_to_integers
 from hamvlsi.cells.linear.sizing import NeuronSize
 from hamvlsi.cells.linear.trimming import ROUNDS, Trimmer
 from hamvlsi.models.system import Floats
 
 # An untrimmed chip's motion may grow, so its first runs are short and small, and tell little.
 FIRST_RADIANS, FIRST_SWING = 12, 0.5
+# A slow mode magnifies noise, so a network whose frequencies span more than this repeats its runs.
+QUIET_SPAN, MAX_REPEATS = 5, 3
+MAX_FINAL_STARTS = 250  # for each length of run: 4 pairs then take under 2,000 runs in all
+STILL_VOLTS = 2e-3  # a smaller motion is lost in noise, however it is loaded
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,23 +57,26 @@ class Calibrator:
     trims: tuple[TrimSite, ...]
     size: NeuronSize
     window_radians: float
+    full_scale: Floats | float = 1.0  # of each state, in the units in which its error is judged
 
     @cached_property
     def trimmer(self) -> Trimmer:
         return Trimmer(self.basis, self.trims, self.size.unit_siemens)
 
     def calibrate(self, bench: Bench) -> Calibration:
-        bench, basis = _Counting(bench), self.basis
+        bench, basis, (repeats, final) = _Counting(bench), self.basis, self._repeats
         bench.write(bits := np.tile(self.trimmer.middle_bits, (bench.chips, 1)))
-        chip = first_look(bench, basis, 1 / self.size.rate)
+        chip = first_look(bench, basis, 1 / self.size.rate, final)
         for done, trim_round in enumerate(ROUNDS if self.trims else ROUNDS[:1]):
             radians = WINDOW_RADIANS * LONGER ** (done - 1) if done else FIRST_RADIANS
             radians, swing = min(radians, self.window_radians), 1 if done else FIRST_SWING
-            chip = self._timed(identify(bench, basis, chip, radians, swing, rough=done < 2))
+            chip = self._timed(
+                identify(bench, basis, chip, radians, swing, done < 2, repeats if done else 1)
+            )
             if self.trims:
                 chip, bits = self.trimmer.trimmed(chip, bits, trim_round)
                 bench.write(bits)
-        chip = self._timed(identify(bench, basis, chip, self.window_radians, 1, rough=False))
+        chip = self._timed(identify(bench, basis, chip, self.window_radians, 1, False, final))
         mean, own = delays(bench, basis, chip, self.window_radians, self.size.rate)
         shapes = (basis.right @ basis.separated(chip.weights, 6)[0] @ basis.left).real
         late, rest = np.eye(len(basis.poles)) - own[..., None] * chip.weights, chip.equilibrium
@@ -88,15 +95,32 @@ class Calibrator:
     def load_volts(self, calibration: Calibration, start: Floats, step_volts: float) -> Floats:
         """The volts that load a start, in the steps that spoil its trajectory least."""
         volts = calibration.load_matrix @ start + calibration.load_volts
-        return round_together(
-            volts, self._gramian, lambda _, x: np.round(x / step_volts) * step_volts
-        )
+        return step_volts * round_to_integers(volts / step_volts, self._start_cost(start))
+
+    @property
+    def _repeats(self) -> tuple[int, int]:
+        """How often each run is taken while trimming, and for the maps."""
+        span = 1 / self.basis.poles[0].imag
+        trimming = int(np.clip(round(span / QUIET_SPAN), 1, MAX_REPEATS))
+        most = max(trimming, MAX_FINAL_STARTS // (len(self.basis.poles) + 1))
+        return trimming, int(np.clip(round((span / QUIET_SPAN) ** 3), trimming, most))
+
+    def _start_cost(self, start: Floats) -> Floats:
+        """An error in the start counts in the q and in the p, against the motion of each.
+
+        In a slow mode the p move little, and the least part of a fast mode would drown them.
+        """
+        motions = np.array([start @ each @ start for each in self._gramians])
+        return np.tensordot(1 / (motions + STILL_VOLTS**2), self._gramians, 1)
 
     @cached_property
-    def _gramian(self) -> Floats:
+    def _gramians(self) -> Floats:
+        """The mean squares of the q and of the p over the window, as forms in the start."""
         times = np.linspace(0, self.window_radians, SAMPLES + 3)[:, None, None]
         flows = ((self.basis.right * np.exp(self.basis.poles * times)) @ self.basis.left).real
-        return (flows.mT @ flows).mean(axis=0)
+        units = np.broadcast_to(self.full_scale, len(self.basis.poles)).reshape(2, -1)
+        flows = flows * (units / units.max(axis=1, keepdims=True)).reshape(-1, 1)
+        return np.array([(x.mT @ x).mean(axis=0) for x in np.split(flows, 2, axis=1)])
 
     def _timed(self, chip: ChipEquations) -> ChipEquations:
         """The same equations, in the radian at which they best match the ideal ones."""

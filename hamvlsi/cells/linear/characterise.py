@@ -90,8 +90,13 @@ def characterise(corner: Corner) -> LinearCharacteristics:
 
 
 @cached(ngspice.fingerprint)
-def amplifier_model(amplifier: Amplifier, bias: Cell, corner: Corner) -> AmplifierModel:
-    """It simulates a copy of the amplifier and its bias for each of their mismatch parameters."""
+def amplifier_model(
+    amplifier: Amplifier, bias: Cell, corner: Corner, load_share: float = 1
+) -> AmplifierModel:
+    """It simulates a copy of the amplifier and its bias for each of their mismatch parameters.
+
+    The amplifier drives `load_share` of the largest load that it is sized for.
+    """
     cells, draw_count = characterise(corner), corner.process.models.draw_count
     parts = [x for x in (*amplifier.parts, *bias.parts) if not x.name.startswith("sense")]
     nudges = [
@@ -102,7 +107,11 @@ def amplifier_model(amplifier: Amplifier, bias: Cell, corner: Corner) -> Amplifi
 
     def deck(count: int) -> Deck:
         copies = zip(stems[:count], [None, *nudges], strict=False)
-        lines = [line for stem, nudge in copies for line in _follower(amplifier, bias, stem, nudge)]
+        lines = [
+            line
+            for stem, nudge in copies
+            for line in _follower(amplifier, bias, stem, nudge, load_share)
+        ]
         lines.append(".option abstol=1e-12")  # the test sources carry only round-off
         guesses = {f"{stem}_{net}": each for stem in stems[:count] for net, each in volts.items()}
         return Deck(
@@ -132,10 +141,17 @@ def amplifier_model(amplifier: Amplifier, bias: Cell, corner: Corner) -> Amplifi
 
 
 def _follower(
-    amplifier: Amplifier, bias: Cell, stem: str, nudge: tuple[str, int] | None = None
+    amplifier: Amplifier,
+    bias: Cell,
+    stem: str,
+    nudge: tuple[str, int] | None = None,
+    load_share: float = 1,
 ) -> list[str]:
-    """The amplifier at unity gain, under the largest load that it is sized for."""
-    lines, load_ohms = [], 2 / (LOAD_A_DRIVE_SIEMENS * amplifier.drive - 1 / SENSE_OHMS)
+    """The amplifier at unity gain. As on a chip, its inputs have the outputs' common mode."""
+    lines, load_ohms = (
+        [],
+        2 / (load_share * LOAD_A_DRIVE_SIEMENS * amplifier.drive - 1 / SENSE_OHMS),
+    )
     for part in (*amplifier.parts, *bias.parts):
         nets = tuple(net if net in PORTS[-2:] else f"{stem}_{net}" for net in part.nets)
         draws = (0.0,) * nudge[1] + (NUDGE,) if nudge and nudge[0] == part.name else ()
@@ -144,7 +160,7 @@ def _follower(
         *lines,
         f"V{stem} {stem}_test 0 0 ac 1",
         f"E{stem}_error {stem}_error {stem}_test {stem}_out_m {stem}_out_p 1",
-        f"V{stem}_input {stem}_input 0 {COMMON_VOLTS}",
+        f"E{stem}_input {stem}_input 0 {stem}_common 0 1",
         f"E{stem}_p {stem}_in_p {stem}_input {stem}_error 0 0.5",
         f"E{stem}_m {stem}_in_m {stem}_input {stem}_error 0 -0.5",
         f"R{stem} {stem}_out_p {stem}_out_m {load_ohms:.6g} noisy=0",

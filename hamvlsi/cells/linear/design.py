@@ -23,22 +23,28 @@ from hamvlsi.cells.linear.sizing import (
     MAX_STATED_SCALE,
     RANGE_VOLTS,
     NeuronSize,
+    SizedCells,
     doubtful_delay_seconds,
+    plan_trims,
     quiet_scale,
     size_cells,
 )
 from hamvlsi.circuit.deck import MODELS_FILE, Deck
 from hamvlsi.circuit.design import CHIP, SOURCE_STEP_VOLTS, Design, DroppedWeight, Probe, Program
 from hamvlsi.circuit.hardware import Nets, stems_of
-from hamvlsi.circuit.periphery import Stimulus
-from hamvlsi.dynamics.linear_reference import LinearReference
+from hamvlsi.circuit.periphery import Periphery, Stimulus
+from hamvlsi.dynamics.linear_reference import LinearReference, linear_reference
 from hamvlsi.dynamics.scaling import DRIVE, Scaling
+from hamvlsi.models.network import Network
+from hamvlsi.models.settings import Chip
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.process import Corner
+from hamvlsi.routing.register import TrimEnds, scan_order
 from hamvlsi.spice import ngspice
 
 FULL_SCALE_VOLTS = RANGE_VOLTS / DRIVE
+TILE_NEURONS = 8  # of the smallest size: no more than that has room on a tile
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,17 +239,57 @@ def _anchor(design: LinearDesign) -> Anchor:
 
 def design_chip(order: Order) -> LinearDesign:
     """Time is scaled so that the fastest mode runs at the cells' own rate."""
-    ideal, settings, corner = order.ideal, order.settings, order.process.typical
+    ideal, corner = order.ideal, order.process.typical
     assert isinstance(ideal, LinearReference)
-    system, scaling, trimmed = ideal.reduction.system, _centred(ideal), settings.weights != "fixed"
+    system, scaling, basis = ideal.reduction.system, _centred(ideal), modal_basis(ideal)
+    sized = _sized(basis, order)
+    hardware = _wired(sized, order)
+    weights, labels = system.weights.toarray(), system.labels
+    faint = (basis.weights != 0) & (np.abs(basis.weights) < sized.size.min_weight)
+    dropped = tuple(
+        DroppedWeight(labels[i], labels[j], weights[i, j], (i, j))
+        for i, j in np.argwhere(faint).tolist()
+    )
+    program = Program(system, scaling, ideal.rate, ideal.rate / sized.size.rate, dropped)
+    radians = ideal.duration * ideal.rate
+    calibrator = Calibrator(sized.basis, hardware.trims, sized.size, radians, scaling.full_scale)
+    return LinearDesign(hardware, program, corner, calibrator, characterise(corner))
+
+
+def trim_ends(network: Network, periphery: Periphery) -> list[TrimEnds]:
+    """Any start gives the same trims. A network with a zero mode is not built as it stands."""
+    chip, start = network.chip.model_copy(update={"range": None}), np.ones(network.system.size)
+    ideal = linear_reference(replace(network, chip=chip, start=start, duration=None))
+    if ideal.reduction.removed:
+        return []
     basis = modal_basis(ideal)
-    scale = 1 if order.periphery.addressed else quiet_scale(basis, trimmed)  # a tile has no room
+    _, needs = plan_trims(basis, _least_size(basis, chip, periphery))
+    return [(each.target, each.source) for each in needs]
+
+
+def _least_size(basis: ModalBasis, settings: Chip, periphery: Periphery) -> NeuronSize:
+    trimmed = settings.weights != "fixed"
+    scale = 1 if periphery.addressed else quiet_scale(basis, trimmed)  # a tile may have no room
     scale = min(max(1, round(scale * settings.sizing)) * settings.copies, MAX_STATED_SCALE)
-    sized = size_cells(basis, NeuronSize(scale, trimmed))
-    stems = stems_of(system.labels)
-    slots = order.placement.slots
-    trims = tuple(sorted(sized.trims, key=lambda x: (slots[x.target % system.pairs], x.target)))
-    hardware = LinearHardware(
+    return NeuronSize(scale, trimmed)
+
+
+def _sized(basis: ModalBasis, order: Order) -> SizedCells:
+    """A tile's neurons grow into the room that it has to spare, as far as their noise asks."""
+    least = _least_size(basis, order.settings, order.periphery)
+    if order.periphery.addressed and (most := TILE_NEURONS // len(basis.poles)) > least.scale:
+        for scale in range(min(most, quiet_scale(basis, least.trimmed)), least.scale, -1):
+            sized = size_cells(basis, replace(least, scale=scale), planned=least)
+            if order.fits(_wired(sized, order)):
+                return sized
+    return size_cells(basis, least)
+
+
+def _wired(sized: SizedCells, order: Order) -> LinearHardware:
+    stems = stems_of(order.ideal.reduction.system.labels)
+    chain = scan_order([each.target for each in sized.trims], order.placement)
+    trims = tuple(sized.trims[k] for k in chain)
+    return LinearHardware(
         name=order.name,
         process=order.process,
         periphery=order.periphery,
@@ -254,15 +300,6 @@ def design_chip(order: Order) -> LinearDesign:
         connections=sized.connections,
         trims=trims,
     )
-    weights, labels = system.weights.toarray(), system.labels
-    faint = (basis.weights != 0) & (np.abs(basis.weights) < sized.size.min_weight)
-    dropped = tuple(
-        DroppedWeight(labels[i], labels[j], weights[i, j], (i, j))
-        for i, j in np.argwhere(faint).tolist()
-    )
-    program = Program(system, scaling, ideal.rate, ideal.rate / sized.size.rate, dropped)
-    calibrator = Calibrator(sized.basis, trims, sized.size, ideal.duration * ideal.rate)
-    return LinearDesign(hardware, program, corner, calibrator, characterise(corner))
 
 
 def modal_basis(ideal: LinearReference) -> ModalBasis:

@@ -7,16 +7,18 @@ from functools import partial
 import numpy as np
 
 from hamvlsi.cache import cached
-from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER
+from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER, Amplifier
 from hamvlsi.cells.linear.anchor import Anchor, running_at_rest
 from hamvlsi.cells.linear.bench import Converter
 from hamvlsi.cells.linear.calibration import Calibration
 from hamvlsi.cells.linear.characterise import amplifier_model
 from hamvlsi.cells.linear.design import FULL_SCALE_VOLTS, LinearDesign
 from hamvlsi.cells.linear.deviations import Deviations, Sensitivities
+from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.model import ChipModel, ChipMotion
 from hamvlsi.cells.linear.model_bench import ModelBench
 from hamvlsi.cells.linear.noise import ChipNoise
+from hamvlsi.cells.linear.sizing import LOAD_A_DRIVE_SIEMENS, loads_of
 from hamvlsi.circuit.design import CHIP, SOURCE_STEP_VOLTS
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.devices import Capacitor, Transistor
@@ -28,6 +30,7 @@ from hamvlsi.variation.observed import Experiment, NoiseSource, Observed
 from hamvlsi.variation.reference import operating_volts
 
 LINEAR_VOLTS = 0.95  # a chip whose outputs go further would distort, and counts as lost
+MIN_LOAD_SHARE = 0.4  # more than the CMFB's own resistors take of the smallest amplifier
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +117,10 @@ def small_motions(motion: ChipMotion, calibration: Calibration) -> Observed:
 def build_engine(design: LinearDesign, experiment: Experiment) -> LinearEngine:
     hardware, model, corner = design.hardware, design.model, design.corner
     sizes = list(dict.fromkeys([BUFFER_AMPLIFIER, *(each.amplifier for each in hardware.neurons)]))
-    found = run_jobs(lambda size: amplifier_model(size, hardware.bias, corner), sizes)
+    found = run_jobs(
+        lambda size: amplifier_model(size, hardware.bias, corner, _load_share(hardware, size)),
+        sizes,
+    )
     amplifiers = dict(zip(sizes, found, strict=True))
     instances = instances_of(design)
     columns = {each.path.removeprefix(f"{CHIP}."): each.columns for each in instances}
@@ -125,6 +131,14 @@ def build_engine(design: LinearDesign, experiment: Experiment) -> LinearEngine:
     # The register's latches are not simulated, so their inner nets count as low.
     volts = np.array(operating_volts(design, nets_of(instances), running_at_rest(design)))
     return LinearEngine(design, experiment, model.anchor, sensitivities, noise, volts)
+
+
+def _load_share(hardware: LinearHardware, amplifier: Amplifier) -> float:
+    """What such amplifiers drive, over what they are sized for. It is rounded, for the cache."""
+    driven, _ = loads_of(hardware.connections, hardware.trims, hardware.neuron_count)
+    own = driven[[each.amplifier == amplifier for each in hardware.neurons]]
+    share = own.mean() / (LOAD_A_DRIVE_SIEMENS * amplifier.drive) if len(own) else 1
+    return max(round(float(share), 1), MIN_LOAD_SHARE)
 
 
 def _slopes(instances: tuple[DeviceInstance, ...], design: LinearDesign) -> Floats:

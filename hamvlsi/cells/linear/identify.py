@@ -18,7 +18,6 @@ LOAD_RUNS = 8
 MAX_CENTRE_VOLTS = 0.2  # the runs swing about the equilibrium, but no further out than this
 SHORT_RADIANS = 1.1  # so short a run leaves no doubt about any mode's phase
 LONGER = 4  # each run may be so much longer than one whose phases are known
-SLOW, MAX_REPEATS = 0.2, 3  # a frequency, over the fastest
 # Only a broken chip reaches these. The last bounds a weight, and an equilibrium in volts.
 MAX_SPEED, MAX_DELAY_RADIANS, MAX_FITTED = 2.5, 0.5, 1e3
 QUIET_RADIANS = 2  # a run this long has as much noise from the chip as from its reading
@@ -59,10 +58,12 @@ class ChipEquations:
         return volts, gains * volts + offsets
 
 
-def first_look(bench: Bench, basis: ModalBasis, seconds_a_radian: float) -> ChipEquations:
+def first_look(
+    bench: Bench, basis: ModalBasis, seconds_a_radian: float, repeats: int
+) -> ChipEquations:
     """The ideal equations, with the chip's own load pins and its own speed."""
     size, chips = len(basis.poles), bench.chips
-    signs = np.random.default_rng(0).choice([-1, 1], (LOAD_RUNS // 2, size))
+    signs = np.random.default_rng(0).choice([-1, 1], (repeats * LOAD_RUNS // 2, size))
     volts = RANGE_VOLTS * np.r_[signs, -signs]
     shown = bench.run_and_hold(np.broadcast_to(volts, (chips, *volts.shape)), np.zeros(chips))
     gains = (shown * volts).mean(axis=1) / RANGE_VOLTS**2
@@ -76,16 +77,21 @@ def first_look(bench: Bench, basis: ModalBasis, seconds_a_radian: float) -> Chip
 
 
 def identify(
-    bench: Bench, basis: ModalBasis, guess: ChipEquations, radians: float, swing: float, rough: bool
+    bench: Bench,
+    basis: ModalBasis,
+    guess: ChipEquations,
+    radians: float,
+    swing: float,
+    rough: bool,
+    repeats: int,
 ) -> ChipEquations:
     """Fits the equations to runs of up to `radians` that fill the fraction `swing` of the range.
 
-    It takes in the longer runs one at a time, from the shortest if the `guess` is `rough`.
+    It takes in the longer runs one at a time, from the shortest if the `guess` is `rough`. The
+    `repeats` of a run alternate in sign.
     """
     count = max(3, math.ceil(math.log(radians / SHORT_RADIANS, LONGER)) + 1)
     lengths = np.geomspace(min(SHORT_RADIANS, radians / LONGER), radians, count).tolist()
-    # A slow mode magnifies noise, so its network takes each run several times, with both signs.
-    repeats = 1 if swing < 1 else int(np.clip(round(SLOW / basis.poles[0].imag), 1, MAX_REPEATS))
     swings = swing * (-1) ** np.arange(repeats)
     runs = [(x, *_measure(bench, basis, guess, x, swings)) for x in lengths]
     for known in [*range(1 if rough else count - 1, count + 1), count]:

@@ -3,7 +3,7 @@
 from hamvlsi.cells.library import CellLibrary
 from hamvlsi.cells.linear.amplifier import Amplifier
 from hamvlsi.cells.linear.checks import checks, small_signal
-from hamvlsi.cells.linear.design import LinearDesign, design_chip
+from hamvlsi.cells.linear.design import LinearDesign, design_chip, trim_ends
 from hamvlsi.cells.linear.engine import LinearEngine, build_engine
 from hamvlsi.cells.linear.hints import HINTS
 from hamvlsi.cells.linear.neuron import Integrator
@@ -47,4 +47,5 @@ LINEAR = CellLibrary(
     layout_hints=HINTS,
     smallest_neuron=Integrator(Amplifier(1, DRIVES[0]), PLATES, 15e3, buffered=False).cell,
     other_node_count=lambda ideal: 0,
+    trims=trim_ends,
 )

@@ -24,7 +24,7 @@ from hamvlsi.models.system import Floats
 from hamvlsi.verification.small_signal import slow_solution
 
 PLAIN = tuple(zip(PORTS[:2], PORTS[2:], strict=True))  # a resistor on each wire
-CROSSED = [0, 1, 3, 2]
+CROSSED, SIDES = [0, 1, 3, 2], np.array([1, -1])
 
 
 class Feed(NamedTuple):
@@ -98,6 +98,15 @@ class Kirchhoff:
             )
             matrices[2, :, k, k] = (storing + loading) * lag - storing * lead
             amps[:, k] = rest_amps(own, offset)
+            # Unequal wires move the summing lines' common mode, and turn that into a current again.
+            # Its pole is replaced by the line in s that is exact for the fastest mode.
+            by_common = np.asarray(sum(x.ports[..., 2:, 2:].sum(axis=-1) for x in own))
+            back = by_common @ SIDES / (by_common.sum(axis=-1) + 2j * storing)
+            for target, source, feed in feeds:
+                if target == k and source is not None:
+                    coupling = -back * (feed.ports[..., 2:, :2].sum(axis=-2) @ SIDES) / 2
+                    matrices[0, :, k, source] += coupling.real
+                    matrices[1, :, k, source] += coupling.imag
         return list(matrices), amps
 
     @cached_property

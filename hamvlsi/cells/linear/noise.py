@@ -13,7 +13,7 @@ from scipy.constants import Boltzmann, zero_Celsius
 from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER, Amplifier
 from hamvlsi.cells.linear.characterise import AmplifierModel, LinearCharacteristics
 from hamvlsi.cells.linear.hardware import LinearHardware
-from hamvlsi.cells.linear.neuron import READ_OHMS
+from hamvlsi.cells.linear.neuron import LOAD_OHMS, READ_OHMS
 from hamvlsi.cells.linear.sizing import loads_of
 from hamvlsi.models.system import Floats
 from hamvlsi.variation.spectra import BENCH_HERTZ, HERTZ, band_powers, tone_powers, tones
@@ -48,8 +48,13 @@ class ChipNoise:
         # The buffer has four resistors, and a gain of 2 for its own amplifier's noise.
         buffer = 4 * amplifiers[BUFFER_AMPLIFIER].noise_densities
         buffer = buffer + 4 * thermal * READ_OHMS * cells.resistance
-        in_band = band_powers(inputs + buffer, np.array([HERTZ[0], BENCH_HERTZ]))[:, 0]
-        return ChipNoise(rates, inputs + buffer, np.sqrt(in_band + thermal / farads), *modes)
+        # The load's loop is a low-pass filter, which the buffer's delay widens. Its own four
+        # resistors leave 4kT / C.
+        seconds = LOAD_OHMS * cells.resistance * farads
+        passed = (4 * inputs + buffer) / (1 + np.outer(seconds, 2 * np.pi * HERTZ) ** 2)
+        loaded = band_powers(passed, HERTZ[[0, -1]])[:, 0] + thermal / farads
+        loaded *= 1 + 2 * amplifiers[BUFFER_AMPLIFIER].lag_seconds / seconds
+        return ChipNoise(rates, inputs + buffer, np.sqrt(loaded), *modes)
 
     def steps(self, seconds: float, samples: int) -> int:
         return samples * math.ceil(np.abs(self.poles).max() * seconds / samples / STEP_RADIANS)

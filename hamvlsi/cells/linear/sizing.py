@@ -32,6 +32,7 @@ RATE = 2 * math.pi * 32e3  # of the fastest mode: 16 samples a period at 500 kS/
 SUPPLY_VOLTS, KT_JOULES = 1.8, 4.14e-21
 PLATES = 2  # of the smallest neuron, which has 3 pF
 MAX_SCALE, MAX_STATED_SCALE = 24, 64  # that noise alone, and that `[chip]` too, can ask for
+MAX_SUMMED_SCALE = 192  # over its neurons: a chip of 2 or 3 pairs may be as large as one of 4
 # Without trims, it takes large capacitors to keep the lags small, and long resistors to match.
 FIXED_PLATES, FIXED_RATE, FIXED_DRIVE = 16 * PLATES, RATE / 24, 2
 
@@ -54,6 +55,7 @@ TRIM_OUTPUT_WEIGHT = 0.5  # what a trim adds to its target's noise
 TRIM_INPUT_OHMS = (0.8e6, 3e6)  # less would bend a trim's steps, and more would take area
 LIGHT_INPUT_OHMS = 1.5e6  # a trim loads its source no more than this, if it can reach so
 MIN_BITS = 3
+MAX_SIDE_BY_SIDE, SPARE_REACH = 4, 0.2  # a trim that falls short by less than that stays alone
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ class SizedCells:
 def quiet_scale(basis: ModalBasis, trimmed: bool) -> int:
     """The least scale at which noise leaves room for the other errors."""
     goal = NOISE_GOALS[len(basis.poles) > 2 * SMALL_PAIRS]
-    for scale in range(1, MAX_SCALE):
+    most = max(MAX_SCALE, MAX_SUMMED_SCALE // len(basis.poles))
+    for scale in range(1, most):
         size = NeuronSize(scale, trimmed)
         _, loads = loads_of(_connections(basis.weights, size), (), len(basis.poles))
         loads = loads / size.unit_siemens + TRIM_OUTPUT_WEIGHT
@@ -100,20 +103,33 @@ def quiet_scale(basis: ModalBasis, trimmed: bool) -> int:
         flicker = (FLICKER_WEIGHT * loads * FLICKER_VOLTS) ** 2 / scale
         if noise_error(basis, white, flicker) <= goal * RANGE_VOLTS:
             return scale
-    return MAX_SCALE
+    return most
 
 
-def size_cells(basis: ModalBasis, size: NeuronSize) -> SizedCells:
+def plan_trims(basis: ModalBasis, size: NeuronSize) -> tuple[ModalBasis, list[Need]]:
+    """The basis with its close modes, and the trims that a chip of this size, or more, needs."""
     count, connections = len(basis.poles), _connections(basis.weights, size)
-    disturbances, trims = _disturbances(basis.weights, connections, size), []
+    disturbances = _disturbances(basis.weights, connections, size)
     basis = with_close_modes(basis, disturbances)
-    if size.trimmed:
-        needs = weight_trims(basis, disturbances, POLE_GOALS[count > 2 * SMALL_PAIRS])
-        trims = [_trim_site(need, size) for need in needs]
-        loads = loads_of(connections, trims, count)[1] / size.unit_siemens
-        sigmas_volts = loads * OFFSET_VOLTS / math.sqrt(size.scale)
-        trims += [_trim_site(need, size) for need in offset_trims(basis.weights, sigmas_volts)]
-    else:  # each neuron gets a synapse from itself, which gives back what its amplifier loses
+    if not size.trimmed:
+        return basis, []
+    needs = weight_trims(basis, disturbances, POLE_GOALS[count > 2 * SMALL_PAIRS])
+    needs = [part for need in needs for part in _shared_out(need, size)]
+    trims = [_trim_site(need, size) for need in needs]
+    loads = loads_of(connections, trims, count)[1] / size.unit_siemens
+    return basis, needs + offset_trims(basis.weights, loads * OFFSET_VOLTS / math.sqrt(size.scale))
+
+
+def size_cells(
+    basis: ModalBasis, size: NeuronSize, planned: NeuronSize | None = None
+) -> SizedCells:
+    """The trims are in the places that were `planned` for a smaller size, if one is given."""
+    count, connections = len(basis.poles), _connections(basis.weights, size)
+    basis, needs = plan_trims(basis, planned or size)
+    trims = [_trim_site(need, size) for need in needs]
+    if (
+        not size.trimmed
+    ):  # each neuron gets a synapse from itself, which gives back what its amplifier loses
         connections = _connections(basis.weights + np.eye(count) / MIN_GAIN, size)
     driven, summed = loads_of(connections, trims, count)
     wanted = np.maximum(
@@ -216,6 +232,13 @@ def _disturbances(
             (0.06 * amplifier * np.eye(count), 2),
         ),
     )
+
+
+def _shared_out(need: Need, size: NeuronSize) -> list[Need]:
+    """A slow mode can need more reach than a trim has with such fine steps, so it gets several."""
+    reach = _trim_site(need, size).trim.reach_siemens / size.unit_siemens
+    count = min(math.ceil((1 - SPARE_REACH) * need.reach / reach), MAX_SIDE_BY_SIDE)
+    return [need._replace(reach=need.reach / count)] * count
 
 
 def _trim_site(need: Need, size: NeuronSize) -> TrimSite:

@@ -62,7 +62,11 @@ def with_close_modes(basis: ModalBasis, disturbances: Disturbances) -> ModalBasi
         variance += abs(basis.left @ matrix @ basis.right * basis.poles**power) ** 2
     near = np.maximum(CLOSE_SIGMAS * np.sqrt(variance), MIN_GAP)
     close = abs(basis.poles - basis.poles[:, None]) <= near
-    return replace(basis, close=close | close.T)
+    close |= close.T
+    # A slow mode's coupling to its own conjugate only stretches its orbit, which a map undoes.
+    lone = (close.sum(axis=1) == 2) & (2 * abs(basis.poles) > MIN_GAP)
+    conjugates = np.roll(np.eye(len(close), dtype=bool), len(close) // 2, axis=1)
+    return replace(basis, close=close & ~(conjugates & lone))
 
 
 def weight_trims(basis: ModalBasis, disturbances: Disturbances, goal: float) -> list[Need]:

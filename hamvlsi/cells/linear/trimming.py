@@ -107,7 +107,8 @@ class Trimmer:
     def _changed(self, chip: ChipEquations, changes: Floats) -> ChipEquations:
         size = len(self.basis.poles)
         matrix = np.zeros((len(changes), size, size + 1))
-        matrix[:, *self._places] = changes
+        for target, source, change in zip(*self._places, changes.T, strict=True):
+            matrix[:, target, source] += change  # trims may be side by side
         return replace(
             chip, weights=chip.weights + matrix[..., :-1], drive=chip.drive + matrix[..., -1]
         )

@@ -53,6 +53,10 @@ class TinyTapeout(Target):
         spare_nm = drawing.spare_nm(hardware)
         return tile.WIDTH_NM * (tile.HEIGHT_NM - spare_nm) / 1e6, spare_nm >= 0
 
+    def fits(self, hardware: Hardware) -> bool:
+        size_nm, room_nm = drawing.size_and_room_nm(hardware)
+        return all(size <= room for size, room in zip(size_nm, room_nm, strict=True))
+
     def require_room(
         self, network: Network, neuron: Cell, hints: LayoutHints, neurons: int, others: int
     ) -> None:
