@@ -125,7 +125,7 @@ def test_rounding_to_integers_comes_near_the_best_of_an_exhaustive_search(seed):
 def test_the_repeats_for_a_slow_mode_stay_within_two_thousand_runs(pairs, span):
     calibrator = hamvlsi.netlist(dense(pairs, span, 0)).design.calibrator
     chip = MadeUpChip(calibrator, 0)
-    assert 1_000 < calibrator.calibrate(chip).runs == chip.runs <= 2_000
+    assert 500 < calibrator.calibrate(chip).runs == chip.runs <= 2_000
 
 
 @pytest.mark.slow

@@ -102,8 +102,8 @@ class Calibrator:
         """How often each run is taken while trimming, and for the maps."""
         span = 1 / self.basis.poles[0].imag
         trimming = int(np.clip(round(span / QUIET_SPAN), 1, MAX_REPEATS))
-        most = max(trimming, MAX_FINAL_STARTS // (len(self.basis.poles) + 1))
-        return trimming, int(np.clip(round((span / QUIET_SPAN) ** 3), trimming, most))
+        most = MAX_FINAL_STARTS // (len(self.basis.poles) + 1)
+        return trimming, max(trimming, min(trimming**3, most))
 
     def _start_cost(self, start: Floats) -> Floats:
         """An error in the start counts in the q and in the p, against the motion of each.

@@ -14,6 +14,7 @@ from hamvlsi.cells.linear.modal import ModalBasis
 from hamvlsi.models.system import Floats
 
 CLOSE_SIGMAS = 12  # modes that are further apart mix by a tenth or so, and twice that once trimmed
+STEADY_SIGMAS = 3
 MIN_GAP = 2e-3  # a bench's noise couples even the modes of separate parts by about 1e-5
 RANGE_SIGMAS = 3.5
 MAX_WEIGHT_SIGMA = 0.012  # of one trim, so that its range is about 4% of a unit weight
@@ -64,9 +65,10 @@ def with_close_modes(basis: ModalBasis, disturbances: Disturbances) -> ModalBasi
     close = abs(basis.poles - basis.poles[:, None]) <= near
     close |= close.T
     # A slow mode's coupling to its own conjugate only stretches its orbit, which a map undoes.
-    lone = (close.sum(axis=1) == 2) & (2 * abs(basis.poles) > MIN_GAP)
+    # That holds as long as the mode still oscillates before it is trimmed.
     conjugates = np.roll(np.eye(len(close), dtype=bool), len(close) // 2, axis=1)
-    return replace(basis, close=close & ~(conjugates & lone))
+    steady = 2 * abs(basis.poles) > np.maximum(STEADY_SIGMAS * variance[conjugates] ** 0.5, MIN_GAP)
+    return replace(basis, close=close & ~(conjugates & steady & (close.sum(axis=1) == 2)))
 
 
 def weight_trims(basis: ModalBasis, disturbances: Disturbances, goal: float) -> list[Need]:
