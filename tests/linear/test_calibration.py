@@ -148,6 +148,13 @@ def test_the_engines_agree_on_a_chip_with_a_stray_bias_and_unequal_wires():
     assert {check.name: check.value for check in agreement.checks}["trajectory"] < 0.003
 
 
+@pytest.mark.slow
+def test_the_engines_agree_on_a_slow_mode_that_two_mismatches_move_together():
+    run = monte_carlo_run_of(hamvlsi.netlist(dense(2, 20, 1)))
+    for agreement in cross_check(run, 0, [2]):
+        assert agreement.passed and agreement.checks[-1].value < 0.003
+
+
 def test_a_chip_of_two_pairs_is_within_one_percent_and_ngspice_agrees():
     run = chips("two_pair")
     errors = run.figures(0, range(200))["chip_error"]

@@ -10,6 +10,7 @@ from hamvlsi.pdk.sky130.devices import NFET, PFET_LOW_THRESHOLD, capacitor
 
 PORTS = ("in_p", "in_m", "out_p", "out_m", "pbias", "level", "vdd", "vss")
 SENSE_OHMS = 1.2e6  # less would cost gain, and more would slow the CMFB
+SENSE = tuple(Branch.of(f"sense_{s}", f"out_{s} common", SENSE_OHMS) for s in "pm")
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,9 @@ class Amplifier:
         halves = self.tail * self.copies
         one, three = (Transistor(PFET_LOW_THRESHOLD, 420, 4_000, n * halves) for n in (1, 3))
         tail = replace(SOURCE_FINGER, width_nm=2_000, count=halves)  # 4 / 3 of the loads' current
-        sense = (Branch.of(f"sense_{s}", f"out_{s} common", SENSE_OHMS) for s in "pm")
         bypass = capacitor(6_000, 6_000, self.copies)  # or the wiring of `common` would lag
         return [
-            *parts_of(list(sense)),
+            *parts_of(SENSE),
             *(part(f"sense_bypass_{s}", bypass, f"common out_{s}") for s in "pm"),
             part("cm_tail", tail, "cm_source pbias vdd vdd"),
             part("cm_input", three, "cmfb common cm_source vdd"),

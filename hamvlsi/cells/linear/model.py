@@ -4,7 +4,7 @@ ngspice gives the nominal chip, with all its wiring and lags. Kirchhoff's laws o
 resistors, capacitors and amplifiers then give only how it differs from that one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hamvlsi.cells.linear import neuron
-from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER
+from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER, SENSE
 from hamvlsi.cells.linear.anchor import Anchor
 from hamvlsi.cells.linear.characterise import LinearCharacteristics
 from hamvlsi.cells.linear.deviations import Deviations
@@ -98,16 +98,35 @@ class Kirchhoff:
             )
             matrices[2, :, k, k] = (storing + loading) * lag - storing * lead
             amps[:, k] = rest_amps(own, offset)
-            # Unequal wires move the summing lines' common mode, and turn that into a current again.
-            # Its pole is replaced by the line in s that is exact for the fastest mode.
-            by_common = np.asarray(sum(x.ports[..., 2:, 2:].sum(axis=-1) for x in own))
-            back = by_common @ SIDES / (by_common.sum(axis=-1) + 2j * storing)
-            for target, source, feed in feeds:
-                if target == k and source is not None:
-                    coupling = -back * (feed.ports[..., 2:, :2].sum(axis=-2) @ SIDES) / 2
-                    matrices[0, :, k, source] += coupling.real
-                    matrices[1, :, k, source] += coupling.imag
+            sourced = [(j, feed) for i, j, feed in feeds if i == k and j is not None]
+            for source, terms in self._through_common_modes(k, own, sourced, storing):
+                matrices[:, :, k, source] += terms
         return list(matrices), amps
+
+    def _through_common_modes(
+        self, k: int, own: Sequence[Feed], sourced: Sequence[tuple[int, Feed]], storing: Floats
+    ) -> Iterator[tuple[int, Floats]]:
+        """By source, what two mismatches together add to a neuron's coefficients.
+
+        One turns a signal into a common mode, and unequal wires turn that back. The summing lines'
+        common mode has a pole, which is fitted at DC and at the fastest mode.
+        """
+        by_common = np.asarray(sum(x.ports[..., 2:, 2:].sum(axis=-1) for x in own))
+        s = np.array([[0], [1j]])
+        back = by_common @ SIDES / (by_common.sum(axis=-1) + 2 * s * storing)
+        paths = [(k, 2 * s * storing * self._skews[k] * back)]
+        for source, feed in sourced:
+            into, skew = feed.ports[..., 2:, :2], self._skews[source]
+            common = into.sum(axis=-2) @ SIDES / 2 + skew * into.sum(axis=(-2, -1))
+            paths.append((source, skew * (into.sum(axis=-1) @ SIDES) - common * back))
+        for source, (still, fast) in paths:
+            yield source, np.array([still.real, fast.imag, (still - fast).real])
+
+    @cached_property
+    def _skews(self) -> list[Floats]:
+        """By neuron: its outputs' common mode for a volt between them, from unequal `SENSE`."""
+        ohms = (self._ohms(f"x{nets.out}", SENSE) for nets in self.hardware.nets)
+        return [each @ SIDES / each.sum(axis=1) / 2 for each in ohms]
 
     @cached_property
     def pins(self) -> Pins:

@@ -127,9 +127,7 @@ def size_cells(
     count, connections = len(basis.poles), _connections(basis.weights, size)
     basis, needs = plan_trims(basis, planned or size)
     trims = [_trim_site(need, size) for need in needs]
-    if (
-        not size.trimmed
-    ):  # each neuron gets a synapse from itself, which gives back what its amplifier loses
+    if not size.trimmed:  # a synapse from each neuron to itself makes up its amplifier's loss
         connections = _connections(basis.weights + np.eye(count) / MIN_GAIN, size)
     driven, summed = loads_of(connections, trims, count)
     wanted = np.maximum(
