@@ -43,6 +43,7 @@ if TYPE_CHECKING:  # so that editors see the names that `__getattr__` imports
     from hamvlsi.models import mechanical as mechanical
     from hamvlsi.models import schrodinger as schrodinger
     from hamvlsi.models import shunting as shunting
+    from hamvlsi.models import state_space as state_space
     from hamvlsi.results.portrait import Section as Section
     from hamvlsi.routing import Placement as Placement
     from hamvlsi.routing import SymplecticPermutation as SymplecticPermutation
@@ -72,6 +73,7 @@ _HOMES = {
         "logistic_learning",
         "lotka_volterra",
         "shunting",
+        "state_space",
     ),
     "routing": ("Placement", "SymplecticPermutation"),
     "results.portrait": ("Section",),

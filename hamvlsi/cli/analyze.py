@@ -41,25 +41,31 @@ def analyze(
 def _summary(analysis: "Analysis") -> Iterator[Any]:
     network, system = analysis.network, analysis.network.system
     yield f"{network.name}: {system.independent.size} neurons, {system.synapses} synapses"
-    yield f"Hamiltonian: {'yes' if analysis.hamiltonian else 'no'}"
+    damped = analysis.damped
+    yield f"Hamiltonian: {'yes' if analysis.hamiltonian else 'with damping' if damped else 'no'}"
+    yield from portrait.drives(system)
     yield from portrait.conditions(analysis.conditions)
     yield "Bounded: yes" if analysis.bounded else f"Bounded: no. {analysis.unbounded_because}"
     columns = {
         "mode": range(len(analysis.frequencies)),
         "kind": analysis.kinds,
         "angular frequency": analysis.frequencies,
-        "growth rate": analysis.modes.growth if analysis.modes.growth.any() else None,
+        "damped": damped and damped.frequencies,
+        "damping ratio": damped and ["none" if x is None else x for x in analysis.damping_ratios],
+        "growth rate": analysis.growth_rates if (analysis.growth_rates > 0).any() else None,
         "energy": analysis.mode_energies,
         "mainly": [" ".join(states) for states in analysis.main_states],
     }
     shown: dict[str, Any] = {key: cells for key, cells in columns.items() if cells is not None}
     yield table(list(shown), zip(*shown.values(), strict=True))
+    if analysis.energies is not None:
+        yield f"Energies: {portrait.numbers(analysis.energies, 6)}"
     if analysis.equilibrium is None:
         yield "Equilibrium: none"
     else:
         values = _terms(system.labels, analysis.equilibrium, "{label} = {value:.6g}", ", ")
         yield f"Equilibrium: {values or 'every state zero'}"
-    if analysis.hamiltonian:
+    if analysis.hamiltonian and not system.drives:
         yield "Constants of motion:"
         yield "  H, and the energy of each oscillating mode"
         for row in analysis.constants:

@@ -26,14 +26,22 @@ def simulate(
     return Outcome(run, _summary(run, folder))
 
 
-def _summary(run: "Simulation", folder: Path) -> Iterator[str]:
+def _summary(simulation: "Simulation", folder: Path) -> Iterator[str]:
+    yield from simulation.network.system.notes
+    for index, run in enumerate(simulation.runs):
+        yield from _one_run(run, f", start {index}" if simulation.further_runs else "", folder)
+
+
+def _one_run(run: "Simulation", which: str, folder: Path) -> Iterator[str]:
     network, paired = run.network, run.network.system.paired
-    line = f"{network.name}: {len(run.times)} samples from t = 0 to {run.times[-1]:.6g}"
+    line = f"{network.name}{which}: {len(run.times)} samples from t = 0 to {run.times[-1]:.6g}"
     if run.energy is not None:
         line += f", with {run.energy_name} = {run.energy[0]:.6g}"
-        line += "" if paired else f" falling to {run.energy[-1]:.6g}"
+        if network.system.forced or not paired:
+            line += f" {'going' if network.system.drives else 'falling'} to {run.energy[-1]:.6g}"
     yield line
-    yield from network.system.notes
+    if run.balance:
+        yield f"Work done: {run.balance.work[-1]:.6g}. Heat lost: {run.balance.heat[-1]:.6g}."
     if run.orbit:
         yield f"The motion {in_words(run.orbit)}."
     if not paired:

@@ -52,7 +52,7 @@ def find_equilibria(field: Field, hints: Floats, effort: float = 1.0) -> Equilib
     The search starts from `hints` and from random points.
     """
     if field.system.general:  # the proof takes only sigmoids
-        return classified(field, distinct(field, _near_the_motion(field, hints, effort)), False)
+        return classified(field, _near_the_motion(field, hints, effort), False)
     leaky, back = _with_leaks(field)
     if not leaky.functions:  # its equations are linear
         return classified(field, back(newton(leaky, np.ones((field.size, 1)))[0]), True)
@@ -72,7 +72,7 @@ def classified(field: Field, points: Floats, exhaustive: bool) -> Equilibria:
     points = np.where(np.abs(points) > ROUND_OFF * field.units[:, None], points, 0.0)
     counts = [growing_modes(field, part) for part in _batches(field, points)]
     growing, marginal = np.concatenate(counts, axis=1)
-    if energy and energy.conserved:
+    if energy and energy.conserved and field.system.damping is None:
         kinds = np.where(growing > 0, "saddle", "centre")
     else:
         cases = [marginal > 0, growing == 0, growing == field.size]
@@ -131,12 +131,24 @@ def _search(field: Field, hints: Floats, effort: float) -> Floats:
 
 def _near_the_motion(field: Field, hints: Floats, effort: float) -> Floats:
     """Equilibria within a few units of the first hint. A periodic potential has no end of them."""
-    count = int(np.clip(effort * SEARCH_WORK / _cost(field), 8, MAX_STARTS))
+    count = int(np.clip(effort * SEARCH_WORK / _cost(field) / 8, 8, MAX_STARTS))
     middle = hints[:, :1] if hints.size else np.zeros((field.size, 1))
     reach = NEARBY * field.units[:, None]
+    for ridge in field.system.ridges:
+        if ridge.function == "sin":  # one period each way shows them all
+            period = 2.01 * np.pi / np.abs(ridge.direction[:, None]).clip(1e-300)
+            reach = np.minimum(reach, period)
     offsets = reach * np.random.default_rng(0).uniform(-1, 1, (field.size, count))
     roots = _roots_from(field, np.c_[hints, middle, middle + offsets])
-    return roots[:, (np.abs(roots - middle) <= reach).all(axis=0)]
+    roots = roots[:, (np.abs(roots - middle) <= reach).all(axis=0)]
+    # Where H is flat, the equilibria form a line. The first point found stands for its whole level.
+    slopes = field.jacobians(roots) * field.units / field.units[:, None]
+    flat = np.linalg.matrix_rank(slopes, rtol=1e-9) < field.size
+    assert field.system.energy is not None
+    levels = field.system.energy.value(roots[:, flat].T)
+    span = np.median(np.abs(field.system.energy.value((middle + offsets / NEARBY).T))) or 1
+    firsts = np.unique(np.round(levels / span, 8), return_index=True)[1]
+    return distinct(field, np.c_[roots[:, ~flat], roots[:, flat][:, firsts]])
 
 
 def _roots_from(field: Field, guesses: Floats) -> Floats:

@@ -24,6 +24,8 @@ def fragility(network: Network, error: float, orbit: Orbit | None = None) -> str
     """
     orbit = orbit or orbit_of(network)
     field, system = orbit.field, network.system
+    if not has_outcome(orbit):
+        return None
     if orbit.rest is not None and growing_modes(field, orbit.rest)[0]:
         return (
             "The start lies on the edge between basins: the ideal run ends on an unstable "
@@ -48,6 +50,12 @@ def fragility(network: Network, error: float, orbit: Orbit | None = None) -> str
         f"The start is near the edge of its basin: with errors of {100 * error:g}% in the start "
         f"and the weights, the motion {outcome} in {changed.sum()} of {len(changed)} trials."
     )
+
+
+def has_outcome(orbit: Orbit) -> bool:
+    """Whether errors could change where it goes. A driven or an escaping motion goes nowhere."""
+    system = orbit.field.system
+    return not system.drives and not (system.general and orbit.centre is None)
 
 
 def _ends_elsewhere(

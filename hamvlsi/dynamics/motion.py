@@ -11,6 +11,8 @@ from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats, System
 
 WINDOW_PERIODS = 10
+# A run goes on for this many durations, because fitting a time scale needs times past the end.
+BEYOND = 1.2
 _NEARLY_ZERO = 1e-2  # five-digit weights can move a zero mode to this fraction of the highest rate
 
 
@@ -49,10 +51,10 @@ class Motion:
 
 
 def window(network: Network) -> float:
-    """The time that a run covers: the network's duration, else ten periods of its fastest mode."""
-    if network.duration is not None:
-        return network.duration
-    fastest = modes(network.system).frequencies[-1]
+    """The time that a run covers: the network's own, else ten periods of its fastest mode."""
+    if network.stated_window:
+        return network.stated_window
+    fastest = modes(network.system.unforced).frequencies[-1]
     if not fastest:
         raise InputError("No mode oscillates, so the run has no natural length. Give a duration.")
     return float(WINDOW_PERIODS * 2 * np.pi / fastest)

@@ -4,16 +4,18 @@ The scaling depends on the initial state as little as it can, so that one chip s
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from hamvlsi.dynamics.chaos import can_be_chaotic, chaos_of
 from hamvlsi.dynamics.modes import modes
-from hamvlsi.dynamics.orbit import Orbit, orbit_of
-from hamvlsi.dynamics.reference import Reference
+from hamvlsi.dynamics.motion import WINDOW_PERIODS
+from hamvlsi.dynamics.orbit import Orbit, orbits_of
+from hamvlsi.dynamics.reference import Reference, require_supported_on_chip
 from hamvlsi.dynamics.scaling import (
     DRIVE,
     Scaling,
@@ -22,10 +24,9 @@ from hamvlsi.dynamics.scaling import (
     require_ordinary_sizes,
     require_within,
 )
-from hamvlsi.dynamics.zero_modes import Reduction
+from hamvlsi.dynamics.zero_modes import unreduced
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
-from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats, Ints, System
 
 # A "drive" is the fraction of a neuron's full scale that a state uses. With self terms a state is
@@ -59,12 +60,14 @@ class NonlinearReference(Reference):
     """A non-linear reference is the motion of a non-linear network, found by integration."""
 
     motion: Orbit
+    shared_rate: float | None = None  # a formula's `rate`, which all its starts must share
 
     @cached_property
     def top_frequency(self) -> float:
         """The fastest rate on the way: of the flow itself, or of a state through its sigmoid."""
         states = self.motion(self.motion.steps)
-        speeds, fastest = np.abs(self.system.rates(states)), self.motion.fastest_rate
+        speeds = np.abs(self.system.rates(states, self.motion.steps))
+        fastest = max(self.motion.fastest_rate, self.signal_frequency)
         if self.system.general and (centre := self.motion.centre) is not None:
             fastest = max(fastest, np.abs(np.linalg.eigvals(self.system.jacobian(centre))).max())
         for terms in self.system.terms:
@@ -85,27 +88,26 @@ class NonlinearReference(Reference):
         """
         field = self.motion.field
         if self.system.general:  # its slopes have no bound, so only the motion's own count
-            return self.top_frequency
+            return self.shared_rate or self.top_frequency
         nonlinear = np.any([field.arguments_of(name) for name in ("tanh", "atanh", "exp")], axis=0)
         slopes = self.system.jacobian(self.scaling.centre + ~nonlinear * self.scaling.range)
         poles = np.linalg.eigvals(slopes)
         fastest, turning = float(np.abs(poles).max()), float(poles.imag.max())
         leak = float(np.abs(self.system.weights.diagonal()).max())
-        if self.conserved:
+        if self.hamiltonian:
             return fastest
         return max(fastest / SPEED_UP, leak / FASTEST_LEAK, turning / FASTEST_RINGING)
 
-    @property
-    def conserved(self) -> bool:
-        return self.system.energy is not None and self.system.energy.conserved
-
     @cached_property
     def linearised(self) -> System | None:
-        """The small-signal system at the centre, if that is in range and all modes oscillate."""
+        """The small-signal system at the centre, if that is in range and all modes oscillate.
+
+        It leaves out any damping.
+        """
         centre = self.motion.centre
         if centre is None or (np.abs(self.scaling.to_sigmoid(centre)) > self.scaling.drive).any():
             return None
-        small = System(csr_array(self.system.jacobian(centre)), np.zeros(self.system.size))
+        small = System(csr_array(self.system.unforced.jacobian(centre)), np.zeros(self.system.size))
         return small if modes(small).signs.all() else None
 
     @property
@@ -115,12 +117,18 @@ class NonlinearReference(Reference):
 
     @property
     def settles(self) -> bool:
-        return not self.conserved and self.motion.rest is not None
+        return self.motion.rest is not None
 
-    @property
+    @cached_property
     def judged_until(self) -> float:
-        """The judged time ends on settling, so that a long flat tail cannot hide errors."""
-        return min(self.duration, self.motion.settled_at or self.duration)
+        """The judged time ends on settling, so that a long flat tail cannot hide errors.
+
+        A chaotic trajectory is judged up to its horizon, which is at least ten periods.
+        """
+        orbit, end = self.motion, self.motion.settled_at
+        if can_be_chaotic(orbit) and self.duration > WINDOW_PERIODS * (orbit.shortest_period or 0):
+            end = chaos_of(orbit).horizon
+        return min(self.duration, end or self.duration)
 
     @property
     def ranges(self) -> Floats:
@@ -138,7 +146,9 @@ class NonlinearReference(Reference):
         if self.settles:
             sizes = group_rms(system, motion)
             return np.where(sizes > 0, sizes, ranges)
-        if at_rest(system, self.start):  # any motion is then the integrator's own error
+        if (
+            at_rest(system, self.start) and not self.driven
+        ):  # any motion is then the integrator's own error
             return ranges
         moving = group_rms(system, np.ptp(motion, axis=0)) > 0
         return np.where(moving, group_rms(system, motion - motion.mean(axis=0)), ranges)
@@ -151,10 +161,17 @@ class NonlinearReference(Reference):
 
 
 def nonlinear_reference(network: Network) -> NonlinearReference:
-    system, orbit = network.system, orbit_of(network)
-    states = orbit(orbit.steps)
-    scaling = _scale(orbit, states, network.chip.range or {})
-    own = orbit.field.arguments_of("atanh")
+    """The reference that a circuit is built from."""
+    require_supported_on_chip(network)
+    return nonlinear_references(network)[0]
+
+
+def nonlinear_references(network: Network) -> tuple[NonlinearReference, ...]:
+    """A reference for each start, all with one scaling, one `rate` and one window."""
+    system, orbits = network.system, orbits_of(network)
+    states = np.concatenate([orbit(orbit.steps) for orbit in orbits])
+    scaling = _scale(orbits, states, network.chip.range or {})
+    own = orbits[0].field.arguments_of("atanh")
     reach = own * np.abs(states).max(axis=0)
     if reach.max() > OWN_DRIVE:
         worst = int(reach.argmax())
@@ -164,18 +181,25 @@ def nonlinear_reference(network: Network) -> NonlinearReference:
         )
     require_within(system, scaling, states * ~own)
     require_ordinary_sizes(system, scaling.range, states)
-    whole = Reduction(system, orbit.start, 0, StateMap.identity(system.size))
-    return NonlinearReference(
-        system, orbit, orbit.duration, network.limits, whole, orbit.start, scaling
-    )
+    references = [
+        NonlinearReference(
+            system, x, x.duration, network.limits, unreduced(system, x.start), x.start, scaling
+        )
+        for x in orbits
+    ]
+    rate = max(each.rate for each in references) if system.general else None
+    return tuple(replace(each, shared_rate=rate) for each in references)
 
 
-def _scale(orbit: Orbit, states: Floats, stated: Mapping[str, float]) -> Scaling:
-    field, system = orbit.field, orbit.field.system
+def _scale(orbits: Sequence[Orbit], states: Floats, stated: Mapping[str, float]) -> Scaling:
+    field, system, circled = orbits[0].field, orbits[0].field.system, orbits[0].centre
     own, exponents = (field.arguments_of(name) for name in ("atanh", "exp"))
-    centre = exponents * (states.max(axis=0) + states.min(axis=0)) / 2
-    if system.general and orbit.centre is not None and not stated:
-        centre = orbit.centre
+    low, high = states.min(axis=0), states.max(axis=0)
+    centre = exponents * (low + high) / 2
+    if system.general and not stated:  # an equilibrium far outside the motion would waste the range
+        margin = np.repeat([x.max() for x in system.by_group(high - low).values()], system.sizes)
+        near = circled is not None and (np.abs(circled - (low + high) / 2) <= margin).all()
+        centre = circled if near and circled is not None else (low + high) / 2
     swings = np.abs(states - centre).max(axis=0)
     peaks = system.by_group(np.where(exponents & (swings < MIN_EXPONENT_SWING), 0, swings))
     bounds = system.by_group(_bounds(system))
@@ -184,7 +208,7 @@ def _scale(orbit: Orbit, states: Floats, stated: Mapping[str, float]) -> Scaling
         peak, bound = peaks[group].max(), bounds[group].max()
         usable = 0 < bound < np.inf and (bound < LOOSE_BOUND * peak or not peak)
         ranges.append(stated.get(group) or max(peak, bound if usable else 0) or 1.0)
-    leaky = (system.weights.diagonal() < 0).all()
+    leaky = not system.paired and (system.weights.diagonal() < 0).all()
     drive = np.select(
         [own, exponents], [OWN_DRIVE, EXPONENT_DRIVE], LEAKY_DRIVE if leaky else DRIVE
     )
@@ -194,7 +218,7 @@ def _scale(orbit: Orbit, states: Floats, stated: Mapping[str, float]) -> Scaling
 def _bounds(system: System) -> Floats:
     """Sizes beyond which each state's leak outweighs all its inputs. Infinite if none is found."""
     leaks, bounds = -system.weights.diagonal(), np.zeros(system.size)
-    if system.general:
+    if system.general or system.drives:
         return bounds + np.inf
     if (leaks <= 0).any() or any({"atanh", "exp"} & {*each.functions} for each in system.terms):
         return bounds + np.inf

@@ -3,45 +3,34 @@
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hamvlsi.dynamics.fates import RUNAWAY
+from hamvlsi.dynamics.escape import escape
 from hamvlsi.dynamics.field import Field
 from hamvlsi.dynamics.form import without_round_off
-from hamvlsi.dynamics.motion import WINDOW_PERIODS
+from hamvlsi.dynamics.integration import ROUND_OFF, Integration, rises
+from hamvlsi.dynamics.motion import BEYOND, WINDOW_PERIODS
 from hamvlsi.dynamics.roots import newton, sizes
 from hamvlsi.dynamics.scaling import at_rest
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
-from hamvlsi.models.system import Floats, Ints
-from hamvlsi.models.values import MAX_MAGNITUDE
+from hamvlsi.models.signal import subdivided
+from hamvlsi.models.system import Floats
 
-# The run goes on for this many durations, because fitting a time scale needs times past the end.
-BEYOND = 1.2
-TOLERANCE = 1e-11
-FINE_TOLERANCE = 1e-13  # for a formula, whose chaos can magnify an error a thousandfold
-FINE_PARTS = 6  # that integrator's steps are long, so each is sampled this many times
+FINE_PARTS = 6  # a formula's integrator takes long steps, so each is sampled this many times
+PROBING_STEPS = 500  # of that integrator: about ten periods
 SETTLED = 0.01  # a motion has settled within this fraction of its largest excursion
 # The integration ends once the later half of the run moves by less than this fraction of the
 # excursion.
 AT_REST = 1e-7
-ROUND_OFF = 1e-9  # a fraction of a state
 MAX_PERIODS = 1_000
-MAX_STEPS = 600_000
-MAX_VALUES = 30_000_000  # steps times states
-PROBING_STEPS = 500  # of the fine integrator: about ten periods
-SIZING_STEPS = 100  # after these, a formula's states have shown their natural size
 CYCLES = 24  # after which a swing that no longer shrinks is taken to go on for ever
 
 _INTEGRATING = threading.Lock()  # before SciPy 1.17, LSODA holds one problem at a time
-
-
-class RunawayError(InputError):
-    """A state grows without limit, or reaches the end of its sigmoid."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +43,12 @@ class Orbit:
     rest: Floats | None  # the equilibrium that it settles on, within the window or after it
     # The time after which each group stays within 1% of its largest distance from `rest`.
     settled_at: float | None
-    centre: Floats | None  # the equilibrium that a conservative motion goes round
+    centre: Floats | None  # the equilibrium that a Hamiltonian motion goes round, if there is one
     period: float | None  # of a single conservative q-p pair, or the mean one of a limit cycle
     steps: Floats  # the integrator's times within the window: close where the motion is quick
     solution: Callable[[Floats], Floats]
+    shortest_period: float | None = None  # of a Hamiltonian's small motions about `centre`
+    escape: str | None = None  # why a formula's motion is not bounded, though it can be followed
 
     def __call__(self, times: ArrayLike) -> Floats:
         """The states, a row for each time."""
@@ -72,35 +63,82 @@ class Orbit:
         return float(np.abs(np.linalg.eigvals(self.field.jacobians(chosen.T))).max())
 
 
+def orbits_of(network: Network) -> tuple[Orbit, ...]:
+    """The orbit from each start, all over the longest of their windows."""
+    network.require_start()
+    singles = [replace(network, start=start, further_starts=()) for start in network.starts]
+    orbits = [orbit_of(each) for each in singles]
+    longest = max(each.duration for each in orbits)
+    return tuple(
+        orbit if orbit.duration == longest else orbit_of(replace(each, duration=longest))
+        for each, orbit in zip(singles, orbits, strict=True)
+    )
+
+
 def orbit_of(network: Network) -> Orbit:
-    """Integrate over the network's duration, else ten periods, else until the motion settles."""
+    """Integrate from the first start.
+
+    The window is the network's own, else ten periods, else until the motion settles.
+    """
     from scipy.integrate import OdeSolution
 
     system, start = network.system, network.require_start()
-    field, rest, settled_at, centre, period = Field(system), None, None, None, None
+    rest = settled_at = centre = period = shortest = fled = None
+    hamiltonian = system.energy is not None and system.energy.conserved
     with _INTEGRATING, np.errstate(all="ignore"):
-        run = _Run(field, start)
-        if system.general:
-            run.extend(PROBING_STEPS, until=0 if at_rest(system, start) else 1e30 * run.moment)
-            run.field = field = Field(system, run.peaks())
-        if system.energy and system.energy.conserved:
+        if system.drives:
+            duration = _driven_window(network, start)
+            run = Integration(Field(system), start, BEYOND * duration)
+            run.extend(until=BEYOND * duration)
+            centre, shortest = _circle(run) if hamiltonian else (None, None)
+        elif hamiltonian:
+            run = _probed(Integration(Field(system), start))
             centre, shortest = _circle(run)
-        elif (period := _run_out(run)) is None:
-            rest = _equilibrium_near(field, run.states[-1])
-            settled_at = _settling_time(run, rest)
-        if rest is None:
-            duration = _oscillating_window(network, period or shortest)
+            duration = _oscillating_window(network, shortest)
+        elif (period := _run_out(run := Integration(Field(system), start))) is not None:
+            duration = _oscillating_window(network, period)
         else:
-            duration = network.duration or settled_at or -math.log(SETTLED) / _slowest(field, rest)
+            rest = _equilibrium_near(run.field, run.states[-1])
+            settled_at = _settling_time(run, rest)
+            duration = (
+                network.duration or settled_at or -math.log(SETTLED) / _slowest(run.field, rest)
+            )
         run.extend(until=BEYOND * duration)
-    if centre is not None and system.pairs == 1:
-        period = run.period(np.array(run.states)[:, 0] - centre[0], 0)
-    steps = np.array([*(time for time in run.times if time < duration), duration])
+    times, states = np.array(run.times), np.array(run.states)
+    steps = np.r_[times[times < duration], duration]
     if system.general:
-        parts = np.arange(FINE_PARTS * (len(steps) - 1) + 1) / FINE_PARTS
-        steps = np.interp(parts, np.arange(len(steps)), steps)
+        steps = subdivided(steps, FINE_PARTS)
+        fled = None if system.forced else escape(run.field, times, states, centre is not None)
+        centre = None if fled else centre
+    if centre is not None and system.pairs == 1 and not system.forced:
+        period = run.period(states[:, 0] - centre[0], 0)
     solution = OdeSolution(run.times, run.pieces, alt_segment=True)
-    return Orbit(field, start, duration, rest, settled_at, centre, period, steps, solution)
+    return Orbit(
+        run.field,
+        start,
+        duration,
+        rest,
+        settled_at,
+        centre,
+        period,
+        steps,
+        solution,
+        shortest,
+        fled,
+    )
+
+
+def _driven_window(network: Network, start: Floats) -> float:
+    """A driven run must know its window first. The default is ten periods of its small motions."""
+    if network.stated_window:
+        return network.stated_window
+    system = network.system.unforced
+    if system.paired:
+        slopes = system.jacobian(_equilibrium_near(Field(system), start))
+        rates = np.linalg.eigvals(slopes)
+        if rates.imag.max() > np.abs(rates).max() / 2:
+            return float(WINDOW_PERIODS * 2 * np.pi / rates.imag.max())
+    raise InputError("A formula in t has no end, and no mode sets a time. Give a duration.")
 
 
 def _oscillating_window(network: Network, period: float) -> float:
@@ -113,122 +151,42 @@ def _oscillating_window(network: Network, period: float) -> float:
     return duration
 
 
-class _Run:
-    """A run is an integration that can be continued."""
-
-    def __init__(self, field: Field, start: Floats) -> None:
-        from scipy.integrate import DOP853, LSODA
-
-        self.field, self.times, self.states = field, [0.0], [start]
-        self.pieces: list[Callable[[ArrayLike], Floats]] = []
-        self.moment = 1 / (np.abs(field.jacobians(start) * field.units).T / field.units).max(
-            initial=1e-100
-        )
-        smallness = np.clip(np.abs(start / field.units).max() or 1, 1e-12, 1)
-        # A logarithm near zero is no small signal: its rate still has the round-off of exp(0).
-        smallness = np.where(field.arguments_of("exp"), 1, smallness)
-        self._railed = field.arguments_of("atanh")
-        self._limits = np.where(self._railed, 1, RUNAWAY * sizes(field, start))
-        if field.system.general:
-            self._limits = np.full(field.size, MAX_MAGNITUDE)
-            self._reach = np.abs(start) + 1e-6 * self.moment * np.abs(field.rates(start))
-            self._solver = DOP853(
-                lambda _, state: field.rates(state),
-                0.0,
-                start,
-                np.inf,
-                first_step=1e-6 * self.moment,
-                rtol=FINE_TOLERANCE,
-            )
-            return
-        self._solver = LSODA(
-            lambda _, state: field.rates(state),
-            0.0,
-            start,
-            np.inf,
-            first_step=1e-6 * self.moment,
-            rtol=TOLERANCE,
-            atol=TOLERANCE * smallness * field.units / 10,
-            jac=lambda _, state: field.jacobians(state),
-        )
-
-    def extend(self, steps: int = MAX_STEPS, until: float = np.inf) -> None:
-        max_steps = min(MAX_STEPS, MAX_VALUES // self.field.size)
-        for _ in range(steps):
-            if self.times[-1] >= until:
-                return
-            if len(self.times) >= max_steps:
-                raise InputError(
-                    f"After {max_steps:,} steps the run has only reached t = {self.times[-1]:.4g}. "
-                    "Check the unit of the duration, or shorten it."
-                )
-            if self.field.system.general:
-                self._reach = np.maximum(self._reach, np.abs(self.states[-1]))
-                self._solver.atol = FINE_TOLERANCE * self.peaks()
-                if len(self.times) == SIZING_STEPS:
-                    self._limits = RUNAWAY * self.peaks()
-            fault = self._solver.step()
-            self._require_within_limits(self._solver.y, failed=fault is not None)
-            self.times.append(self._solver.t)
-            self.states.append(self._solver.y.copy())
-            self.pieces.append(self._solver.dense_output())
-
-    def peaks(self) -> Floats:
-        """For each of a formula's states, the largest size that its group has had so far."""
-        largest = self._reach.reshape(2, -1).max(axis=1)
-        return np.where(largest > 0, largest, largest.max() or 1).repeat(self.field.system.pairs)
-
-    def period(self, wave: Floats, state: int) -> float | None:
-        """The mean time between upward zero crossings of `wave`.
-
-        `wave` is the state numbered `state`, less a constant, over the last steps of the run.
-        """
-        first = len(self.times) - len(wave)
-        level, crossings = self.states[first][state] - wave[0], []
-        for step in first + _rises(wave):
-            times = np.linspace(self.times[step], self.times[step + 1], 33)
-            crossings.append(np.interp(level, self.pieces[step](times)[state], times))
-        return float(np.diff(crossings).mean()) if len(crossings) > 1 else None
-
-    def _require_within_limits(self, state: Floats, failed: bool) -> None:
-        reach = np.abs(state) / self._limits
-        if reach.max() < 1 - ROUND_OFF and not failed:
-            return
-        system, worst = self.field.system, np.nan_to_num(reach, nan=np.inf).argmax()
-        label, time = system.labels_of(system.names)[worst], self._solver.t
-        if self._railed[worst]:
-            raise RunawayError(
-                f"The motion runs away: {label} reaches {np.sign(state[worst]):g}, the end of its "
-                f"sigmoid, at t = {time:.4g}. Start nearer an equilibrium, or stiffen S and T."
-            )
-        if system.general:
-            raise RunawayError(
-                f"The motion escapes: {label} passes {state[worst]:.3g} by t = {time:.4g}. H does "
-                "not hold it in at this energy, so start with less."
-            )
-        faults = "".join(f" {c.name} fails: {c.because}." for c in system.conditions if not c.holds)
-        raise RunawayError(
-            f"The motion runs away: {label} passes {state[worst]:.3g} by t = {time:.4g}, because "
-            f"its decay does not outweigh what drives it.{faults}"
-        )
+def _probed(run: Integration) -> Integration:
+    """Go far enough to show what a Hamiltonian motion goes round."""
+    system = run.field.system
+    if system.general and not at_rest(system, run.states[0]):
+        fastest = 1e-30 / run.moment
+        for _ in range(PROBING_STEPS // 25):  # where the forces end, the steps grow without limit
+            fastest = max(fastest, np.abs(np.linalg.eigvals(system.jacobian(run.states[-1]))).max())
+            run.extend(25, until=PROBING_STEPS / fastest)
+    else:
+        run.extend(1_000, until=(1 if system.general else 1e4) * run.moment)
+    return run
 
 
-def _circle(run: _Run) -> tuple[Floats, float]:
-    """The centre of a conservative motion, and the period of the fastest mode there."""
-    if not run.field.system.general or len(run.times) == 1:
-        run.extend(1_000, until=1e4 * run.moment)
-    states = np.array(run.states)
-    centre = _equilibrium_near(run.field, np.average(states[1:], 0, np.diff(run.times)))
-    frequency = np.linalg.eigvals(run.field.jacobians(centre)).imag.max()
-    if frequency * run.times[-1] > 1:
-        return centre, 2 * np.pi / frequency
+def _circle(run: Integration) -> tuple[Floats | None, float]:
+    """The centre of a Hamiltonian motion, and the period of the fastest mode there."""
+    system, states = run.field.system, np.array(run.states)
+    mean = np.average(states[1:], 0, np.diff(run.times))
+    if system.general:
+        run.field = Field(system, run.peaks())
+    centre = _equilibrium_near(run.field, mean)
+    found = centre if centre is not mean or not system.general else None
+    slopes = system.unforced.jacobian(centre)
+    frequency = np.linalg.eigvals(slopes).imag.max()
+    if frequency * run.times[-1] > 1 or (frequency and at_rest(system, states[0])):
+        return found, 2 * np.pi / frequency
     # A saddle has no period of its own, so the period is measured on the state that moves most.
-    liveliest = int(np.ptp(states, axis=0).argmax())
+    liveliest = int(np.ptp(states / run.field.units, axis=0).argmax())
     period = run.period(states[:, liveliest] - centre[liveliest], liveliest)
-    return centre, period or 2 * np.pi * run.moment
+    if not period and system.general:  # it goes round nothing, so its fastest rate stands in
+        some = states[:: 1 + len(states) // 50].T
+        fastest = np.abs(np.linalg.eigvals(run.field.jacobians(some))).max()
+        period = 2 * np.pi / fastest if fastest else None
+    return found, period or 2 * np.pi * run.moment
 
 
-def _run_out(run: _Run) -> float | None:
+def _run_out(run: Integration) -> float | None:
     """Integrate until the motion settles. If it keeps oscillating, return its mean period."""
     while True:
         run.extend(max(50, len(run.times) // 4), until=4 * run.times[-1] + 20 * run.moment)
@@ -242,17 +200,13 @@ def _run_out(run: _Run) -> float | None:
             continue
         liveliest = (swings / run.field.units).argmax()
         wave = states[later, liveliest] - states[later, liveliest].min() - swings[liveliest] / 2
-        if (rises := len(_rises(wave))) > CYCLES / 2:
+        if (cycles := len(rises(wave))) > CYCLES / 2:
             first, second = (np.ptp(half) for half in np.array_split(wave, 2))
-            if second > 0.98 * first or rises > 15 * CYCLES:
+            if second > 0.98 * first or cycles > 15 * CYCLES:
                 return run.period(wave, liveliest)
 
 
-def _rises(wave: Floats) -> Ints:
-    return np.flatnonzero((wave[:-1] < 0) & (wave[1:] >= 0))
-
-
-def _settling_time(run: _Run, rest: Floats) -> float:
+def _settling_time(run: Integration, rest: Floats) -> float:
     system = run.field.system
 
     def distances(states: Floats) -> Floats:

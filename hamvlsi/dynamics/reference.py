@@ -5,10 +5,30 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from hamvlsi.dynamics.balance import Balance, balance
 from hamvlsi.dynamics.scaling import Scaling
 from hamvlsi.dynamics.zero_modes import Reduction
+from hamvlsi.errors import InputError
+from hamvlsi.models.network import Network
 from hamvlsi.models.settings import Limits
 from hamvlsi.models.system import Floats, System
+
+
+def require_supported_on_chip(network: Network) -> None:
+    """Refuse what the references can describe, but the circuits would leave out.
+
+    Every circuit command passes through here. Remove a case when the cells, the testbench and the
+    verdict all take it.
+    """
+    missing = {
+        "a drive": bool(network.system.drives),
+        "damping": network.system.damping is not None,
+        "several starts": bool(network.further_starts),
+    }
+    if found := [name for name, present in missing.items() if present]:
+        raise InputError(
+            f"No chip can be built with {' or '.join(found)}, though analyze and simulate work."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +41,40 @@ class Reference(ABC):
     limits: Limits
     reduction: Reduction  # the system without its zero modes, which is the one that is built
     start: Floats  # the initial state of that reduced system
-    scaling: Scaling
+    scaling: Scaling  # the same for every start of the network
+
+    @property
+    def driven(self) -> bool:
+        """Whether it has inputs that vary in time, so that no time scale may be fitted to it."""
+        return bool(self.system.drives)
+
+    @property
+    def damped(self) -> bool:
+        return self.system.damping is not None
+
+    @property
+    def hamiltonian(self) -> bool:
+        """Whether it has an H, which is conserved but for the damping and the drives."""
+        return self.system.linear or bool(self.system.energy and self.system.energy.conserved)
+
+    @property
+    def conserved(self) -> bool:
+        """Whether it has an energy that must not change."""
+        return self.hamiltonian and not self.system.forced
+
+    @property
+    def judged_on_trajectory(self) -> bool:
+        """Whether a chip is judged on its whole way, rather than on where it ends."""
+        return self.hamiltonian or self.driven
+
+    @property
+    def signal_frequency(self) -> float:
+        """The highest significant angular frequency of any drive."""
+        return max((x.signal.top_frequency(self.duration) for x in self.system.drives), default=0.0)
+
+    def balance(self, times: Floats) -> Balance:
+        """A Hamiltonian's H, the work done on it and the heat that it has lost, at these times."""
+        return balance(self.system, self.motion, getattr(self.motion, "steps", times), times)
 
     @property
     @abstractmethod
@@ -32,11 +85,6 @@ class Reference(ABC):
     @abstractmethod
     def rate(self) -> float:
         """The rate that a synapse of weight 1 should stand for."""
-
-    @property
-    @abstractmethod
-    def conserved(self) -> bool:
-        """Whether it has an energy that must not change."""
 
     @property
     @abstractmethod

@@ -36,6 +36,13 @@ def sizes(field: Field, points: Floats) -> Floats:
     return (np.abs(points).T + field.units).T
 
 
+def _shortest_steps(field: Field, slopes: Floats, rates: Floats) -> Floats:
+    """Solve in the least-squares sense, since a formula's equilibria may form a line."""
+    units = field.units[:, None]
+    level = np.nan_to_num(slopes * units.T / units, posinf=0, neginf=0)
+    return units * times(np.linalg.pinv(level, 1e-14), rates / units).clip(-1, 1)
+
+
 @np.errstate(all="ignore")
 def newton(
     field: Field,
@@ -48,10 +55,11 @@ def newton(
     points, found = guesses.copy(), np.zeros(guesses.shape[1], bool)
     live = np.arange(len(found))
     railed, steep = field.arguments_of("atanh"), field.arguments_of("exp")
+    general = field.system.general
     for _ in range(steps):
         here, off = points[:, live], None if errors is None else errors[:, live]
         rates, slopes = field.rates(here, off), field.jacobians(here, off)
-        step = -solutions(slopes, rates)
+        step = -(_shortest_steps(field, slopes, rates) if general else solutions(slopes, rates))
         step[steep] = step[steep].clip(-2, 2)
         step[railed] = step[railed].clip(-0.9 * (1 + here[railed]), 0.9 * (1 - here[railed]))
         points[:, live] += step
@@ -59,6 +67,9 @@ def newton(
         still = (np.abs(step) <= scale).all(axis=0)
         room = np.where(railed[:, None], CONVERGED, scale)
         balanced = np.abs(rates) <= 10 * times(np.abs(slopes), room)
+        if general:  # a flat well, or a free direction, leaves a rate with no slope of its own
+            steepest = (np.abs(slopes) @ field.units / field.units).max(axis=-1)
+            balanced |= np.abs(rates) <= tolerance * np.outer(field.units, steepest)
         inside = (np.abs(here[railed]) < 1 - 1e3 * CONVERGED).all(axis=0)
         found[live] = still & balanced.all(axis=0) & inside
         live = live[~still & np.isfinite(step).all(axis=0)]

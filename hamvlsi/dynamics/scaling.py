@@ -1,6 +1,6 @@
 """This module scales the user's states so that the motion fits the neurons' output range."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,27 +40,51 @@ class Scaling:
         return (states - self.centre) / self.full_scale
 
     def apply(self, system: System) -> System:
-        """The linear part of the system, rewritten with the neurons' outputs as its states."""
+        """The linear part of the system and its drives, with the neurons' outputs as its states.
+
+        Any damping stays in the weights, and is no longer told apart from the rest.
+        """
         weights = diags_array(1 / self.full_scale) @ system.weights @ diags_array(self.full_scale)
         inputs = (system.inputs + system.weights @ self.centre) / self.full_scale
         # The centre is the equilibrium, so only round-off is left.
         if system.linear and self.centre.any():
             inputs = np.zeros(system.size)
-        weights = csr_array(weights)
-        return replace(system, weights=weights, inputs=inputs, terms=(), ridges=(), energy=None)
+        into, back = diags_array(1 / self.full_scale), diags_array(self.full_scale)
+        return replace(
+            system,
+            weights=csr_array(weights),
+            inputs=inputs,
+            drives=tuple(each.mapped(into, back, self.centre) for each in system.drives),
+            terms=(),
+            ridges=(),
+            energy=None,
+            damping=None,
+            before_forcing=None,
+        )
 
 
 def scale(
-    system: System, motion: Floats, rest: Floats, ranges: Mapping[str, float] | None = None
+    system: System,
+    motion: Floats,
+    rest: Floats,
+    ranges: Mapping[str, float] | None = None,
+    starts: Sequence[Floats] = (),
 ) -> Scaling:
     """Scale to fit `motion` (times by states), whose equilibrium is `rest`, or the stated `ranges`.
 
     The ratios between the states' scales come from the weights alone, so the weights as built do
     not depend on the initial state. That sets only one factor for each connected part of the
-    network.
+    network. If `motion` joins several runs, `starts` are their initial states.
     """
-    proportions = _balance(system.weights)
-    parts = connected_components(system.weights, directed=False)[1]
+    operators = (abs(each.operator) for each in system.drives if each.operator is not None)
+    links = sum(operators, abs(system.weights)) if system.drives else system.weights
+    count, parts = connected_components(links, directed=False)
+    if system.forced and connected_components(links, connection="strong")[0] > count:
+        # Nothing feeds back from a free body's place, so no scales balance its weights.
+        peaks = [np.abs(each).max() or 1.0 for each in system.by_group(motion).values()]
+        proportions = np.repeat(peaks, system.sizes)
+    else:
+        proportions = _balance(links)
     origin = np.zeros(system.size)
 
     def largest(sizes: Floats) -> Floats:
@@ -74,7 +98,8 @@ def scale(
         require_within(system, scaling, motion)
         return scaling
     # Any other part moves only by round-off.
-    stirred = largest(np.abs(motion[0]) + np.abs(system.inputs)) > 0
+    causes = [motion[0], *starts, system.inputs, *(each.weights for each in system.drives)]
+    stirred = largest(np.abs(causes).max(axis=0)) > 0
     peak, swing = (largest(stirred * np.abs(motion - at).max(axis=0)) for at in (origin, rest))
     moving = swing > STILL * peak
     # Away from the centre, a differential pair's offset also changes its gain, which a slow mode
@@ -134,7 +159,7 @@ def _balance(weights: csr_array) -> Floats:
     entries = weights.tocoo()
     size = weights.shape[0]
     log_weights, log_scales = np.log2(np.abs(entries.data)), np.zeros(size)
-    for _ in range(BALANCING_SWEEPS):
+    for _ in range(BALANCING_SWEEPS if entries.nnz else 0):
         log_squares = 2 * (log_weights + log_scales[entries.col] - log_scales[entries.row])
         squares = np.exp2(log_squares - log_squares.max())
         into, out_of = (np.bincount(end, squares, size) + 1e-300 for end in entries.coords)

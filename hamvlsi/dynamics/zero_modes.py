@@ -12,6 +12,7 @@ from scipy.sparse import block_array, block_diag, csr_array, diags_array, eye_ar
 from scipy.sparse.csgraph import breadth_first_order, reverse_cuthill_mckee
 
 from hamvlsi.dynamics.form import (
+    NEGLIGIBLE,
     ROUND_OFF,
     balanced_units,
     factorise,
@@ -93,6 +94,53 @@ def remove_zero_modes(system: System, start: Floats | None = None) -> Reduction:
         StateMap(matrix * units[:, None] / new_units, offset * units),
         zero_modes=removed,
     )
+
+
+def forced_reduction(system: System, start: Floats) -> Reduction:
+    """Reduce a damped or driven system. A zero mode stays if its forces can move it."""
+    whole = unreduced(system, start)
+    core = whole.system
+    try:
+        free = remove_zero_modes(core.unforced, whole.start)
+    except InputError:  # a zero mode moves, or only the drives hold the states
+        return whole
+    if not free.removed or any(each.operator is not None for each in core.drives):
+        return whole
+    back, offset = free.state_map.matrix, free.state_map.offset
+    into = _coordinates(csr_array(back)).toarray()
+    columns = np.column_stack([back, offset])
+    pushes = np.column_stack([core.inputs, *(each.weights for each in core.drives)])
+    rates = np.c_[core.weights @ columns, pushes]
+    sizes = np.c_[abs(core.weights) @ np.abs(columns), np.abs(pushes)]
+    constant = back.shape[1]  # the column of the offset, which the inputs join
+    for each in (rates, sizes):
+        each[:, constant + 1] += each[:, constant]
+        each[:, constant] = 0
+    inner = without_round_off(into @ rates, 10 * np.abs(into) @ sizes)
+    units = balanced_units(core.unforced)[:, None]
+    if (np.abs((back @ inner - rates) / units) > NEGLIGIBLE * (sizes / units).max(axis=0)).any():
+        return whole
+    inputs, *driven = inner[:, constant + 1 :].T
+    moves = back[: core.pairs, : free.system.pairs]
+    reduced = replace(
+        free.system,
+        weights=csr_array(inner[:, :constant]),
+        inputs=inputs,
+        drives=tuple(replace(x, weights=w) for x, w in zip(core.drives, driven, strict=True)),
+        damping=None if core.damping is None else csr_array(moves.T @ core.damping @ moves),
+        before_forcing=free.system,
+    )
+    state_map, removed = whole.state_map.after(free.state_map), whole.removed + free.removed
+    return replace(free, system=reduced, removed=removed, state_map=state_map)
+
+
+def unreduced(system: System, start: Floats) -> Reduction:
+    """The system with its zero modes. Only the condensed q-p pairs are removed."""
+    if not (condensed := system.condensed):
+        return Reduction(system, start, 0, StateMap.identity(system.size))
+    outer = StateMap(condensed.outward.toarray(), condensed.offset)
+    removed = system.pairs - condensed.system.pairs
+    return Reduction(condensed.system, condensed.inward @ start, removed, outer)
 
 
 def _coordinates(basis: csr_array) -> csr_array:

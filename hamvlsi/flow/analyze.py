@@ -16,7 +16,8 @@ def analyze(
     """Describe the motion, bounded or not: a linear one by its modes, any other by its equilibria.
 
     With `out`, also write NAME_analysis.json there, and NAME_basins.png if there are several
-    attractors. `section` chooses the plane of that picture.
+    attractors. `section` chooses the plane of that picture. A conservative non-linear motion of
+    several q-p pairs gets NAME_poincare.png.
     """
     network = as_network(network)
     folder, system = None if out is None else Path(out), network.system
@@ -30,6 +31,13 @@ def analyze(
 
         picture = network.output(folder, f"{network.identifier}_basins.png")
         draw_basins(picture, network, analysis.basins)
+        analysis = replace(analysis, picture=picture)
+    chaos = analysis.chaos if isinstance(analysis, Portrait) else None
+    if folder and isinstance(analysis, Portrait) and chaos and chaos.section:
+        from hamvlsi.report.poincare import draw_section
+
+        picture = network.output(folder, f"{network.identifier}_poincare.png")
+        draw_section(picture, network, chaos)
         analysis = replace(analysis, picture=picture)
     if folder:
         path = network.output(folder, f"{network.identifier}_analysis.json")

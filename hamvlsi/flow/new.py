@@ -14,7 +14,13 @@ from hamvlsi.storage import write_text
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 # These stand for the models that have several examples.
-FIRST_CHOICES = {"hamiltonian": "two_pair", "mechanical": "chain", "formula": "pendulum"}
+FIRST_CHOICES = {
+    "hamiltonian": "two_pair",
+    "mechanical": "chain",
+    "formula": "pendulum",
+    "schrodinger": "benzene",
+    "lotka-volterra": "lynx_hare",
+}
 
 
 def examples() -> dict[str, Path]:

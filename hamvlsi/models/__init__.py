@@ -17,3 +17,4 @@ from hamvlsi.models.network import Network as Network
 from hamvlsi.models.schrodinger import schrodinger as schrodinger
 from hamvlsi.models.settings import Chip as Chip
 from hamvlsi.models.settings import Limits as Limits
+from hamvlsi.models.state_space import state_space as state_space

@@ -8,12 +8,15 @@ from scipy.sparse import block_array, csr_array
 
 from hamvlsi.errors import InputError
 from hamvlsi.models.additive import MEMORY_GAIN, additive_system, as_patterns
+from hamvlsi.models.drives import group_port
 from hamvlsi.models.network import Network
 from hamvlsi.models.quadratic import Options, as_network
+from hamvlsi.models.starts import with_starts
 from hamvlsi.models.system import Floats
 from hamvlsi.models.values import Value, as_array, as_vector, require_positive
 
 
+@with_starts
 def bam(
     M: Value = None,
     I: Value = 0,
@@ -74,4 +77,8 @@ def bam(
     start = None if x is None and y is None else both_layers(x=x, y=y)
     keys = {"M": weights} if stored is None else {"x_patterns": left, "y_patterns": right}
     keys |= {"I": inputs[:x_nodes], "J": inputs[x_nodes:], **time_constants, "gain": gain}
-    return replace(as_network("bam", system, start, options, **keys), patterns=stored)
+    ports = {
+        "I": group_port(system, 0, 1 / mu[:x_nodes], "row of M"),
+        "J": group_port(system, 1, 1 / mu[x_nodes:], "column of M"),
+    }
+    return replace(as_network("bam", system, start, options, ports, **keys), patterns=stored)

@@ -79,7 +79,7 @@ class _Expander:
         if operation == "number":
             return self._constant(expression.value)
         if not any(name in self.states for name in expression.variables):
-            return {Kernel("time", expression): self.ring.one}
+            return self._of_time(expression)
         if operation == "variable":
             return {ONE: self.states[expression.value]}
         if operation == "power":
@@ -94,6 +94,22 @@ class _Expander:
         if operation == "reciprocal":
             return self._reciprocal(parts[0])
         return self._function(operation, parts[0])
+
+    def _of_time(self, expression: Expression) -> Expanded:
+        """One signal, without its constant part and factor: 1 + cos(t) / 9 is a spring and more."""
+        operation, parts = expression.operation, expression.parts
+        if operation == "negative":
+            return _scaled(self._of_time(parts[0]), -1)
+        numbers = [self._constant(each.value) for each in parts if each.operation == "number"]
+        varying = tuple(each for each in parts if each.operation != "number")
+        if operation not in ("sum", "product") or not numbers:
+            return {Kernel("time", expression): self.ring.one}
+        signal = self._of_time(Expression(operation, varying) if varying[1:] else varying[0])
+        return (
+            _total([signal, *numbers])
+            if operation == "sum"
+            else reduce(self._product, numbers, signal)
+        )
 
     def _constant(self, value: float) -> Expanded:
         return _total([{ONE: self.ring(_exact(value))}])

@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 
 from hamvlsi.errors import InputError
 from hamvlsi.models.bam import bam
+from hamvlsi.models.drives import names_a_file
 from hamvlsi.models.formula import formula
 from hamvlsi.models.hamiltonian import hamiltonian
 from hamvlsi.models.hebbian import anti_hebbian, hebbian, higher_order, shunting
@@ -23,6 +24,7 @@ from hamvlsi.models.matrices import file_and_part
 from hamvlsi.models.mechanical import mechanical
 from hamvlsi.models.network import Network
 from hamvlsi.models.schrodinger import schrodinger
+from hamvlsi.models.starts import state_names
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import MAX_DENSE_PAIRS
 from hamvlsi.models.text import require_file
@@ -45,7 +47,7 @@ MODELS: dict[str, Callable[..., Network]] = {
     "shunting": shunting,
     "logistic-learning": logistic_learning,
 }
-_SHARED_KEYS = ("format", "name", "model", "initial", "run", "chip", "limits", "original")
+_SHARED_KEYS = ("format", "name", "model", "initial", "drive", "run", "chip", "limits", "original")
 
 
 def load(path: Path | str) -> Network:
@@ -75,13 +77,13 @@ def _network(document: dict[str, Any], path: Path) -> Network:
     parameters = inspect.signature(build).parameters.values()
     spelt = {p.name.rstrip("_"): p for p in parameters}  # lambda is a Python keyword
     keys = {key: p.default for key, p in spelt.items() if p.kind is p.POSITIONAL_OR_KEYWORD}
-    states = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+    states = state_names(build)
     if stray := [key for key in document if key in (*states, "duration")]:
         table = "initial" if stray[0] in states else "run"
         raise InputError(f"'{stray[0]}' belongs under the heading [{table}].")
     require_known(document, [*keys, *_SHARED_KEYS], "key")
-    values = {key: document[key] for key in keys if key in document}
-    values |= _table(document, "initial", states)
+    initial = document.get("initial")
+    starts = initial if isinstance(initial, list) else [_table(document, "initial", states)]
     run = _table(document, "run", ["duration"])
     original = _table(document, "original", ["matrix", "offset"])
     for key, default in keys.items():
@@ -89,21 +91,38 @@ def _network(document: dict[str, Any], path: Path) -> Network:
             raise InputError(f"The {document['model']} model needs '{key}', above the first table.")
 
     sources = [path]
-    for entries in (values, original):
-        for key, value in entries.items():
-            if isinstance(value, str) and (entries is original or spelt[key].annotation is Value):
-                entries[key] = path.parent / value
-                sources.append(file_and_part(entries[key])[0])
-                if not sources[-1].is_file():
-                    raise InputError(
-                        f"{key} is '{value}', but there is no file {sources[-1]}. Give a path "
-                        "relative to the network file, or numbers without quotes."
-                    )
-    options = {key: document[key] for key in ("name", "chip", "limits") if key in document}
-    values = {spelt[key].name: value for key, value in values.items()}
+
+    def located(table: Any, is_path: Callable[[str, str], bool] = lambda *_: True) -> Any:
+        """The table with each path made whole. The model refuses anything but a table."""
+        if not isinstance(table, dict):
+            return [located(each, is_path) for each in table] if isinstance(table, list) else table
+        files = {k: v for k, v in table.items() if isinstance(v, str) and is_path(k, v)}
+        for key, value in files.items():
+            sources.append(file_and_part(path.parent / value)[0])
+            if not sources[-1].is_file():
+                raise InputError(
+                    f"{key} is '{value}', but there is no file {sources[-1]}. Give a path "
+                    "relative to the network file, or numbers without quotes."
+                )
+        return table | {key: path.parent / value for key, value in files.items()}
+
+    given = {key: document[key] for key in keys if key in document}
+    given = located(given, lambda key, _: spelt[key].annotation is Value)
+    values = {spelt[key].name: value for key, value in given.items()}
+    values |= {"initial": located(starts)} if isinstance(initial, list) else located(starts[0])
+    options: dict[str, Any] = {
+        key: document[key] for key in ("name", "chip", "limits") if key in document
+    }
+    options["drive"] = located(document.get("drive"), _is_path_in_drive)
     network = build(**values, **run, **({"name": path.stem} | options))
-    state_map = _state_map(original, network.system.size) if original else None
-    return replace(network, original=state_map, sources=tuple(sources))
+    if original and network.original:
+        raise InputError("[original] is for a reduced network, and this one has its own map.")
+    state_map = _state_map(located(original), network.system.size) if original else None
+    return replace(network, original=state_map or network.original, sources=tuple(sources))
+
+
+def _is_path_in_drive(key: str, text: str) -> bool:
+    return names_a_file(text) if key == "signal" else key != "name"
 
 
 def _model(name: Any) -> Callable[..., Network]:

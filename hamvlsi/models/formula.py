@@ -7,19 +7,25 @@ from typing import Any, Unpack
 import numpy as np
 
 from hamvlsi.errors import InputError
+from hamvlsi.models.drives import group_port
 from hamvlsi.models.expression import CALLS, NAME, Typed, as_text, parse
+from hamvlsi.models.formula_signal import TIME
 from hamvlsi.models.network import Network
 from hamvlsi.models.quadratic import Options, as_network
-from hamvlsi.models.values import Value, as_array, as_vector
+from hamvlsi.models.starts import with_starts
+from hamvlsi.models.symmetric import completed
+from hamvlsi.models.values import Value, as_array, as_vector, conform
 
 MAX_FORMULA_PAIRS = 128
 
 
+@with_starts
 def formula(
     H: Any,
     coordinates: Sequence[Any],
     momenta: Sequence[Any],
     parameters: Mapping[Any, Any] | None = None,
+    damping: Value = None,
     *,
     q: Value = None,
     p: Value = None,
@@ -28,6 +34,7 @@ def formula(
     """q' = dH/dp and p' = -dH/dq, where H is text or a SymPy expression, from the start q, p.
 
     q[i] is `coordinates[i]`, and p[i] is `momenta[i]`. `parameters` gives other names their values.
+    H may hold t. `damping` adds -damping q' to p', and a drive adds its signal times its `force`.
     """
     from hamvlsi.models.derivation import derived  # SymPy is slow to import
     from hamvlsi.models.expansion import expand
@@ -42,13 +49,19 @@ def formula(
     if twice := [name for name in [*qs, *ps] if [*qs, *ps, *constants].count(name) > 1]:
         raise InputError(f"'{twice[0]}' names two things among the states and the parameters.")
     typed = Typed("H", as_text("H", H))
-    system = derived(expand(typed, parse(typed, [*qs, *ps], constants), qs + ps), 2 * len(qs))
+    variables = [*qs, *ps] if TIME in constants else [*qs, *ps, TIME]
+    system, drives = derived(expand(typed, parse(typed, variables, constants), qs + ps))
+    keys = {"H": typed.text, "coordinates": qs, "momenta": ps, "parameters": constants}
+    if damping is not None:
+        matrices = completed(damping=damping).matrices
+        (drag,), _ = conform(matrices, {"coordinates": np.zeros(len(qs))}, "q-p pair", True)
+        system, keys["damping"] = system.damped(drag), drag
     start = None
     if q is not None or p is not None:
         given = {"q": 0 if q is None else q, "p": 0 if p is None else p}
         start = np.concatenate([as_vector(*each, len(qs), "q-p pair") for each in given.items()])
-    keys = {"H": typed.text, "coordinates": qs, "momenta": ps, "parameters": constants}
-    return as_network("formula", system, start, options, **keys)
+    ports = {"force": group_port(system, 1)}
+    return as_network("formula", system.driven(drives), start, options, ports, **keys)
 
 
 def _names(key: str, given: Any) -> list[str]:

@@ -9,11 +9,13 @@ from scipy.sparse import csr_array, diags_array
 
 from hamvlsi.errors import InputError
 from hamvlsi.models.condensation import pinned_coordinates
+from hamvlsi.models.drives import Port, group_port
 from hamvlsi.models.keys import require_known
 from hamvlsi.models.mechanical import mechanical, named_coordinates
-from hamvlsi.models.network import Definition, Network
+from hamvlsi.models.network import Network
 from hamvlsi.models.quadratic import Options, as_network, conform_with_start, quadratic_system
 from hamvlsi.models.rigid_body import balanced, restored
+from hamvlsi.models.starts import with_starts
 from hamvlsi.models.symmetric import completed
 from hamvlsi.models.system import Condition, Energy, Floats, Ints, System, Terms
 from hamvlsi.models.values import MAX_MAGNITUDE, Value
@@ -21,6 +23,7 @@ from hamvlsi.models.values import MAX_MAGNITUDE, Value
 _SIGN_OF_U = {"none": 0, "restoring": -1, "opposing": 1}
 
 
+@with_starts
 def hamiltonian(
     S: Value,
     T: Value,
@@ -35,24 +38,27 @@ def hamiltonian(
     """q' = -T p + I and p' = -S q + J, with S and T symmetric, from the start q, p.
 
     Self terms add atanh(p) to q', and to p' either -atanh(q), "restoring", or +atanh(q).
+    A drive adds its signal times its own `I` and `J` to those.
     """
     require_known([self_terms], _SIGN_OF_U, "value of self_terms")
     matrices, notes, _ = completed(S=S, T=T)
     (S, T), (I, J), start = conform_with_start(matrices, {"I": I, "J": J}, q=q, p=p)
     if self_terms == "none" and not I.any() and _is_pinned_structure(S, T):
         q, p = (None, None) if start is None else np.split(start, 2)
-        network = mechanical(S, _masses(T), J, q=q, p=p, **options)
-        system = replace(network.system, notes=notes + network.system.notes)
-        definition = Definition("hamiltonian", {"S": S, "T": T, "J": J})
-        return replace(network, model="hamiltonian", system=system, definition=definition)
+        structure = mechanical(S, _masses(T), J, q=q, p=p)
+        system = replace(structure.system, notes=notes + structure.system.notes)
+        return as_network(
+            "hamiltonian", system, structure.start, options, _ports(system), S=S, T=T, J=J
+        )
     exact_S, exact_T = restored("S", S), restored("T", T)
     if start is not None:
         start = np.r_[balanced(start[: len(I)], exact_T), balanced(start[len(I) :], exact_S)]
     inputs = balanced(I, exact_T), balanced(J, exact_S)
     system = quadratic_system(exact_S.matrix, exact_T.matrix, *inputs)
     system = replace(system, notes=notes + exact_S.notes + exact_T.notes)
+    keys = {"S": S, "T": T, "I": I, "J": J} if options.get("drive") else {}
     if self_terms == "none":
-        return as_network("hamiltonian", system, start, options)
+        return as_network("hamiltonian", system, start, options, _ports(system), **keys)
     if start is not None and abs(start[worst := np.abs(start).argmax()]) >= 1:
         raise InputError(
             f"{system.labels[worst]} is {start[worst]:g}. With self terms a state is the "
@@ -60,7 +66,11 @@ def hamiltonian(
         )
     system = _with_self_terms(system, _SIGN_OF_U[self_terms])
     keys = {"S": S, "T": T, "I": I, "J": J, "self_terms": self_terms}
-    return as_network("hamiltonian", system, start, options, **keys)
+    return as_network("hamiltonian", system, start, options, _ports(system), **keys)
+
+
+def _ports(system: System) -> dict[str, Port]:
+    return {"I": group_port(system, 0), "J": group_port(system, 1)}
 
 
 def _masses(T: csr_array) -> Floats:

@@ -49,7 +49,9 @@ def read_harwell_boeing(path: Path) -> Stored:
         places = np.sort(matrix.tocoo().coords, axis=0) if symmetric else matrix.tocoo().coords
         if np.unique(places, axis=1).shape[1] != count:
             raise ValueError("its entries are not each given once.")
-        return Stored(path, mirror(matrix, -1 if kind[1] == "Z" else 1) if symmetric else matrix)
+        if symmetric:
+            matrix = mirror(matrix, -1 if kind[1] == "Z" else 1, hermitian=kind[1] == "H")
+        return Stored(path, matrix)
 
 
 def _fields(lines: list[str], form: str, count: int) -> Floats:

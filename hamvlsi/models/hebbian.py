@@ -1,5 +1,6 @@
 """This module builds Howse's Hebbian network, his (3) and (4), and its three extensions."""
 
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -10,9 +11,11 @@ from hamvlsi.models.learning import LearningWeights, learning_system
 from hamvlsi.models.network import Network
 from hamvlsi.models.nodes import NodeOutput, Nodes
 from hamvlsi.models.quadratic import Options, as_network
+from hamvlsi.models.starts import with_starts
 from hamvlsi.models.values import Value, require_positive
 
 
+@with_starts
 def hebbian(
     edges: Value,
     A: Value = 1,
@@ -35,6 +38,7 @@ def hebbian(
     return _network("hebbian", as_edges(edges), values, options)
 
 
+@with_starts
 def anti_hebbian(
     edges: Value,
     A: Value = 1,
@@ -53,6 +57,7 @@ def anti_hebbian(
     return _network("anti-hebbian", as_edges(edges), values, options, sign=-1)
 
 
+@with_starts
 def higher_order(
     edges: Value,
     A: Value = 1,
@@ -71,6 +76,7 @@ def higher_order(
     return _network("higher-order", as_edges(edges, 3), values, options)
 
 
+@with_starts
 def shunting(
     edges: Value,
     A: Value = 1,
@@ -119,4 +125,6 @@ def _network(
     keys |= {"gamma": learnt.decay, "lambda_": learnt.growth}
     if ceiling is not None:
         keys["B"] = B
-    return as_network(model, system, np.r_[x, learnt.start] if started else None, options, **keys)
+    start = np.r_[x, learnt.start] if started else None
+    ports = {"I": partial(nodes.input_port, system.size)}
+    return as_network(model, system, start, options, ports, **keys)

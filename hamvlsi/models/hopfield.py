@@ -7,13 +7,16 @@ import numpy as np
 
 from hamvlsi.errors import InputError
 from hamvlsi.models.additive import MEMORY_GAIN, additive_system, as_patterns
+from hamvlsi.models.drives import group_port
 from hamvlsi.models.keys import require_known
 from hamvlsi.models.network import Network
 from hamvlsi.models.quadratic import Options, as_network, conform_with_start
+from hamvlsi.models.starts import with_starts
 from hamvlsi.models.system import Floats
 from hamvlsi.models.values import Value, require_positive
 
 
+@with_starts
 def hopfield(
     T: Value = None,
     I: Value = 0,
@@ -44,7 +47,8 @@ def hopfield(
     require_positive(mu=mu)
     system = additive_system(T, I, mu, gain, groups=("u",))
     keys = {"T": T} if stored is None else {"patterns": stored, "rule": rule}
-    network = as_network("hopfield", system, start, options, **keys, I=I, mu=mu, gain=gain)
+    ports = {"I": group_port(system, 0, 1 / mu, "node")}
+    network = as_network("hopfield", system, start, options, ports, **keys, I=I, mu=mu, gain=gain)
     return replace(network, patterns=stored)
 
 

@@ -1,5 +1,6 @@
 """This module builds the additive network with De Wilde's learning rule, his (1) and (3)."""
 
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -10,9 +11,11 @@ from hamvlsi.models.learning import LearningWeights, learning_system
 from hamvlsi.models.network import Network
 from hamvlsi.models.nodes import NodeOutput, Nodes
 from hamvlsi.models.quadratic import Options, as_network
+from hamvlsi.models.starts import with_starts
 from hamvlsi.models.values import Value, as_vector, require_positive
 
 
+@with_starts
 def logistic_learning(
     edges: Value,
     I: Value = 0,
@@ -45,4 +48,5 @@ def logistic_learning(
     )
     start = np.r_[u, T] if started else None
     keys = {"edges": graph, "I": I, "mu": mu, "tau": tau, "gain": gain, "output": output}
-    return as_network("logistic-learning", system, start, options, **keys)
+    ports = {"I": partial(nodes.input_port, system.size)}
+    return as_network("logistic-learning", system, start, options, ports, **keys)

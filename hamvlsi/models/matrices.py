@@ -33,10 +33,10 @@ def read_matrix(path: Path | str, square: bool = True) -> csr_array:
     return read_stored(path, square).matrix
 
 
-def read_stored(source: Path | str, square: bool = True) -> Stored:
+def read_stored(source: Path | str, square: bool = True, keep_complex: bool = False) -> Stored:
     """Read the matrix as `read_matrix` does, with whatever else the file says about it."""
     stored = _read(*file_and_part(source), square)
-    matrix = csr_array(real_part(str(source), stored.matrix))
+    matrix = csr_array(stored.matrix if keep_complex else real_part(str(source), stored.matrix))
     matrix.eliminate_zeros()
     return stored._replace(matrix=matrix)
 

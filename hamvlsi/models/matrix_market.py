@@ -65,8 +65,9 @@ def read_matrix_market(path: Path) -> Stored:
     if parts == 2:
         values = values + 1j * entries[:, -1]
     matrix = coo_array((values, (rows, columns)), shape=(height, width))
-    # A Hermitian matrix is only taken if it is real, so its mirror needs no conjugate.
-    return Stored(path, mirror(matrix, -1 if skew else 1) if symmetric else matrix)
+    if symmetric:
+        matrix = mirror(matrix, -1 if skew else 1, hermitian=banner[4] == "hermitian")
+    return Stored(path, matrix)
 
 
 def filled_lines(text: str) -> list[Line]:

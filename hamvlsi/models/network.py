@@ -11,7 +11,7 @@ from hamvlsi.contents import digest_of
 from hamvlsi.errors import InputError
 from hamvlsi.manifest import Entry, Manifest
 from hamvlsi.models.settings import Chip, Limits
-from hamvlsi.models.state_map import StateMap
+from hamvlsi.models.state_map import PopulationMap, StateMap
 from hamvlsi.models.system import Floats, System
 from hamvlsi.storage import digest
 
@@ -38,6 +38,18 @@ class Network:
     sources: tuple[Path, ...] = ()  # the files it was read from
     patterns: Floats | None = None  # a memory's stored patterns, as one row of signs each
     definition: Definition | None = field(default=None, repr=False)  # what `save` writes
+    further_starts: tuple[Floats, ...] = ()
+
+    @property
+    def starts(self) -> tuple[Floats, ...]:
+        """Every initial state that the chip must hold. `start` is the first."""
+        return () if self.start is None else (self.start, *self.further_starts)
+
+    @property
+    def stated_window(self) -> float | None:
+        """The duration or, if none is given, the end of the longest record."""
+        ends = [drive.signal.end for drive in self.system.drives if drive.signal.end]
+        return self.duration or max(ends, default=None)
 
     @property
     def identifier(self) -> str:
@@ -58,6 +70,7 @@ class Network:
     def require_start(self) -> Floats:
         if self.start is None:
             names = (" and " if self.system.exponentials else " or ").join(self.system.names)
+            names = "x" if isinstance(self.original, PopulationMap) else names
             raise InputError(
                 f"The network has no initial state. Give {names}: in a file, under [initial]."
             )

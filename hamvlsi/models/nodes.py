@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hamvlsi.models.drives import Coupling
 from hamvlsi.models.equations import Equations, Factor, state
 from hamvlsi.models.system import Condition, Floats, Ints
+from hamvlsi.models.values import Value, as_vector
 
 _FLAT = 20.0  # beyond this, tanh is 1 to round-off
 _QUADRATURE_POINTS = 96
@@ -74,6 +76,14 @@ class Nodes:
         if self.ceiling is not None:
             factors = Factor("identity", nodes, scale=-1, offset=self.ceiling[nodes]), *factors
         equations.add(nodes, self.speed[nodes] * weights, *factors)
+
+    def input_port(self, size: int, name: str, value: Value) -> Coupling:
+        """A drive's `I`, which enters as `inputs` do, in a system of `size` states."""
+        given = as_vector(name, value, len(self), "node")
+        equations = Equations(size)
+        self.drive(equations, np.arange(len(self)), given)
+        rates = equations.system()
+        return Coupling(given, rates.inputs, rates.weights if rates.weights.nnz else None)
 
     def lyapunov(self, x: Floats) -> Floats:
         """The nodes' own part of the Lyapunov function, which is zero at x = 0."""

@@ -1,7 +1,7 @@
 """This module holds the steps that the models share to build a `Network`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, TypedDict
 
@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import block_array, csr_array
 
 from hamvlsi.errors import InputError
+from hamvlsi.models.drives import Port, Tables, read_drives
 from hamvlsi.models.keys import as_table, require_known
 from hamvlsi.models.network import Definition, Network
 from hamvlsi.models.settings import Chip, Limits
@@ -21,6 +22,8 @@ class Options(TypedDict, total=False):
 
     name: str
     duration: float | None
+    drive: Tables  # a table for each drive, with the keys of [[drive]]
+    initial: Sequence[Mapping[str, Value]]  # a table for each start, in place of the states
     chip: Chip | Mapping[str, Any] | None
     limits: Limits | Mapping[str, Any] | None
 
@@ -49,10 +52,29 @@ def quadratic_system(S: csr_array, T: csr_array, I: Floats, J: Floats) -> System
 
 
 def as_network(
-    model: str, system: System, start: Floats | None, options: Options, /, **keys: Any
+    model: str,
+    system: System,
+    start: Floats | None,
+    options: Options,
+    ports: Mapping[str, Port] | None = None,
+    /,
+    **keys: Any,
 ) -> Network:
-    """Check the options and build the network. `keys` are the model's values, kept for `save`."""
+    """Check the options, add the drives, and build the network.
+
+    `ports` are the keys by which a drive may act. `keys` are the model's values, kept for `save`.
+    """
     require_known(options, Options.__annotations__, "keyword")
+    if options.get("drive") and not ports:
+        raise InputError(f"The {model} model takes no drive.")
+    drives, tables = read_drives(options.get("drive"), ports or {}, keys.get("parameters", {}))
+    system = system.driven(drives)
+    if len({each.signal.name for each in system.drives}) < len(system.drives):
+        raise InputError("Two drives have the same name. Give each its own.")
+    if start is None and system.drives:
+        start = system.condensed.offset if system.condensed else np.zeros(system.size)
+    if tables:
+        keys["drive"] = tables
     name = options.get("name", "network")
     if not isinstance(name, str) or not name.strip():
         raise InputError(f'name is {name!r}. Expected text, such as "chain3".')

@@ -1,6 +1,7 @@
 """This module maps a reduced network's states back to the original network's."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,22 @@ class StateMap:
 
     def after(self, inner: "StateMap") -> "StateMap":
         """The map that applies `inner`, then this one."""
-        return StateMap(self.matrix @ inner.matrix, self.apply(inner.offset))
+        offset = self.matrix @ inner.offset + self.offset
+        return type(self)(self.matrix @ inner.matrix, offset)
 
-    def to_json(self) -> dict[str, list]:
+    def to_json(self) -> dict[str, Any]:
         return {"matrix": self.matrix.tolist(), "offset": self.offset.tolist()}
+
+
+class PopulationMap(StateMap):
+    """A population map gives the populations x = exp(matrix @ states + offset)."""
+
+    @property
+    def original_labels(self) -> list[str]:
+        return [f"x[{k}]" for k in range(len(self.offset))]
+
+    def apply(self, states: Floats) -> Floats:
+        return np.exp(super().apply(states))
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"exponential": True}

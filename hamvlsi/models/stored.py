@@ -64,10 +64,11 @@ def is_triangle(matrix: csr_array) -> bool:
     return matrix.shape[0] == matrix.shape[1] and bool(below) != bool(above)
 
 
-def mirror(triangle: Any, sign: int = 1) -> csr_array:
-    """The symmetric matrix, or with a sign of -1 the skew one, that has this triangle."""
+def mirror(triangle: Any, sign: int = 1, hermitian: bool = True) -> csr_array:
+    """The symmetric or Hermitian matrix, or with a sign of -1 the skew one, with this triangle."""
     triangle = csr_array(triangle)
-    return csr_array(triangle + sign * (tril(triangle, -1) + triu(triangle, 1)).T)
+    other = (tril(triangle, -1) + triu(triangle, 1)).T
+    return csr_array(triangle + sign * (other.conj() if hermitian else other))
 
 
 def real_part(name: str, array: Any) -> Any:
@@ -82,7 +83,7 @@ def real_part(name: str, array: Any) -> Any:
         place = [int(axis[imaginary.argmax()]) for axis in entries.coords]
         where = f"its entry {place}" if array.ndim else "it"
         raise InputError(
-            f"{name} is complex: {where} is {entries.data[imaginary][0]:g}. Only real values can "
-            "be built, so every imaginary part must be zero."
+            f"{name} is complex: {where} is {entries.data[imaginary][0]:g}. Only the schrodinger "
+            "model's matrices may be, so every imaginary part must be zero."
         )
     return array.real

@@ -12,7 +12,8 @@ from scipy.sparse import coo_array, issparse
 from hamvlsi.errors import InputError
 from hamvlsi.models.matrices import read_stored
 from hamvlsi.models.stored import Stored, is_triangle, mirror
-from hamvlsi.models.values import Value
+from hamvlsi.models.system import Floats
+from hamvlsi.models.values import LAST_DIGIT, Value
 
 
 class Completed(NamedTuple):
@@ -23,7 +24,7 @@ class Completed(NamedTuple):
     coordinates: tuple[tuple[int, int], ...]  # the node and DOF of each row, if a file names them
 
 
-def completed(**given: Value) -> Completed:
+def completed(keep_complex: bool = False, /, **given: Value) -> Completed:
     """Read the files, mirror each exported triangle, and give all the first one's coordinates.
 
     A triangle that was typed out with its zeros may be a slip, and is left to be refused.
@@ -34,7 +35,7 @@ def completed(**given: Value) -> Completed:
     for name, value in list(matrices.items()):
         mirrored = False
         if isinstance(value, str | Path):
-            stored = read_stored(value)
+            stored = read_stored(value, keep_complex=keep_complex)
             if is_triangle(stored.matrix):
                 stored = stored._replace(matrix=mirror(stored.matrix), mirrored=True)
             if stored.coordinates and not coordinates:
@@ -49,6 +50,20 @@ def completed(**given: Value) -> Completed:
         if mirrored:
             notes.append(f"{name} holds one triangle, which was mirrored to make it symmetric.")
     return Completed(matrices, tuple(notes), coordinates)
+
+
+def balancing_weights(sizes: Floats) -> Floats | None:
+    """Positive weights d that make d[i] sizes[i, j] symmetric, if any do. The first is 1."""
+    weights, joined = np.zeros(len(sizes)), (sizes > 0) & (sizes.T > 0)
+    while not weights.all():
+        weights[root := weights.argmin()] = 1
+        waiting = [root]
+        for i in waiting:
+            new = np.flatnonzero(joined[i] & (weights == 0))
+            weights[new] = weights[i] * sizes[i, new] / sizes[new, i]
+            waiting.extend(new)
+    weighted = weights[:, None] * sizes
+    return weights if np.allclose(weighted, weighted.T, LAST_DIGIT / 1_000, 0) else None
 
 
 def node_and_dof(coordinate: tuple[int, int]) -> str:

@@ -1,13 +1,15 @@
 """Every model is converted to a `System`, which is all that the later stages see."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import block_array, csr_array, eye_array
 
 from hamvlsi.array_types import Floats, Ints
+from hamvlsi.errors import InputError
+from hamvlsi.models.signal import Signal
 
 MAX_PAIRS = 2_000_000  # the largest number of q-p pairs that can be loaded
 MAX_DENSE_PAIRS = 1_500  # the limit wherever the work needs dense matrices
@@ -80,8 +82,31 @@ class Ridge:
 
 
 @dataclass(frozen=True, eq=False)
+class Drive:
+    """A drive adds signal(t) * (weights + operator @ state) to the rates."""
+
+    signal: Signal
+    weights: Floats  # one entry for each state
+    operator: csr_array | None = None
+
+    def push(self, states: Floats) -> Floats:
+        """The rates that a signal of 1 adds, for one state or a row for each."""
+        return self.weights + (
+            0 * states if self.operator is None else (self.operator @ states.T).T
+        )
+
+    def mapped(self, into: Any, back: Any, offset: Floats) -> "Drive":
+        """The drive on other states z, where z' = into @ state' and state = back @ z + offset."""
+        operator = None if self.operator is None else csr_array(into @ self.operator @ back)
+        return Drive(self.signal, into @ self.push(offset), operator)
+
+
+@dataclass(frozen=True, eq=False)
 class Energy:
-    """An energy is a Hamiltonian, which is conserved, or a Lyapunov function, which never rises."""
+    """An energy is a Hamiltonian, which is conserved, or a Lyapunov function, which never rises.
+
+    Either holds only of the system without its damping and its drives.
+    """
 
     name: str
     conserved: bool
@@ -115,7 +140,7 @@ class Condensed:
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """A system is the equations d(state)/dt = weights @ state + inputs + terms + ridges.
+    """A system is d(state)/dt = weights @ state + inputs + terms + ridges + drives.
 
     They are in the user's units. Each state is one neuron's output, and each stored weight is one
     synapse, whose row is its target and whose column is its source. The states come in groups, such
@@ -137,6 +162,20 @@ class System:
     condensed: Condensed | None = None
     notes: tuple[str, ...] = ()  # what was done to the user's matrices to arrive at these weights
     ridges: tuple[Ridge, ...] = ()
+    drives: tuple[Drive, ...] = ()
+    # The matrix C of the force -C q'. The weights and all the rest already include that force.
+    damping: csr_array | None = None
+    before_forcing: "System | None" = None  # see `unforced`
+
+    @property
+    def unforced(self) -> "System":
+        """The system without its damping and its drives, which has its H and its normal modes."""
+        return self.before_forcing or self
+
+    @property
+    def forced(self) -> bool:
+        """Whether it is damped or driven."""
+        return bool(self.drives) or self.damping is not None
 
     @property
     def independent(self) -> "System":
@@ -195,6 +234,8 @@ class System:
     def synapses(self) -> int:
         linear = int(self.independent.weights.count_nonzero())
         of_ridges = int(np.count_nonzero([(x.direction, x.outputs) for x in self.ridges]))
+        linear += sum(int(np.count_nonzero(each.weights)) for each in self.drives)
+        linear += sum(x.operator.count_nonzero() for x in self.drives if x.operator is not None)
         return linear + of_ridges + sum(len(each.weights) for each in self.terms)
 
     @property
@@ -216,9 +257,54 @@ class System:
         parts = self.by_group(self.shown(state)).values()
         return {name: part.tolist() for name, part in zip(self.names, parts, strict=True)}
 
-    def rates(self, states: Floats) -> Floats:
-        """d(state)/dt, for one state or a row for each."""
+    def damped(self, damping: csr_array) -> "System":
+        """Add the force -damping @ q' to a Hamiltonian system that has no drives yet."""
+        if not damping.count_nonzero():
+            return self
+        moving = np.flatnonzero(abs(damping).sum(axis=0))
+        if any(np.isin(each.targets, moving).any() for each in self.terms):
+            raise InputError("damping needs the velocities, and here those are products of states.")
+        condensed, mixing = self.condensed, _with_drag(damping)
+        if condensed:
+            kept = damping[condensed.kept][:, condensed.kept]
+            condensed = replace(condensed, system=condensed.system.damped(kept))
+        return replace(
+            self,
+            weights=csr_array(mixing @ self.weights),
+            inputs=mixing @ self.inputs,
+            ridges=tuple(replace(each, outputs=mixing @ each.outputs) for each in self.ridges),
+            damping=damping,
+            condensed=condensed,
+            before_forcing=self,
+        )
+
+    def driven(self, drives: Sequence[Drive]) -> "System":
+        """Add drives. The damping also resists any velocity that they give."""
+        if not drives:
+            return self
+        condensed, same = self.condensed, eye_array(self.size, format="csr")
+        if condensed:
+            inner = [
+                each.mapped(condensed.inward, condensed.outward, condensed.offset)
+                for each in drives
+            ]
+            for drive, kept in zip(drives, inner, strict=True):
+                if not np.allclose(condensed.outward @ kept.weights, drive.weights, 1e-9, 0):
+                    raise InputError(
+                        f"{drive.signal.name} acts on a pinned or a massless coordinate, which has "
+                        "no neuron. Give that coordinate a mass, or drive its neighbours."
+                    )
+            condensed = replace(condensed, system=condensed.system.driven(inner))
+        if self.damping is not None:
+            drives = [x.mapped(_with_drag(self.damping), same, 0 * self.inputs) for x in drives]
+        drives = (*self.drives, *drives)
+        return replace(self, drives=drives, condensed=condensed, before_forcing=self.unforced)
+
+    def rates(self, states: Floats, times: Floats | float | None = None) -> Floats:
+        """d(state)/dt, for one state or a row for each. Without `times`, every signal is zero."""
         rates = (self.weights @ states.T).T + self.inputs
+        for drive in () if times is None else self.drives:
+            rates += drive.signal(np.asarray(times))[..., None] * drive.push(states)
         for terms in self.terms:
             values = terms.weights * np.prod(terms.factors(states), axis=0)
             np.add.at(rates.T, terms.targets, values.T)
@@ -232,3 +318,9 @@ class System:
                 factors = np.prod([*values[:j], slope * terms.gains[:, j], *values[j + 1 :]], 0)
                 np.add.at(slopes, (terms.targets, terms.sources[:, j]), terms.weights * factors)
         return sum((ridge.jacobian(state) for ridge in self.ridges), slopes)
+
+
+def _with_drag(damping: csr_array) -> csr_array:
+    """The matrix that takes damping @ q' from p'."""
+    same = eye_array(damping.shape[0])
+    return block_array([[same, None], [-damping, same]], format="csr")

@@ -93,15 +93,7 @@ def conform(
 
 def as_array(name: str, value: Any, square: bool = True) -> Any:
     """Convert to finite real numbers: a dense scalar or vector, or a sparse matrix."""
-    if isinstance(value, str | Path):
-        value = read_stored(value, square)
-    if isinstance(value, Stored):
-        value = value.matrix.toarray().ravel() if 1 in value.matrix.shape else value.matrix
-    elif hasattr(value, "adjacency"):
-        value = _adjacency(name, value)
-    elif not issparse(value):
-        value = _dense(name, value)
-    value = real_part(name, value)
+    value = real_part(name, as_numbers(name, value, square))
     if value.dtype.kind not in "biuf" or value.ndim > 2 or 0 in value.shape:
         raise InputError(
             f"{name} holds {value.dtype} of shape {value.shape}. "
@@ -118,6 +110,17 @@ def as_array(name: str, value: Any, square: bool = True) -> Any:
     if value.ndim == 2:
         return csr_array(entries)
     return entries.toarray().reshape(value.shape)
+
+
+def as_numbers(name: str, value: Any, square: bool = True) -> Any:
+    """Convert to a dense or a sparse array, which is not checked and may be complex."""
+    if isinstance(value, str | Path):
+        value = read_stored(value, square)
+    if isinstance(value, Stored):
+        return value.matrix.toarray().ravel() if 1 in value.matrix.shape else value.matrix
+    if hasattr(value, "adjacency"):
+        return _adjacency(name, value)
+    return value if issparse(value) else _dense(name, value)
 
 
 def as_vector(name: str, value: Value, size: int, each: str) -> Floats:

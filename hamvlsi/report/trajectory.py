@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hamvlsi.models.network import Network
 from hamvlsi.models.system import Floats
 from hamvlsi.report.picture import save_picture
 from hamvlsi.report.waveforms import write_waveforms
@@ -15,24 +15,29 @@ MAX_PAIRS = 6  # more lines than this cannot be told apart
 MAX_LINES = 12
 
 
-def draw_pairs(path: Path, network: Network, times: Floats, groups: dict[str, Floats]) -> None:
+def draw_pairs(path: Path, simulation: Simulation) -> None:
     """Plot the q-p pairs that move most, as states and as input voltages, with phase portraits."""
-    pairs, names = network.system.pairs, list(groups)
+    network, times, groups = simulation.network, simulation.times, simulation.groups
+    pairs, names, panels = network.system.pairs, list(groups), _further_panels(simulation)
     swings = np.max([np.ptp(groups[name], axis=0) for name in names[-2:]], axis=0)
     shown = _largest_swings(swings, MAX_PAIRS)
     rows = list(zip(names[::2], names[1::2], strict=True))
-    figure = Figure(figsize=(12, 1 + 3.5 * len(rows)), layout="constrained")
-    halves = figure.subfigures(len(rows), squeeze=False)[:, 0]
+    heights = [2.2] * len(panels) + [3.5] * len(rows)
+    figure = Figure(figsize=(12, 1 + sum(heights)), layout="constrained")
+    parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    for part, (title, columns) in zip(parts, panels.items(), strict=False):
+        _plot_lines(part.subplots(), title, times, columns)
+    halves = parts[len(panels) :]
     for half, (first, second) in zip(halves, rows, strict=True):
         axes = half.subplot_mosaic([[first, "phase"], [second, "phase"]], width_ratios=(2.4, 1))
-        columns = [groups[name][:, shown] for name in (first, second)]
-        for name, column in zip((first, second), columns, strict=True):
+        both = [groups[name][:, shown] for name in (first, second)]
+        for name, column in zip((first, second), both, strict=True):
             axes[name].plot(times, column, linewidth=1)
             axes[name].set(ylabel=name, xlim=(times[0], times[-1]))
         axes[first].tick_params(labelbottom=False)
         axes[first].xaxis.offsetText.set_visible(False)
         axes[second].set_xlabel("time")
-        lines = axes["phase"].plot(*columns, linewidth=0.8)
+        lines = axes["phase"].plot(*both, linewidth=0.8)
         axes["phase"].set(xlabel=first, ylabel=second)
     labels = [f"q-p pair {pair}" for pair in shown]
     figure.legend(lines, labels, loc="outside lower center", ncols=MAX_PAIRS, frameon=False)
@@ -43,58 +48,72 @@ def draw_pairs(path: Path, network: Network, times: Floats, groups: dict[str, Fl
     save_picture(figure, path)
 
 
-def draw_nodes(
-    path: Path, network: Network, times: Floats, groups: dict[str, Floats], energy: Floats | None
-) -> None:
+def draw_nodes(path: Path, simulation: Simulation) -> None:
     """Plot each group of states against time, and the Lyapunov function if there is one."""
-    rows = len(groups) + (energy is not None)
-    figure = Figure(figsize=(11, 1 + 2.6 * rows), layout="constrained")
-    panels = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
-    for axes, (name, values) in zip(panels, groups.items(), strict=False):
-        shown = _largest_swings(np.ptp(values, axis=0), MAX_LINES)
-        for rank, k in enumerate(shown):  # dashes let a line show through its equal
-            dashes = ("-", "--", "-.", ":")[rank % 4]
-            axes.plot(times, values[:, k], dashes, linewidth=1.4, label=f"{name}[{k}]")
-        some = f"{len(shown)} of {values.shape[1]:,}" if len(shown) < values.shape[1] else None
-        columns = 1 + (len(shown) > MAX_LINES // 2)
-        axes.legend(
-            loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, title=some, ncols=columns
-        )
-        axes.set_ylabel(name)
-    if energy is not None and network.system.energy:
-        panels[-1].plot(times, energy, "black", linewidth=1.4)
-        panels[-1].set_ylabel(network.system.energy.name)
-    panels[-1].set(xlabel="time", xlim=(times[0], times[-1]))
-    figure.suptitle(f"{network.identifier}: the ideal motion")
+    panels = {name: _columns({name: values}) for name, values in simulation.groups.items()}
+    panels |= _further_panels(simulation)
+    if simulation.energy is not None:
+        panels[simulation.energy_name] = {simulation.energy_name: simulation.energy}
+    figure = Figure(figsize=(11, 1 + 2.6 * len(panels)), layout="constrained")
+    rows = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    for axes, (title, columns) in zip(rows, panels.items(), strict=True):
+        _plot_lines(axes, title, simulation.times, columns)
+    rows[-1].set_xlabel("time")
+    figure.suptitle(f"{simulation.network.identifier}: the ideal motion")
     save_picture(figure, path)
+
+
+def _further_panels(simulation: Simulation) -> dict[str, dict[str, Floats]]:
+    """The lines of what a run has besides its states, by the title of their panel."""
+    panels = {name: _columns({name: values}) for name, values in simulation.observed.items()}
+    if signals := simulation.signals:
+        panels["signal"] = signals
+    if found := simulation.balance:
+        panels["energy"] = {"H": found.energy, "work": found.work, "heat": found.heat}
+    return panels
+
+
+def _plot_lines(axes: Axes, title: str, times: Floats, columns: dict[str, Floats]) -> None:
+    labels, values = list(columns), np.array([*columns.values()])
+    shown = _largest_swings(np.ptp(values, axis=1), MAX_LINES)
+    for rank, k in enumerate(shown):  # dashes let a line show through its equal
+        dashes = ("-", "--", "-.", ":")[rank % 4]
+        axes.plot(times, values[k], dashes, linewidth=1.4, label=labels[k])
+    axes.set(ylabel=title, xlim=(times[0], times[-1]))
+    if labels != [title]:
+        some = f"{len(shown)} of {len(labels):,}" if len(shown) < len(labels) else None
+        count = 1 + (len(shown) > MAX_LINES // 2)
+        axes.legend(
+            loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, title=some, ncols=count
+        )
 
 
 def _largest_swings(swings: Floats, most: int) -> np.ndarray:
     return np.sort(np.argsort(-swings, kind="stable")[:most])
 
 
-def write_simulation(simulation: Simulation, folder: Path) -> dict[str, str]:
-    """Write its table and its picture. Returns their names, by JSON key."""
+def write_simulation(simulation: Simulation, folder: Path, start: int = 0) -> dict[str, str]:
+    """Write the table and the picture of one start's run. Returns their names, by JSON key."""
     network, times, energy = simulation.network, simulation.times, simulation.energy
     endings = {"csv": "ideal.csv", "plot": "ideal.png"}
     if network.original:
         endings["original_csv"] = "original.csv"
-    files = {key: f"{network.identifier}_{ending}" for key, ending in endings.items()}
+    stem = f"{network.identifier}_start{start}" if start else network.identifier
+    files = {key: f"{stem}_{ending}" for key, ending in endings.items()}
     paths = {key: network.output(folder, name) for key, name in files.items()}
 
-    groups = simulation.groups
-    last = {} if energy is None else {simulation.energy_name: energy}
-    columns = np.column_stack([*groups.values(), *last.values()])
-    write_waveforms(paths["csv"], times, [*_labels(groups), *last], columns)
+    columns = _columns(simulation.groups)
+    if energy is not None:
+        columns[simulation.energy_name] = energy
+    for title, panel in _further_panels(simulation).items():
+        columns |= {f"signal {k}" if title == "signal" else k: v for k, v in panel.items()}
+    write_waveforms(paths["csv"], times, [*columns], np.column_stack([*columns.values()]))
     if network.original:
         original = network.original.apply(simulation.states)
         write_waveforms(paths["original_csv"], times, network.original.original_labels, original)
-    if network.system.paired:
-        draw_pairs(paths["plot"], network, times, groups)
-    else:
-        draw_nodes(paths["plot"], network, times, groups, energy)
+    (draw_pairs if network.system.paired else draw_nodes)(paths["plot"], simulation)
     return files
 
 
-def _labels(groups: dict[str, Floats]) -> list[str]:
-    return [f"{name}[{k}]" for name, values in groups.items() for k in range(values.shape[1])]
+def _columns(groups: dict[str, Floats]) -> dict[str, Floats]:
+    return {f"{name}[{k}]": x for name, values in groups.items() for k, x in enumerate(values.T)}

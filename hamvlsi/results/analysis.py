@@ -9,15 +9,24 @@ import numpy as np
 from hamvlsi import dynamics
 from hamvlsi.dynamics import margin
 from hamvlsi.dynamics.basins import Basins
+from hamvlsi.dynamics.chaos import Chaos
 from hamvlsi.dynamics.criteria import QuadraticLyapunov, SecondOrder, divergence_condition
+from hamvlsi.dynamics.damped import (
+    DampedModes,
+    damped_modes,
+    require_no_coasting,
+    require_no_growth,
+)
 from hamvlsi.dynamics.equilibria import Equilibria
 from hamvlsi.dynamics.form import is_hamiltonian
 from hamvlsi.dynamics.modes import main_states
 from hamvlsi.dynamics.motion import require_bounded
 from hamvlsi.dynamics.orbit import Orbit
+from hamvlsi.dynamics.recall import Recall
 from hamvlsi.dynamics.zero_modes import linear_constants
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
+from hamvlsi.models.schrodinger import energies as signed_energies
 from hamvlsi.models.system import Condition, Floats
 from hamvlsi.results.result import Result
 
@@ -34,24 +43,25 @@ class Analysis(Result):
     equilibrium: Floats | None
     constants: Floats  # each row @ state is constant, as are H and each oscillation's energy
     mode_energies: Floats | None  # the energy in each mode at the start
+    damped: DampedModes | None = None  # `modes` are those without the damping
+    energies: Floats | None = None  # the eigenvalues of Schrodinger's H, with their signs
 
     gradient_like = False
 
     @property
     def kind(self) -> str:
-        return "hamiltonian" if self.hamiltonian else "neither"
+        return "damped" if self.damped else "hamiltonian" if self.hamiltonian else "neither"
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
-        because = (
-            f"the weights are {'' if self.hamiltonian else 'not '}those of a symmetric S and T"
-        )
-        symmetry = Condition("symmetric weights", self.hamiltonian, because)
+        holds = is_hamiltonian(self.network.system.unforced)
+        because = f"the weights are {'' if holds else 'not '}those of a symmetric S and T"
+        symmetry = Condition("symmetric weights", holds, because)
         return divergence_condition(self.network.system), symmetry
 
     @property
     def bounded(self) -> bool:
-        """Whether the motion is bounded from the network's start or, if it has none, from zero."""
+        """Whether the motion is bounded from every start, or from zero, with no drive."""
         return self.unbounded_because is None
 
     @property
@@ -59,7 +69,16 @@ class Analysis(Result):
         return self.modes.frequencies
 
     @property
+    def growth_rates(self) -> Floats:
+        return (self.damped or self.modes).growth
+
+    @property
     def kinds(self) -> list[str]:
+        if found := self.damped:
+            rings, grows = found.frequencies > 0, found.growth
+            cases = [grows > 0, found.natural_frequencies == 0, ~rings, grows < 0]
+            names = ["runaway", "zero", "overdamped", "decaying"]
+            return np.select(cases, names, "oscillating").tolist()
         return [
             "runaway" if runaway else "zero" if zero else "decaying" if growth else "oscillating"
             for runaway, zero, growth in zip(
@@ -69,15 +88,24 @@ class Analysis(Result):
 
     def to_json(self) -> dict[str, Any]:
         system = self.network.system
-        return _common_json(self) | {
+        document = _common_json(self) | {
             "condensed": system.condensed_pairs,
-            "growth_rates": self.modes.growth.tolist(),
+            "growth_rates": self.growth_rates.tolist(),
             "kinds": self.kinds,
             "main_states": self.main_states,
             "mode_energies": None if self.mode_energies is None else self.mode_energies.tolist(),
             "equilibrium": None if self.equilibrium is None else system.listed(self.equilibrium),
             "constants": [system.listed(row) for row in self.constants],
         }
+        if self.energies is not None:
+            document["energies"] = self.energies.tolist()
+        if found := self.damped:
+            document |= {
+                "damped_frequencies": found.frequencies.tolist(),
+                "damping_ratios": [None if np.isnan(x) else x for x in found.ratios.tolist()],
+                "poles": np.stack([found.poles.real, found.poles.imag], -1).tolist(),
+            }
+        return document
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,11 +126,15 @@ class Portrait(Result):
     quadratic_lyapunov: QuadraticLyapunov | None
     second_order: SecondOrder | None
     basins: Basins | None
-    picture: Path | None = None
+    chaos: Chaos | None = None  # of a conservative motion from the start
+    recall: Recall | None = None
+    picture: Path | None = None  # of the basins, or of the Poincare section
 
     @property
     def kind(self) -> str:
         energy = self.network.system.energy
+        if self.network.system.damping is not None:
+            return "damped"
         return "neither" if not energy else "hamiltonian" if energy.conserved else "gradient-like"
 
     @property
@@ -135,7 +167,28 @@ class Portrait(Result):
             "quadratic_lyapunov": None,
             "second_order": None,
             "basins": None,
+            "chaos": None,
+            "poincare": None,
+            "recall": None,
         }
+        if chaos := self.chaos:
+            document["chaos"] = {
+                "chaotic": chaos.chaotic,
+                "lyapunov_exponent": chaos.exponent,
+                "resolution": chaos.resolution,
+                "followed_until": chaos.followed_until,
+                "horizon": chaos.horizon,
+            }
+        if self.chaos and (section := self.chaos.section):
+            document["poincare"] = {
+                "picture": self.picture and self.picture.name,
+                "surface": system.labels[section.crossed],
+                "level": section.level,
+                "axes": [system.labels[k] for k in section.axes],
+                "points": section.states[:, section.axes].tolist(),
+            }
+        if recall := self.recall:
+            document["recall"] = {k: np.asarray(v).tolist() for k, v in vars(recall).items()}
         if self.margin:
             document["margin"] = {
                 key: change
@@ -179,6 +232,7 @@ def _common_json(analysis: Analysis | Portrait) -> dict[str, Any]:
         "bounded": analysis.bounded,
         "unbounded_because": analysis.unbounded_because,
         "frequencies": analysis.frequencies.tolist(),
+        "drives": [each.signal.name for each in system.drives],
         "notes": list(system.notes),
     }
 
@@ -188,15 +242,32 @@ def _list(values: Floats | None) -> list[float] | None:
 
 
 def modal_analysis(network: Network) -> Analysis:
-    system, start = network.system, network.start
+    system, start = network.system.unforced, network.start
+    damped = None if network.system.damping is None else damped_modes(network.system)
     modes, hamiltonian = dynamics.modes(system), is_hamiltonian(system)
-    equilibrium = energies = fault = None
+    equilibrium = in_modes = fault = None
     try:
         equilibrium = dynamics.equilibrium(system)
-        require_bounded(system, start)
+        for each in network.starts or [None]:
+            if damped:
+                require_no_growth(network.system)
+                require_no_coasting(network.system, equilibrium if each is None else each)
+            else:
+                require_bounded(system, each)
     except InputError as error:
         fault = str(error)
-    if hamiltonian and start is not None and not fault:
-        energies = dynamics.mode_energies(system, start)
+    if hamiltonian and start is not None and not fault and not modes.runaway.any():
+        in_modes = dynamics.mode_energies(system, start)
     mainly, constants = main_states(system, modes.shapes), linear_constants(system)
-    return Analysis(network, hamiltonian, fault, modes, mainly, equilibrium, constants, energies)
+    return Analysis(
+        network=network,
+        hamiltonian=hamiltonian and not damped,
+        unbounded_because=fault,
+        modes=modes,
+        main_states=mainly,
+        equilibrium=equilibrium,
+        constants=constants[:0] if network.system.forced else constants,
+        mode_energies=in_modes,
+        damped=damped,
+        energies=signed_energies(system) if network.model == "schrodinger" else None,
+    )

@@ -7,10 +7,13 @@ import numpy as np
 from hamvlsi.dynamics import criteria, fates, margin
 from hamvlsi.dynamics.basins import basins_of
 from hamvlsi.dynamics.boxes import enclosure
+from hamvlsi.dynamics.chaos import chaos_of
 from hamvlsi.dynamics.equilibria import Equilibria, find_equilibria
 from hamvlsi.dynamics.field import Field
 from hamvlsi.dynamics.fragility import fragility
-from hamvlsi.dynamics.orbit import RunawayError, orbit_of
+from hamvlsi.dynamics.integration import RunawayError
+from hamvlsi.dynamics.orbit import Orbit, orbits_of
+from hamvlsi.dynamics.recall import recall_of
 from hamvlsi.errors import InputError
 from hamvlsi.models.keys import require_known
 from hamvlsi.models.network import Network
@@ -37,11 +40,12 @@ def phase_portrait(network: Network, section: Section | None, to_draw: bool) -> 
     system, start, effort = network.system, network.start, network.chip.effort
     field = Field(system)
     plane = _plane(network, field, section) if section else None
-    orbit = fault = None
-    try:
-        orbit = None if start is None else orbit_of(network)
-    except RunawayError as error:
-        fault = str(error)
+    orbit, fault = _first_orbit(network)
+    conserved = system.energy is not None and system.energy.conserved and not system.forced
+    chaos = chaos_of(orbit) if orbit and conserved and not fault else None
+    if chaos and chaos.escaped:
+        fault = f"It stays over the window, but escapes by t = {chaos.followed_until:.4g}."
+        chaos = None
     field = orbit.field if orbit else field
     centre = None if orbit is None else orbit.rest if orbit.centre is None else orbit.centre
     hints: list[Floats] = []
@@ -49,9 +53,12 @@ def phase_portrait(network: Network, section: Section | None, to_draw: bool) -> 
         hints.extend(np.r_[network.patterns, -network.patterns] * field.units * fates.FIRM)
     if centre is not None:
         hints.append(centre)
+    elif system.general and start is not None:
+        hints.append(start)
     found = find_equilibria(field, np.reshape(hints, (-1, system.size)).T, effort)
 
     worth_drawing = len(found.stable) > 1 and len(field.weights) <= MAX_PICTURED_TERMS
+    worth_drawing &= not system.paired
     if not plane and to_draw and worth_drawing and system.size > 1:
         plane = _plane(network, field, Section())
     basins = plane and basins_of(field, found, *plane)
@@ -75,7 +82,22 @@ def phase_portrait(network: Network, section: Section | None, to_draw: bool) -> 
         quadratic_lyapunov=criteria.quadratic_lyapunov(field, found) if is_additive else None,
         second_order=criteria.SecondOrder(system, velocity) if is_additive else None,
         basins=basins,
+        chaos=chaos,
+        recall=None
+        if network.patterns is None
+        else recall_of(field, network.patterns, network.chip.seed),
     )
+
+
+def _first_orbit(network: Network) -> tuple[Orbit | None, str | None]:
+    """The orbit from the first start, and why the motion from any start is not bounded."""
+    if network.start is None:
+        return None, None
+    try:
+        orbits = orbits_of(network)
+    except RunawayError as error:
+        return None, str(error)
+    return orbits[0], next((each.escape for each in orbits if each.escape), None)
 
 
 def _plane(
@@ -83,7 +105,9 @@ def _plane(
 ) -> tuple[Floats, tuple[int, int] | None, float | None]:
     system, labels = network.system, network.system.labels
     if system.paired:
-        raise InputError("A Hamiltonian flow has no attractors, so it has no basins to draw.")
+        raise InputError(
+            "A Hamiltonian flow has no attractors without damping, so no basins are drawn."
+        )
     if system.size < 2 or (section.axes and not len(set(section.axes)) == len(section.axes) == 2):
         raise InputError("A section needs two different states, such as u[0] and u[1].")
     if section.span is not None and not 0 < section.span < np.inf:
@@ -111,6 +135,8 @@ def _always_bounded(field: Field) -> bool:
 def _frequencies(field: Field, found: Equilibria, centre: Floats | None) -> Floats:
     if centre is None and not len(found):
         return np.empty(0)
-    rates = np.linalg.eigvals(field.jacobians(found.states[0] if centre is None else centre))
+    if centre is None:  # a saddle has no small oscillations
+        centre = found.states[found.growing.argmin() if field.system.general else 0]
+    rates = np.linalg.eigvals(field.system.unforced.jacobian(centre))
     frequencies = np.sort(rates.imag)
     return frequencies[field.size // 2 :] if field.system.paired else frequencies[frequencies > 0]

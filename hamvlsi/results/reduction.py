@@ -1,15 +1,18 @@
 """An equivalent network with fewer neurons and synapses."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from hamvlsi import dynamics, routing
+from hamvlsi.dynamics.form import NEGLIGIBLE
 from hamvlsi.dynamics.modes import equal_frequencies
 from hamvlsi.dynamics.motion import require_bounded
 from hamvlsi.dynamics.normal_forms import select_modes, to_chain, to_modes
+from hamvlsi.dynamics.scaling import group_rms
 from hamvlsi.dynamics.zero_modes import Reduction, remove_zero_modes
 from hamvlsi.errors import InputError
 from hamvlsi.models.keys import require_known
@@ -67,8 +70,13 @@ def reduction_of(
     if not network.system.linear:
         raise InputError(
             f"reduce changes coordinates linearly, which only a linear Hamiltonian network allows: "
-            f"this {network.model} network's sigmoids or products act on its own states. "
+            f"this {network.model} network's non-linear terms act on its own states. "
             "Build it as it is; route still finds its best placement."
+        )
+    if network.system.forced:
+        raise InputError(
+            "reduce keeps H alone, and would lose the damping and the drives. Build the network as "
+            "it is, or reduce it without them."
         )
     selecting = band is not None or lowest is not None
     form = to or ("modes" if selecting else "constants" if keep is None else "chain")
@@ -84,15 +92,15 @@ def reduction_of(
         notes.append(f"Zero modes eliminated, each a constant of motion: {zeros}.")
 
     if form == "chain":
-        reduction = to_chain(system, start, keep or 0)
+        reduced_from = partial(to_chain, system, keep=keep or 0)
         notes.append(f"q[0] of the new network is q[{keep or 0}] of {network.name}.")
     elif form == "modes":
         chosen = select_modes(modes, band, lowest)
-        reduction = to_modes(system, start, chosen)
+        reduced_from = partial(to_modes, system, chosen=chosen)
         notes += _left_out(network, modes, chosen)
     else:
-        reduction = remove_zero_modes(system, start)
-        if not reduction.removed:
+        reduced_from = partial(remove_zero_modes, system)
+        if not zeros and not system.condensed:
             notes.append(
                 "Nothing was eliminated: no mode is a zero mode, so no linear function of the "
                 "states is constant. --to modes and --to chain can still save synapses."
@@ -100,7 +108,9 @@ def reduction_of(
     if keep is not None and form != "chain":
         notes.append(f"Only a chain keeps a coordinate. q[{keep}] comes back through the map.")
 
+    reduction, *others = map(reduced_from, network.starts or [None])
     reduced = _reduced_network(network, reduction, f"{network.name}_{_ENDINGS[form]}")
+    reduced = replace(reduced, further_starts=_further_starts(network, reduction, others))
     if network.chip.range:
         notes.append("[chip] range was for the old states, and is left out of the new file.")
     before, after = Size.of(network), Size.of(reduced)
@@ -121,6 +131,18 @@ def _reduced_network(network: Network, reduction: Reduction, name: str) -> Netwo
         chip=network.chip.model_copy(update={"range": None}),
         original=network.original.after(state_map) if network.original else state_map,
     )
+
+
+def _further_starts(network: Network, first: Reduction, others: list[Reduction]) -> tuple[Any, ...]:
+    """The other starts in the new states. One map back must serve them all."""
+    for index, other in enumerate(others, 1):
+        sizes = group_rms(network.system, np.array(network.starts))
+        if (np.abs(other.state_map.offset - first.state_map.offset) > NEGLIGIBLE * sizes).any():
+            raise InputError(
+                f"Starts 0 and {index} hold a zero mode in different places, so one map cannot "
+                "give both back. Reduce the network with one start at a time."
+            )
+    return tuple(each.start for each in others)
 
 
 def _left_out(network: Network, modes: dynamics.Modes, chosen: list[int]) -> list[str]:

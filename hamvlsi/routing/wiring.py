@@ -51,7 +51,7 @@ class Wiring:
 def _synapses(system: System) -> tuple[Ints, Ints, Floats]:
     """The targets, sources and weights that need a wire: one for each factor of a term.
 
-    A ridge joins each state that it reads to each that it drives.
+    A ridge joins each state that it reads to each that it feeds, and so does a drive's operator.
     A learning weight sits at its synapse, and a non-linear node's leak stays within its slot.
     """
     linear = system.weights.tocoo()
@@ -62,6 +62,8 @@ def _synapses(system: System) -> tuple[Ints, Ints, Floats]:
     for ridge in system.ridges:
         slopes = coo_array(np.outer(ridge.outputs, ridge.direction))
         parts.append((slopes.row, slopes.col, slopes.data, ridge.function))
+    for operator in (x.operator.tocoo() for x in system.drives if x.operator is not None):
+        parts.append((operator.row, operator.col, operator.data, "drive"))
     placed = system.size if system.paired else system.pairs
     wired = []
     for targets, sources, weights, function in parts:

@@ -8,6 +8,7 @@ from scipy.special import ellipk
 
 import hamvlsi
 from hamvlsi.dynamics.nonlinear_reference import nonlinear_reference
+from hamvlsi.dynamics.orbit import orbit_of
 from hamvlsi.dynamics.scaling import DRIVE
 
 
@@ -69,3 +70,60 @@ def test_a_motion_round_a_far_equilibrium_is_the_same_in_any_units(metres, kilog
     times = np.linspace(0, 20 * np.pi, 50)
     expected = newtons(FORCES["duffing"], [1, 0], times) + np.array([50, 0])
     assert ideal.motion(times) / units == pytest.approx(expected, abs=1e-7)
+
+
+def henon_heiles(**keys):
+    return hamvlsi.formula(**example("henon_heiles").definition.keys, **keys)
+
+
+def test_chaos_has_an_exponent_a_section_and_a_horizon(tmp_path):
+    """Benettin, Galgani and Strelcyn found about 0.13 at an energy of 1/6."""
+    network = henon_heiles(q=[0, -0.1], p=[0.56, 0], duration=150)
+    found = hamvlsi.analyze(network, tmp_path).to_json()
+    chaos, section = found["chaos"], found["poincare"]
+    assert chaos["chaotic"] and 0.06 < chaos["lyapunov_exponent"] < 0.2
+    assert (
+        chaos["horizon"] == pytest.approx(20 * np.pi) == nonlinear_reference(network).judged_until
+    )
+    assert (tmp_path / section["picture"]).read_bytes().startswith(b"\x89PNG")
+
+    def rates(_, state):
+        return np.r_[state[2:], FORCES["henon_heiles"](state[:2])]
+
+    events = solve_ivp(rates, (0, 30), network.start, "DOP853", events=lambda _, x: x[0], rtol=1e-9)
+    expected = events.y_events[0][events.y_events[0][:, 2] > 0][:, [1, 3]]
+    assert np.array(section["points"][: len(expected)]) == pytest.approx(expected, abs=2e-3)
+
+
+def test_the_shear_of_a_regular_orbit_is_not_chaos():
+    toda = "(u^2 + v^2)/2 + exp(x - y) + exp(y) + exp(-x)"  # integrable
+    ideal = nonlinear_reference(
+        hamvlsi.formula(toda, ["x", "y"], ["u", "v"], q=[2, 0], duration=60)
+    )
+    assert ideal.judged_until == 60
+
+
+@pytest.mark.parametrize(
+    ("H", "start", "reason"),
+    [
+        ("p^2/2 - cos(x)", {"p": 2.5}, "over the top"),
+        ("p^2/2 - cos(x) - 1.5*x", {"p": 0.1}, "over the top"),
+        ("p^2/2 + (1 - exp(-x))^2", {"p": 2}, "one way"),
+        ("p^2/2 + x^2/2 - x^3/3", {"q": 1.1}, "escapes"),
+        ("p^2/2 + x^4", {"q": 1}, None),
+        ("p^2/2 - x^2/2 + x^4/4", {"q": 2}, None),
+        ("p^2/2 - cos(x)", {"q": 100.0}, None),
+        ("p^2/2 - cos(x)", {"q": 0}, None),
+    ],
+)
+def test_analyze_says_whether_an_orbit_is_bounded(H, start, reason):
+    found = hamvlsi.analyze(hamvlsi.formula(H, "x", "p", **start))
+    assert found.bounded == (reason is None) and len(found.equilibria) < 40
+    assert reason is None or reason in found.unbounded_because
+
+
+def test_a_free_chain_drifts_only_with_momentum():
+    for momentum, bounded in ((0, True), (0.3, False)):
+        H = "u^2/2 + v^2/6 + (x - y)^2/2 + (x - y)^4"
+        orbit = orbit_of(hamvlsi.formula(H, ["x", "y"], ["u", "v"], q=[1, 0], p=[momentum, 0]))
+        assert (orbit.escape is None) == (orbit.centre is not None) == bounded

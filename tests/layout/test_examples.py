@@ -54,7 +54,8 @@ def random_network(seed):
 
 
 def builds(path):
-    return load(path).model != "formula"
+    system = load(path).system
+    return not (system.general or system.forced) and path.stem not in ("magnetic", "flux_ring")
 
 
 def drawn(design, folder):

@@ -288,8 +288,8 @@ def test_a_real_hamiltonian_in_any_form(H):
 
 
 @pytest.mark.parametrize("coupling", [0.5 - 1e-9j, "0.5-0.2j", complex(0, np.nan)])
-def test_a_complex_hamiltonian_is_refused(coupling):
-    with pytest.raises(InputError, match=r"H is complex: its entry \[0, 1\]"):
+def test_a_complex_hamiltonian_that_is_not_hermitian_is_refused(coupling):
+    with pytest.raises(InputError, match=r"H\[0, 1\] is "):
         schrodinger([[1, coupling], [coupling, 1]])
 
 

@@ -23,6 +23,32 @@ OTHERS = {
     "large": lambda: models.hopfield(np.random.default_rng(0).normal(size=(150, 150))),
     "only c asymmetric": lambda: models.hebbian([[0, 1], [1, 1]], I=[0, 1, 2], c=[[1, 2]]),
     "tanh output": lambda: models.logistic_learning([[0, 1]], output="tanh", T=0.5),
+    "record": lambda: models.mechanical(
+        [[2, -1], [-1, 1]],
+        damping=[0.1, 0],
+        drive=[
+            {"signal": [[0, 0], [0.1, 1 / 3], [0.3, 0]], "ground": 1, "scale": 9.81},
+            {"signal": "sin(t)", "force": [0, 1], "name": "wind"},
+        ],
+    ),
+    "long record": lambda: models.hamiltonian(
+        1, -1, drive={"signal": [np.arange(11_000), np.cos(np.arange(11_000))], "I": 2}
+    ),
+    "pinned and driven": lambda: models.hamiltonian(
+        PINNED, -1, drive={"signal": "t", "J": [0, 1, 0]}
+    ),
+    "timed formula": lambda: models.formula(
+        "p^2/2 + (1 + \u03b5*cos(t))*x^2/2 + x^4", "x", "p", {"\u03b5": 0.1}, 0.2, q=[[1], [2]]
+    ),
+    "driven complex": lambda: models.schrodinger(
+        [[1, 1j / 3], [-1j / 3, 0]], q=[1, 0], drive={"signal": "t", "operator": [1, -1]}
+    ),
+    "large complex": lambda: models.schrodinger(1j * (np.eye(150, k=1) - np.eye(150, k=-1)) / 3),
+    "shunted drive": lambda: models.shunting([[0, 1]], drive={"signal": "t", "I": [1, 2]}),
+    "cues": lambda: models.hopfield(patterns=[[1, 0, 1]], u=[[1, 0, 0], [0, 0, 1]]),
+    "three species": lambda: models.lotka_volterra(
+        growth=[1, -1, -0.7], interaction=[[0, -1, -1], [1, 0, 0], [0.3, 0, 0]], x=[1 / 3, 1, 2]
+    ),
     "stated": lambda: models.lotka_volterra(
         [1, 2], 1, 1, 1, duration=3, chip={"range": {"x": 2.0}}, limits={"energy_drift": 0.02}
     ),
@@ -33,11 +59,13 @@ def facts(network):
     system = network.system
     weights = system.weights.toarray() + 0.0
     equations = weights, system.inputs + 0.0, system.terms, system.ridges, system.condensed_pairs
+    drives = [(each.signal, each.push(np.ones(system.size)) + 0.0) for each in system.drives]
+    starts = [each.round(9) + 0.0 if network.original else each for each in network.starts]
     asked = network.duration, network.chip, network.limits
     return (
         network.name,
         network.model,
-        digest_of([equations, network.start, network.patterns]),
+        digest_of([equations, drives, starts, network.patterns]),
         asked,
     )
 

@@ -1,0 +1,35 @@
+"""This module tells whether a formula's motion leaves for good, though no state blows up."""
+
+import numpy as np
+from scipy.linalg import null_space
+
+from hamvlsi.dynamics.field import Field
+from hamvlsi.models.system import Floats
+
+MIN_DRIFT = 1e-6  # a fraction of a state's unit
+
+
+def escape(field: Field, times: Floats, states: Floats, has_centre: bool) -> str | None:
+    """Why the run, with a row for each time, is not bounded. None if nothing shows that."""
+    system, moved = field.system, (states - states[0]) / field.units
+    factors = [each.sources.ravel() for each in system.terms]
+    waves = [each.direction * field.units for each in system.ridges if each.function == "sin"]
+    walls = [each.direction * field.units for each in system.ridges if each.function != "sin"]
+    walls += [*system.weights.toarray() * field.units]
+    walls += [*np.eye(system.size)[np.unique(np.concatenate([[], *factors])).astype(int)]]
+
+    def along_free(rows: list[Floats]) -> Floats:
+        """The part of the motion in the directions that none of these rows resists."""
+        free = null_space([row / (np.abs(row).max() or 1) for row in rows], 1e-10)
+        return moved @ free @ free.T
+
+    sliding = along_free(walls)
+    if waves and np.ptp(sliding @ np.transpose(waves), axis=0).max() > 2 * np.pi:
+        label = system.labels[np.ptp(sliding, axis=0).argmax()]
+        return f"{label} goes over the top of a periodic potential, so no well holds it."
+    drift = along_free(walls + waves) if has_centre else moved
+    early, late = drift[times <= times[-1] / 3], drift[times >= times[-1] * 2 / 3]
+    gaps = np.maximum(late.min(axis=0) - early.max(axis=0), early.min(axis=0) - late.max(axis=0))
+    if gaps.max() > MIN_DRIFT:
+        return f"{system.labels[gaps.argmax()]} keeps moving one way, and nothing turns it back."
+    return None
