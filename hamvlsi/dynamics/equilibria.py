@@ -142,8 +142,7 @@ def _near_the_motion(field: Field, hints: Floats, effort: float) -> Floats:
     roots = _roots_from(field, np.c_[hints, middle, middle + offsets])
     roots = roots[:, (np.abs(roots - middle) <= reach).all(axis=0)]
     # Where H is flat, the equilibria form a line. The first point found stands for its whole level.
-    slopes = field.jacobians(roots) * field.units / field.units[:, None]
-    flat = np.linalg.matrix_rank(slopes, rtol=1e-9) < field.size
+    flat = field.is_flat(roots)
     assert field.system.energy is not None
     levels = field.system.energy.value(roots[:, flat].T)
     span = np.median(np.abs(field.system.energy.value((middle + offsets / NEARBY).T))) or 1

@@ -172,6 +172,11 @@ class Field:
             return found
         return found[..., : self.size] + found[..., self.size :] @ self._directions
 
+    def is_flat(self, states: Floats) -> np.ndarray:
+        """At each point, whether the Jacobian is singular: in some direction nothing changes."""
+        slopes = self.jacobians(states) * self.units / self.units[:, None]
+        return np.linalg.matrix_rank(slopes, rtol=1e-9) < self.size
+
     @cached_property
     def by_table_row(self) -> Floats:
         """The matrix that gives the rates' derivatives by the table's rows.

@@ -23,6 +23,7 @@ from hamvlsi.models.system import Floats
 
 FINE_PARTS = 6  # a formula's integrator takes long steps, so each is sampled this many times
 PROBING_STEPS = 500  # of that integrator: about ten periods
+PROBING_STRIDE = 25
 SETTLED = 0.01  # a motion has settled within this fraction of its largest excursion
 # The integration ends once the later half of the run moves by less than this fraction of the
 # excursion.
@@ -108,7 +109,7 @@ def orbit_of(network: Network) -> Orbit:
     steps = np.r_[times[times < duration], duration]
     if system.general:
         steps = subdivided(steps, FINE_PARTS)
-        fled = None if system.forced else escape(run.field, times, states, centre is not None)
+        fled = None if system.forced else escape(run.field, times, states, centre)
         centre = None if fled else centre
     if centre is not None and system.pairs == 1 and not system.forced:
         period = run.period(states[:, 0] - centre[0], 0)
@@ -154,13 +155,19 @@ def _oscillating_window(network: Network, period: float) -> float:
 def _probed(run: Integration) -> Integration:
     """Go far enough to show what a Hamiltonian motion goes round."""
     system = run.field.system
-    if system.general and not at_rest(system, run.states[0]):
-        fastest = 1e-30 / run.moment
-        for _ in range(PROBING_STEPS // 25):  # where the forces end, the steps grow without limit
-            fastest = max(fastest, np.abs(np.linalg.eigvals(system.jacobian(run.states[-1]))).max())
-            run.extend(25, until=PROBING_STEPS / fastest)
-    else:
+    if not system.general or at_rest(system, run.states[0]):
         run.extend(1_000, until=(1 if system.general else 1e4) * run.moment)
+        return run
+    fastest, until = 0.0, 1e30 * run.moment
+    for probed in range(0, 10 * PROBING_STEPS, PROBING_STRIDE):
+        # Where the forces end the steps grow without limit, so the time is bounded too.
+        if (rate := np.abs(np.linalg.eigvals(system.jacobian(run.states[-1]))).max()) > fastest:
+            fastest, until = rate, run.times[-1] + PROBING_STEPS / rate
+        before = run.peaks()
+        run.extend(PROBING_STRIDE, until)
+        growing = (run.peaks() > 1.5 * before).any()  # it may be about to escape
+        if run.times[-1] >= until or (probed + PROBING_STRIDE >= PROBING_STEPS and not growing):
+            break
     return run
 
 

@@ -40,7 +40,7 @@ def _shortest_steps(field: Field, slopes: Floats, rates: Floats) -> Floats:
     """Solve in the least-squares sense, since a formula's equilibria may form a line."""
     units = field.units[:, None]
     level = np.nan_to_num(slopes * units.T / units, posinf=0, neginf=0)
-    return units * times(np.linalg.pinv(level, 1e-14), rates / units).clip(-1, 1)
+    return units * times(np.linalg.pinv(level, 1e-14).astype(float), rates / units).clip(-1, 1)
 
 
 @np.errstate(all="ignore")

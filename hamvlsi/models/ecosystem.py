@@ -127,5 +127,5 @@ def _darboux(brackets: Floats) -> tuple[Floats, Floats]:
     return np.transpose(by_q), np.transpose(by_p)
 
 
-def _cleaned(values: Floats) -> Floats:
+def _cleaned(values: np.ndarray) -> Floats:
     return np.where(np.abs(values) > 1e-13 * np.abs(values).max(), values, 0.0)

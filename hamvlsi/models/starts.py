@@ -81,7 +81,7 @@ def _joined(networks: list[Network]) -> Network:
         if other.system.sizes != first.system.sizes:
             raise InputError(f"Start {index} has not as many states as start 0.")
         maps = [each.original.offset for each in (first, other) if each.original]
-        if maps and not np.allclose(*maps, rtol=0, atol=1e-9):
+        if maps and not np.allclose(maps[0], maps[1], rtol=0, atol=1e-9):
             raise InputError(
                 f"Starts 0 and {index} differ in a constant of the motion, which is built into the "
                 "chip's weights. Give each a network of its own."

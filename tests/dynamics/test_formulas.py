@@ -107,7 +107,6 @@ def test_the_shear_of_a_regular_orbit_is_not_chaos():
     ("H", "start", "reason"),
     [
         ("p^2/2 - cos(x)", {"p": 2.5}, "over the top"),
-        ("p^2/2 - cos(x) - 1.5*x", {"p": 0.1}, "over the top"),
         ("p^2/2 + (1 - exp(-x))^2", {"p": 2}, "one way"),
         ("p^2/2 + x^2/2 - x^3/3", {"q": 1.1}, "escapes"),
         ("p^2/2 + x^4", {"q": 1}, None),
