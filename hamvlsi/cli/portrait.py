@@ -129,8 +129,8 @@ def _equilibria(result: "Portrait") -> Iterator[Any]:
     columns: dict[str, Any] = {"": range(len(found)), "class": found.kinds}
     if system.energy:
         columns[system.energy.name] = found.energies
-    listed = [system.listed(state) for state in found.states[:_MAX_ROWS]]
-    for name in system.names if system.paired else system.names[: system.layers]:
+    listed = [result.network.listed(state) for state in found.states[:_MAX_ROWS]]
+    for name in listed[0] if system.paired and listed else system.names[: system.layers]:
         columns[name] = [numbers(state[name], 6 if system.size < 3 else 3) for state in listed]
     if listed:
         yield table(list(columns), zip(*columns.values(), strict=False))

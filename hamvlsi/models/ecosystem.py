@@ -56,6 +56,7 @@ def ecosystem(growth: Floats, interaction: Floats, populations: Floats | None) -
         )
     matrix = np.c_[by_q, by_p]
     offset = np.log(np.where(balance > 0, balance, 1)).round(_DECIMALS)
+    balance = np.where(balance > 0, np.exp(offset), balance)
     start = None
     if populations is not None:
         start = _cleaned(np.linalg.lstsq(matrix, np.log(populations) - offset)[0])

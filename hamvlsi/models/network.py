@@ -67,6 +67,12 @@ class Network:
         chip = self.chip.model_dump(exclude={"sizing", "copies"})
         return digest_of([replace(self, chip=Chip(), sources=(), definition=None), chip])
 
+    def listed(self, state: Floats) -> dict[str, list[float]]:
+        """List a state by group, with the populations x if it stands for those."""
+        if isinstance(self.original, PopulationMap):
+            return {"x": self.original.apply(state).tolist()} | self.system.listed(state)
+        return self.system.listed(state)
+
     def require_start(self) -> Floats:
         if self.start is None:
             names = (" and " if self.system.exponentials else " or ").join(self.system.names)

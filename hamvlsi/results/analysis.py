@@ -152,7 +152,12 @@ class Portrait(Result):
         document = _common_json(self) | {
             "exhaustive": found.exhaustive,
             "equilibria": [
-                {"kind": kind, "growing_modes": n, "energy": energy, "state": system.listed(state)}
+                {
+                    "kind": kind,
+                    "growing_modes": n,
+                    "energy": energy,
+                    "state": self.network.listed(state),
+                }
                 for state, kind, n, energy in rows
             ],
             "start": orbit

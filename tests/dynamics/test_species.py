@@ -47,6 +47,13 @@ def test_the_weaker_of_two_predators_dies_out():
     assert ideal.motion.escape and ideal.scaling.range.max() < 6
 
 
+def test_analyze_gives_the_populations_at_the_equilibrium():
+    network = hamvlsi.lotka_volterra(growth=[1, -2], interaction=[[0, -0.5], [4, 0]])
+    found = hamvlsi.analyze(network).to_json()
+    assert found["equilibria"][0]["state"]["x"] == pytest.approx([0.5, 2])
+    assert found["frequencies"] == pytest.approx([2**0.5])
+
+
 def test_a_season_drives_the_growth_from_the_equilibrium():
     growth, interaction = np.array([1, -2]), np.array([[0, -0.5], [4, 0]])
     season = {"signal": "sin(t)", "growth": [0.2, 0]}
