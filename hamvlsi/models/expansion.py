@@ -124,7 +124,9 @@ class _Expander:
             raise _UnbuildableError("the constant in its argument is too large.")
         line, phase = line - line.const(), float(line.const())
         # Rounding keeps the cosine of pi / 2 from leaving a term.
-        cos, sin = (x if abs(x) > 1e-15 * abs(phase) else 0 for x in _turned(phase))
+        cos, sin = (
+            x if abs(x) > 1e-15 * abs(phase) else 0 for x in (math.cos(phase), math.sin(phase))
+        )
         if name in ("sin", "cos"):
             sizes = (cos, sin) if name == "sin" else (-sin, cos)
             waves = self._wave("sin", line), self._wave("cos", line)
@@ -206,10 +208,6 @@ class _Expander:
         if int(max(sizes)).bit_length() > MAX_BITS:
             raise _UnbuildableError("its coefficient has too many digits.")
         return product
-
-
-def _turned(phase: float) -> tuple[float, float]:
-    return math.cos(phase), math.sin(phase)
 
 
 def _product_of(signals: list[Expression]) -> Expression:
