@@ -11,6 +11,7 @@ PROCESSES = {
 }
 CELL_LIBRARIES = {  # `cells = "auto"` takes the first that can build the network
     "linear": "hamvlsi.cells.linear.library:LINEAR",
+    "piecewise": "hamvlsi.cells.piecewise.library:PIECEWISE",
     "sigmoid": "hamvlsi.cells.sigmoid.library:SIGMOID",
 }
 TARGETS = {

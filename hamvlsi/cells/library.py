@@ -18,6 +18,7 @@ from hamvlsi.registry import CELL_LIBRARIES, library_named, target_named
 from hamvlsi.routing import Placement
 from hamvlsi.routing.register import TrimEnds
 from hamvlsi.variation.trials import Engines
+from hamvlsi.verification.field import MeasuredField, measure_field
 from hamvlsi.verification.small_signal import LinearModel
 from hamvlsi.verification.verdict import Check
 
@@ -49,6 +50,7 @@ class CellLibrary:
     # These two bound a chip's size from below, before anything is simulated.
     smallest_neuron: Cell
     other_node_count: Callable[[Reference], int]  # of cells that take half a slot, as a neuron does
+    field: Callable[[Design], MeasuredField] = measure_field  # of a non-linear design
     # Where a network's chip has trims, if that is known without a start or a simulation.
     trims: Callable[[Network, Periphery], list[TrimEnds]] = lambda network, periphery: []
 

@@ -74,6 +74,8 @@ class Design(ABC):
 
     probed: ClassVar[bool] = False  # a probe loads each of its output pins
     max_step_error: ClassVar[float] = 0.003  # of its trajectory, from ngspice's time step
+    reads_exponentials: ClassVar[bool] = True  # it is judged at its readouts, if it has any
+    options: ClassVar[tuple[str, ...]] = ()  # SPICE lines that every deck of it needs
 
     @property
     @abstractmethod

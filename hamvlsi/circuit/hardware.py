@@ -114,6 +114,11 @@ class Hardware(ABC):
         return [self.periphery.output] * self.neuron_count if self.periphery.output else []
 
     @property
+    def readout_stems(self) -> list[str]:
+        """The stems of any further outputs, which show functions of the states."""
+        return []
+
+    @property
     def pins(self) -> dict[str, str]:
         """The name that each port has outside the chip."""
         names, padded = dict(self.periphery.pin_names), self.periphery.padded_ports

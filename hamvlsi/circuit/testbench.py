@@ -64,11 +64,14 @@ def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Te
     script = design.stimulus(start, delay + run_seconds + step, wait_seconds)
 
     nodes, probes = design.hardware.nodes, design.probes()
-    stems = [*dict.fromkeys(f"{CHIP}.{stem}" for nets in nodes for stem in (nets.out, nets.u))]
-    exponential = bool(system.exponentials) and not periphery.addressed
+    inner = (x for x in nodes if x.out not in design.hardware.readout_stems)
+    stems = [*dict.fromkeys(f"{CHIP}.{stem}" for nets in inner for stem in (nets.out, nets.u))]
+    exponential = (
+        bool(system.exponentials) and design.reads_exponentials and not periphery.addressed
+    )
     labels = system.labels_of(system.names) if exponential else system.labels
     states = design.at_pins([probes[label] for label in labels])
-    stems += dict.fromkeys(outside(design, stem) for stem in design.hardware.output_stems)
+    stems += _probed_stems(design)
     where = "" if design.corner.is_typical else f", in the corner {design.corner.name}"
     deck = driven_chip(design, script).adding(
         analyses=[transient(step, script.seconds)],
@@ -138,6 +141,7 @@ def _chip(design: Design, sources: dict[str, str]) -> Deck:
     pads = {port: BENCH + port for port in periphery.padded_ports}
     lines = [
         f".include {design.netlist_file}",
+        *design.options,
         "* A load across each source keeps its current above round-off. The chip does not see it.",
     ]
     for pin, source in sources.items():
@@ -147,13 +151,18 @@ def _chip(design: Design, sources: dict[str, str]) -> Deck:
         lines.append(f"R{pin} {pin} {pad} {periphery.pad_ohms}")
         lines.append(f"C{pin} {pad} 0 {periphery.pad_farads}")
     if design.probed:
-        for stem in dict.fromkeys(outside(design, each) for each in design.hardware.output_stems):
+        for stem in _probed_stems(design):
             for net in f"{stem}_p", f"{stem}_m":
                 lines.append(f"Rprobe_{net} {net} 0 {PROBE_OHMS:g}")
                 lines.append(f"Cprobe_{net} {net} 0 {PROBE_FARADS:g}")
     pins = " ".join("0" if port == "vss" else port for port in design.hardware.top.ports)
     lines.append(f"{CHIP.capitalize()} {pins} {design.name}")
     return Deck(design.name, design.corner, tuple(lines), biased=design.hardware.biased)
+
+
+def _probed_stems(design: Design) -> list[str]:
+    stems = (*design.hardware.output_stems, *design.hardware.readout_stems)
+    return list(dict.fromkeys(outside(design, stem) for stem in stems))
 
 
 def outside(design: Design, stem: str) -> str:

@@ -18,7 +18,6 @@ from hamvlsi.registry import library_named
 from hamvlsi.results.circuit import Circuit
 from hamvlsi.results.result import Result
 from hamvlsi.spice import ngspice
-from hamvlsi.verification.field import measure_field
 from hamvlsi.verification.nonlinear import judge_nonlinear
 from hamvlsi.verification.small_signal import LinearModel
 from hamvlsi.verification.verdict import Check, Verdict, judge
@@ -149,7 +148,7 @@ def _judge_of(
         assert linear
         return partial(judge, ideal, design, linear=linear), checks
     assert isinstance(ideal, NonlinearReference)
-    field = measure_field(design)
+    field = library_named(design.hardware.library).field(design)
     return partial(judge_nonlinear, ideal, design, field=field, linear=linear), checks
 
 

@@ -15,7 +15,7 @@ from hamvlsi.circuit.testbench import released_chip
 from hamvlsi.errors import ToolError
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
-from hamvlsi.verification.terms import terms_by_target
+from hamvlsi.verification.terms import TermError, terms_by_target, worst_term
 
 LEGS = 8  # straight stretches of the path
 POINTS_A_LEG = 12
@@ -36,8 +36,7 @@ class MeasuredField:
 
     states: Floats
     rates: Floats
-    vertices: Floats  # of a box about the centre
-    vertex_rates: Floats
+    worst_term: TermError
 
 
 def measure_field(design: Design) -> MeasuredField:
@@ -55,7 +54,8 @@ def measure_field(design: Design) -> MeasuredField:
     # The box ends where a steep sigmoid saturates, so that a few steps cross it.
     half_sides = np.minimum(VERTEX_DRIVE * design.scaling.drive, 1 / np.maximum(gains, 1))
     vertices = random.choice([-1, 1], (count, system.size)) * half_sides
-    return MeasuredField(*path, *measure(vertices, STEPS_A_VERTEX, np.arange(1.0, count + 1)))
+    at_vertices = measure(vertices, STEPS_A_VERTEX, np.arange(1.0, count + 1))
+    return MeasuredField(*path, worst_term(design, *at_vertices))
 
 
 def field_deck(design: Design, outputs: Floats, steps_a_leg: float) -> Deck:

@@ -14,7 +14,6 @@ from hamvlsi.verification.figures import TrajectoryComparison, energy_change
 from hamvlsi.verification.metrics import FLOOR, FinalState
 from hamvlsi.verification.modes import check_modes
 from hamvlsi.verification.small_signal import LinearModel
-from hamvlsi.verification.terms import worst_term
 from hamvlsi.verification.verdict import (
     MAX_MISFIT,
     Check,
@@ -57,7 +56,7 @@ def judge_nonlinear(
     errors = field_errors(design, field)
     worst = f"worst in {ideal.system.labels[errors.argmax()]}"
     checks.append(Check("field_error", float(errors.max()), limits.field_error, worst))
-    checks.append(term_check(design, worst_term(design, field.vertices, field.vertex_rates)))
+    checks.append(term_check(design, field.worst_term))
     omissions = _not_checked(ideal, design, linear)
     verdict = Verdict(tuple(checks), (), None, None, transient, omissions)
     return verdict if linear is None else _with_modes(verdict, ideal, design, linear)

@@ -38,7 +38,7 @@ class MadeUpChip:
     def write(self, bits):
         size = len(self.drive)
         self.matrix = np.pad(np.c_[self.weights, self.drive], ((0, 1), (0, 0)))
-        trims = self.calibrator.trimmer.weights(bits)[0] * self.trim_gains
+        trims = self.calibrator.codes.weights(bits)[0] * self.trim_gains
         for (target, source, _), weight in zip(self.calibrator.trims, trims, strict=True):
             self.matrix[target, size if source is None else source] += weight
 
@@ -99,7 +99,7 @@ def test_it_finds_the_trims_and_the_map_of_a_chip_that_it_knows_only_by_its_pins
         assert calibration.seconds_a_radian[0] * chip.rate == pytest.approx(1, abs=0.01)
         assert calibration.delay_seconds[0] == pytest.approx(chip.delays.mean(), abs=30e-9)
         assert calibration.runs == chip.runs <= max_runs
-        chip.write(calibrator.trimmer.middle_bits[None])
+        chip.write(calibrator.codes.middle_bits[None])
         assert error_of(chip, calibration, start) > 0.005  # the map alone is not enough
 
 

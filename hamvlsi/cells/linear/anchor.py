@@ -1,5 +1,6 @@
 """An anchor is the nominal chip's small-signal model, as ngspice finds it on the whole netlist."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,16 +33,18 @@ class Anchor:
         return np.diag(self.siemens[1]) / self.rate
 
 
-def running_at_rest(design: Design) -> Deck:
+def running_at_rest(design: Design, sources: Sequence[str] = ()) -> Deck:
     """The running chip, with each neuron held near zero for the operating point alone.
 
     A slow mode would magnify the offsets, and Newton's method would not find its equilibrium.
+    With `sources`, each neuron is held at the value of a voltage source instead.
     """
     lines = [".option abstol=1e-13"]  # the holds carry little more than round-off
     for k, nets in enumerate(design.hardware.nets):
         sums, out = (f"{CHIP}.{stem}" for stem in (nets.sum, nets.out))
         lines.append(f"Ehold{k} held{k} {sums}_p {out}_p {out}_m 1")
-        lines.append(f"Rhold{k} held{k} {sums}_m {HOLD_OHMS:g} ac=1e18")
+        lines.append(f"Rhold{k} held{k} wanted{k} {HOLD_OHMS:g} ac=1e18")
+        lines.append(f"Vwanted{k} wanted{k} {sums}_m {sources[k] if sources else 0}")
     return released_chip(design).adding(lines)
 
 

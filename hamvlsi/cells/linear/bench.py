@@ -42,6 +42,25 @@ class Bench(Protocol):
         """
 
 
+class CountingBench:
+    """A bench that counts its runs."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self.runs = bench, 0
+        self.chips, self.step_volts = bench.chips, bench.step_volts
+
+    def write(self, bits: Floats) -> None:
+        self._bench.write(bits)
+
+    def run_and_hold(self, starts: Floats, seconds: Floats) -> Floats:
+        self.runs += starts.shape[1]
+        return self._bench.run_and_hold(starts, seconds)
+
+    def trace(self, starts: Floats, samples: int) -> Floats:
+        self.runs += starts.shape[1]
+        return self._bench.trace(starts, samples)
+
+
 def within_reach(volts: Floats) -> Floats:
     return volts.clip(-CONVERTER_REACH_VOLTS, CONVERTER_REACH_VOLTS)
 

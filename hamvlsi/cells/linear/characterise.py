@@ -57,10 +57,10 @@ class AmplifierModel:
 @cached(ngspice.fingerprint)
 def characterise(corner: Corner) -> LinearCharacteristics:
     amplifier, bias = Amplifier(1, 6), bias_cell(1)
-    lines = [*_follower(amplifier, bias, "a"), *map(_line, SAMPLE.parts)]
+    lines = [*_follower(amplifier, bias, "a"), *map(device_line, SAMPLE.parts)]
     switches = {"on": ("a_held", 0.0), "nudged": ("a_held", NUDGE), "raised": ("a_higher", 0.0)}
     for name, (source, draw) in switches.items():
-        lines.append(_line(Part(name, SWITCH, (name, "vdd", source, "vss")), (draw,)))
+        lines.append(device_line(Part(name, SWITCH, (name, "vdd", source, "vss")), (draw,)))
     lines += ["Eheld a_held 0 a_out_p 0 1", f"Vhigher a_higher a_held {NUDGE_VOLTS}"]
     lines.append(f"Vcommon common 0 {COMMON_VOLTS}")
     lines += [f"I{net} 0 {net} {TEST_AMPS}" for net in ("sample", *switches)]
@@ -155,7 +155,7 @@ def _follower(
     for part in (*amplifier.parts, *bias.parts):
         nets = tuple(net if net in PORTS[-2:] else f"{stem}_{net}" for net in part.nets)
         draws = (0.0,) * nudge[1] + (NUDGE,) if nudge and nudge[0] == part.name else ()
-        lines.append(_line(replace(part, name=f"{stem}_{part.name}", nets=nets), draws))
+        lines.append(device_line(replace(part, name=f"{stem}_{part.name}", nets=nets), draws))
     return [
         *lines,
         f"V{stem} {stem}_test 0 0 ac 1",
@@ -167,7 +167,7 @@ def _follower(
     ]
 
 
-def _line(part: Part, draws: tuple[float, ...] = ()) -> str:
+def device_line(part: Part, draws: tuple[float, ...] = ()) -> str:
     assert isinstance(part.of, Device)
     given = (f"{key}={value:.9g}" for key, value in Mismatched(part.of, draws).parameters.items())
     nets = ("0" if net == "vss" else net for net in part.nets)

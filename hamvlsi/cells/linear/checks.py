@@ -9,6 +9,7 @@ from hamvlsi.cache import cached
 from hamvlsi.cells.linear.anchor import running_at_rest
 from hamvlsi.cells.linear.design import LinearDesign
 from hamvlsi.cells.linear.engine import small_motions
+from hamvlsi.cells.linear.modal_calibration import ModalCalibrator
 from hamvlsi.cells.linear.model_bench import ModelBench
 from hamvlsi.cells.linear.spice_bench import WAIT_SECONDS, SpiceBench
 from hamvlsi.circuit.design import CHIP, Design
@@ -28,12 +29,9 @@ MAX_POWER_UP_VOLTS = 2e-3
 
 def small_signal(design: Design, outputs: Floats) -> LinearModel:
     """The calibrated chip's model. Its `terms` are the synapses', without trims or the map."""
-    assert isinstance(design, LinearDesign)
-    model, calibration, calibrator = design.model, design.calibration, design.calibrator
-    small = small_motions(model.motion(calibration.bits), calibration)
-    assert small.rates is not None and small.equilibrium is not None
-    rates, rest = small.rates[0], small.equilibrium[0]
-    (constant, first, *_), _ = model.polynomial(calibrator.trimmer.middle_bits[None])
+    assert isinstance(design, LinearDesign) and isinstance(design.calibrator, ModalCalibrator)
+    calibrator = design.calibrator
+    (constant, first, *_), _ = design.model.polynomial(calibrator.codes.middle_bits[None])
     terms, ideal = -constant[0] / np.diag(first[0])[:, None], calibrator.basis.weights
     terms *= calibrator.size.rate / design.unit_rate
     # A trim hides a synapse beside it that is within its reach, and could also stand in for it.
@@ -41,10 +39,17 @@ def small_signal(design: Design, outputs: Floats) -> LinearModel:
         reach = trim.reach_siemens / calibrator.size.unit_siemens
         if source is not None and abs(ideal[target, source]) < reach:
             terms[target, source] = ideal[target, source]
-    terms *= design.unit_rate
-    return LinearModel(
-        rates, -rates @ rest, model.anchor.misfit, 0 * outputs, np.c_[terms, 0 * rest]
-    )
+    terms = np.c_[terms * design.unit_rate, 0 * outputs]
+    return replace(calibrated_small_signal(design, outputs), terms=terms)
+
+
+def calibrated_small_signal(design: Design, outputs: Floats) -> LinearModel:
+    """The calibrated chip's model about its centre, whose `terms` are its own weights."""
+    assert isinstance(design, LinearDesign)
+    small = small_motions(design.model.motion(design.calibration.bits), design.calibration)
+    assert small.rates is not None and small.equilibrium is not None
+    rates, drive = small.rates[0], -small.rates[0] @ small.equilibrium[0]
+    return LinearModel(rates, drive, design.model.anchor.misfit, 0 * outputs, np.c_[rates, drive])
 
 
 def checks(design: Design) -> tuple[Check, ...]:

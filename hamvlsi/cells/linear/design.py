@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -9,14 +10,17 @@ from hamvlsi import dynamics
 from hamvlsi.cache import cached
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.anchor import Anchor, measure_anchor
+from hamvlsi.cells.linear.bench import Bench, Converter
 from hamvlsi.cells.linear.bias import COMMON_VOLTS
 from hamvlsi.cells.linear.calibration import Calibration, Calibrator
 from hamvlsi.cells.linear.characterise import LinearCharacteristics, characterise
 from hamvlsi.cells.linear.deviations import Deviations
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.modal import ModalBasis
+from hamvlsi.cells.linear.modal_calibration import ModalCalibrator
 from hamvlsi.cells.linear.model import ChipModel, Kirchhoff, Pins
 from hamvlsi.cells.linear.model_bench import EXACT_STEP_VOLTS, ModelBench
+from hamvlsi.cells.linear.noise import ChipNoise
 from hamvlsi.cells.linear.register import levels, without_latches
 from hamvlsi.cells.linear.sequence import Sequencer
 from hamvlsi.cells.linear.sizing import (
@@ -29,6 +33,7 @@ from hamvlsi.cells.linear.sizing import (
     quiet_scale,
     size_cells,
 )
+from hamvlsi.cells.linear.trim_plan import Need
 from hamvlsi.circuit.deck import MODELS_FILE, Deck
 from hamvlsi.circuit.design import CHIP, SOURCE_STEP_VOLTS, Design, DroppedWeight, Probe, Program
 from hamvlsi.circuit.hardware import Nets, stems_of
@@ -60,22 +65,36 @@ class LinearDesign(Design):
 
     probed = True
     max_step_error = 0.0007
+    reads_exponentials = False
 
     @cached_property
     def model(self) -> ChipModel:
         """The nominal chip, anchored at about the bits that it needs."""
-        return self.model_of(
-            _anchor(replace(self, given=None, given_pins=None, on_bench=False)), Deviations()
-        )
+        return self.model_of(_anchor(self.nominal), Deviations())
+
+    @property
+    def nominal(self) -> Self:
+        """The design without any one chip's calibration, on an exact bench."""
+        return replace(self, given=None, given_pins=None, on_bench=False)
 
     @cached_property
     def calibration(self) -> Calibration:
-        return self.given or self.calibrator.calibrate(ModelBench(self.model))
+        return self.given or self.calibrator.calibrate(self.bench_of(self.model))
 
     def model_of(self, anchor: Anchor, deviations: Deviations) -> ChipModel:
         rate, volts = self.calibrator.size.rate, self.corner.supply_volts
         nominal = Kirchhoff(self.hardware, self.cells, volts, rate, Deviations())
         return ChipModel(anchor, nominal, replace(nominal, deviations=deviations))
+
+    def bench_of(
+        self, model: ChipModel, converter: Converter | None = None, noise: ChipNoise | None = None
+    ) -> Bench:
+        """The bench on which the chips are this model."""
+        return ModelBench(model, converter, noise)
+
+    def known_slopes(self) -> dict[str, Floats]:
+        """By path, the mismatch slopes of any devices that are not the linear cells' own."""
+        return {}
 
     @property
     def unit_rate(self) -> float:
@@ -99,8 +118,7 @@ class LinearDesign(Design):
 
     @property
     def doubtful_delay_seconds(self) -> float:
-        hardware, weights = self.hardware, self.calibrator.basis.weights
-        return 0.0 if hardware.trims else doubtful_delay_seconds(weights, hardware.connections)
+        return 0.0 if self.hardware.trims else doubtful_delay_seconds(self.hardware.connections)
 
     @property
     def state_map(self) -> StateMap:
@@ -132,7 +150,8 @@ class LinearDesign(Design):
     def probes(self) -> dict[str, Probe]:
         """On an addressed chip they read each neuron, scaled as the buffer would show it."""
         probes = super().probes()
-        for k, (label, probe) in enumerate(probes.items()):
+        for k, label in enumerate(self.system.labels):
+            probe = probes[label]
             if self.hardware.periphery.addressed:
                 gain, volts = float(self._pins.gains[0, k]), float(self._pins.offsets[0, k])
                 offset = probe.offset + volts / probe.volts_per_unit
@@ -230,10 +249,10 @@ class LinearDesign(Design):
 @cached(ngspice.fingerprint)
 def _anchor(design: LinearDesign) -> Anchor:
     """A trim has some lag that the model lacks, so it is measured again near its final bits."""
-    anchor = design.anchor_at(design.calibrator.trimmer.middle_bits)
+    anchor = design.anchor_at(design.calibrator.codes.middle_bits)
     if not design.hardware.trims:
         return anchor
-    bench = ModelBench(design.model_of(anchor, Deviations()))
+    bench = design.bench_of(design.model_of(anchor, Deviations()))
     return design.anchor_at(design.calibrator.calibrate(bench).bits[0])
 
 
@@ -242,8 +261,10 @@ def design_chip(order: Order) -> LinearDesign:
     ideal, corner = order.ideal, order.process.typical
     assert isinstance(ideal, LinearReference)
     system, scaling, basis = ideal.reduction.system, _centred(ideal), modal_basis(ideal)
-    sized = _sized(basis, order)
-    hardware = _wired(sized, order)
+    least = _least_size(basis, order.settings, order.periphery)
+    basis, needs = plan_trims(basis, least)
+    sized = _sized(basis, needs, least, order)
+    hardware = wired(sized, order)
     weights, labels = system.weights.toarray(), system.labels
     faint = (basis.weights != 0) & (np.abs(basis.weights) < sized.size.min_weight)
     dropped = tuple(
@@ -252,7 +273,7 @@ def design_chip(order: Order) -> LinearDesign:
     )
     program = Program(system, scaling, ideal.rate, ideal.rate / sized.size.rate, dropped)
     radians = ideal.duration * ideal.rate
-    calibrator = Calibrator(sized.basis, hardware.trims, sized.size, radians, scaling.full_scale)
+    calibrator = ModalCalibrator(hardware.trims, sized.size, basis, radians, scaling.full_scale)
     return LinearDesign(hardware, program, corner, calibrator, characterise(corner))
 
 
@@ -274,18 +295,17 @@ def _least_size(basis: ModalBasis, settings: Chip, periphery: Periphery) -> Neur
     return NeuronSize(scale, trimmed)
 
 
-def _sized(basis: ModalBasis, order: Order) -> SizedCells:
+def _sized(basis: ModalBasis, needs: list[Need], least: NeuronSize, order: Order) -> SizedCells:
     """A tile's neurons grow into the room that it has to spare, as far as their noise asks."""
-    least = _least_size(basis, order.settings, order.periphery)
     if order.periphery.addressed and (most := TILE_NEURONS // len(basis.poles)) > least.scale:
         for scale in range(min(most, quiet_scale(basis, least.trimmed)), least.scale, -1):
-            sized = size_cells(basis, replace(least, scale=scale), planned=least)
-            if order.fits(_wired(sized, order)):
+            sized = size_cells(basis, needs, replace(least, scale=scale))
+            if order.fits(wired(sized, order)):
                 return sized
-    return size_cells(basis, least)
+    return size_cells(basis, needs, least)
 
 
-def _wired(sized: SizedCells, order: Order) -> LinearHardware:
+def wired(sized: SizedCells, order: Order) -> LinearHardware:
     stems = stems_of(order.ideal.reduction.system.labels)
     chain = scan_order([each.target for each in sized.trims], order.placement)
     trims = tuple(sized.trims[k] for k in chain)

@@ -16,9 +16,8 @@ from hamvlsi.cells.linear.design import FULL_SCALE_VOLTS, LinearDesign
 from hamvlsi.cells.linear.deviations import Deviations, Sensitivities
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.model import ChipModel, ChipMotion
-from hamvlsi.cells.linear.model_bench import ModelBench
 from hamvlsi.cells.linear.noise import ChipNoise
-from hamvlsi.cells.linear.sizing import LOAD_A_DRIVE_SIEMENS, loads_of
+from hamvlsi.cells.linear.sizing import LOAD_A_DRIVE_SIEMENS
 from hamvlsi.circuit.design import CHIP, SOURCE_STEP_VOLTS
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.devices import Capacitor, Transistor
@@ -67,7 +66,7 @@ class LinearEngine:
     def calibrate(self, mismatch: Floats, chips: ChipModel | None = None) -> Calibration:
         """Each chip's mismatch seeds the noise of its bench, so that a replay calibrates alike."""
         randoms = [np.random.default_rng(zlib.crc32(each.round(6).tobytes())) for each in mismatch]
-        bench = ModelBench(chips or self.chips(mismatch), Converter(randoms), self.noise)
+        bench = self.design.bench_of(chips or self.chips(mismatch), Converter(randoms), self.noise)
         return self.design.calibrator.calibrate(bench)
 
     def observe(
@@ -84,23 +83,28 @@ class LinearEngine:
         transient: bool = True,
     ) -> Observed:
         """The experiment on calibrated chips. The calibration may be from another corner."""
-        motion, seconds = chips.motion(calibration.bits), self.experiment.seconds
-        small = small_motions(motion, calibration)
+        small = small_motions(chips.motion(calibration.bits), calibration)
         if not transient:
             return small
-        volts = self.linear_volts(motion, calibration) + self.departure_volts
-        if noise is not None:
-            volts += self.noise.response(noise, seconds[-1], len(seconds))
+        volts = self.model_volts(chips, calibration, noise) + self.departure_volts
         volts *= np.cumprod(np.abs(volts).max(axis=-1, keepdims=True) < LINEAR_VOLTS, axis=1)
         return replace(small, outputs=calibrated(volts, calibration))
 
-    def linear_volts(self, motion: ChipMotion, calibration: Calibration) -> Floats:
-        """What the pins show of the experiment without noise, by chip, sample and state."""
+    def model_volts(
+        self, chips: ChipModel, calibration: Calibration, noise: Floats | None = None
+    ) -> Floats:
+        """What the model's pins show of the experiment, by chip, sample and state."""
+        motion, seconds = chips.motion(calibration.bits), self.experiment.seconds
+        turns = motion.turns(seconds + calibration.delay_seconds[:, None])
+        amplitudes = motion.amplitudes(self.load_volts(calibration)[:, None])
+        volts = (motion.running_shapes @ (amplitudes * turns)).real.mT + motion.rest_volts[:, None]
+        if noise is None:
+            return volts
+        return volts + self.noise.response(noise, seconds[-1], len(seconds))
+
+    def load_volts(self, calibration: Calibration) -> Floats:
         start = FULL_SCALE_VOLTS * self.experiment.start
-        loads = self.design.calibrator.load_volts(calibration, start, SOURCE_STEP_VOLTS)
-        turns = motion.turns(self.experiment.seconds + calibration.delay_seconds[:, None])
-        volts = (motion.running_shapes @ (motion.amplitudes(loads[:, None]) * turns)).real.mT
-        return volts + motion.rest_volts[:, None]
+        return self.design.calibrator.load_volts(calibration, start, SOURCE_STEP_VOLTS)
 
 
 def calibrated(volts: Floats, calibration: Calibration) -> Floats:
@@ -114,7 +118,9 @@ def small_motions(motion: ChipMotion, calibration: Calibration) -> Observed:
     return Observed(None, rates, calibrated(motion.rest_volts[:, None], calibration)[:, 0])
 
 
-def build_engine(design: LinearDesign, experiment: Experiment) -> LinearEngine:
+def build_engine(
+    design: LinearDesign, experiment: Experiment, kind: type[LinearEngine] = LinearEngine
+) -> LinearEngine:
     hardware, model, corner = design.hardware, design.model, design.corner
     sizes = list(dict.fromkeys([BUFFER_AMPLIFIER, *(each.amplifier for each in hardware.neurons)]))
     found = run_jobs(
@@ -130,19 +136,18 @@ def build_engine(design: LinearDesign, experiment: Experiment) -> LinearEngine:
     noise = ChipNoise.of(hardware, design.cells, amplifiers, corner.celsius, farads, modes)
     # The register's latches are not simulated, so their inner nets count as low.
     volts = np.array(operating_volts(design, nets_of(instances), running_at_rest(design)))
-    return LinearEngine(design, experiment, model.anchor, sensitivities, noise, volts)
+    return kind(design, experiment, model.anchor, sensitivities, noise, volts)
 
 
 def _load_share(hardware: LinearHardware, amplifier: Amplifier) -> float:
     """What such amplifiers drive, over what they are sized for. It is rounded, for the cache."""
-    driven, _ = loads_of(hardware.connections, hardware.trims, hardware.neuron_count)
-    own = driven[[each.amplifier == amplifier for each in hardware.neurons]]
+    own = hardware.loads[0][[each.amplifier == amplifier for each in hardware.neurons]]
     share = own.mean() / (LOAD_A_DRIVE_SIEMENS * amplifier.drive) if len(own) else 1
     return max(round(float(share), 1), MIN_LOAD_SHARE)
 
 
 def _slopes(instances: tuple[DeviceInstance, ...], design: LinearDesign) -> Floats:
-    """A transistor outside an amplifier matters only as a switch."""
+    """A transistor outside an amplifier matters only as a switch, unless the design knows more."""
     slopes = np.full(instances[-1].columns.stop, design.cells.switch_slope)
     passives = [each for each in instances if not isinstance(each.device, Transistor)]
     measured = cached(ngspice.fingerprint)(measure_devices)(passives, {}, design.corner)
@@ -150,4 +155,8 @@ def _slopes(instances: tuple[DeviceInstance, ...], design: LinearDesign) -> Floa
     # A resistor is measured in siemens, and its resistance changes the other way.
     sizes = measured.sizes * [1 if isinstance(x.device, Capacitor) else -1 for x in passives]
     slopes[columns] = measured.slopes / np.repeat(sizes, [len(each.columns) for each in passives])
+    known = design.known_slopes()
+    for each in instances:
+        if (own := known.get(each.path.removeprefix(f"{CHIP}."))) is not None:
+            slopes[each.columns] = own
     return slopes

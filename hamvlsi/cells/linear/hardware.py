@@ -1,28 +1,36 @@
 """This module wires the sized linear cells of a chip into its top cell."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
+from hamvlsi.cells.linear.amplifier import SENSE_OHMS
 from hamvlsi.cells.linear.bias import bias_cell
 from hamvlsi.cells.linear.hints import HINTS
 from hamvlsi.cells.linear.logic import SCAN_ENDS, SCAN_PORTS, control
-from hamvlsi.cells.linear.neuron import BUFFER, Integrator, selector
+from hamvlsi.cells.linear.neuron import BUFFER, READ_OHMS, Integrator, selector
 from hamvlsi.cells.linear.synapse import ResistorSynapse
 from hamvlsi.cells.linear.trim import Trim
 from hamvlsi.circuit.hardware import Facing, Hardware
 from hamvlsi.circuit.periphery import address_bits
 from hamvlsi.circuit.schematic import Cell, Part, differential
+from hamvlsi.models.system import Floats
 
 NEURONS_A_BIAS_COPY = 8
 
 
 class SynapseSite(NamedTuple):
-    """A connection is a synapse between two neurons. A negative one crosses the summing lines."""
+    """A connection is a synapse between two neurons. A negative one crosses the summing lines.
+
+    With no source it is a constant input, from the supply.
+    """
 
     target: int
-    source: int
+    source: int | None
     sign: int
     synapse: ResistorSynapse
 
@@ -33,6 +41,22 @@ class TrimSite(NamedTuple):
     target: int
     source: int | None
     trim: Trim
+
+
+def loads_of(
+    connections: Sequence[SynapseSite], trims: Sequence[TrimSite], count: int
+) -> tuple[Floats, Floats]:
+    """The conductance that each neuron drives, and that on its summing lines."""
+    driven, summed = np.full(count, 1 / SENSE_OHMS + 1 / READ_OHMS), np.zeros(count)
+    loads = [(x.target, x.source, x.synapse.siemens) for x in connections]
+    for target, source, (_, on_source, on_target) in [
+        *loads,
+        *((x.target, x.source, x.trim.siemens(x.trim.middle_ohms)) for x in trims),
+    ]:
+        summed[target] += on_target
+        if source is not None:
+            driven[source] += on_source
+    return driven, summed
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +81,11 @@ class LinearHardware(Hardware):
     @property
     def register_bits(self) -> int:
         return sum(each.trim.bits for each in self.trims)
+
+    @property
+    def loads(self) -> tuple[Floats, Floats]:
+        """The conductance that each neuron drives, and that on its summing lines."""
+        return loads_of(self.connections, self.trims, self.neuron_count)
 
     @property
     def held_nets(self) -> list[str]:
@@ -93,7 +122,8 @@ class LinearHardware(Hardware):
         )
 
     def synapse_name(self, connection: SynapseSite) -> str:
-        return f"{self.nets[connection.target].out}_from_{self.nets[connection.source].out}"
+        source = "supply" if connection.source is None else self.nodes[connection.source].out
+        return f"{self.nodes[connection.target].out}_from_{source}"
 
     @cached_property
     def bias(self) -> Cell:
@@ -101,6 +131,9 @@ class LinearHardware(Hardware):
 
     @cached_property
     def top(self) -> Cell:
+        return self._top()
+
+    def _top(self) -> Cell:
         """The shared cells, then each neuron with what feeds it, in the order of the slots."""
         size, addressed = self.neuron_count, self.periphery.addressed
         groups = {nets.out: self._neuron_parts(state) for state, nets in enumerate(self.nets)}
@@ -140,8 +173,13 @@ class LinearHardware(Hardware):
         return [cell.wired(nets.out, **wires, reset=reset), chooses]
 
     def _between(self, target: int, source: int | None, sign: int = 1) -> dict[str, str]:
-        sums, (plus, minus) = self.nets[target].sum, ("p", "m")[::sign]
-        wires = {"sum_p": f"{sums}_{plus}", "sum_m": f"{sums}_{minus}"}
+        wires = signed("sum", self.nodes[target].sum, sign)
         if source is None:
             return wires | {"in_p": "vdd", "in_m": "vss"}
-        return wires | differential(**{"in": self.nets[source].out})
+        return wires | signed("in", self.nodes[source].out, 1)
+
+
+def signed(port: str, stem: str, sign: int) -> dict[str, str]:
+    """The wires of a differential port, which are crossed for a negative sign."""
+    plus, minus = ("p", "m")[::sign]
+    return {f"{port}_p": f"{stem}_{plus}", f"{port}_m": f"{stem}_{minus}"}

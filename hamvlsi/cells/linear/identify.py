@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Bench
+from hamvlsi.cells.linear.calibration import measure_load_pins
 from hamvlsi.cells.linear.modal import ModalBasis
 from hamvlsi.cells.linear.sizing import RANGE_VOLTS
 from hamvlsi.models.system import Floats
 
-LOAD_RUNS = 8
 MAX_CENTRE_VOLTS = 0.2  # the runs swing about the equilibrium, but no further out than this
 SHORT_RADIANS = 1.1  # so short a run leaves no doubt about any mode's phase
 LONGER = 4  # each run may be so much longer than one whose phases are known
@@ -62,13 +62,9 @@ def first_look(
     bench: Bench, basis: ModalBasis, seconds_a_radian: float, repeats: int
 ) -> ChipEquations:
     """The ideal equations, with the chip's own load pins and its own speed."""
-    size, chips = len(basis.poles), bench.chips
-    signs = np.random.default_rng(0).choice([-1, 1], (repeats * LOAD_RUNS // 2, size))
-    volts = RANGE_VOLTS * np.r_[signs, -signs]
-    shown = bench.run_and_hold(np.broadcast_to(volts, (chips, *volts.shape)), np.zeros(chips))
-    gains = (shown * volts).mean(axis=1) / RANGE_VOLTS**2
+    chips, (gains, offsets) = bench.chips, measure_load_pins(bench, len(basis.poles), repeats)
     weights, seconds = np.tile(basis.weights, (chips, 1, 1)), np.full(chips, seconds_a_radian)
-    found = ChipEquations(weights, 0 * gains, seconds, _nonzero(gains), shown.mean(axis=1))
+    found = ChipEquations(weights, 0 * gains, seconds, gains, offsets)
     flow, _ = _measure(bench, basis, found, SHORT_RADIANS, [0.5])
     turns = np.angle(np.diagonal(basis.left @ flow @ basis.right, 0, 1, 2))
     frequencies = basis.poles.imag
@@ -147,11 +143,6 @@ def _bounded_modes(chip: ChipEquations, radians: float) -> tuple[np.ndarray, np.
     """A broken chip may run away. Its fit need only stay finite, since it fails in any case."""
     poles, right = modes_of(chip.weights)
     return poles.real.clip(-1 / radians, 1 / radians) + 1j * poles.imag, right
-
-
-def _nonzero(gains: Floats) -> Floats:
-    """A dead pin must give a chip that fails, and not a division by zero."""
-    return np.where(np.abs(gains) > 0.1, gains, 1)
 
 
 def _centre(chip: ChipEquations) -> Floats:

@@ -33,7 +33,7 @@ def _fast_engine(run: MonteCarloRun) -> LinearEngine:
     return with_departure(build_engine(run.design, run.judge.experiment), run.ideal)
 
 
-def _spice_engine(run: MonteCarloRun) -> ReplayEngine:
+def replay_engine(run: MonteCarloRun) -> ReplayEngine:
     assert isinstance(run.fast, LinearEngine)
     return ReplayEngine(run.fast, run.instances, run.ideal, mismatch_models(run.design))
 
@@ -43,7 +43,7 @@ LINEAR = CellLibrary(
     design=design_chip,
     small_signal=small_signal,
     checks=checks,
-    engines=Engines(_fast_engine, _spice_engine),
+    engines=Engines(_fast_engine, replay_engine),
     layout_hints=HINTS,
     smallest_neuron=Integrator(Amplifier(1, DRIVES[0]), PLATES, 15e3, buffered=False).cell,
     other_node_count=lambda ideal: 0,

@@ -19,7 +19,7 @@ from hamvlsi.cells.linear.deviations import Deviations
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.identify import modes_of
 from hamvlsi.cells.linear.resistors import PORTS, Branch, differential_siemens, port_siemens
-from hamvlsi.cells.linear.sizing import AMPLIFIER_LAG_SECONDS, INPUT_FARADS, inverse_gains, loads_of
+from hamvlsi.cells.linear.sizing import AMPLIFIER_LAG_SECONDS, INPUT_FARADS, inverse_gains
 from hamvlsi.models.system import Floats
 from hamvlsi.verification.small_signal import slow_solution
 
@@ -71,7 +71,7 @@ class Kirchhoff:
     def integrators(self, bits: Floats) -> tuple[list[Floats], Floats]:
         """The first three coefficients of M, and the currents that drive the neurons at rest."""
         hardware, size = self.hardware, self.hardware.neuron_count
-        feeds = [*self._synapses, *self._trims(bits)]
+        feeds = self._feeds(bits)
         chips = max(len(bits), len(self._amplifiers[0][0]))
         matrices, amps = np.zeros((3, chips, size, size)), np.zeros((chips, size))
         for target, source, feed in feeds:
@@ -102,6 +102,10 @@ class Kirchhoff:
             for source, terms in self._through_common_modes(k, own, sourced, storing):
                 matrices[:, :, k, source] += terms
         return list(matrices), amps
+
+    def _feeds(self, bits: Floats) -> list[tuple[int, int | None, Feed]]:
+        """Each feed, after its target and its source."""
+        return [*self._synapses, *self._trims(bits)]
 
     def _through_common_modes(
         self, k: int, own: Sequence[Feed], sourced: Sequence[tuple[int, Feed]], storing: Floats
@@ -155,9 +159,8 @@ class Kirchhoff:
 
     @cached_property
     def _inverse_gains(self) -> Floats:
-        hardware = self.hardware
-        driven, _ = loads_of(hardware.connections, hardware.trims, hardware.neuron_count)
-        return inverse_gains(driven, [each.amplifier.drive for each in hardware.neurons])
+        drives = [each.amplifier.drive for each in self.hardware.neurons]
+        return inverse_gains(self.hardware.loads[0], drives)
 
     @cached_property
     def _amplifiers(self) -> list[Floats]:

@@ -14,7 +14,6 @@ from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER, Amplifier
 from hamvlsi.cells.linear.characterise import AmplifierModel, LinearCharacteristics
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.neuron import LOAD_OHMS, READ_OHMS
-from hamvlsi.cells.linear.sizing import loads_of
 from hamvlsi.models.system import Floats
 from hamvlsi.variation.spectra import BENCH_HERTZ, HERTZ, band_powers, tone_powers, tones
 
@@ -40,9 +39,8 @@ class ChipNoise:
         farads: Floats,
         modes: tuple[np.ndarray, np.ndarray],
     ) -> "ChipNoise":
-        thermal, size = 4 * Boltzmann * (celsius + zero_Celsius), hardware.neuron_count
-        _, summed = loads_of(hardware.connections, hardware.trims, size)
-        siemens = summed[:, None] / cells.resistance
+        thermal = 4 * Boltzmann * (celsius + zero_Celsius)
+        siemens = hardware.loads[1][:, None] / cells.resistance
         inputs = np.array([amplifiers[each.amplifier].noise_densities for each in hardware.neurons])
         rates = (2 * thermal * siemens + siemens**2 * inputs) / farads[:, None] ** 2
         # The buffer has four resistors, and a gain of 2 for its own amplifier's noise.

@@ -58,11 +58,11 @@ class ReplayEngine:
 
 
 def with_departure(engine: LinearEngine, ideal: Reference) -> LinearEngine:
-    """The fast engine with what its linear model lacks, from one transient of the nominal chip."""
+    """The fast engine with what its model lacks, from one transient of the nominal chip."""
     design, seconds = engine.design, engine.experiment.seconds
     found = cached(ngspice.fingerprint)(_pin_volts)(design, ideal, seconds, design.files, None)
-    linear = engine.linear_volts(design.model.motion(design.calibration.bits), design.calibration)
-    return replace(engine, departure_volts=found - linear[0])
+    modelled = engine.model_volts(design.model, design.calibration)
+    return replace(engine, departure_volts=found - modelled[0])
 
 
 def _pin_volts(

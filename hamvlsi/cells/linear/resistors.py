@@ -87,15 +87,17 @@ def parts_of(branches: Sequence[Branch]) -> list[Part]:
     return [part for branch in branches for part in branch.parts]
 
 
-def port_siemens(ends: Sequence[tuple[str, str]], ohms: Floats) -> Floats:
-    """The conductance matrix at `PORTS` of resistances between these nets.
+def port_siemens(
+    ends: Sequence[tuple[str, str]], ohms: Floats, ports: Sequence[str] = PORTS
+) -> Floats:
+    """The conductance matrix at the `ports` of resistances between these nets.
 
     The last axis of `ohms` runs over the resistances, and any others over chips.
     """
-    nets = list(dict.fromkeys([*PORTS, *(net for pair in ends for net in pair)]))
+    nets = list(dict.fromkeys([*ports, *(net for pair in ends for net in pair)]))
     incidence = np.array([[(net == a) - (net == b) for net in nets] for a, b in ends], float)
     nodal = incidence.T @ (incidence / ohms[..., None])
-    outer, inner = slice(len(PORTS)), slice(len(PORTS), None)
+    outer, inner = slice(len(ports)), slice(len(ports), None)
     through = np.linalg.solve(nodal[..., inner, inner], nodal[..., inner, outer])
     return nodal[..., outer, outer] - nodal[..., outer, inner] @ through
 

@@ -10,12 +10,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hamvlsi.cells.linear.amplifier import SENSE_OHMS, Amplifier
+from hamvlsi.cells.linear.amplifier import Amplifier
 from hamvlsi.cells.linear.bias import COMMON_VOLTS
-from hamvlsi.cells.linear.hardware import SynapseSite, TrimSite
+from hamvlsi.cells.linear.hardware import SynapseSite, TrimSite, loads_of
 from hamvlsi.cells.linear.modal import ModalBasis
-from hamvlsi.cells.linear.neuron import PLATE_FARADS, READ_OHMS, Integrator
+from hamvlsi.cells.linear.neuron import PLATE_FARADS, Integrator
 from hamvlsi.cells.linear.noise_budget import noise_error
+from hamvlsi.cells.linear.resistors import Branch
 from hamvlsi.cells.linear.synapse import MAX_OHMS, ResistorSynapse
 from hamvlsi.cells.linear.trim import MAX_BITS, RADIX, STEP_OHMS, SWITCH_OHMS, Trim, string_ohms
 from hamvlsi.cells.linear.trim_plan import (
@@ -81,11 +82,28 @@ class NeuronSize:
     def min_weight(self) -> float:
         return 1 / (MAX_OHMS * self.unit_siemens)
 
+    @property
+    def lag_seconds(self) -> float:
+        """That of a neuron's amplifier, whose own input loads it."""
+        return AMPLIFIER_LAG_SECONDS * (1 + INPUT_FARADS * self.scale / self.plates / PLATE_FARADS)
+
+    def make_up(self, inverse_gains: Floats, summed_siemens: Floats) -> Floats:
+        """The factor on each neuron's weights that makes up for the current that they lose.
+
+        The summing lines are not quite a virtual ground, so their own conductance takes some.
+        """
+        ohms = AMPLIFIER_LAG_SECONDS / self.plates / PLATE_FARADS + SWITCH_OHMS / 2 / self.scale
+        return 1 + inverse_gains + summed_siemens * ohms
+
+    def neuron(self, drive: int, lag_seconds: float) -> Integrator:
+        """A neuron whose lead cancels this lag."""
+        lead_ohms = round(float(lag_seconds) / self.plates / PLATE_FARADS, -1)
+        return Integrator(Amplifier(self.scale, drive), self.plates, lead_ohms, buffered=True)
+
 
 @dataclass(frozen=True, eq=False)
 class SizedCells:
     size: NeuronSize
-    basis: ModalBasis
     neurons: tuple[Integrator, ...]
     connections: tuple[SynapseSite, ...]
     trims: tuple[TrimSite, ...]
@@ -115,38 +133,31 @@ def plan_trims(basis: ModalBasis, size: NeuronSize) -> tuple[ModalBasis, list[Ne
         return basis, []
     needs = weight_trims(basis, disturbances, POLE_GOALS[count > 2 * SMALL_PAIRS])
     needs = [part for need in needs for part in _shared_out(need, size)]
-    trims = [_trim_site(need, size) for need in needs]
+    trims = [trim_site(need, size) for need in needs]
     loads = loads_of(connections, trims, count)[1] / size.unit_siemens
     return basis, needs + offset_trims(basis.weights, loads * OFFSET_VOLTS / math.sqrt(size.scale))
 
 
-def size_cells(
-    basis: ModalBasis, size: NeuronSize, planned: NeuronSize | None = None
-) -> SizedCells:
-    """The trims are in the places that were `planned` for a smaller size, if one is given."""
+def size_cells(basis: ModalBasis, needs: Sequence[Need], size: NeuronSize) -> SizedCells:
     count, connections = len(basis.poles), _connections(basis.weights, size)
-    basis, needs = plan_trims(basis, planned or size)
-    trims = [_trim_site(need, size) for need in needs]
+    trims = [trim_site(need, size) for need in needs]
     if not size.trimmed:  # a synapse from each neuron to itself makes up its amplifier's loss
         connections = _connections(basis.weights + np.eye(count) / MIN_GAIN, size)
     driven, summed = loads_of(connections, trims, count)
     wanted = np.maximum(
         driven / LOAD_A_DRIVE_SIEMENS * (1 if size.trimmed else FIXED_DRIVE), 4 * size.scale
     )
-    drives = [next((x for x in DRIVES if x >= each), DRIVES[-1]) for each in wanted]
-    # The summing lines are not quite a virtual ground, so the synapses' own conductance takes some
-    # of their current.
-    farads, losses = size.plates * PLATE_FARADS, inverse_gains(driven, drives)
-    series_ohms = AMPLIFIER_LAG_SECONDS / farads + SWITCH_OHMS / 2 / size.scale
-    weights = basis.weights * (1 + losses + summed * series_ohms)[:, None]
+    drives = [drive_for(each) for each in wanted]
+    losses = inverse_gains(driven, drives)
+    weights = basis.weights * size.make_up(losses, summed)[:, None]
     if not size.trimmed:
         weights += np.diag(losses * summed / size.unit_siemens)
-    leads_ohms = _lags_seconds(basis.weights, connections, size) / farads
-    neurons = (
-        Integrator(Amplifier(size.scale, drive), size.plates, round(lead, -1), buffered=True)
-        for drive, lead in zip(drives, leads_ohms.tolist(), strict=True)
-    )
-    return SizedCells(size, basis, tuple(neurons), tuple(_connections(weights, size)), tuple(trims))
+    neurons = tuple(map(size.neuron, drives, _lags_seconds(basis.weights, connections, size)))
+    return SizedCells(size, neurons, tuple(_connections(weights, size)), tuple(trims))
+
+
+def drive_for(units: float) -> int:
+    return next((each for each in DRIVES if each >= units), DRIVES[-1])
 
 
 def inverse_gains(driven_siemens: Floats, drives: Sequence[int]) -> Floats:
@@ -161,22 +172,6 @@ def _connections(weights: Floats, size: NeuronSize) -> list[SynapseSite]:
     return sites
 
 
-def loads_of(
-    connections: Sequence[SynapseSite], trims: Sequence[TrimSite], count: int
-) -> tuple[Floats, Floats]:
-    """The conductance that each neuron drives, and that on its summing lines."""
-    driven, summed = np.full(count, 1 / SENSE_OHMS + 1 / READ_OHMS), np.zeros(count)
-    loads = [(x.target, x.source, x.synapse.siemens) for x in connections]
-    for target, source, (_, on_source, on_target) in [
-        *loads,
-        *((x.target, x.source, x.trim.siemens(x.trim.middle_ohms)) for x in trims),
-    ]:
-        summed[target] += on_target
-        if source is not None:
-            driven[source] += on_source
-    return driven, summed
-
-
 def _synapse_lags(connections: Sequence[SynapseSite], count: int, farads_per_um: float) -> Floats:
     lags = np.zeros((count, count))
     for each in connections:
@@ -184,10 +179,14 @@ def _synapse_lags(connections: Sequence[SynapseSite], count: int, farads_per_um:
     return lags
 
 
-def doubtful_delay_seconds(weights: Floats, connections: Sequence[SynapseSite]) -> float:
+def doubtful_delay_seconds(connections: Sequence[SynapseSite]) -> float:
     """A quarter of the lag that the layout adds to the synapses, on average."""
-    lags = _synapse_lags(connections, len(weights), np.ptp(RESISTOR_FARADS_PER_UM) / 4)
-    return float(np.average(lags, weights=weights**2))
+    return mean_lag_seconds(connections, np.ptp(RESISTOR_FARADS_PER_UM) / 4)
+
+
+def mean_lag_seconds(connections: Sequence[SynapseSite], farads_per_um: float) -> float:
+    lags = [each.synapse.lag_seconds(farads_per_um) for each in connections]
+    return float(np.average(lags, weights=[each.synapse.siemens[0] ** 2 for each in connections]))
 
 
 def _lags_seconds(weights: Floats, connections: Sequence[SynapseSite], size: NeuronSize) -> Floats:
@@ -197,8 +196,13 @@ def _lags_seconds(weights: Floats, connections: Sequence[SynapseSite], size: Neu
     """
     low, high = RESISTOR_FARADS_PER_UM
     lags = _synapse_lags(connections, len(weights), (low + high) / 2 if size.trimmed else high)
-    loading = 1 + INPUT_FARADS * size.scale / (size.plates * PLATE_FARADS)
-    return AMPLIFIER_LAG_SECONDS * loading + np.average(lags, axis=1, weights=weights**2)
+    return size.lag_seconds + np.average(lags, axis=1, weights=weights**2)
+
+
+def mismatch_of(branches: Sequence[Branch]) -> float:
+    """The relative mismatch of a weight. A pair averages its two wires, and a shunt is alone."""
+    variance = sum((0.25 if x.side else 1) / x.whole_um for x in branches)
+    return RESISTOR_MISMATCH * math.sqrt(variance)
 
 
 def _disturbances(
@@ -208,9 +212,7 @@ def _disturbances(
     count, low, high = len(weights), *RESISTOR_FARADS_PER_UM
     sigmas = np.zeros_like(weights)
     for target, source, _, synapse in connections:
-        # A pair of branches averages its two wires, and a shunt is one branch.
-        variance = sum((0.25 if x.side else 1) / x.whole_um for x in synapse.branches)
-        sigmas[target, source] = abs(weights[target, source]) * RESISTOR_MISMATCH * variance**0.5
+        sigmas[target, source] = abs(weights[target, source]) * mismatch_of(synapse.branches)
     summed = loads_of(connections, (), count)[1] / size.unit_siemens + TRIM_OUTPUT_WEIGHT
     lagging = weights * _synapse_lags(connections, count, (low + high) / 2) * size.rate
     leads = _lags_seconds(weights, connections, size) * size.rate
@@ -234,12 +236,12 @@ def _disturbances(
 
 def _shared_out(need: Need, size: NeuronSize) -> list[Need]:
     """A slow mode can need more reach than a trim has with such fine steps, so it gets several."""
-    reach = _trim_site(need, size).trim.reach_siemens / size.unit_siemens
+    reach = trim_site(need, size).trim.reach_siemens / size.unit_siemens
     count = min(math.ceil((1 - SPARE_REACH) * need.reach / reach), MAX_SIDE_BY_SIDE)
     return [need._replace(reach=need.reach / count)] * count
 
 
-def _trim_site(need: Need, size: NeuronSize) -> TrimSite:
+def trim_site(need: Need, size: NeuronSize) -> TrimSite:
     """A trim's weight is its string's resistance over its input arms', times its output's."""
     output_ohms, level = 1 / (TRIM_OUTPUT_WEIGHT * size.unit_siemens), 0.5
     reach, step = need.reach, need.step

@@ -99,7 +99,7 @@ def weight_trims(basis: ModalBasis, disturbances: Disturbances, goal: float) -> 
     steps = goal * np.where(wired[targets, sources], 2, 1) / np.abs(effects).max(axis=1).clip(1e-9)
     return [
         Need(int(targets[k]), int(sources[k]), reach, steps[k])
-        for k, reach in _chosen(effects, np.vstack(directions), goal, max_sigmas)
+        for k, reach in choose_trims(effects, np.vstack(directions), goal, max_sigmas)
     ]
 
 
@@ -108,13 +108,13 @@ def offset_trims(weights: Floats, sigmas_volts: Floats) -> list[Need]:
     effects, goal = np.linalg.inv(weights).T.astype(float), EQUILIBRIUM_SIGMA_VOLTS
     return [
         Need(k, None, reach, goal / np.abs(effects[k]).max())
-        for k, reach in _chosen(
+        for k, reach in choose_trims(
             effects, sigmas_volts[:, None] * effects, goal, MAX_OFFSET_SIGMA_VOLTS
         )
     ]
 
 
-def _chosen(
+def choose_trims(
     effects: Floats, directions: Floats, goal: float, max_sigma: Floats | float
 ) -> list[tuple[int, float]]:
     """The candidates to build, each with its reach. Both arrays have a column for each residual.

@@ -1,0 +1,1 @@
+"""The piecewise cell library: the linear cells, with piecewise-linear function generators."""

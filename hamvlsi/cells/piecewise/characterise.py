@@ -1,0 +1,130 @@
+"""This module measures in ngspice what Kirchhoff's laws do not give of the rectifiers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hamvlsi.cache import cached
+from hamvlsi.cells.linear.anchor import TOP_OF_SWEEP, running_at_rest
+from hamvlsi.cells.linear.bias import COMMON_VOLTS
+from hamvlsi.cells.linear.characterise import NUDGE, characterise, device_line
+from hamvlsi.cells.piecewise.comparator import COMPARATOR
+from hamvlsi.cells.piecewise.hardware import PiecewiseHardware
+from hamvlsi.circuit.deck import MODELS_FILE, Deck, both, common_mode, difference
+from hamvlsi.circuit.design import CHIP, Design
+from hamvlsi.circuit.schematic import Cell
+from hamvlsi.circuit.testbench import transient
+from hamvlsi.models.system import Floats
+from hamvlsi.pdk.devices import Device
+from hamvlsi.pdk.process import Corner
+from hamvlsi.spice import ngspice
+from hamvlsi.verification.small_signal import swept
+
+POINTS = 48
+HALFWAY_VOLTS = 0.7  # where the inverters turn over
+SWEEP_VOLTS, SLOPE_VOLTS_A_SECOND = 0.1, 8e3  # at a tap
+
+
+@dataclass(frozen=True, eq=False)
+class ComparatorModel:
+    """A comparator model is its offset at the tap, and what each mismatch parameter adds to it."""
+
+    offset_volts: float
+    delay_seconds: float
+    slopes: Mapping[str, Floats]  # by part
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """Surroundings are what the rest of a chip, and its wiring, do to its rectifiers."""
+
+    lags_seconds: Floats  # by rectifier
+    common_volts: Floats  # of each node's summing lines
+
+
+@cached(ngspice.fingerprint)
+def comparator_model(corner: Corner) -> ComparatorModel:
+    """Feedback holds a copy of it halfway, for each of its mismatch parameters."""
+    draw_count = corner.process.models.draw_count
+    devices = [(x.name, x.of) for x in COMPARATOR if isinstance(x.of, Device)]
+    nudges = [(name, k) for name, device in devices for k in range(draw_count(device))]
+    lines = [f"Vhalf half 0 {HALFWAY_VOLTS}"]
+    for k, nudge in enumerate([None, *nudges]):
+        lines += _comparator(f"c{k}", f"c{k}_below half", nudge)
+    dc = _run(corner, lines, ".op").require("operating", 1)
+    nominal, *nudged = (difference(dc, f"c{k}_tap")[0] for k in range(len(nudges) + 1))
+    slopes = (np.array(nudged) - nominal) / NUDGE
+    by_part = {name: slopes[[each == name for each, _ in nudges]] for name, _ in devices}
+    return ComparatorModel(*_offset_and_delay(corner), by_part)
+
+
+def _offset_and_delay(corner: Corner) -> tuple[float, float]:
+    """The tap goes up and down at a typical slope, and `above` changes once each way."""
+    seconds = 2 * SWEEP_VOLTS / SLOPE_VOLTS_A_SECOND
+    path = f"pwl(0 {-SWEEP_VOLTS} {seconds:g} {SWEEP_VOLTS} {2 * seconds:g} {-SWEEP_VOLTS})"
+    lines = [f"Vpath path 0 {path}", *_comparator("c", "path 0", gain=1)]
+    wave = _run(corner, lines, transient(seconds / 2_000, 2 * seconds)).require("transient", 1)
+    rising, falling = wave["v(path)"][np.flatnonzero(wave["v(c_above)"] > HALFWAY_VOLTS)[[0, -1]]]
+    return (rising + falling) / 2, (rising - falling) / 2 / SLOPE_VOLTS_A_SECOND
+
+
+def _comparator(
+    stem: str, control: str, nudge: tuple[str, int] | None = None, gain: float = 0.01
+) -> list[str]:
+    """A comparator whose tap has `gain` times the volts between the two nets `control`."""
+    lines = [
+        f"E{stem}_{s} {stem}_tap_{s} common {control} {x * gain / 2}"
+        for s, x in (("p", 1), ("m", -1))
+    ]
+    for each in COMPARATOR:
+        nets = tuple(x if x in ("pbias", "vdd", "vss") else f"{stem}_{x}" for x in each.nets)
+        draws = (0.0,) * nudge[1] + (NUDGE,) if nudge and nudge[0] == each.name else ()
+        lines.append(device_line(replace(each, name=f"{stem}_{each.name}", nets=nets), draws))
+    return lines
+
+
+def _run(corner: Corner, lines: list[str], analysis: str) -> ngspice.Run:
+    volts = {"pbias": characterise(corner).bias_volts["pbias"], "common": COMMON_VOLTS}
+    lines = [*lines, *(f"V{net} {net} 0 {x}" for net, x in volts.items()), ".option abstol=1e-12"]
+    text = corner.process.models.mismatch.text(Cell("all", (), COMPARATOR).devices(), corner)
+    deck = Deck("A comparator", corner, reltol=1e-5, biased=False).adding(lines, [analysis])
+    return deck.run({MODELS_FILE: text})
+
+
+def measure_surroundings(
+    design: Design, rate: float, resistance: float, files: dict[str, str]
+) -> Surroundings:
+    """One AC sweep gives the current of each rectifier's first output, from its last segment."""
+    hardware = design.hardware
+    assert isinstance(hardware, PiecewiseHardware)
+    segments = []
+    for k, (*_, rectifier) in enumerate(hardware.rectifiers):
+        arm = next(x for x in rectifier.output_branches(0) if x.ends[1] == "end0_p")
+        before, end = (f"{CHIP}.xrectifier{k}.{net[:-2]}" for net in arm.parts[-1].nets[:2])
+        segments.append((before, end, resistance * arm.ohms / arm.segments))
+    sums = [f"{CHIP}.{nets.sum}" for nets in hardware.nodes]
+    saved = [
+        name for stem in (*sums, *(x for each in segments for x in each[:2])) for name in both(stem)
+    ]
+    deck = swept(running_at_rest(design).adding(saved=saved), design, TOP_OF_SWEEP * rate, POINTS)
+    run = design.run(deck, files)
+    ac, dc = run.require("ac", POINTS), run.require("operating", 1)
+    s = 2j * np.pi * ac["frequency"].real[:, None] / rate
+    outputs = np.transpose([difference(ac, f"{CHIP}.{nets.out}") for nets in hardware.nets])
+    norms, lags = np.linalg.norm(outputs, axis=1, keepdims=True), []
+    for (sources, targets, each), (before, end, ohms) in zip(
+        hardware.rectifiers, segments, strict=True
+    ):
+        amps = (difference(ac, before) - difference(ac, end)) / ohms
+        # No summing line is quite a virtual ground, but what that adds is not the rectifier's lag.
+        amps += each.outputs[0].siemens[2] * difference(ac, end)
+        for (node, sign), output in zip(targets, each.outputs, strict=True):
+            through = each.outputs[0].siemens[0] * output.siemens[0] / each.tap_siemens
+            amps -= through * sign * (-1 if each.positive else 1) * difference(ac, sums[node])
+        fed = outputs[:, [node for node, _ in sources]]
+        known, found = np.hstack([fed, fed * s, fed * s**2]) / norms, amps / norms[:, 0]
+        fit = np.linalg.lstsq(np.r_[known.real, known.imag], np.r_[found.real, found.imag])[0]
+        gains, slopes, _ = np.split(fit, 3)
+        lags.append(-gains @ slopes / (gains @ gains) / rate)
+    return Surroundings(np.array(lags), np.array([common_mode(dc, stem)[0] for stem in sums]))

@@ -1,0 +1,129 @@
+"""This module designs a non-linear Hamiltonian's chip, and calibrates the nominal one."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from hamvlsi.cache import cached
+from hamvlsi.cells.library import Order
+from hamvlsi.cells.linear.anchor import Anchor
+from hamvlsi.cells.linear.bench import Bench, Converter
+from hamvlsi.cells.linear.characterise import characterise
+from hamvlsi.cells.linear.design import LinearDesign, wired
+from hamvlsi.cells.linear.deviations import Deviations
+from hamvlsi.cells.linear.model import ChipModel
+from hamvlsi.cells.linear.noise import ChipNoise
+from hamvlsi.cells.piecewise.calibration import RunCalibrator
+from hamvlsi.cells.piecewise.characterise import (
+    Surroundings,
+    comparator_model,
+    measure_surroundings,
+)
+from hamvlsi.cells.piecewise.comparator import TYPICAL_VOLTS
+from hamvlsi.cells.piecewise.hardware import PiecewiseHardware
+from hamvlsi.cells.piecewise.model import RectifiedKirchhoff, RectifiedModel
+from hamvlsi.cells.piecewise.model_bench import RectifiedBench
+from hamvlsi.cells.piecewise.plan import Plan
+from hamvlsi.cells.piecewise.sizing import SlowSize, size_cells
+from hamvlsi.circuit.design import CHIP, Probe, Program
+from hamvlsi.circuit.hardware import Nets, stems_of
+from hamvlsi.dynamics.nonlinear_reference import NonlinearReference
+from hamvlsi.errors import InputError
+from hamvlsi.models.system import Floats
+from hamvlsi.spice import ngspice
+
+SCALE = 4  # of the smallest linear neuron's conductances: the rectifiers' resistors are then short
+MAX_SCALE, MAX_RECTIFIERS = 16, 400
+
+
+@dataclass(frozen=True, eq=False)
+class PiecewiseDesign(LinearDesign):
+    hardware: PiecewiseHardware
+    calibrator: RunCalibrator
+    plan: Plan
+
+    # The trapezoidal rule needs no shorter step for a comparator's edge, at which no current flows.
+    options = (
+        "* The step stays as it is while a comparator switches.",
+        ".option trtol=1e4",
+    )
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        return _surroundings(self.nominal)
+
+    def model_of(self, anchor: Anchor, deviations: Deviations) -> RectifiedModel:
+        linear = vars(super().model_of(anchor, deviations).nominal)
+        comparator = comparator_model(self.corner)
+        nominal = RectifiedKirchhoff(
+            **linear, surroundings=self.surroundings, comparator=comparator
+        )
+        return RectifiedModel(anchor, nominal, replace(nominal, deviations=deviations))
+
+    def bench_of(
+        self, model: ChipModel, converter: Converter | None = None, noise: ChipNoise | None = None
+    ) -> Bench:
+        assert isinstance(model, RectifiedModel)
+        return RectifiedBench(model, converter, noise)
+
+    def known_slopes(self) -> dict[str, Floats]:
+        """A comparator's devices each move its offset."""
+        slopes, numbers = comparator_model(self.corner).slopes, range(len(self.hardware.rectifiers))
+        return {f"xrectifier{k}.x{name}": x for k in numbers for name, x in slopes.items()}
+
+    def other_probes(self) -> dict[str, Probe]:
+        """The readouts show the user's own states. Their volts follow the supply, as all do."""
+        if not (stems := self.hardware.readout_stems):
+            return {}
+        _, volts_a_unit, offsets = self.plan.with_readouts()
+        volts_a_unit = volts_a_unit / np.diag(self.calibration.read_matrix[0]).mean()
+        probes = (
+            Probe(f"{stem}_p", f"{stem}_m", float(volts), float(offset))
+            for stem, volts, offset in zip(stems, volts_a_unit, offsets, strict=True)
+        )
+        return dict(zip(self.system.labels_of(self.system.names), probes, strict=True))
+
+    def first_guesses(self) -> dict[str, float]:
+        """Each comparator is guessed to be as it is at rest."""
+        guesses, supply_volts = super().first_guesses(), self.corner.supply_volts
+        for k, (*_, rectifier) in enumerate(self.hardware.rectifiers):
+            high = supply_volts * rectifier.positive
+            volts = TYPICAL_VOLTS | {"below": high, "above": supply_volts - high}
+            guesses |= {f"{CHIP}.xrectifier{k}.{net}": each for net, each in volts.items()}
+        return guesses
+
+
+@cached(ngspice.fingerprint)
+def _surroundings(design: PiecewiseDesign) -> Surroundings:
+    calibrator = design.calibrator
+    files = design.files_with(design.netlist, design.models, calibrator.codes.middle_bits)
+    return measure_surroundings(design, calibrator.size.rate, design.cells.resistance, files)
+
+
+def design_chip(order: Order) -> PiecewiseDesign:
+    ideal, settings, corner = order.ideal, order.settings, order.process.typical
+    assert isinstance(ideal, NonlinearReference)
+    system, plan = ideal.system, Plan.of(ideal, settings.range)
+    segments = plan.segments()
+    if (count := sum(len(each.breakpoints) for each in segments)) > MAX_RECTIFIERS:
+        raise InputError(
+            f"The non-linear terms need {count:,} breakpoints over this motion, and the limit is "
+            f"{MAX_RECTIFIERS}. Start nearer an equilibrium, or use fewer terms."
+        )
+    scale = max(1, round((1 if order.periphery.addressed else SCALE) * settings.sizing))
+    size, runs = SlowSize(min(scale * settings.copies, MAX_SCALE), trimmed=True), plan.runs()
+    flow, shown = plan.flow, []
+    if system.exponentials and not order.periphery.addressed:
+        flow, shown = plan.with_readouts()[0], stems_of(system.labels_of(system.exponentials))
+    sized = size_cells(flow, segments, runs, size)
+    linear = wired(sized, order)
+    nodes = (*linear.nodes, *(Nets(stem, stem, f"sum_{stem}", stem) for stem in shown))
+    hardware = PiecewiseHardware(
+        **vars(replace(linear, nodes=nodes)),
+        rectifiers=sized.rectifiers,
+        readout_feeds=sized.readout_feeds,
+    )
+    program = Program(system, plan.scaling, plan.rate, plan.rate / size.rate, ())
+    calibrator = RunCalibrator(hardware.trims, size, runs)
+    return PiecewiseDesign(hardware, program, corner, calibrator, characterise(corner), plan)

@@ -1,0 +1,107 @@
+"""This module holds the chip at many states in ngspice, and reads its rates and its readouts.
+
+That tests every synapse and every curve, whether the user's start exercises it or not.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hamvlsi.cache import cached
+from hamvlsi.cells.linear.anchor import running_at_rest
+from hamvlsi.cells.linear.design import FULL_SCALE_VOLTS
+from hamvlsi.cells.linear.sizing import RANGE_VOLTS
+from hamvlsi.cells.piecewise.design import PiecewiseDesign
+from hamvlsi.cells.piecewise.flow import Flow
+from hamvlsi.circuit.deck import both, difference
+from hamvlsi.circuit.design import CHIP, Design
+from hamvlsi.circuit.testbench import transient
+from hamvlsi.models.system import Floats
+from hamvlsi.spice import ngspice
+from hamvlsi.variation.reference import finished
+from hamvlsi.verification.field import MeasuredField
+from hamvlsi.verification.terms import TermError
+from hamvlsi.verification.verdict import Check
+
+POINTS, POINTS_A_STATE = 24, 6
+MAX_READOUT_ERROR = 0.02
+# A term counts as at least this large, since the trims and the segments miss by a fraction of it.
+MIN_WEIGHT, MIN_CURVE_VOLTS = 0.15, 0.004
+
+
+class HeldStates(NamedTuple):
+    """Held states have a row for each point of the sweep. They are calibrated, and in volts."""
+
+    states: Floats
+    rates: Floats  # a radian
+    readouts: Floats
+
+
+def measure_field(design: Design) -> MeasuredField:
+    assert isinstance(design, PiecewiseDesign)
+    states, rates, _ = _sweep(design.nominal)
+    units = design.scaling.full_scale / FULL_SCALE_VOLTS
+    worst = _worst_term(design.plan.flow, states, rates)
+    return MeasuredField(
+        design.scaling.centre + units * states, units * rates * design.plan.rate, worst
+    )
+
+
+def readout_checks(design: PiecewiseDesign) -> tuple[Check, ...]:
+    if not (probes := design.other_probes()):
+        return ()
+    states, _, volts = _sweep(design.nominal)
+    wanted = np.exp(design.scaling.centre + design.scaling.full_scale * states / FULL_SCALE_VOLTS)
+    shown = [
+        x / each.volts_per_unit + each.offset
+        for x, each in zip(volts.T, probes.values(), strict=True)
+    ]
+    errors = np.sqrt(np.mean((np.transpose(shown) - wanted) ** 2, axis=0)) / wanted.std(axis=0)
+    worst = f"worst in {list(probes)[errors.argmax()]}"
+    return (Check("readout_error", float(errors.max()), MAX_READOUT_ERROR, worst),)
+
+
+@cached(ngspice.fingerprint)
+def _sweep(design: PiecewiseDesign) -> HeldStates:
+    """Each point takes a second, so that the capacitors take no current."""
+    hardware, calibration, size = design.hardware, design.calibration, design.hardware.neuron_count
+    points = np.random.default_rng(0).uniform(-1, 1, (POINTS + POINTS_A_STATE * size, size))
+    points *= RANGE_VOLTS / design.plan.excess(RANGE_VOLTS * points).clip(1)[:, None]
+    wanted = points @ np.linalg.inv(calibration.read_matrix[0]).T + calibration.rest_volts
+    tables = (" ".join(f"{k} {x:.4f}" for k, x in enumerate([0, *each])) for each in wanted.T)
+    stems = [f"{CHIP}.{nets.out}" for nets in hardware.nets] + hardware.readout_stems
+    currents = [f"i(ehold{k})" for k in range(size)]
+    deck = running_at_rest(design, [f"pwl({each})" for each in tables]).adding(
+        ["* Gear's rule does not ring at a long step.", ".option method=gear maxord=1"],
+        [transient(0.5, len(points))],
+        [*currents, *(name for stem in stems for name in both(stem))],
+    )
+    run, times = finished(design.run(deck), len(points)), np.arange(1, len(points) + 1)
+    waves = [*(run[name] for name in currents), *(difference(run, stem) for stem in stems)]
+    found = np.transpose([np.interp(times, run["time"], each) for each in waves])
+    amps, volts, readouts = np.split(found, [size, 2 * size], axis=1)
+    # A hold's current counts on both summing lines.
+    rates = -2 * amps / design.model.anchor.farads / design.unit_rate
+    to_states = calibration.read_matrix[0].T
+    return HeldStates((volts - calibration.rest_volts) @ to_states, rates @ to_states, readouts)
+
+
+def _worst_term(flow: Flow, states: Floats, rates: Floats) -> TermError:
+    """Least squares tells apart the error of each weight, and of the bend of each curve."""
+    linear, size = np.c_[states, np.ones(len(states))], states.shape[1]
+    values = np.reshape([x.value(states @ x.direction) for x in flow.curves], (-1, len(states))).T
+    bends = values - linear @ np.linalg.lstsq(linear, values)[0]
+    wanted = flow.rates(states)
+    weights, errors = np.linalg.lstsq(linear, wanted)[0].T, [TermError(0.0, 0, ())]
+    for target in range(size):
+        own = [k for k, curve in enumerate(flow.curves) if curve.outputs[target]]
+        misses = np.linalg.lstsq(np.c_[linear, bends[:, own]], (rates - wanted)[:, target])[0]
+        for source in range(size):
+            error = misses[source] / max(abs(weights[target, source]), MIN_WEIGHT)
+            errors.append(TermError(abs(float(error)), target, (source,)))
+        for k, miss in zip(own, misses[size + 1 :], strict=True):
+            curve, volts = flow.curves[k], bends[:, k].std()
+            error = miss * volts / max(abs(curve.outputs[target]) * volts, MIN_CURVE_VOLTS)
+            sources = tuple(np.flatnonzero(curve.direction).tolist())
+            errors.append(TermError(abs(float(error)), target, sources))
+    return max(errors)

@@ -1,0 +1,55 @@
+"""The piecewise cell library, as one value."""
+
+from dataclasses import replace
+
+from hamvlsi.cells.linear.checks import calibrated_small_signal, checks
+from hamvlsi.cells.linear.engine import LinearEngine, build_engine
+from hamvlsi.cells.linear.library import LINEAR, replay_engine
+from hamvlsi.cells.linear.replay import with_departure
+from hamvlsi.cells.piecewise.design import PiecewiseDesign, design_chip
+from hamvlsi.cells.piecewise.engine import PiecewiseEngine
+from hamvlsi.cells.piecewise.field import measure_field, readout_checks
+from hamvlsi.circuit.design import Design
+from hamvlsi.models.network import Network
+from hamvlsi.variation.trials import Engines, MonteCarloRun
+from hamvlsi.verification.verdict import Check
+
+MAX_PAIRS = 8  # the work of planning a calibration grows as the fifth power of this
+
+
+def _obstacle(network: Network) -> str | None:
+    system, chip = network.system, network.chip
+    if chip.process != "sky130":
+        return "they are sized for SKY130 alone"
+    if system.linear or not system.paired:
+        return "it is not a non-linear Hamiltonian"
+    if chip.weights == "fixed":
+        return "they need their trims"
+    if system.pairs > MAX_PAIRS:
+        return f"they take at most {MAX_PAIRS} pairs"
+    if chip.cells == "auto" and chip.target != "macro" and not system.general:
+        return "a tile has little room for them"
+    return None
+
+
+def _checks(design: Design) -> tuple[Check, ...]:
+    assert isinstance(design, PiecewiseDesign)
+    return *checks(design), *readout_checks(design)
+
+
+def _fast_engine(run: MonteCarloRun) -> LinearEngine:
+    assert isinstance(run.design, PiecewiseDesign)
+    engine = build_engine(run.design, run.judge.experiment, PiecewiseEngine)
+    return with_departure(engine, run.ideal)
+
+
+PIECEWISE = replace(
+    LINEAR,
+    obstacle=_obstacle,
+    design=design_chip,
+    small_signal=calibrated_small_signal,
+    checks=_checks,
+    engines=Engines(_fast_engine, replay_engine),
+    field=measure_field,
+    trims=lambda network, periphery: [],  # they depend on the start
+)

@@ -1,0 +1,99 @@
+"""This module scales a non-linear motion to the chip, and fits segments to each of its curves."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hamvlsi.cells.linear.design import FULL_SCALE_VOLTS
+from hamvlsi.cells.linear.sizing import RANGE_VOLTS
+from hamvlsi.cells.piecewise.breakpoints import Segments, fit_segments
+from hamvlsi.cells.piecewise.flow import Flow
+from hamvlsi.cells.piecewise.runs import Runs
+from hamvlsi.dynamics.nonlinear_reference import NonlinearReference
+from hamvlsi.dynamics.scaling import Scaling, scale
+from hamvlsi.models.system import Floats, System
+
+SAMPLES_A_RADIAN, MIN_SAMPLES, MAX_SAMPLES = 4, 200, 20_000
+MARGIN, MIN_SPAN_VOLTS = 0.1, 0.1  # a curve is followed this much beyond the motion, and this far
+# The RMS miss of a curve's segments, in volts a radian. With one pair it only changes the speed.
+TOLERANCES_VOLTS, TYPICAL_RATE_VOLTS = (6e-4, 3e-4), 0.25
+READOUT_VOLTS = 0.6  # either way
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A plan is a network's flow in the chip's own units, with the region that it must hold."""
+
+    scaling: Scaling
+    rate: float  # the radians in the network's unit of time
+    flow: Flow
+    visited: Floats  # the reference trajectory, in volts
+    spans: Floats  # by curve: the lowest and the highest volts of its input
+    radians: float  # that are judged
+
+    @staticmethod
+    def of(ideal: NonlinearReference, stated_ranges: dict[str, float] | None) -> "Plan":
+        system, rate = ideal.system, ideal.top_frequency
+        count = np.clip(SAMPLES_A_RADIAN * rate * ideal.duration, MIN_SAMPLES, MAX_SAMPLES)
+        states = ideal.motion(np.linspace(0, ideal.duration, int(count)))
+        small = ideal.small_motions
+        centre = small[1] if small else (states.max(axis=0) + states.min(axis=0)) / 2
+        some = states[:: len(states) // 50]
+        slopes = np.sqrt(np.mean([system.jacobian(each) ** 2 for each in some], axis=0))
+        mean = System(csr_array(slopes), 0 * centre)
+        full_scale = scale(mean, states - centre, 0 * centre, stated_ranges).full_scale
+        units_a_volt = full_scale / FULL_SCALE_VOLTS
+        flow, visited = (
+            Flow.of(system, centre, units_a_volt, rate),
+            (states - centre) / units_a_volt,
+        )
+        spans = []
+        for curve in flow.curves:
+            volts = visited @ curve.direction
+            floor = RANGE_VOLTS if stated_ranges else MIN_SPAN_VOLTS
+            inner = np.array([min(volts.min(), 0), max(volts.max(), 0)])
+            extra = np.maximum((1 + MARGIN) * np.abs(inner), floor) * [-1, 1] - inner
+            with np.errstate(all="ignore"):  # atanh ends at 1, and is too steep just before that
+                while not np.isfinite(curve.value(inner + 2 * extra)).all():
+                    extra /= 2
+            spans.append(inner + extra)
+        scaling, radians = Scaling(full_scale, centre), rate * ideal.judged_until
+        return Plan(scaling, rate, flow, visited, np.reshape(spans, (-1, 2)), radians)
+
+    def segments(self) -> list[Segments]:
+        """A motion that is mostly slower than its fastest part needs a closer fit."""
+        speed = np.sqrt(np.mean(self.flow.rates(self.visited) ** 2)) / TYPICAL_RATE_VOLTS
+        tolerance_volts = TOLERANCES_VOLTS[len(self.flow.inputs) > 2] * np.clip(speed, 0.25, 1)
+        curves = zip(self.flow.curves, self.spans, strict=True)
+        return [fit_segments(curve, low, high, tolerance_volts) for curve, (low, high) in curves]
+
+    def excess(self, states: Floats) -> Floats:
+        """How far out each state lies. Up to 1 it is in range, and on every curve's segments."""
+        found = np.abs(states).max(axis=-1) / RANGE_VOLTS / (1 + MARGIN)
+        for curve, span in zip(self.flow.curves, self.spans, strict=True):
+            found = np.maximum(found, ((states @ curve.direction)[..., None] / span).max(axis=-1))
+        return found
+
+    def runs(self) -> Runs:
+        return Runs.near(self.flow, self.visited, self.excess, self.radians)
+
+    def with_readouts(self) -> tuple[Flow, Floats, Floats]:
+        """The flow with a further row for the volts that show the exponential of each state.
+
+        Each exponential is those volts over the second result, plus the third.
+        """
+        flow, size = self.flow, len(self.flow.inputs)
+        curves = [replace(x, outputs=np.pad(x.outputs, (0, size))) for x in flow.curves]
+        volts_a_unit, offsets = np.zeros((2, size))
+        for curve, span in zip(curves, self.spans, strict=True):
+            (state,), (summand,) = np.flatnonzero(curve.direction), curve.summands
+            ends = curve.value(span) / summand.weight
+            volts_a_unit[state], offsets[state] = 2 * READOUT_VOLTS / np.ptp(ends), ends.mean()
+            curve.outputs[size + state] = volts_a_unit[state] / summand.weight
+        inputs = np.r_[flow.inputs, -volts_a_unit * offsets]
+        return (
+            Flow(np.pad(flow.weights, ((0, size), (0, 0))), inputs, tuple(curves)),
+            volts_a_unit,
+            offsets,
+        )
