@@ -77,11 +77,11 @@ def sizes(folder: Path) -> Rows:
     "Clean" is under our DRC and LVS.
     """
     yield "network", "neurons", "synapses", "size (um)", "area (mm^2)", "wire (mm)", "vias", "clean"
-    for path in sorted((ROOT / "examples").glob("*.toml")):
-        result = layout_circuit(example(path.stem), folder)
+    for name in sigmoid.NAMES:
+        result = layout_circuit(example(name), folder)
         design, size = result.circuit.design, result.measures
         yield (
-            path.stem,
+            name,
             design.hardware.neuron_count,
             design.hardware.synapse_count,
             f"{size.width_um:.0f} x {size.height_um:.0f}",

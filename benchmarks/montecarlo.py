@@ -112,7 +112,7 @@ def yields(_) -> Iterator[list[str]]:
     """
     errors = "chip error, 9 in 10", "median", "chief cause"
     yield ["network", *errors, "default yield", "its own limit", "its yield"]
-    for title in sorted(path.stem for path in sigmoid.EXAMPLES.glob("*.toml")):
+    for title in sigmoid.NAMES:
         found = hamvlsi.montecarlo(sigmoid.example(title), trials=FAST_TRIALS, cross_checks=0)
         error, default = found.chip_error, replace(found.judge, limits=hamvlsi.Limits())
         causes = (x.devices for x in found.causes if x.check == default.chip_error_check)

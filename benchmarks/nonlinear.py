@@ -1,13 +1,12 @@
 """The circuits of the non-linear models."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
+import sigmoid
 
 import hamvlsi
 
-EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.toml"))
 CHECKS = ("trajectory_error", "time_scale_error", "final_state_error", "energy_drift")
 SEED = 2027
 
@@ -29,7 +28,7 @@ def examples(_) -> Iterator[list[str]]:
 
     The errors that `verify` finds in the typical corner, without mismatch.
     """
-    return table(each for each in map(hamvlsi.load, EXAMPLES) if not each.system.linear)
+    return table(each for each in map(sigmoid.example, sigmoid.NAMES) if not each.system.linear)
 
 
 def memory(nodes, random):
@@ -49,13 +48,13 @@ def self_terms(pairs, random):
     springs = random.normal(size=(pairs, pairs))
     S, q = springs @ springs.T / pairs, random.uniform(-0.6, 0.6, pairs)
     name = f"self terms, {pairs} pairs"
-    return hamvlsi.hamiltonian(S, -1, self_terms="restoring", q=q, name=name)
+    return sigmoid.hamiltonian(S, -1, self_terms="restoring", q=q, name=name)
 
 
 def cycle(reach, random):
     a, b, c, f = random.uniform(0.5, 2, 4)
     name = f"Volterra-Lotka from {reach} times its rest"
-    return hamvlsi.lotka_volterra(a, b, c, f, x=reach * c / f, y=a / b, name=name)
+    return sigmoid.lotka_volterra(a, b, c, f, x=reach * c / f, y=a / b, name=name)
 
 
 def seeded(_) -> Iterator[list[str]]:

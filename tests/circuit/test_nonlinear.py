@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bench import example, plain_ngspice, probed
+import sigmoid
+from bench import plain_ngspice, probed
 from scipy.integrate import quad, solve_ivp
 from test_faults import across, check, planted
 
@@ -54,7 +55,7 @@ def crossed(synapse):
 def test_one_circuit_follows_the_frequency_at_two_amplitudes(kind, S, sign, tmp_path):
     periods, chips = [], set()
     for amplitude in (0.2, 0.8):
-        network = hamvlsi.hamiltonian(S, -1, self_terms=kind, q=amplitude, duration=20)
+        network = sigmoid.hamiltonian(S, -1, self_terms=kind, q=amplitude, duration=20)
         facts, circuit = run_plainly(network, tmp_path, ["q[0]"])
         times = np.linspace(0.1, 20, 8_000)
         periods.append(self_term_period(S, sign, amplitude))
@@ -66,18 +67,18 @@ def test_one_circuit_follows_the_frequency_at_two_amplitudes(kind, S, sign, tmp_
 
 @pytest.mark.parametrize("name", ["restoring", "opposing", "lynx_hare"])
 def test_a_conservative_example_keeps_its_energy(name):
-    facts = on_target(example(name))
+    facts = on_target(sigmoid.example(name))
     assert facts["energy_drift"] < 0.01
     assert [mode["held"] for mode in facts["modes"]] == [True]
 
 
 def test_a_circuit_without_its_skewed_pairs_fails():
-    verdict = planted(example("restoring"), (r"^X\S+_skew.*\n", ""))
+    verdict = planted(sigmoid.example("restoring"), (r"^X\S+_skew.*\n", ""))
     assert {"time_scale_error", "field_error"} <= set(verdict.failures)
 
 
 def test_a_leak_shows_in_the_energy_of_a_non_linear_orbit():
-    verdict = planted(example("restoring"), across("q0", "R", 5e9))
+    verdict = planted(sigmoid.example("restoring"), across("q0", "R", 5e9))
     assert "energy_drift" in verdict.failures
     assert check(verdict, "energy_drift").detail == "a loss"
 
@@ -89,7 +90,7 @@ def test_the_lynx_and_hare_cycle_closes_for_five_periods(tmp_path):
         x, y = state
         return [(a - b * y) * x, (f * x - c) * y]
 
-    _, circuit = run_plainly(example("lynx_hare"), tmp_path, ["x[0]", "y[0]"])
+    _, circuit = run_plainly(sigmoid.example("lynx_hare"), tmp_path, ["x[0]", "y[0]"])
     times = np.linspace(0.05, 53, 10_000)
     ideal = solve_ivp(flow, (0, 53), [30, 4], "DOP853", times, rtol=1e-10).y.T
     assert (np.abs(circuit(times) - ideal).max(axis=0) < 0.02 * np.ptp(ideal, axis=0)).all()
@@ -141,14 +142,14 @@ def test_a_pair_is_recalled_from_either_layer(cued):
 )
 @pytest.mark.slow
 def test_howses_network_settles_on_the_reference_equilibria(name, rest):
-    facts = on_target(replace(example(name), duration=5.0))
+    facts = on_target(replace(sigmoid.example(name), duration=5.0))
     assert np.abs(facts["final_state"]["x"]) == pytest.approx(rest, abs=0.005 * max(rest))
     assert "energy_rise" in [each["name"] for each in facts["checks"]]
 
 
 @pytest.mark.parametrize("name", ["logistic_learning", "anti_hebbian", "higher_order", "shunting"])
 def test_each_variant_settles_while_its_potential_falls(name):
-    checks = {each["name"]: each["value"] for each in on_target(example(name))["checks"]}
+    checks = {each["name"]: each["value"] for each in on_target(sigmoid.example(name))["checks"]}
     assert checks["final_state_error"] < 0.01
     assert checks["energy_rise"] < 2e-4
 
@@ -184,7 +185,7 @@ def test_a_start_near_a_basins_edge_is_reported():
 @pytest.mark.slow
 def test_no_line_rings_on_at_a_step_far_shorter_than_the_testbenchs(name, tmp_path):
     """A long trapezoidal step would hide an oscillation of the common mode."""
-    facts = hamvlsi.netlist(example(name), tmp_path).to_json()
+    facts = hamvlsi.netlist(sigmoid.example(name), tmp_path).to_json()
     bench, start = tmp_path / facts["testbench"], facts["start_seconds"]
     bench.write_text(re.sub(r"(?m)^\.tran.*", f".tran 5n {start + 5e-6} 0 5n", bench.read_text()))
     vectors = plain_ngspice(tmp_path, bench.name)
@@ -197,20 +198,20 @@ def test_no_line_rings_on_at_a_step_far_shorter_than_the_testbenchs(name, tmp_pa
 
 
 def test_a_cycle_whose_populations_span_400_to_1():
-    facts = hamvlsi.verify(hamvlsi.lotka_volterra(1, 1, 1, 1, x=6, y=1, duration=10)).to_json()
+    facts = hamvlsi.verify(sigmoid.lotka_volterra(1, 1, 1, 1, x=6, y=1, duration=10)).to_json()
     assert facts["passed"], facts["checks"]
 
 
 @pytest.mark.parametrize("corner", ["ss", "85C"])
 def test_products_of_three_factors_hold_in_a_corner(corner):
     """The example triples an error in its products."""
-    result = hamvlsi.verify(example("shunting"), corner=corner)
+    result = hamvlsi.verify(sigmoid.example("shunting"), corner=corner)
     assert result.passed, result.verdict.checks
 
 
 def test_a_shunt_narrows_the_range():
     """The last node falls until 2 |x| = (1 + |x|) (0.4 + 0.75), with its weight at 1.5 / 2."""
-    ranges = hamvlsi.netlist(example("shunting")).to_json()["range"]
+    ranges = hamvlsi.netlist(sigmoid.example("shunting")).to_json()["range"]
     assert ranges == pytest.approx({"x": 1.15 / 0.85, "c": 0.75}, rel=1e-4)
 
 

@@ -26,7 +26,7 @@ TOO_SMALL = {
     "beside its equilibrium, in sigmoid cells": sigmoid.stated(FAR),
     "beside its range, in sigmoid cells": sigmoid.stated(WIDE),
     "a memory": ranged(hamvlsi.hopfield(0.4, u=3e-8), u=2),
-    "populations": hamvlsi.lotka_volterra(1, 1, 3, 1, x=3 + 1e-10, y=1, duration=2),
+    "populations": sigmoid.lotka_volterra(1, 1, 3, 1, x=3 + 1e-10, y=1, duration=2),
 }
 
 
@@ -69,7 +69,7 @@ def test_a_weight_that_never_learns_is_judged_against_its_range():
 
 def test_populations_at_rest_pass_and_the_verdict_says_that_no_motion_was_checked():
     verdict = hamvlsi.verify(
-        hamvlsi.lotka_volterra(1, 3, 7, 0.3, x=7 / 0.3, y=1 / 3, duration=2)
+        sigmoid.lotka_volterra(1, 3, 7, 0.3, x=7 / 0.3, y=1 / 3, duration=2)
     ).verdict
     assert verdict.passed
     assert any("the motion itself" in each for each in verdict.not_checked)

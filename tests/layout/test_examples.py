@@ -53,11 +53,6 @@ def random_network(seed):
     return sigmoid.hamiltonian(stiffness, -1, J=forces, q=np.ones(pairs), name="any")
 
 
-def builds(path):
-    system = load(path).system
-    return not (system.general or system.forced) and path.stem not in ("magnetic", "flux_ring")
-
-
 def drawn(design, folder):
     chip = MACRO.draw(design.hardware)
     write_gds(gds := folder / f"{design.name}.gds", design.name, chip)
@@ -68,9 +63,7 @@ def drawn(design, folder):
     "names",
     [
         ("oscillator", "chain", "lynx_hare", "hopfield", "anti_hebbian"),
-        pytest.param(
-            [x.stem for x in sorted(EXAMPLES.glob("*.toml")) if builds(x)], marks=pytest.mark.slow
-        ),
+        pytest.param(sigmoid.NAMES, marks=pytest.mark.slow),
     ],
 )
 def test_the_examples_and_random_networks_are_clean_under_both_decks(names, tmp_path):

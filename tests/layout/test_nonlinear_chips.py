@@ -6,6 +6,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
+import sigmoid
 
 import hamvlsi
 from hamvlsi.flow.layout import draw
@@ -18,7 +19,7 @@ TILE = hamvlsi.Chip(target="tinytapeout")
 
 
 def example(name, **changes):
-    return replace(hamvlsi.load(EXAMPLES / f"{name}.toml"), **changes)
+    return replace(sigmoid.example(name), **changes)
 
 
 def random_memory(seed):

@@ -157,7 +157,7 @@ def test_white_noise_spreads_a_state_as_a_random_walk_of_4kT_over_C_a_radian():
     run = chips("oscillator")
     noise, farads = run.fast.noise, run.design.farads
     hardware, seconds = run.design.hardware, 60 / run.design.unit_rate
-    loads = sizing.loads_of(hardware.connections, hardware.trims, 2)[1].mean()
+    loads = hardware.loads[1].mean()
     theory = 4 * 1.380649e-23 * 300.15 * loads * seconds / farads**2
     randoms = [np.random.default_rng(k) for k in range(600)]
     in_a_run = noise.response(noise.waves(seconds, 100, randoms), seconds, 100)[:, -1]

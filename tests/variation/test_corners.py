@@ -87,7 +87,7 @@ def test_a_chain_with_a_slow_mode_is_within_3_percent_with_every_variation_stack
 
 @pytest.mark.parametrize("name", ["oscillator", "restoring", "hopfield"])
 def test_a_corner_has_the_limits_of_the_typical_one(name):
-    circuit = hamvlsi.netlist(hamvlsi.load(EXAMPLES / f"{name}.toml"))
+    circuit = hamvlsi.netlist(sigmoid.example(name))
     typical, slow = (
         each.ideal.limits.model_dump(exclude={"time_scale_error"})
         for each in (circuit, circuit.at("ss"))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamvlsi.cells.piecewise.flow import Curve
+from hamvlsi.cells.piecewise.flow import TransferCurve
 from hamvlsi.models.system import Floats
 
 POINTS = 1_001
@@ -22,7 +22,7 @@ class Segments(NamedTuple):
     weights: Floats
 
 
-def fit_segments(curve: Curve, low: float, high: float, tolerance: float) -> Segments:
+def fit_segments(curve: TransferCurve, low: float, high: float, tolerance: float) -> Segments:
     """Segments from `low` to `high` volts that miss the curve by an RMS of about `tolerance`.
 
     Zero lies in the middle of one, so that no rectifier switches in a small motion about it.

@@ -24,7 +24,7 @@ from hamvlsi.cells.piecewise.comparator import TYPICAL_VOLTS
 from hamvlsi.cells.piecewise.hardware import PiecewiseHardware
 from hamvlsi.cells.piecewise.model import RectifiedKirchhoff, RectifiedModel
 from hamvlsi.cells.piecewise.model_bench import RectifiedBench
-from hamvlsi.cells.piecewise.plan import Plan
+from hamvlsi.cells.piecewise.plan import MotionPlan
 from hamvlsi.cells.piecewise.sizing import SlowSize, size_cells
 from hamvlsi.circuit.design import CHIP, Probe, Program
 from hamvlsi.circuit.hardware import Nets, stems_of
@@ -41,7 +41,7 @@ MAX_SCALE, MAX_RECTIFIERS = 16, 400
 class PiecewiseDesign(LinearDesign):
     hardware: PiecewiseHardware
     calibrator: RunCalibrator
-    plan: Plan
+    plan: MotionPlan
 
     # The trapezoidal rule needs no shorter step for a comparator's edge, at which no current flows.
     options = (
@@ -104,7 +104,7 @@ def _surroundings(design: PiecewiseDesign) -> Surroundings:
 def design_chip(order: Order) -> PiecewiseDesign:
     ideal, settings, corner = order.ideal, order.settings, order.process.typical
     assert isinstance(ideal, NonlinearReference)
-    system, plan = ideal.system, Plan.of(ideal, settings.range)
+    system, plan = ideal.system, MotionPlan.of(ideal, settings.range)
     segments = plan.segments()
     if (count := sum(len(each.breakpoints) for each in segments)) > MAX_RECTIFIERS:
         raise InputError(

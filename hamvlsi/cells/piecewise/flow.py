@@ -24,7 +24,7 @@ class Summand(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class TransferCurve:
     """A curve adds `outputs` times a function of `direction` @ state to the rates."""
 
     direction: Floats  # its sizes add up to 1, so a divider of resistors can form the sum
@@ -46,18 +46,18 @@ class Flow:
 
     weights: Floats
     inputs: Floats
-    curves: tuple[Curve, ...]
+    curves: tuple[TransferCurve, ...]
 
     @staticmethod
     def of(system: System, centre: Floats, units_a_volt: Floats, rate: float) -> "Flow":
         """`rate` is the radians in the system's unit of time."""
-        curves: list[Curve] = []
+        curves: list[TransferCurve] = []
         for ridge in _ridges(system, units_a_volt):
             direction, outputs = ridge.direction * units_a_volt, ridge.outputs / units_a_volt / rate
             gain = np.abs(direction).sum() * np.sign(direction[np.flatnonzero(direction)[0]])
             weight = outputs[np.round(np.abs(outputs) / np.abs(outputs).max(), 9).argmax()]
             summand = Summand(ridge.function, weight, gain, float(ridge.argument(centre)))
-            _merge(curves, Curve(direction / gain, outputs / weight, (summand,)))
+            _merge(curves, TransferCurve(direction / gain, outputs / weight, (summand,)))
         weights = system.weights.toarray() * units_a_volt / units_a_volt[:, None]
         inputs = (system.weights @ centre + system.inputs) / units_a_volt
         return Flow(weights / rate, inputs / rate, tuple(curves))
@@ -91,7 +91,7 @@ def _ridges(system: System, units: Floats) -> Iterator[Ridge]:
     yield from as_powers(products, units)
 
 
-def _merge(curves: list[Curve], new: Curve) -> None:
+def _merge(curves: list[TransferCurve], new: TransferCurve) -> None:
     for k, old in enumerate(curves):
         if np.allclose(np.r_[old.direction, old.outputs], np.r_[new.direction, new.outputs]):
             curves[k] = replace(old, summands=old.summands + new.summands)

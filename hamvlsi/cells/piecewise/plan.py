@@ -22,7 +22,7 @@ READOUT_VOLTS = 0.6  # either way
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class MotionPlan:
     """A plan is a network's flow in the chip's own units, with the region that it must hold."""
 
     scaling: Scaling
@@ -33,7 +33,7 @@ class Plan:
     radians: float  # that are judged
 
     @staticmethod
-    def of(ideal: NonlinearReference, stated_ranges: dict[str, float] | None) -> "Plan":
+    def of(ideal: NonlinearReference, stated_ranges: dict[str, float] | None) -> "MotionPlan":
         system, rate = ideal.system, ideal.top_frequency
         count = np.clip(SAMPLES_A_RADIAN * rate * ideal.duration, MIN_SAMPLES, MAX_SAMPLES)
         states = ideal.motion(np.linspace(0, ideal.duration, int(count)))
@@ -59,7 +59,7 @@ class Plan:
                     extra /= 2
             spans.append(inner + extra)
         scaling, radians = Scaling(full_scale, centre), rate * ideal.judged_until
-        return Plan(scaling, rate, flow, visited, np.reshape(spans, (-1, 2)), radians)
+        return MotionPlan(scaling, rate, flow, visited, np.reshape(spans, (-1, 2)), radians)
 
     def segments(self) -> list[Segments]:
         """A motion that is mostly slower than its fastest part needs a closer fit."""
