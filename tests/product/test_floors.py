@@ -26,10 +26,18 @@ FLOORS = (
     ("dynamics", "routing", "spice", "checks"),
     ("models", "pdk"),
 )
-# These cells are sized for this process, and this tile exists only on it.
-TIED_TO = dict.fromkeys(
-    ["cells.gates", "cells.linear", "cells.sigmoid", "targets.tinytapeout"], "pdk.sky130"
-)
+# These cells are sized for this process, and this tile exists only on it. The piecewise cells are
+# the linear ones with function generators added.
+USERS = {
+    "pdk.sky130": [
+        "cells.gates",
+        "cells.linear",
+        "cells.piecewise",
+        "cells.sigmoid",
+        "targets.tinytapeout",
+    ],
+    "cells.linear": ["cells.piecewise"],
+}
 
 
 def module_name(path):
@@ -95,7 +103,7 @@ def test_a_process_a_cell_library_or_a_target_is_reached_only_through_the_regist
     assert set(folders) <= TREES.keys()
     intrusions = []
     for folder in folders:
-        allowed = [folder, *(user for user, used in TIED_TO.items() if used == folder)]
+        allowed = [folder, *USERS.get(folder, ())]
         intrusions += [
             f"{module} imports {imported}"
             for module, imported in IMPORTS
