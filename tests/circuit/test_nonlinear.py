@@ -13,9 +13,17 @@ from test_faults import across, check, planted
 import hamvlsi
 from hamvlsi.cells.sigmoid.characterise import characterise, sweep_synapses
 from hamvlsi.cells.sigmoid.products import product_for, size_products
+from hamvlsi.cells.sigmoid.rest import Rest
 from hamvlsi.cells.sigmoid.synapse import first_tail
+from hamvlsi.cells.sigmoid.terms import Term, lower
 from hamvlsi.circuit.schematic import differential
+from hamvlsi.dynamics.nonlinear_reference import nonlinear_reference
 from hamvlsi.pdk.sky130.process import SKY130
+
+
+def smallest(name):
+    """The example at a sizing of 1, which is quicker to simulate, and with no stated range."""
+    return replace(sigmoid.example(name), chip=hamvlsi.Chip(sizing=1))
 
 
 def on_target(network, folder=None):
@@ -205,13 +213,13 @@ def test_a_cycle_whose_populations_span_400_to_1():
 @pytest.mark.parametrize("corner", ["ss", "85C"])
 def test_products_of_three_factors_hold_in_a_corner(corner):
     """The example triples an error in its products."""
-    result = hamvlsi.verify(sigmoid.example("shunting"), corner=corner)
+    result = hamvlsi.verify(smallest("shunting"), corner=corner)
     assert result.passed, result.verdict.checks
 
 
 def test_a_shunt_narrows_the_range():
     """The last node falls until 2 |x| = (1 + |x|) (0.4 + 0.75), with its weight at 1.5 / 2."""
-    ranges = hamvlsi.netlist(sigmoid.example("shunting")).to_json()["range"]
+    ranges = hamvlsi.netlist(smallest("shunting")).to_json()["range"]
     assert ranges == pytest.approx({"x": 1.15 / 0.85, "c": 0.75}, rel=1e-4)
 
 
@@ -249,7 +257,71 @@ def test_most_learning_chips_end_where_they_should_and_a_larger_sizing_saves_mor
     assert misses[1]["median"] < 0.7 * misses[0]["median"]
 
 
-def test_a_network_that_rings_is_slowed_until_its_activations_keep_up():
+def spiral(quality, frequency, gain, u):
+    """Two nodes whose poles at zero are -frequency / (2 quality) +- j frequency."""
+    own = 1 - frequency / (2 * quality)
+    return hamvlsi.hopfield(np.array([[own, frequency], [-frequency, own]]) / gain, gain=gain, u=u)
+
+
+def test_a_network_that_rings_passes_from_a_large_swing():
     """It turns 18 radians while it decays by e, so a delay in the loop shows 324 times over."""
-    network = hamvlsi.hopfield([[0, 6], [-6, 0]], u=[0.5, 0.2], gain=3)
-    assert hamvlsi.verify(network).to_json()["trajectory_error"] < 0.01
+    on_target(spiral(9, 18, 3, [0.5, 0.2]))
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        spiral(5, 1, 2, [0.3, 0.1]),
+        spiral(30, 1, 2, [0.3, 0.1]),
+        spiral(30, 3, 2, [0.3, 0.1]),
+        hamvlsi.hopfield(-0.95 * np.roll(np.eye(3), 1, 1), gain=2, u=[0.5, 0, -0.2]),
+        hamvlsi.hopfield(
+            [[0.3, 1, 0, 0.2], [-1, 0.3, 0.5, 0], [0, -0.5, 0.45, 0.7], [-0.2, 0, -0.7, 0.45]],
+            gain=2,
+            u=[0.5, 0, -0.2, 0.3],
+        ),
+        hamvlsi.hopfield([[1, 1], [-1, 1]], gain=1.5, u=[0.3, 0.1]),
+    ],
+    ids=["Q of 5", "Q of 30", "quicker", "ring of three", "two modes", "limit cycle"],
+)
+@pytest.mark.slow
+def test_weakly_damped_networks_pass(network):
+    on_target(network)
+
+
+def rest_of(network):
+    ideal = nonlinear_reference(network)
+    return Rest.of(ideal, lower(ideal.system, ideal.scaling))
+
+
+def test_the_sizing_follows_how_much_the_equilibrium_magnifies_an_error():
+    """u' = -u + T tanh(u) magnifies an error 1 / (1 - T sech^2 u) times, without bound at T = 1."""
+    sizings = [rest_of(hamvlsi.hopfield([[T]], gain=1, u=[1])).sizing for T in (5, 1.5, 0.5)]
+    assert sizings[0] == 1 and sizings[1] > 1
+    assert sizings[2] == 1  # it ends at zero, where no area would do
+
+
+@pytest.mark.parametrize("name", ["higher_order", "shunting"])
+def test_the_terms_slopes_add_up_to_the_jacobian(name):
+    rest = rest_of(sigmoid.example(name))
+    found = np.zeros_like(rest.jacobian)
+    for ends, weight in rest.lowered.weights.items():
+        found[ends[0]] += rest.slopes(Term(*ends, weight))
+    assert found == pytest.approx(rest.jacobian, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "anti_hebbian",
+        "hebbian",
+        "hebbian_asymmetric",
+        "higher_order",
+        "logistic_learning",
+    ],
+)
+@pytest.mark.slow
+def test_a_learning_example_yields_at_the_default_limits(name):
+    network = sigmoid.example(name)
+    assert "offset" not in network.limits.model_fields_set
+    assert hamvlsi.montecarlo(network, cross_checks=0).passed

@@ -12,6 +12,8 @@ from hamvlsi.cells.sigmoid.connections import Sized, size_all
 from hamvlsi.cells.sigmoid.hardware import SigmoidHardware
 from hamvlsi.cells.sigmoid.neuron import matching
 from hamvlsi.cells.sigmoid.products import readout_volts
+from hamvlsi.cells.sigmoid.rest import Rest
+from hamvlsi.cells.sigmoid.ringing import corrected_for_ringing
 from hamvlsi.cells.sigmoid.sizing import tail_areas
 from hamvlsi.cells.sigmoid.synapse import MIN_WEIGHT
 from hamvlsi.cells.sigmoid.terms import lower
@@ -100,8 +102,13 @@ def design_chip(order: Order) -> SigmoidDesign:
     """Time is scaled so that the fastest mode runs at the cells' own rate."""
     ideal, sizing, corner = order.ideal, order.settings.sizing, order.process.typical
     system, scaling, cells = ideal.reduction.system, ideal.scaling, characterise(corner)
+    lowered = lower(system, scaling)
+    rest = Rest.of(ideal, lowered)
+    # A tile has no room to spare, and a stated sizing stands.
+    if rest and not order.periphery.addressed and "sizing" not in order.settings.model_fields_set:
+        sizing = rest.sizing
     areas = tail_areas(ideal, sizing)
-    sized = size_all(lower(system, scaling), system.size, ideal.rate, cells, areas, sizing)
+    sized = size_all(lowered, system.size, ideal.rate, cells, areas, sizing)
     matched = matching(sizing) if sized.activations else 0
     hardware = SigmoidHardware(
         name=order.name,
@@ -118,7 +125,8 @@ def design_chip(order: Order) -> SigmoidDesign:
     )
     seconds_per_unit, dropped = sized.rate / cells.unit_rate, _dropped(system, scaling, sized)
     program = Program(system, scaling, sized.rate, float(seconds_per_unit), dropped)
-    return SigmoidDesign(hardware, program, corner, cells)
+    design = SigmoidDesign(hardware, program, corner, cells)
+    return corrected_for_ringing(design, ideal, rest) if rest else design
 
 
 def _nodes(system: System, sized: Sized) -> tuple[Nets, ...]:
