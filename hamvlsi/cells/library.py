@@ -53,6 +53,7 @@ class CellLibrary:
     field: Callable[[Design], MeasuredField] = measure_field  # of a non-linear design
     # Where a network's chip has trims, if that is known without a start or a simulation.
     trims: Callable[[Network, Periphery], list[TrimEnds]] = lambda network, periphery: []
+    holds_zero_modes: Callable[[Chip], bool] = lambda chip: False  # so that none need be removed
 
 
 def planned_trims(network: Network) -> list[TrimEnds]:

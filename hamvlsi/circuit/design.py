@@ -56,6 +56,7 @@ class Program:
     rate: float  # what a synapse of weight 1 stands for, in the user's unit of time
     seconds_per_unit: float  # in the typical corner
     dropped: tuple[DroppedWeight, ...]
+    signal_volts: tuple[float, ...] = ()  # on each drive's pins for a signal of 1, as designed
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +141,16 @@ class Design(ABC):
     @property
     def pin_delay_seconds(self) -> float:
         """From a release until the output pins show its start."""
+        return 0.0
+
+    @property
+    def signal_volts(self) -> Floats:
+        """The volts between each drive's pins for a signal of 1."""
+        return np.array(self.program.signal_volts)
+
+    @property
+    def signal_common_volts(self) -> float:
+        """The common mode of the drives' pins."""
         return 0.0
 
     @property

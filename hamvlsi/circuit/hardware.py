@@ -114,6 +114,11 @@ class Hardware(ABC):
         return [self.periphery.output] * self.neuron_count if self.periphery.output else []
 
     @property
+    def input_stems(self) -> list[str]:
+        """The stem of the ports that take each drive's signal."""
+        return []
+
+    @property
     def readout_stems(self) -> list[str]:
         """The stems of any further outputs, which show functions of the states."""
         return []

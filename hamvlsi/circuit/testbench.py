@@ -10,13 +10,17 @@ import numpy as np
 from hamvlsi.circuit.deck import HOLD_OHMS, Deck, both
 from hamvlsi.circuit.design import CHIP, Design, Probe
 from hamvlsi.circuit.periphery import BENCH, Stimulus
+from hamvlsi.circuit.signals import jumps, signal_pins, signal_sources
+from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.reference import Reference
+from hamvlsi.dynamics.trapezoid import longest_step
 from hamvlsi.errors import InputError
 from hamvlsi.models.state_map import StateMap
 
 PROBE_OHMS, PROBE_FARADS = 10e6, 20e-12
 EDGE_SECONDS = 20e-9
 SETTLING_RADIANS = 0.1  # a step, at the fastest rate on the way
+FORCED_RADIANS = 0.15  # the longest step of a damped or driven linear network
 LARGE, LARGE_RESERVE = 64, 1.5  # with more neurons, a step is longer by the root of 2.5
 MAX_DEVICE_STEPS = 500_000_000  # about half an hour
 LIMIT_SECONDS_A_DEVICE_STEP = 1e-4  # some thirty times what a run takes
@@ -56,7 +60,11 @@ def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Te
     radians = _radians_a_step(top_frequency * duration, own_error + reserve)
     if ideal.settles:  # errors then die away, and do not add up
         radians = min(SETTLING_RADIANS, top_frequency * ideal.judged_until / 100)
-    step = radians / top_frequency * design.seconds_per_unit
+    step = radians / top_frequency
+    if isinstance(ideal, LinearReference) and system.forced:
+        most = min(FORCED_RADIANS / design.program.rate, 1 / top_frequency, duration / 100)
+        step = longest_step(ideal, most, own_error + reserve, jumps(design, duration))
+    step *= design.seconds_per_unit
     # A run goes on until a chip that is slow by the whole limit has covered the window.
     run_seconds = duration * design.seconds_per_unit * (1 + limits.time_scale_error)
     start = design.scaling.to_sigmoid(ideal.start)
@@ -71,9 +79,10 @@ def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Te
     )
     labels = system.labels_of(system.names) if exponential else system.labels
     states = design.at_pins([probes[label] for label in labels])
-    stems += _probed_stems(design)
+    stems += [*_probed_stems(design), *design.hardware.input_stems]
     where = "" if design.corner.is_typical else f", in the corner {design.corner.name}"
     deck = driven_chip(design, script).adding(
+        signal_sources(design, script.releases[0], run_seconds / design.seconds_per_unit),
         analyses=[transient(step, script.seconds)],
         saved=[SUPPLY_CURRENT, *(" ".join(both(stem)) for stem in stems)],
         title=f"Written by hamvlsi: the testbench of {design.name}{where}.",
@@ -147,6 +156,7 @@ def _chip(design: Design, sources: dict[str, str]) -> Deck:
     for pin, source in sources.items():
         net = pads.get(pin, pin)
         lines += [f"V{pin} {net} 0 {source}", f"I{pin} {net} 0 {SOURCE_LOAD_AMPS:g}"]
+    lines += signal_pins(design)
     for pin, pad in pads.items():
         lines.append(f"R{pin} {pin} {pad} {periphery.pad_ohms}")
         lines.append(f"C{pin} {pad} 0 {periphery.pad_farads}")

@@ -101,7 +101,7 @@ def describe_montecarlo(result: "MonteCarlo") -> Iterator[Any]:
     facts = result.to_json()
     limits, lost = facts["limits"], facts["lost"]
     lost = lost | {"chip_error": lost[result.judge.chip_error_check]}
-    repeated = "trajectory_error" if result.judge.conserved else "final_state_error"
+    repeated = "trajectory_error" if result.judge.on_trajectory else "final_state_error"
     limits = limits | {"final_state_error": limits["offset"]}
     rows = []
     for name, spread in facts["distributions"].items():

@@ -76,7 +76,8 @@ def describe_verdict(result: "Verification", folder: Path) -> Iterator[Any]:
         if mode.faults or len(verdict.modes) <= MAX_MODES
     ]
     if rows:
-        yield table(("mode", "frequency", "error", "Q", "exercised", ""), rows)
+        q = "1 / error in 1/Q" if result.circuit.ideal.damped else "Q"
+        yield table(("mode", "frequency", "error", q, "exercised", ""), rows)
     if verdict.modes:
         held = sum(not mode.faults for mode in verdict.modes)
         yield (

@@ -1,13 +1,13 @@
 """This module builds the reference trajectory of a linear network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from hamvlsi.dynamics.damped import damped_modes, require_no_growth
 from hamvlsi.dynamics.forced import ForcedMotion, static_state
-from hamvlsi.dynamics.modes import Modes, equilibrium, modes
+from hamvlsi.dynamics.modes import Modes, equilibrium, modes, with_zero_energy_states
 from hamvlsi.dynamics.motion import BEYOND, Motion, require_bounded, window
 from hamvlsi.dynamics.reference import Reference, require_supported_on_chip
 from hamvlsi.dynamics.scaling import MIN_SIZE, at_rest, group_rms, require_ordinary_sizes, scale
@@ -19,6 +19,7 @@ from hamvlsi.models.system import Floats, System
 
 MIN_PERIODS, MAX_PERIODS = 0.25, 1_000  # a shorter run moves too little to be judged
 SAMPLES_A_PERIOD = 32  # finds a peak within 0.5%
+NEAR_ZERO = 0.02  # of the largest energy: a chip holds any smaller one as it holds a zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,22 @@ class LinearReference(Reference):
 
     motion: Motion | ForcedMotion
     modes: Modes  # of the system that is built, without its damping
+    keeps_zero_energy: bool = False  # it is a quantum network, built with all of its states
+
+    @cached_property
+    def built_motion(self) -> Motion | ForcedMotion:
+        """The motion of the system that is built."""
+        built = self.reduction.system
+        return self.motion if built is self.system else motion_of(built, self.start, self.duration)
+
+    @property
+    def zero_rate(self) -> float:
+        return NEAR_ZERO * self.rate * self.keeps_zero_energy
+
+    @property
+    def memory(self) -> float:
+        decay = -self.poles.real.max() if self.damped else 0
+        return 1 / max(decay, 1 / self.duration)
 
     @cached_property
     def poles(self) -> Complexes:
@@ -72,10 +89,18 @@ class LinearReference(Reference):
         return not pushed and at_rest(self.system, self.motion([0.0])[0])
 
 
-def linear_reference(network: Network) -> LinearReference:
-    """The reference that a circuit is built from."""
+def linear_reference(network: Network, holds_zero_modes: bool = False) -> LinearReference:
+    """The reference that a circuit is built from.
+
+    If its cells can hold a zero mode, a quantum network keeps its states of zero energy.
+    """
     require_supported_on_chip(network)
-    return linear_references(network)[0]
+    keeps = holds_zero_modes and network.model == "schrodinger"
+    ideal = linear_references(network, keeps)[0]
+    if not keeps:
+        return ideal
+    whole = with_zero_energy_states(ideal.modes, ideal.reduction.system.unforced)
+    return replace(ideal, modes=whole, keeps_zero_energy=True)
 
 
 def linear_references(

@@ -1,10 +1,10 @@
 """This module finds a linear system's normal modes, and the energy that each holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh, qr
+from scipy.linalg import eigh, null_space, qr
 from scipy.sparse import csr_array
 
 from hamvlsi.dynamics.form import (
@@ -15,6 +15,7 @@ from hamvlsi.dynamics.form import (
     is_hamiltonian,
     quadratic_form,
     rescaled,
+    symplectic_unit,
     without_round_off,
 )
 from hamvlsi.dynamics.spectrum import Complexes, spectrum
@@ -79,6 +80,24 @@ def modes(system: System) -> Modes:
         signs=np.pad(signs, (zeros, 0)),
         resonant=np.pad(found.defective[kept], (zeros, 0)),
     )
+
+
+def with_zero_energy_states(found: Modes, system: System) -> Modes:
+    """A quantum network's modes, with each zero mode as an oscillation of zero frequency.
+
+    Its shape is a wave function, which a change of phase only multiplies by a number.
+    """
+    if not found.zero.any():
+        return found
+    if found.zero.all():
+        raise InputError("Every energy is zero, so nothing moves. Check H.")
+    turn = symplectic_unit(system.pairs).toarray() - 1j * np.eye(system.size)
+    others = found.shapes[:, ~found.zero]
+    others = np.c_[others, others.conj()] / np.tile(np.linalg.norm(others, axis=0), 2)
+    waves = null_space(np.r_[turn, others.conj().T], rcond=1e-6)
+    shapes, left = found.shapes.astype(complex), found.left.astype(complex)
+    shapes[:, found.zero], left[found.zero] = waves, waves.conj().T
+    return replace(found, shapes=shapes, left=left)
 
 
 def _unmix(shapes: Complexes, hessian: csr_array) -> tuple[Complexes, Floats]:

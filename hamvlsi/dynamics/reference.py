@@ -15,19 +15,10 @@ from hamvlsi.models.system import Floats, System
 
 
 def require_supported_on_chip(network: Network) -> None:
-    """Refuse what the references can describe, but the circuits would leave out.
-
-    Every circuit command passes through here. Remove a case when the cells, the testbench and the
-    verdict all take it.
-    """
-    missing = {
-        "a drive": bool(network.system.drives),
-        "damping": network.system.damping is not None,
-        "several starts": bool(network.further_starts),
-    }
-    if found := [name for name, present in missing.items() if present]:
+    """Refuse what the references can describe, but no cell library can build."""
+    if network.further_starts:
         raise InputError(
-            f"No chip can be built with {' or '.join(found)}, though analyze and simulate work."
+            "No chip can be built with several starts, though analyze and simulate work."
         )
 
 
@@ -75,6 +66,16 @@ class Reference(ABC):
     def balance(self, times: Floats) -> Balance:
         """A Hamiltonian's H, the work done on it and the heat that it has lost, at these times."""
         return balance(self.system, self.motion, getattr(self.motion, "steps", times), times)
+
+    @property
+    def zero_rate(self) -> float:
+        """A mode that is slower than this stays on the chip as a zero mode. Most have none."""
+        return 0.0
+
+    @property
+    def memory(self) -> float:
+        """The time over which a steady error in the rates adds up."""
+        return self.duration
 
     @property
     @abstractmethod

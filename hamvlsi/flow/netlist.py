@@ -45,7 +45,11 @@ def netlist(
         raise InputError(f"The name {network.name!r} would collide with one of SPICE's. Change it.")
     if not system.linear:  # a chip that cannot fit is refused before the slow integration
         target.require_room(network, library.smallest_neuron, hints, system.size, 0)
-    ideal = linear_reference(network) if system.linear else nonlinear_reference(network)
+    ideal = (
+        linear_reference(network, library.holds_zero_modes(chip))
+        if system.linear
+        else nonlinear_reference(network)
+    )
     built, neuron = ideal.reduction.system, library.smallest_neuron
     neuron = neuron.times(chip.copies) if must_fit else neuron
     target.require_room(network, neuron, hints, built.size, library.other_node_count(ideal))

@@ -51,7 +51,7 @@ def size(
     def circuit_for(sizing: float, copies: int) -> Circuit:
         chip = network.chip.model_copy(update={"sizing": sizing, "copies": copies})
         circuit = netlist(replace(network, chip=chip))
-        if circuit.ideal.still and circuit.ideal.conserved:
+        if circuit.ideal.still and circuit.ideal.judged_on_trajectory:
             raise InputError(AT_REST)
         return circuit
 

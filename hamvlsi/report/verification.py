@@ -75,6 +75,6 @@ def _draw_energy(axis: Axes, system: System, times: Floats, energy: Floats) -> N
     if system.energy and not system.energy.conserved:
         label = system.energy.name
     else:
-        label, energy = "change of H, %", 100 * energy
+        label, energy = "H - work + heat, %" if system.forced else "change of H, %", 100 * energy
     axis.plot(times, energy, linewidth=1, color="tab:red")
     axis.set(xlabel="time", ylabel=label, xlim=(0, times[-1]))

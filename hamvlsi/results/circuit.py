@@ -22,6 +22,7 @@ from hamvlsi.registry import target_named
 from hamvlsi.results.result import Result
 from hamvlsi.spice import ngspice
 from hamvlsi.targets.target import Target
+from hamvlsi.verification.metrics import frequency_errors, frequency_floors, poles_by_rank
 
 # A corner's speed is only reported, but its run must cover the window. The fit to a settling motion
 # strays furthest from the characterised speed, so that run outlasts the window by this fraction.
@@ -79,6 +80,23 @@ class Circuit(Result):
         return self.bench.start_seconds - design.pin_delay_seconds + design.probe_delay_seconds
 
     @property
+    def inputs(self) -> list[dict[str, Any]]:
+        """For each drive: v(plus) - v(minus) is volts_per_unit x its signal, from the release."""
+        design = self.design
+        drives = zip(design.system.drives, design.hardware.input_stems, strict=True)
+        return [
+            {
+                "signal": drive.signal.name,
+                "plus": f"{stem}_p",
+                "minus": f"{stem}_m",
+                "volts_per_unit": float(volts),
+                "common_volts": round(design.signal_common_volts, 3),
+                "start_seconds": self.bench.start_seconds - design.pin_delay_seconds,
+            }
+            for (drive, stem), volts in zip(drives, design.signal_volts, strict=True)
+        ]
+
+    @property
     def original_map(self) -> StateMap | None:
         """The map from the circuit's states to those of the network before it was reduced."""
         original = self.network.original
@@ -133,10 +151,11 @@ class Circuit(Result):
         if not (self.dropped and isinstance(self.ideal, LinearReference)):
             return []
         design, ideal = self.design, self.ideal.modes.frequencies
-        weights = design.scaling.apply(design.system).weights.toarray()
+        weights = design.scaling.apply(design.system.unforced).weights.toarray()
         for target, *sources in (each.states for each in design.program.dropped):
             weights[target, sources] = 0
-        return (np.sort(np.linalg.eigvals(weights).imag)[len(ideal) :] / ideal - 1).tolist()
+        poles = poles_by_rank(np.linalg.eigvals(weights))
+        return frequency_errors(poles, ideal, frequency_floors(self.ideal, ideal)).tolist()
 
     @cached_property
     def fragility(self) -> str | None:
@@ -202,6 +221,7 @@ class Circuit(Result):
                 for label, (probe, seconds) in zip(labels, self.bench.captures, strict=True)
             },
             **({"state_map": self.state_map.to_json()} if self.state_map else {}),
+            **({"inputs": self.inputs} if self.inputs else {}),
             "cells": design.hardware.library,
             "register": design.register,
             **({"original_map": self.original_map.to_json()} if self.original_map else {}),

@@ -25,7 +25,15 @@ from hamvlsi.variation.statistics import (
 from hamvlsi.variation.trials import Trials
 from hamvlsi.verification.verdict import Check, Judged
 
-REPLAY_KEYS = ("probes", "captures", "start_seconds", "seconds_per_unit", "state_map", "register")
+REPLAY_KEYS = (
+    "probes",
+    "captures",
+    "start_seconds",
+    "seconds_per_unit",
+    "state_map",
+    "register",
+    "inputs",
+)
 NOT_CHECKED = (
     "gradients across the die, and mismatch of mobility, which the models leave out",
     "noise above 250 kHz, which the bench must filter out",
@@ -65,7 +73,7 @@ class MonteCarlo(Result, Judged):
     def headline(self) -> str:
         """The chip error beside its limit, in a sentence or two."""
         error = self.chip_error
-        what = "its trajectory" if self.judge.conserved else "its final state"
+        what = "its trajectory" if self.judge.on_trajectory else "its final state"
         limit = f"The limit is {_percent(error.limit)} (`{error.limit_key}`)."
         if error.limit >= 1:
             limit += " Limits are fractions, so this one lets through a chip that is wholly wrong."
@@ -73,7 +81,7 @@ class MonteCarlo(Result, Judged):
             what += ", after calibration"
         if self.circuit.extracted is None:
             what += ", before layout"
-        if self.judge.conserved and self.judge.at_rest:
+        if self.judge.on_trajectory and self.judge.at_rest:
             return "Chip error: unknown, since the network starts at rest and does not move."
         if self.count == 1:
             return f"Chip error: {_percent(error.median)} for this chip, in {what}. {limit}"

@@ -78,7 +78,23 @@ class SymplecticPermutation:
                 offset=matrix @ condensed.offset,
             )
         weights = csr_array(matrix @ system.weights @ matrix.T)
-        return replace(system, weights=weights, inputs=inputs, condensed=condensed)
+        return replace(
+            system,
+            weights=weights,
+            inputs=inputs,
+            condensed=condensed,
+            drives=tuple(each.mapped(matrix, matrix.T, 0 * inputs) for each in system.drives),
+            damping=None if system.damping is None else self._moved(system.damping),
+            before_forcing=system.before_forcing and self.apply(system.before_forcing),
+        )
+
+    def _moved(self, damping: csr_array) -> csr_array:
+        if (np.mod(self.turns, 2) * abs(damping).sum(axis=0)).any():
+            raise InputError(
+                "A damper acts on a coordinate, so its pair cannot be given a quarter turn."
+            )
+        coordinates = self.matrix[: len(self.order), : len(self.order)]
+        return csr_array(coordinates @ damping @ coordinates.T)
 
     def apply_to_states(self, states: ArrayLike) -> Floats:
         """Map one state or a trajectory, whose last axis runs over (q, p).

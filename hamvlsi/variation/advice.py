@@ -25,7 +25,7 @@ def remedies(
     judge: Judge, figures: Figures, swing: float, network: Network, calibrated: bool
 ) -> Iterator[str]:
     """Each remedy as a sentence. The motion uses the fraction `swing` of the chip's range."""
-    if judge.conserved and judge.at_rest:
+    if judge.on_trajectory and judge.at_rest:
         yield AT_REST
         return
     chip, enough = network.chip, 1 - MARGIN * (1 - judge.limits.min_yield)
@@ -82,7 +82,7 @@ def _limits_met(judge: Judge, excess: dict[str, float]) -> list[str]:
         limit = getattr(judge.limits, key)
         if check == judge.chip_error_check:
             limit = judge.chip_error_limit
-            key = key if judge.conserved else judge.chip_error_key
+            key = key if judge.on_trajectory else judge.chip_error_key
         if key == "min_q":
             lines.append(f"`min_q = {_two_digits(limit / ratio, math.floor):g}`")
         elif limit * ratio < 1:

@@ -56,7 +56,8 @@ def _compare(judge: Judge, fast: Trials, reference: Trials, row: int, others: Fi
         periods = judge.experiment.top_rate * judge.experiment.seconds[-1] / (2 * np.pi)
         allowed = TRAJECTORY * max(1, round(periods) / PERIODS)
         allowed = min(allowed, max(judge.chip_error_limit, wanted["chip_error"]))
-        checks = _of_modes(judge, judge.modes.frequencies, found, wanted, others)
+        frequencies = np.maximum(judge.modes.frequencies, judge.modes.floors)
+        checks = _of_modes(judge, frequencies, found, wanted, others)
     else:
         misses = (found["final_state"] - wanted["final_state"]) / judge.final.sizes
         errors = np.array([found["final_state_error"], wanted["final_state_error"]])
@@ -75,7 +76,7 @@ def _compare(judge: Judge, fast: Trials, reference: Trials, row: int, others: Fi
 def _of_chip_error(judge: Judge, found: Figures, wanted: Figures, saturated: bool) -> list[Check]:
     """A final state is compared state by state instead, and a saturated circuit not at all."""
     errors, limit = np.array([found["chip_error"], wanted["chip_error"]]), judge.chip_error_limit
-    if not judge.conserved or judge.at_rest or (saturated and errors.min() > limit):
+    if not judge.on_trajectory or judge.at_rest or (saturated and errors.min() > limit):
         return []
     return [_check("chip_error", np.diff(errors), FRACTION * max(limit, errors[1]))]
 

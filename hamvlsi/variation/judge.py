@@ -1,7 +1,7 @@
 """This module gives the figures of fabricated chips, and says which limits each chip misses.
 
-A chip's error is that of its trajectory if the network conserves an energy, and otherwise that of
-its final state. An oscillator is also judged on its modes' frequencies, their Q and its offset.
+A chip's error is that of its trajectory if the network is Hamiltonian or driven, and otherwise that
+of its final state. An oscillator is also judged on its modes' frequencies, their Q and its offset.
 """
 
 import math
@@ -22,6 +22,7 @@ Figures = dict[str, Floats]  # by name. The first axis runs over the trials
 
 SAMPLES = 251  # a prime, so that no whole number of periods hides between them
 MAX_SAMPLES = 16 * SAMPLES
+FORCED_SAMPLES_A_PERIOD = 4  # a damped or driven motion may be over in a few of them
 MAX_SCAN_RADIANS = 25
 WORST_RATIO = 1e3  # of a figure to its limit: a mode that does not turn has no Q at all
 
@@ -37,6 +38,9 @@ class SmallMotions:
     rates: Floats
     frequencies: Floats
     full_scale: Floats  # of each state, in the user's units
+    damping: Floats  # the part of `rates` that is no Hamiltonian's
+    floors: Floats  # this and the next are for zero modes that stay on the chip
+    leak: Floats | float
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +52,7 @@ class Judge:
     seconds_per_unit: float
     drive: Floats | float  # the range, as a fraction of the full scale
     modes: SmallMotions | None
-    conserved: bool  # the network has an energy that must not change
+    on_trajectory: bool  # a chip is judged on its whole way, and not on where it ends
     at_rest: bool  # it starts at its equilibrium, so there is no motion to measure an error against
     # The remaining fields are in the user's own states.
     to_user: StateMap
@@ -59,7 +63,7 @@ class Judge:
     @property
     def chip_error_key(self) -> str:
         """The key of `[limits]` that bounds the chip error."""
-        keys = self.limits.bounds_on_chips(self.conserved)
+        keys = self.limits.bounds_on_chips(self.on_trajectory)
         return min(keys, key=lambda key: getattr(self.limits, key))
 
     @property
@@ -69,13 +73,13 @@ class Judge:
     @property
     def chip_error_check(self) -> str:
         """The name that the chip error has among the `ratios`."""
-        return "chip_error" if self.conserved else "final_state_error"
+        return "chip_error" if self.on_trajectory else "final_state_error"
 
     @property
     def judged_limits(self) -> set[str]:
         """The keys of `[limits]` that each chip must meet."""
         modes = [] if self.modes is None else ["frequency_error", "min_q"]
-        return {"offset", *modes, *self.limits.bounds_on_chips(self.conserved)}
+        return {"offset", *modes, *self.limits.bounds_on_chips(self.on_trajectory)}
 
     def shown(self, outputs: Floats) -> Floats:
         states = self.to_user.apply(outputs)
@@ -121,10 +125,15 @@ class Judge:
 
     def _of_modes(self, observed: Observed, modes: SmallMotions) -> Figures:
         assert observed.rates is not None and observed.equilibrium is not None
-        poles = metrics.poles_by_rank(np.linalg.eigvals(observed.rates))
-        errors = metrics.frequency_errors(poles, modes.frequencies)
-        qualities = metrics.quality(poles)
-        offsets = metrics.offsets(observed.equilibrium, modes.centre, self.drive)
+        rates, equilibrium = observed.rates, observed.equilibrium
+        undamped = metrics.without_damping(rates, modes.rates - modes.damping, modes.damping)
+        poles = metrics.poles_by_rank(np.linalg.eigvals(undamped))
+        errors = metrics.frequency_errors(poles, modes.frequencies, modes.floors)
+        qualities = metrics.quality(poles, modes.floors)
+        if np.any(modes.leak):
+            pulls = rates @ equilibrium[..., None]
+            equilibrium = np.linalg.solve(rates - modes.leak, pulls)[..., 0].astype(float)
+        offsets = metrics.offsets(equilibrium, modes.centre, self.drive)
         return {
             "frequency_errors": errors,
             "qualities": qualities,
@@ -134,14 +143,14 @@ class Judge:
             "min_q": qualities.min(axis=1),
             "offset": np.abs(offsets).max(axis=1),
             "weight_error": metrics.weight_error(observed.rates, modes.rates),
-            "symplectic_defect": metrics.symplectic_defect(observed.rates, modes.full_scale),
+            "symplectic_defect": metrics.symplectic_defect(undamped, modes.full_scale),
         }
 
     def _of_transient(self, outputs: Floats) -> Figures:
         speeds, errors = self.fit.best(self.shown(outputs[:, : len(self.fit.designed)]))
         figures = {"trajectory_error": errors, "time_scale_error": 1 / speeds - 1}
         figures |= self.of_final_states(outputs[:, -1])
-        if not self.conserved:
+        if not self.on_trajectory:
             errors = figures["final_state_error"]
         elif self.at_rest:
             errors = np.full(len(errors), np.inf)
@@ -150,7 +159,11 @@ class Judge:
 
 def judge_of(ideal: Reference, design: Design) -> Judge:
     system, scaling, unit = ideal.system, design.scaling, design.seconds_per_unit
-    samples = min(SAMPLES * math.ceil(ideal.duration / ideal.judged_until), MAX_SAMPLES)
+    wanted = ideal.duration / ideal.judged_until
+    if system.forced:
+        periods = ideal.duration * ideal.rate / (2 * np.pi)
+        wanted = max(wanted, FORCED_SAMPLES_A_PERIOD * periods / SAMPLES)
+    samples = min(SAMPLES * math.ceil(wanted), MAX_SAMPLES)
     times = np.linspace(0, ideal.duration, samples + 1)[1:]
     judged = times[: max(2, np.searchsorted(times, ideal.judged_until, "right"))]
     fit = metrics.TimeScaleFit.of(ideal, judged, MAX_SCAN_RADIANS)
@@ -167,7 +180,7 @@ def judge_of(ideal: Reference, design: Design) -> Judge:
         seconds_per_unit=unit,
         drive=scaling.drive,
         modes=modes,
-        conserved=ideal.conserved,
+        on_trajectory=ideal.judged_on_trajectory,
         at_rest=ideal.still,
         to_user=ideal.reduction.state_map.after(from_outputs),
         exponential=bool(system.exponentials),
@@ -181,6 +194,17 @@ def _small_motions(ideal: Reference, design: Design) -> SmallMotions | None:
         return None
     small, centre = ideal.small_motions
     full_scale, unit = design.scaling.full_scale, design.seconds_per_unit
-    rates = small.weights.toarray() * full_scale / full_scale[:, None] / unit
-    frequencies = dynamics.modes(small).frequencies / unit
-    return SmallMotions(design.scaling.to_sigmoid(centre), rates, frequencies, full_scale)
+    rates, undamped = (
+        each.weights.toarray() * full_scale / full_scale[:, None] / unit
+        for each in (small, small.unforced)
+    )
+    frequencies = dynamics.modes(small.unforced).frequencies
+    return SmallMotions(
+        centre=design.scaling.to_sigmoid(centre),
+        rates=rates,
+        frequencies=frequencies / unit,
+        full_scale=full_scale,
+        damping=rates - undamped,
+        floors=metrics.frequency_floors(ideal, frequencies) / unit,
+        leak=metrics.zero_mode_leak(ideal, full_scale) / unit,
+    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hamvlsi.dynamics import hamiltonian_energy, mode_energies
+from hamvlsi.dynamics.balance import energy_of, powers
 from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.dynamics.scaling import group_rms
@@ -39,7 +40,7 @@ def compare(ideal: Reference, times: Floats, states: Floats) -> TrajectoryCompar
     stride = int(2 * np.pi / ideal.top_frequency / SAMPLES_A_PERIOD / times[1])
     some = slice(0, end, max(1, min(stride, end // 100)))
     states = system.shown(states)
-    speed = 1.0 if ideal.still else _fit_speed(ideal, times[some], states[some])
+    speed = 1.0 if ideal.still or ideal.driven else _fit_speed(ideal, times[some], states[some])
     times = times * speed
     inside = times <= ideal.duration
     final = np.array([np.interp(ideal.duration, times, column) for column in states.T])
@@ -60,14 +61,42 @@ def energy_history(ideal: LinearReference, comparison: TrajectoryComparison) -> 
     Each is a row. Where H is indefinite, equal losses from modes of opposite sign cancel in H, but
     not in the sum.
     """
-    system = ideal.system
-    starts = ideal.motion.centre + np.diag(ideal.ranges) if ideal.still else comparison.ideal[:1]
-    whole = np.abs(mode_energies(system, starts)).sum(axis=1).mean()
     circuit, wanted = (
-        np.array([hamiltonian_energy(system, run), np.abs(mode_energies(system, run)).sum(axis=1)])
+        np.array([hamiltonian_energy(ideal.system, run), _whole_energy(ideal, run)])
         for run in (comparison.circuit, comparison.ideal)
     )
-    return (circuit - wanted) / whole
+    return (circuit - wanted) / _first_energy(ideal, comparison)
+
+
+def balance_history(ideal: LinearReference, comparison: TrajectoryComparison) -> Floats:
+    """The change of the circuit's H beyond the work done on it less the heat that it has lost.
+
+    It is over the most that the ideal motion's energy and heat come to. The same sums on that
+    motion are taken from it, which leaves out the error of their time step.
+    """
+    from scipy.integrate import cumulative_trapezoid
+
+    times, gains = comparison.times, []
+    for run in comparison.circuit, comparison.ideal:
+        work, heat = cumulative_trapezoid(powers(ideal.system, times, run), times, initial=0)
+        energy = energy_of(ideal.system, run)
+        gains.append(energy - energy[0] - work + heat)
+    most = (_whole_energy(ideal, comparison.ideal) + np.abs(heat)).max()
+    return (gains[0] - gains[1]) / max(most, _first_energy(ideal, comparison))
+
+
+def _first_energy(ideal: LinearReference, comparison: TrajectoryComparison) -> float:
+    starts = ideal.motion.centre + np.diag(ideal.ranges) if ideal.still else comparison.ideal[:1]
+    return float(_whole_energy(ideal, starts).mean())
+
+
+def _whole_energy(ideal: LinearReference, states: Floats) -> Floats:
+    """The sum of the modes' absolute energies. A kept zero mode has that of its floor."""
+    energy = np.abs(mode_energies(ideal.system.unforced, states)).sum(axis=1)
+    if floors := metrics.frequency_floors(ideal, ideal.modes.frequencies).max():
+        zero = metrics.zero_mode_leak(ideal, np.ones(ideal.system.size)) * ideal.duration
+        energy += floors * np.vecdot(states @ zero, states) / 2
+    return energy
 
 
 def energy_change(times: Floats, history: Floats) -> float:

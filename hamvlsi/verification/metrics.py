@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from hamvlsi.dynamics import Modes
 from hamvlsi.dynamics.form import symplectic_unit
+from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.models.system import Floats, System
 
@@ -59,7 +60,9 @@ class TimeScaleFit:
         system, radians = ideal.system, ideal.top_frequency * times[-1]
         steps = int(max(5, min(MAX_SPEED_ERROR * radians, max_radians) / SCAN_STEP_RADIANS))
         reach = min(MAX_SPEED_ERROR, (steps + 1) * SCAN_STEP_RADIANS / radians)
-        speeds = np.ones(1) if ideal.still else 1 + np.linspace(-reach, reach, 2 * steps + 1)
+        speeds = 1 + np.linspace(-reach, reach, 2 * steps + 1)
+        if ideal.still or ideal.driven:  # a drive sets the time, so nothing is fitted
+            speeds = np.ones(1)
         motions = np.array([system.shown(ideal.motion(times * speed)) for speed in speeds])
         designed = motions[len(speeds) // 2].copy()
         sizes = ideal.sizes(designed) if sizes is None else sizes
@@ -138,13 +141,36 @@ def offsets(equilibria: Floats, ideal: Floats, drive: Floats | float) -> Floats:
     return (equilibria - ideal) / drive
 
 
-def frequency_errors(poles: np.ndarray, frequencies: Floats) -> Floats:
-    return np.abs(poles.imag) / frequencies - 1
+def frequency_floors(ideal: Reference, frequencies: Floats) -> Floats:
+    """The least frequency that each mode is judged against. Only a kept zero mode has one."""
+    return FLOOR * ideal.rate * (frequencies < ideal.zero_rate)
 
 
-def quality(poles: np.ndarray) -> Floats:
+def frequency_errors(poles: np.ndarray, frequencies: Floats, floors: Floats | float = 0) -> Floats:
+    return (np.abs(poles.imag) - frequencies) / np.maximum(frequencies, floors)
+
+
+def quality(poles: np.ndarray, floors: Floats | float = 0) -> Floats:
     """The Q of each pole, with growth counting as loss does."""
-    return np.abs(poles.imag) / np.maximum(2 * np.abs(poles.real), 1e-300)
+    return np.maximum(np.abs(poles.imag), floors) / np.maximum(2 * np.abs(poles.real), 1e-300)
+
+
+def without_damping(rates: Floats, undamped: Floats, damping: Floats) -> Floats:
+    """A chip's state matrix less the ideal `damping`, at that chip's own speed.
+
+    Each of its modes then has a 1 / Q that is the error in the chip's.
+    """
+    speeds = np.sum((rates - damping) * undamped, axis=(-2, -1), keepdims=True)
+    return rates - speeds / np.sum(undamped**2) * damping
+
+
+def zero_mode_leak(ideal: Reference, full_scale: Floats) -> Floats | float:
+    """A loss that lets each kept zero mode drift for one window, so that it has an offset."""
+    if not (isinstance(ideal, LinearReference) and ideal.zero_rate):
+        return 0.0
+    modes, zero = ideal.modes, ideal.modes.frequencies < ideal.zero_rate
+    projection = 2 * (modes.shapes[:, zero] @ modes.left[zero]).real
+    return projection * full_scale / full_scale[:, None] / ideal.duration
 
 
 def weight_error(rates: Floats, ideal: Floats) -> Floats:
@@ -175,7 +201,9 @@ def poles_by_rank(poles: np.ndarray) -> np.ndarray:
     return np.take_along_axis(poles.astype(complex), order, axis=-1)
 
 
-def poles_by_shape(ideal: Modes, rates: Floats, tolerance: float) -> tuple[np.ndarray, Floats]:
+def poles_by_shape(
+    ideal: Modes, rates: Floats, tolerance: float, floors: Floats | float = 0
+) -> tuple[np.ndarray, Floats]:
     """For each ideal mode, the pole of one chip that has its shape, and how well that shape holds.
 
     The second figure is the fraction of the ideal mode that lies in the chip's modes whose
@@ -188,12 +216,12 @@ def poles_by_shape(ideal: Modes, rates: Floats, tolerance: float) -> tuple[np.nd
     participation = (mixes * np.linalg.pinv(mixes).T).real  # by ideal mode and the chip's mode
     # The distance only settles ties, as between the two real poles of a mode that runs away.
     wanted = 1j * np.r_[ideal.frequencies, -ideal.frequencies][:, None]
-    distance = np.abs(poles - wanted) / (np.abs(poles) + np.abs(wanted))
+    distance = np.abs(poles - wanted) / (np.abs(poles) + np.abs(wanted) + 1e-300)
     cost = 2 - participation.clip(0, 1) + 0.01 * distance
     upper, lower = poles[min_weight_full_bipartite_matching(csr_array(cost))[1]].reshape(2, -1)
     paired = np.where(lower.real > upper.real, lower, upper)
     gaps = np.abs(poles.imag - np.abs(paired.imag)[:, None])
-    near = gaps <= tolerance * ideal.frequencies[:, None]
+    near = gaps <= tolerance * np.maximum(ideal.frequencies, floors)[:, None]
     return paired, participation[: len(paired)].sum(axis=1, where=near)
 
 

@@ -19,7 +19,7 @@ class ModeCheck:
     index: int  # as `analyze` counts them
     frequency: float  # the ideal one
     frequency_error: float  # by the designed time scale
-    q: float
+    q: float  # with damping, 1 / q is the error in 1 / Q, and the next is an error too
     growth: float  # of the amplitude, in the user's time unit
     shape: float  # the fraction of the ideal mode that lies in circuit modes of its frequency
     exercised: bool  # whether the transient run excites it
@@ -27,11 +27,17 @@ class ModeCheck:
 
 
 def check_modes(
-    ideal: Modes, built: Floats, exercised: list[bool], first_index: int, limits: Limits
+    ideal: Modes,
+    built: Floats,
+    exercised: list[bool],
+    first_index: int,
+    limits: Limits,
+    floors: Floats | float = 0,
 ) -> list[ModeCheck]:
     """`built` is the circuit's matrix, in the units of the `ideal` modes."""
-    poles, shapes = metrics.poles_by_shape(ideal, built, limits.frequency_error)
-    errors, qualities = metrics.frequency_errors(poles, ideal.frequencies), metrics.quality(poles)
+    poles, shapes = metrics.poles_by_shape(ideal, built, limits.frequency_error, floors)
+    errors = metrics.frequency_errors(poles, ideal.frequencies, floors)
+    qualities = metrics.quality(poles, floors)
     figures, checks = np.c_[ideal.frequencies, errors, qualities, poles.real, shapes], []
     for k, (frequency, error, q, growth, shape) in enumerate(figures.tolist()):
         held = {

@@ -75,22 +75,24 @@ def small_signal_deck(design: Design, outputs: Floats, held: Sequence[float]) ->
 
 
 def swept(deck: Deck, design: Design, top_rate: float, points: int) -> Deck:
-    """A running chip's deck with the test currents, swept up to this angular frequency."""
-    size, hardware, step_hertz = (
-        design.system.size,
-        design.hardware,
-        top_rate / (2 * np.pi) / points,
-    )
+    """A running chip's deck with the test currents, swept up to this angular frequency.
+
+    Each drive's pins get a test voltage too.
+    """
+    hardware, step_hertz = design.hardware, top_rate / (2 * np.pi) / points
+    size = hardware.neuron_count + len(hardware.input_stems)
     # Phase steps that are spread evenly over a turn make the mixes as unlike as they can be.
     delays = (np.random.default_rng(0).permutation(size) + 0.5) / size / step_hertz
     lines, saved = ["Vtest test 0 0 ac 1"], []
-    for k, (nets, delay) in enumerate(zip(hardware.nets, delays, strict=True)):
-        lines += [
-            f"Ttest{k} test 0 late{k} 0 z0=1k td={delay:.9g}",
-            f"Rtest{k} late{k} 0 1k",
-            f"Gtest{k} {CHIP}.{nets.sum}_m {CHIP}.{nets.sum}_p late{k} 0 {TEST_SIEMENS}",
-        ]
+    for k, delay in enumerate(delays):
+        lines += [f"Ttest{k} test 0 late{k} 0 z0=1k td={delay:.9g}", f"Rtest{k} late{k} 0 1k"]
+    for k, nets in enumerate(hardware.nets):
+        sums = f"{CHIP}.{nets.sum}"
+        lines.append(f"Gtest{k} {sums}_m {sums}_p late{k} 0 {TEST_SIEMENS}")
         saved += [f"v(late{k})", *both(f"{CHIP}.{nets.out}")]
+    for k, stem in enumerate(hardware.input_stems, hardware.neuron_count):
+        lines.append(f"Etest{k} {stem} 0 late{k} 0 1")
+        saved += both(stem)
     lines += [
         "* The holds multiply round-off, and their currents would never settle to a femtoampere.",
         f".option keepopinfo abstol={hardware.copies}e-13",
@@ -104,9 +106,11 @@ def fit_polynomial(
 ) -> tuple[list[Floats], float]:
     """M's coefficients from the constant up, for s in units of `rate`, and the fit's residual.
 
-    They take the outputs' volts to the volts that drive the test currents.
+    They take the outputs' volts to the volts that drive the test currents. Each drive's pins count
+    as one more output.
     """
-    outputs = np.transpose([difference(ac, f"{CHIP}.{nets.out}") for nets in design.hardware.nets])
+    stems = [*(f"{CHIP}.{nets.out}" for nets in design.hardware.nets), *design.hardware.input_stems]
+    outputs = np.transpose([difference(ac, stem) for stem in stems])
     tests = np.transpose([ac[f"v(late{k})"] for k in range(design.system.size)])
     s = 2j * np.pi * ac["frequency"].real[:, None] / rate
     known = np.hstack([outputs * s**power for power in range(degree + 1)])

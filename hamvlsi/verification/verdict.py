@@ -15,6 +15,7 @@ from hamvlsi.models.system import Floats
 from hamvlsi.verification import metrics
 from hamvlsi.verification.figures import (
     TrajectoryComparison,
+    balance_history,
     compare,
     energy_change,
     energy_history,
@@ -27,6 +28,7 @@ from hamvlsi.verification.waveforms import Waveforms
 
 EXERCISED = 1e-3  # a mode with less than this fraction of the energy does not show in the transient
 MAX_MISFIT = 1e-3
+ENERGY_SAMPLES = 503
 FAINT = 0.01  # of the range: a motion this small is of the order of the circuit's offsets
 NO_WIRING = "the wiring's capacitance and resistance: `verify --post-layout` adds the capacitance"
 OTHER_CORNERS = "other corners of process, temperature, supply and bias"
@@ -113,28 +115,32 @@ def judge(
 ) -> Verdict:
     """`waveforms` is the failed check instead, if the run did not reach its end."""
     limits, full_scale = ideal.limits, design.scaling.full_scale
-    energies = dynamics.mode_energies(ideal.reduction.system, ideal.start)
+    energies = _mode_energies(ideal)
     post_layout_checks: tuple[Check, ...] = ()
     if isinstance(waveforms, Check):
         transient, checks = None, [waveforms]
     else:
         transient = measure_transient(ideal, design, waveforms)
         comparison = transient.comparison
-        energy, window = energy_history(ideal, comparison), slice(len(comparison.times))
-        times = waveforms.seconds[window] / design.seconds_per_unit
-        identified = identify(times, waveforms.states[window], full_scale, ideal.top_frequency)
-        transient = replace(transient, energy=energy[0], identified=identified)
         trajectory, time_scale = trajectory_checks(comparison, limits, design)
-        checks = [trajectory, drift_check(comparison.times, energy, limits), time_scale]
-        gain = energy_change(comparison.times, energy[1:])
+        energy, drift, gain = _energy_figures(ideal, comparison)
+        transient, checks = replace(transient, energy=energy), [trajectory, drift, time_scale]
+        if not ideal.driven:
+            window = slice(len(comparison.times))
+            times = waveforms.seconds[window] / design.seconds_per_unit
+            identified = identify(times, waveforms.states[window], full_scale, ideal.top_frequency)
+            transient = replace(transient, identified=identified)
         if design.doubtful_delay_seconds:
             post_layout_checks = (doubt_check(gain, ideal.modes, energies, ideal, design),)
     exercised = exercised_modes(ideal.modes, energies, ideal) & (transient is not None)
-    weights, defect = weights_as_built(design, linear)
+    weights, _ = weights_as_built(design, linear)
+    undamped, defect = weights_as_built(design, _without_damping(design, linear))
     first_index = ideal.reduction.zero_modes
-    modes = check_modes(ideal.modes, weights, exercised.tolist(), first_index, limits)
-    equilibrium = -np.linalg.lstsq(linear.rates, linear.drive)[0].astype(float)
-    wanted = design.scaling.to_sigmoid(dynamics.equilibrium(design.system))
+    floors = metrics.frequency_floors(ideal, ideal.modes.frequencies)
+    modes = check_modes(ideal.modes, undamped, exercised.tolist(), first_index, limits, floors)
+    leak = metrics.zero_mode_leak(ideal, full_scale) / design.seconds_per_unit
+    equilibrium = -np.linalg.lstsq(linear.rates - leak, linear.drive)[0].astype(float)
+    wanted = design.scaling.to_sigmoid(ideal.small_motions[1])
     offsets = np.abs(metrics.offsets(equilibrium, wanted, DRIVE))
     checks += [
         modes_check(modes),
@@ -146,6 +152,37 @@ def judge(
     return Verdict(
         tuple(checks), tuple(modes), weights, defect, transient, omissions, post_layout_checks
     )
+
+
+def _mode_energies(ideal: LinearReference) -> Floats:
+    """Each mode's energy at the start or, under a drive, the most that it gets."""
+    built = ideal.reduction.system.unforced
+    if not ideal.driven:
+        return dynamics.mode_energies(built, ideal.start)
+    states = ideal.built_motion(np.linspace(0, ideal.duration, ENERGY_SAMPLES))
+    return np.abs(dynamics.mode_energies(built, states)).max(axis=0)
+
+
+def _energy_figures(
+    ideal: LinearReference, comparison: TrajectoryComparison
+) -> tuple[Floats, Check, float]:
+    """The error of H in time, its check, and the energy that the motion gains over the window."""
+    times, limits = comparison.times, ideal.limits
+    if ideal.conserved:
+        energy = energy_history(ideal, comparison)
+        return energy[0], drift_check(times, energy, limits), energy_change(times, energy[1:])
+    energy = balance_history(ideal, comparison)
+    worst = float(energy[np.abs(energy).argmax()])
+    way = f"{'a gain' if worst > 0 else 'a loss'}, beyond the work done and the heat lost"
+    return energy, Check("energy_drift", abs(worst), limits.energy_drift, way), worst
+
+
+def _without_damping(design: Design, linear: LinearModel) -> LinearModel:
+    whole, undamped = (
+        design.scaling.apply(each).weights.toarray() / design.seconds_per_unit
+        for each in (design.system, design.system.unforced)
+    )
+    return replace(linear, rates=metrics.without_damping(linear.rates, undamped, whole - undamped))
 
 
 def measure_transient(ideal: Reference, design: Design, waveforms: Waveforms) -> Transient:
@@ -209,7 +246,7 @@ def doubt_check(
     if energies.any() and not ideal.still:
         delay = design.doubtful_delay_seconds / design.seconds_per_unit
         growth = delay * np.average(modes.frequencies**2, weights=np.abs(energies))
-        gain += 2 * growth * ideal.duration
+        gain += 2 * growth * ideal.memory
     detail = (
         f"with {design.doubtful_delay_seconds * 1e9:.2g} ns more delay, by which extractors "
         "differ; a shorter duration gains less"
@@ -265,10 +302,14 @@ def _not_checked(
             f"large signals in {noun} {', '.join(idle)}: too weak or too slow "
             "for the transient to exercise, so judged on small signals alone"
         )
+    if ideal.driven:
+        omissions.append("any other signal: `response` gives the small-signal error of each drive")
+    after = "the motion after the window"
+    if design.system.forced:
+        return (*omissions, after)
     motion = dynamics.Motion(design.system, ideal.start)
     scaling = design.scaling
     reach = np.abs(scaling.to_sigmoid(motion.centre)) + motion.reach / scaling.full_scale
-    after = "the motion after the window"
     if reach.max() > MAX_DRIVE:
         after += (
             f", when {design.system.labels[reach.argmax()]} can reach {reach.max():.2g} of its "

@@ -17,10 +17,14 @@ HOLD_OHMS = 10e3
 
 @dataclass(frozen=True, eq=False)
 class Anchor:
-    """The neurons' outputs x obey M(s) x = `drive_amps`, with s in radians of the typical chip."""
+    """The neurons' outputs x obey M(s) x = `drive_amps` + B(s) u, for volts u on the drives' pins.
+
+    s is in radians of the typical chip.
+    """
 
     bits: Floats  # that the register held
     siemens: list[Floats]  # the coefficients of M, from the constant up
+    input_siemens: list[Floats]  # and those of B
     drive_amps: Floats
     misfit: float
     # By state: the coefficients of the logarithm of its pins' response to it, from the constant up.
@@ -54,7 +58,7 @@ def measure_anchor(design: Design, bits: Floats, rate: float, files: dict[str, s
     pins = [outside(design, stem) for stem in hardware.output_stems]
     saved = [f"i(ehold{k})" for k in range(len(pins))]
     saved += [each for pin in dict.fromkeys(pins) for each in both(pin)]
-    points = POINTS_A_STATE * len(pins) + 24
+    points = POINTS_A_STATE * (len(pins) + len(hardware.input_stems)) + 24
     deck = swept(
         running_at_rest(design).adding(saved=saved),
         design,
@@ -64,7 +68,8 @@ def measure_anchor(design: Design, bits: Floats, rate: float, files: dict[str, s
     run = design.run(deck, files)
     ac, dc = run.require("ac", points), run.require("operating", 1)
     by_volt, misfit = fit_polynomial(ac, design, rate, DEGREE)
-    siemens = [2 * TEST_SIEMENS * each for each in by_volt]  # a current counts on both lines
+    whole = 2 * TEST_SIEMENS * np.array(by_volt)  # a current counts on both lines
+    siemens, inputs = list(whole[..., : len(pins)]), list(-whole[..., len(pins) :])
     drive_amps = -2 * np.array([dc[f"i(ehold{k})"][0] for k in range(len(pins))])
     drive_amps += siemens[0] @ [difference(dc, f"{CHIP}.{nets.out}")[0] for nets in hardware.nets]
     # An addressed chip shows its first state, and its one buffer treats the others alike.
@@ -78,4 +83,4 @@ def measure_anchor(design: Design, bits: Floats, rate: float, files: dict[str, s
         buffers.append(
             np.linalg.lstsq(np.r_[known.real, known.imag], np.r_[found.real, found.imag])[0]
         )
-    return Anchor(bits, siemens, drive_amps, misfit, np.array(buffers), rate)
+    return Anchor(bits, siemens, inputs, drive_amps, misfit, np.array(buffers), rate)

@@ -1,4 +1,4 @@
-"""A bench is all that calibration knows of a chip: its register, its load pins and its outputs."""
+"""A bench is all that calibration knows of a chip: its register, its inputs and its outputs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,10 +29,11 @@ class Bench(Protocol):
     def write(self, bits: Floats) -> None:
         """Loads each register. The bits are in the order of the scan chain, from `scan_in`."""
 
-    def run_and_hold(self, starts: Floats, seconds: Floats) -> Floats:
+    def run_and_hold(self, starts: Floats, seconds: Floats, inputs: Floats | None = None) -> Floats:
         """Loads each start, runs it for the chip's `seconds`, holds it and reads every state.
 
-        The starts and the readings are by chip, run and state.
+        The starts and the readings are by chip, run and state. `inputs` are steady volts on the
+        drives' pins, by chip, run and drive. In any other run those pins are at zero.
         """
 
     def trace(self, starts: Floats, samples: int) -> Floats:
@@ -52,9 +53,9 @@ class CountingBench:
     def write(self, bits: Floats) -> None:
         self._bench.write(bits)
 
-    def run_and_hold(self, starts: Floats, seconds: Floats) -> Floats:
+    def run_and_hold(self, starts: Floats, seconds: Floats, inputs: Floats | None = None) -> Floats:
         self.runs += starts.shape[1]
-        return self._bench.run_and_hold(starts, seconds)
+        return self._bench.run_and_hold(starts, seconds, inputs)
 
     def trace(self, starts: Floats, samples: int) -> Floats:
         self.runs += starts.shape[1]

@@ -31,6 +31,7 @@ class Calibration:
     read_matrix: Floats  # a running state is this @ (the pins' volts - `rest_volts`)
     held_matrix: Floats  # the same, for a state that is held
     rest_volts: Floats
+    input_gains: Floats  # by drive: the volts that its pins need, over those of the design
     runs: int  # that it took of each chip
 
     def of_chip(self, number: int) -> "Calibration":

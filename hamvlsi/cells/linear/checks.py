@@ -16,6 +16,7 @@ from hamvlsi.circuit.design import CHIP, Design
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
 from hamvlsi.verification.small_signal import LinearModel
+from hamvlsi.verification.terms import MAX_TERM_ERROR
 from hamvlsi.verification.verdict import Check
 
 MIN_PHASE_MARGIN_DEGREES = 30
@@ -25,6 +26,7 @@ TEST_AMPS = 1e-6
 GATES = {"pair_p": 1, "pair_m": -1, "cm_input": 1}
 INSTANCE = re.compile(rf"(?im)^(x(?:\S+\.x)?({'|'.join(GATES)})) (\S+) (\S+) (.*)$")
 MAX_POWER_UP_VOLTS = 2e-3
+FAINT_INPUT = 0.01  # of a drive's largest weight: a smaller one counts as this large
 
 
 def small_signal(design: Design, outputs: Floats) -> LinearModel:
@@ -55,7 +57,23 @@ def calibrated_small_signal(design: Design, outputs: Floats) -> LinearModel:
 def checks(design: Design) -> tuple[Check, ...]:
     assert isinstance(design, LinearDesign)
     design = replace(design, on_bench=False)
-    return _stability(design), _power_up(design)
+    return _stability(design), _power_up(design), *_input_checks(design)
+
+
+def _input_checks(design: LinearDesign) -> list[Check]:
+    """The state map could hide a fault in a drive's synapse, so each is held to its own weight."""
+    hardware, anchor = design.hardware, design.model.anchor
+    if not hardware.inputs:
+        return []
+    scaled = design.scaling.apply(design.system)
+    wanted = np.transpose([each.weights for each in scaled.drives]) / design.program.rate
+    wanted *= design.full_scale_volts / np.array(design.program.signal_volts)
+    found = anchor.input_siemens[0] / anchor.farads[:, None] / design.unit_rate
+    sizes = np.maximum(np.abs(wanted), FAINT_INPUT * np.abs(wanted).max(axis=0))
+    errors = np.abs(found - wanted) / sizes
+    target, drive = divmod(int(errors.argmax()), errors.shape[1])
+    detail = f"worst from {hardware.input_stems[drive]} to {design.system.labels[target]}"
+    return [Check("input_error", float(errors.max()), MAX_TERM_ERROR, detail)]
 
 
 def phase_margins(design: LinearDesign) -> dict[str, float]:

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from hamvlsi import dynamics
 from hamvlsi.cache import cached
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.anchor import Anchor, measure_anchor
@@ -25,7 +24,6 @@ from hamvlsi.cells.linear.register import levels, without_latches
 from hamvlsi.cells.linear.sequence import Sequencer
 from hamvlsi.cells.linear.sizing import (
     MAX_STATED_SCALE,
-    RANGE_VOLTS,
     NeuronSize,
     SizedCells,
     doubtful_delay_seconds,
@@ -34,12 +32,13 @@ from hamvlsi.cells.linear.sizing import (
     size_cells,
 )
 from hamvlsi.cells.linear.trim_plan import Need
+from hamvlsi.cells.linear.units import FULL_SCALE_VOLTS, chip_units
 from hamvlsi.circuit.deck import MODELS_FILE, Deck
 from hamvlsi.circuit.design import CHIP, SOURCE_STEP_VOLTS, Design, DroppedWeight, Probe, Program
 from hamvlsi.circuit.hardware import Nets, stems_of
 from hamvlsi.circuit.periphery import Periphery, Stimulus
 from hamvlsi.dynamics.linear_reference import LinearReference, linear_reference
-from hamvlsi.dynamics.scaling import DRIVE, Scaling
+from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
 from hamvlsi.models.settings import Chip
 from hamvlsi.models.state_map import StateMap
@@ -48,7 +47,6 @@ from hamvlsi.pdk.process import Corner
 from hamvlsi.routing.register import TrimEnds, scan_order
 from hamvlsi.spice import ngspice
 
-FULL_SCALE_VOLTS = RANGE_VOLTS / DRIVE
 TILE_NEURONS = 8  # of the smallest size: no more than that has room on a tile
 
 
@@ -142,6 +140,14 @@ class LinearDesign(Design):
     @property
     def _pins(self) -> Pins:
         return self.given_pins or self.model.chips.pins
+
+    @property
+    def signal_volts(self) -> Floats:
+        return super().signal_volts * self.calibration.input_gains[0]
+
+    @property
+    def signal_common_volts(self) -> float:
+        return self.cells.common_volts
 
     @property
     def register(self) -> str:
@@ -257,13 +263,16 @@ def _anchor(design: LinearDesign) -> Anchor:
 
 
 def design_chip(order: Order) -> LinearDesign:
-    """Time is scaled so that the fastest mode runs at the cells' own rate."""
     ideal, corner = order.ideal, order.process.typical
     assert isinstance(ideal, LinearReference)
-    system, scaling, basis = ideal.reduction.system, _centred(ideal), modal_basis(ideal)
+    system, units = ideal.reduction.system, chip_units(ideal)
+    scaling, rate, basis = units.scaling, units.rate, units.basis
     least = _least_size(basis, order.settings, order.periphery)
     basis, needs = plan_trims(basis, least)
     sized = _sized(basis, needs, least, order)
+    for k, drive in enumerate(system.drives):
+        if all(each.source != k for each in sized.inputs):
+            raise InputError(f"{drive.signal.name} is too weak to build. Remove it.")
     hardware = wired(sized, order)
     weights, labels = system.weights.toarray(), system.labels
     faint = (basis.weights != 0) & (np.abs(basis.weights) < sized.size.min_weight)
@@ -271,19 +280,28 @@ def design_chip(order: Order) -> LinearDesign:
         DroppedWeight(labels[i], labels[j], weights[i, j], (i, j))
         for i, j in np.argwhere(faint).tolist()
     )
-    program = Program(system, scaling, ideal.rate, ideal.rate / sized.size.rate, dropped)
-    radians = ideal.duration * ideal.rate
+    volts, radians = tuple(units.signal_volts.tolist()), ideal.duration * rate
+    program = Program(system, scaling, rate, rate / sized.size.rate, dropped, volts)
     calibrator = ModalCalibrator(hardware.trims, sized.size, basis, radians, scaling.full_scale)
     return LinearDesign(hardware, program, corner, calibrator, characterise(corner))
 
 
+def holds_zero_modes(chip: Chip) -> bool:
+    """Only trims keep a zero mode from drifting."""
+    return chip.weights != "fixed"
+
+
 def trim_ends(network: Network, periphery: Periphery) -> list[TrimEnds]:
-    """Any start gives the same trims. A network with a zero mode is not built as it stands."""
+    """Any start gives the same trims. A network that loses a zero mode is not built as it is."""
     chip, start = network.chip.model_copy(update={"range": None}), np.ones(network.system.size)
-    ideal = linear_reference(replace(network, chip=chip, start=start, duration=None))
+    if network.system.drives:  # its signals and its window set its units
+        network = replace(network, chip=chip, start=0 * start)
+    else:
+        network = replace(network, chip=chip, start=start, duration=None)
+    ideal = linear_reference(network, holds_zero_modes(chip))
     if ideal.reduction.removed:
         return []
-    basis = modal_basis(ideal)
+    basis = chip_units(ideal).basis
     _, needs = plan_trims(basis, _least_size(basis, chip, periphery))
     return [(each.target, each.source) for each in needs]
 
@@ -319,25 +337,5 @@ def wired(sized: SizedCells, order: Order) -> LinearHardware:
         neurons=tuple(replace(x, buffered=not order.periphery.addressed) for x in sized.neurons),
         connections=sized.connections,
         trims=trims,
+        inputs=sized.inputs,
     )
-
-
-def modal_basis(ideal: LinearReference) -> ModalBasis:
-    full_scale, modes = ideal.scaling.full_scale, ideal.modes
-    weights = ideal.scaling.apply(ideal.reduction.system).weights.toarray() / ideal.rate
-    right = modes.shapes / full_scale[:, None]
-    norms, poles = np.linalg.norm(right, axis=0), 1j * modes.frequencies / ideal.rate
-    right, left = right / norms, modes.left * full_scale * norms[:, None]
-    whole = np.r_[poles, poles.conj()], np.c_[right, right.conj()], np.r_[left, left.conj()]
-    return ModalBasis(weights, *whole, close=np.eye(len(weights), dtype=bool))
-
-
-def _centred(ideal: LinearReference) -> Scaling:
-    """The chip has no constant inputs, so it is always centred on the equilibrium."""
-    scaling, system = ideal.scaling, ideal.reduction.system
-    rest = dynamics.equilibrium(system)
-    if np.array_equal(scaling.centre, rest):
-        return scaling
-    motion = dynamics.Motion(system, ideal.start)(np.linspace(0, ideal.duration, 2_001))
-    growth = max(1, (np.abs(motion - rest) / scaling.range).max())
-    return Scaling(growth * scaling.full_scale, rest)

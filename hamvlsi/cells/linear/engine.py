@@ -2,7 +2,7 @@
 
 import zlib
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from hamvlsi.cells.linear.anchor import Anchor, running_at_rest
 from hamvlsi.cells.linear.bench import Converter
 from hamvlsi.cells.linear.calibration import Calibration
 from hamvlsi.cells.linear.characterise import amplifier_model
-from hamvlsi.cells.linear.design import FULL_SCALE_VOLTS, LinearDesign
+from hamvlsi.cells.linear.design import LinearDesign
 from hamvlsi.cells.linear.deviations import Deviations, Sensitivities
+from hamvlsi.cells.linear.driven import driven_amplitudes, moments
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.model import ChipModel, ChipMotion
 from hamvlsi.cells.linear.noise import ChipNoise
 from hamvlsi.cells.linear.sizing import LOAD_A_DRIVE_SIEMENS
+from hamvlsi.cells.linear.units import FULL_SCALE_VOLTS
 from hamvlsi.circuit.design import CHIP, SOURCE_STEP_VOLTS
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.devices import Capacitor, Transistor
@@ -95,12 +97,27 @@ class LinearEngine:
     ) -> Floats:
         """What the model's pins show of the experiment, by chip, sample and state."""
         motion, seconds = chips.motion(calibration.bits), self.experiment.seconds
-        turns = motion.turns(seconds + calibration.delay_seconds[:, None])
+        own, delays = self.sample_seconds(calibration), calibration.delay_seconds[:, None]
         amplitudes = motion.amplitudes(self.load_volts(calibration)[:, None])
-        volts = (motion.running_shapes @ (amplitudes * turns)).real.mT + motion.rest_volts[:, None]
+        amplitudes = amplitudes * motion.turns(own + delays)
+        if self.design.system.drives:
+            gains = calibration.input_gains * self.design.program.signal_volts
+            pushes = motion.pushes * gains[:, None] * motion.turns(delays)
+            amplitudes += driven_amplitudes(motion.poles, pushes, own[:, 0], self._signals)
+        volts = (motion.running_shapes @ amplitudes).real.mT + motion.rest_volts[:, None]
         if noise is None:
             return volts
         return volts + self.noise.response(noise, seconds[-1], len(seconds))
+
+    def sample_seconds(self, calibration: Calibration) -> Floats:
+        """By chip. A driven one is driven, and read, at the time scale of its own calibration."""
+        slowness = calibration.seconds_a_radian * self.design.unit_rate
+        return np.outer(slowness if self.design.system.drives else 1, self.experiment.seconds)
+
+    @cached_property
+    def _signals(self) -> Floats:
+        times = self.experiment.seconds / self.design.seconds_per_unit
+        return np.array([moments(each.signal, times) for each in self.design.system.drives])
 
     def load_volts(self, calibration: Calibration) -> Floats:
         start = FULL_SCALE_VOLTS * self.experiment.start

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -44,11 +44,15 @@ class TrimSite(NamedTuple):
 
 
 def loads_of(
-    connections: Sequence[SynapseSite], trims: Sequence[TrimSite], count: int
+    connections: Sequence[SynapseSite],
+    trims: Sequence[TrimSite],
+    count: int,
+    inputs: Sequence[SynapseSite] = (),
 ) -> tuple[Floats, Floats]:
     """The conductance that each neuron drives, and that on its summing lines."""
     driven, summed = np.full(count, 1 / SENSE_OHMS + 1 / READ_OHMS), np.zeros(count)
     loads = [(x.target, x.source, x.synapse.siemens) for x in connections]
+    loads += [(x.target, None, x.synapse.siemens) for x in inputs]
     for target, source, (_, on_source, on_target) in [
         *loads,
         *((x.target, x.source, x.trim.siemens(x.trim.middle_ohms)) for x in trims),
@@ -66,6 +70,8 @@ class LinearHardware(Hardware):
     neurons: tuple[Integrator, ...]  # by state
     connections: tuple[SynapseSite, ...]
     trims: tuple[TrimSite, ...]
+    # The synapses from the drives' pins. The source of each is the number of its drive.
+    inputs: tuple[SynapseSite, ...] = field(default=(), kw_only=True)
 
     library = "linear"
     layout_hints = HINTS
@@ -76,7 +82,7 @@ class LinearHardware(Hardware):
 
     @property
     def synapse_count(self) -> int:
-        return len(self.connections)
+        return len(self.connections) + len(self.inputs)
 
     @property
     def register_bits(self) -> int:
@@ -85,7 +91,7 @@ class LinearHardware(Hardware):
     @property
     def loads(self) -> tuple[Floats, Floats]:
         """The conductance that each neuron drives, and that on its summing lines."""
-        return loads_of(self.connections, self.trims, self.neuron_count)
+        return loads_of(self.connections, self.trims, self.neuron_count, self.inputs)
 
     @property
     def held_nets(self) -> list[str]:
@@ -114,6 +120,10 @@ class LinearHardware(Hardware):
         return [self.periphery.output or f"out_{nets.out}" for nets in self.nets]
 
     @property
+    def input_stems(self) -> list[str]:
+        return [f"drive{k}" for k in range(len({each.source for each in self.inputs}))]
+
+    @property
     def amplifier_paths(self) -> list[str]:
         """The cells that hold an amplifier, as SPICE names them inside the chip."""
         neurons = [f"x{nets.out}" for nets in self.nets]
@@ -124,6 +134,9 @@ class LinearHardware(Hardware):
     def synapse_name(self, connection: SynapseSite) -> str:
         source = "supply" if connection.source is None else self.nodes[connection.source].out
         return f"{self.nodes[connection.target].out}_from_{source}"
+
+    def input_name(self, site: SynapseSite) -> str:
+        return f"{self.nodes[site.target].out}_from_drive{site.source}"
 
     @cached_property
     def bias(self) -> Cell:
@@ -142,6 +155,10 @@ class LinearHardware(Hardware):
             groups[self.nets[each.target].out].append(
                 each.synapse.cell.wired(self.synapse_name(each), **wires)
             )
+        for each in self.inputs:
+            nets, pins = self.nets[each.target], signed("in", f"drive{each.source}", 1)
+            wires = signed("sum", nets.sum, each.sign) | pins
+            groups[nets.out].append(each.synapse.cell.wired(self.input_name(each), **wires))
         for k, (target, source, trim) in enumerate(self.trims):
             wires = self._between(target, source) | differential(d=f"scan{k}", q=f"scan{k + 1}")
             groups[self.nets[target].out].append(trim.cell.wired(f"trim{k}", **wires))
@@ -151,7 +168,7 @@ class LinearHardware(Hardware):
             signals = [*differential(**{"in": "in"}, pad="pad")]
             controls = ["hold", "strobe", *(f"address{bit}" for bit in range(address_bits(size)))]
         else:
-            stems = [*(nets.load for nets in self.nets), *self.output_stems]
+            stems = [*(nets.load for nets in self.nets), *self.output_stems, *self.input_stems]
             signals, controls = [f"{stem}_{s}" for stem in stems for s in "pm"], ["reset", "hold"]
         if self.trims:
             last = f"scan{len(self.trims)}_m"

@@ -11,7 +11,7 @@ import numpy as np
 
 from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Bench
 from hamvlsi.cells.linear.calibration import measure_load_pins
-from hamvlsi.cells.linear.modal import ModalBasis
+from hamvlsi.cells.linear.modal import ModalBasis, integrals
 from hamvlsi.cells.linear.sizing import RANGE_VOLTS
 from hamvlsi.models.system import Floats
 
@@ -37,10 +37,13 @@ class ChipEquations:
     seconds_a_radian: Floats
     load_gains: Floats
     load_offsets: Floats
+    zero_modes: Floats  # the projection onto the ideal modes that have no equilibrium
 
     @property
     def equilibrium(self) -> Floats:
-        return -np.linalg.solve(self.weights, self.drive[..., None])[..., 0].astype(float)
+        """Where every other mode is at rest, and each zero mode is as good as empty."""
+        leaky = self.weights - self.zero_modes
+        return -np.linalg.solve(leaky, self.drive[..., None])[..., 0].astype(float)
 
     def faster(self, speed: Floats) -> "ChipEquations":
         """The same chip, with a radian that is shorter by this factor."""
@@ -64,11 +67,10 @@ def first_look(
     """The ideal equations, with the chip's own load pins and its own speed."""
     chips, (gains, offsets) = bench.chips, measure_load_pins(bench, len(basis.poles), repeats)
     weights, seconds = np.tile(basis.weights, (chips, 1, 1)), np.full(chips, seconds_a_radian)
-    found = ChipEquations(weights, 0 * gains, seconds, gains, offsets)
+    found = ChipEquations(weights, 0 * gains, seconds, gains, offsets, basis.zero_modes)
     flow, _ = _measure(bench, basis, found, SHORT_RADIANS, [0.5])
-    turns = np.angle(np.diagonal(basis.left @ flow @ basis.right, 0, 1, 2))
-    frequencies = basis.poles.imag
-    speed = turns @ frequencies / (frequencies @ frequencies) / SHORT_RADIANS
+    turns = np.diagonal(basis.left @ flow @ basis.right, 0, 1, 2)
+    speed = basis.speed(np.log(turns + 1e-12j)) / SHORT_RADIANS
     return replace(found, seconds_a_radian=seconds / speed.clip(1 / MAX_SPEED, MAX_SPEED))
 
 
@@ -100,7 +102,8 @@ def delays(
 ) -> tuple[Floats, Floats]:
     """How late the pins show a running chip, in radians: on average, and each state beyond that."""
     size, radians = len(basis.poles), min(radians / FASTEST_CORNER, TRACE_RADIANS)
-    fastest = np.abs(basis.right * basis.poles)[:, : size // 2].argmax(axis=1)
+    free = basis.undamped or basis
+    fastest = np.abs(free.right * free.poles)[:, : size // 2].argmax(axis=1)
     rest = chip.equilibrium[:, None]
     moves = mode_starts(basis, radians)[fastest]
     volts, starts = chip.loading(_centre(chip) + moves, bench.step_volts)
@@ -121,9 +124,36 @@ def delays(
     return mean, (pulls - step[:, None] * weights) / (weights + prior)
 
 
+def input_weights(
+    bench: Bench, basis: ModalBasis, chip: ChipEquations, radians: float, repeats: int
+) -> Floats:
+    """The weights from each drive's pins, by chip, state and drive.
+
+    Each run starts at rest, and has steady volts on one drive's pins. The difference of two runs of
+    opposite signs leaves out every offset.
+    """
+    drives, slowest = basis.inputs.shape[1], np.abs(basis.poles).min()
+    longest = min(radians, np.pi / max(slowest, 1e-9))
+    count = max(3, math.ceil(math.log2(max(longest / SHORT_RADIANS, 1))) + 1)
+    signs = (-1) ** np.arange(2 * repeats)
+    rest = chip.loading(_centre(chip), bench.step_volts)[0].repeat(len(signs) * drives, axis=1)
+    poles, right = _bounded_modes(chip, longest)
+    left, pull, weight = np.linalg.inv(right), 0, 1e-12
+    for length in np.geomspace(min(SHORT_RADIANS, longest / LONGER), longest, count):
+        volts = RANGE_VOLTS / np.maximum(basis.steady_swings(length), 1)
+        volts = np.round(volts / bench.step_volts) * bench.step_volts
+        inputs = np.tile(np.kron(signs[:, None], np.diag(volts)), (bench.chips, 1, 1))
+        ends = bench.run_and_hold(rest, length * chip.seconds_a_radian, inputs)
+        moves = signs @ ends.reshape(bench.chips, len(signs), -1) / len(signs)
+        moves = left @ moves.reshape(bench.chips, drives, -1).mT
+        slopes, trust = integrals(poles, length)[..., None] * volts, 1 / (QUIET_RADIANS + length)
+        pull, weight = pull + trust * slopes.conj() * moves, weight + trust * np.abs(slopes) ** 2
+    return (right @ (pull / weight)).real
+
+
 def mode_starts(basis: ModalBasis, radians: float) -> Floats:
     """Two starts for each mode, a quarter of a period apart, whose runs just fill the range."""
-    upper = slice(len(basis.poles) // 2)
+    basis, upper = basis.undamped or basis, slice(len(basis.poles) // 2)
     shapes, poles = basis.right[:, upper].T, basis.poles[upper]
     largest = np.take_along_axis(shapes, np.abs(shapes).argmax(axis=1)[:, None], axis=1)
     # A user often starts one mode at its turning point, and calibration must not rehearse that.
@@ -142,7 +172,7 @@ def modes_of(weights: Floats) -> tuple[np.ndarray, np.ndarray]:
 def _bounded_modes(chip: ChipEquations, radians: float) -> tuple[np.ndarray, np.ndarray]:
     """A broken chip may run away. Its fit need only stay finite, since it fails in any case."""
     poles, right = modes_of(chip.weights)
-    return poles.real.clip(-1 / radians, 1 / radians) + 1j * poles.imag, right
+    return poles.real.clip(-MAX_SPEED, 1 / radians) + 1j * poles.imag, right
 
 
 def _centre(chip: ChipEquations) -> Floats:
@@ -165,20 +195,22 @@ def _measure(
 def _improved(chip: ChipEquations, runs: Sequence[tuple[float, Floats, Floats]]) -> ChipEquations:
     """One Gauss-Newton step. In the basis of the present modes, each entry is a fit of its own."""
     poles, right = _bounded_modes(chip, runs[-1][0])
-    left, gaps = np.linalg.inv(right), poles[:, None] - poles[..., None]
-    drive, gaps = (left @ chip.drive[..., None])[..., 0], np.where(gaps == 0, 1e-30, gaps)
-    pull, weight, drive_pull, drive_weight = 0, 1e-12, 0, 1e-12
+    left, rows, columns = np.linalg.inv(right), poles[..., None], poles[:, None]
+    # The pole that decays less is taken out as a factor, so that nothing overflows.
+    lasting = np.where(rows.real >= columns.real, rows, columns)
+    gaps = rows + columns - 2 * lasting
+    rest = chip.equilibrium.clip(-MAX_FITTED, MAX_FITTED)[..., None]
+    pull, weight, drift_pull, drift_weight = 0, 1e-12, 0, 1e-12
     for radians, flow, offset in runs:
         trust, turns = 1 / (QUIET_RADIANS + radians), np.exp(poles * radians)
-        slopes, sums = turns[..., None] * np.expm1(gaps * radians) / gaps, (turns - 1) / poles
+        slopes = np.exp(lasting * radians) * integrals(gaps, radians)
         misses = left @ flow @ right - turns[..., None] * np.eye(len(turns.T))
         pull, weight = pull + trust * slopes.conj() * misses, weight + trust * np.abs(slopes) ** 2
         # The offset is judged with the measured flow, so that an error in the weights is no drive.
-        rest = right @ (drive / poles)[..., None]
-        misses = (left @ (offset[..., None] + rest - flow @ rest))[..., 0]
-        drive_pull = drive_pull + trust * sums.conj() * misses
-        drive_weight = drive_weight + trust * np.abs(sums) ** 2
-    weights = (right @ (poles[..., None] * np.eye(len(poles.T)) + pull / weight) @ left).real
-    equilibrium = -(right @ ((drive + drive_pull / drive_weight) / poles)[..., None]).real
-    weights, equilibrium = (each.clip(-MAX_FITTED, MAX_FITTED) for each in (weights, equilibrium))
-    return replace(chip, weights=weights, drive=-(weights @ equilibrium)[..., 0])
+        moves, sums = left @ (offset[..., None] + flow @ rest - rest), integrals(rows, radians)
+        drift_pull = drift_pull + trust * sums.conj() * moves
+        drift_weight = drift_weight + trust * np.abs(sums) ** 2
+    weights = (right @ (rows * np.eye(len(poles.T)) + pull / weight) @ left).real
+    drift = (right @ (drift_pull / drift_weight)).real
+    weights, drift = (each.clip(-MAX_FITTED, MAX_FITTED) for each in (weights, drift))
+    return replace(chip, weights=weights, drive=(drift - weights @ rest)[..., 0])

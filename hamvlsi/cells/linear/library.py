@@ -3,13 +3,14 @@
 from hamvlsi.cells.library import CellLibrary
 from hamvlsi.cells.linear.amplifier import Amplifier
 from hamvlsi.cells.linear.checks import checks, small_signal
-from hamvlsi.cells.linear.design import LinearDesign, design_chip, trim_ends
+from hamvlsi.cells.linear.design import LinearDesign, design_chip, holds_zero_modes, trim_ends
 from hamvlsi.cells.linear.engine import LinearEngine, build_engine
 from hamvlsi.cells.linear.hints import HINTS
 from hamvlsi.cells.linear.neuron import Integrator
 from hamvlsi.cells.linear.replay import ReplayEngine, with_departure
 from hamvlsi.cells.linear.sizing import DRIVES, PLATES
 from hamvlsi.models.network import Network
+from hamvlsi.registry import target_named
 from hamvlsi.variation.instances import mismatch_models
 from hamvlsi.variation.trials import Engines, MonteCarloRun
 
@@ -23,6 +24,10 @@ def _obstacle(network: Network) -> str | None:
         return "they are sized for SKY130 alone"
     if not system.linear:
         return "its flow is not linear"
+    if any(each.operator is not None for each in system.drives):
+        return "they have no multiplier, for a drive that multiplies the states"
+    if system.drives and target_named(network.chip.target).periphery.addressed:
+        return "a tile has no pins for a drive, though a macro has"
     if system.pairs > MAX_PAIRS or system.synapses > MAX_SYNAPSES:
         return f"they take at most {MAX_PAIRS} pairs and {MAX_SYNAPSES:,} synapses"
     return None
@@ -48,4 +53,5 @@ LINEAR = CellLibrary(
     smallest_neuron=Integrator(Amplifier(1, DRIVES[0]), PLATES, 15e3, buffered=False).cell,
     other_node_count=lambda ideal: 0,
     trims=trim_ends,
+    holds_zero_modes=holds_zero_modes,
 )

@@ -6,31 +6,92 @@ one frequency. Only that needs trims. Time is in radians of the fastest mode.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from hamvlsi.models.system import Floats
 
+WINDOW_RADIANS = 20 * np.pi  # ten periods of the fastest mode, which a chip is planned for
+MAX_IMPORTANCE = 3  # a lightly damped network is often run for far longer
+# A zero mode's drift, in volts a radian, counts as the offset that it has with this loss.
+ZERO_MODE_LOSS = 6e-4
+
+
+def integrals(poles: np.ndarray, times: Floats | float) -> np.ndarray:
+    """The integral of exp(pole t) from 0 to each time. A runaway is cut short."""
+    exponents = poles * times
+    exponents = np.where(
+        np.abs(exponents) < 1e-30, 1e-30, exponents - (exponents.real - 20).clip(0)
+    )
+    return np.expm1(exponents) / exponents * times
+
+
+def accumulated(poles: np.ndarray, step: Floats | float, kicks: np.ndarray) -> np.ndarray:
+    """The modes' amplitudes after each step, at whose end each gets a kick: by run, step, mode."""
+    exponents, found = poles * step, kicks.astype(complex)
+    turns = np.exp(exponents - (exponents.real - 20 / kicks.shape[1]).clip(0))
+    for k in range(1, kicks.shape[1]):
+        found[:, k] += turns * found[:, k - 1]
+    return found
+
 
 @dataclass(frozen=True, eq=False)
 class ModalBasis:
-    """A modal basis diagonalises the ideal weights. Its second half conjugates its first."""
+    """A modal basis diagonalises the ideal weights.
+
+    Its last poles conjugate its first. Between them are the real poles of any overdamped modes.
+    """
 
     weights: Floats
     poles: np.ndarray
     right: np.ndarray  # a column of unit length for each pole
     left: np.ndarray  # its inverse
     close: np.ndarray  # whether two poles are too near for a state map to undo their coupling
+    inputs: Floats  # by neuron and drive: the weights from the drives' pins
+    reals: int = 0
+    undamped: "ModalBasis | None" = None  # that of the same network without its damping
+    zero_rate: float = 0  # a slower mode has no equilibrium to speak of, and drifts instead
+
+    @property
+    def conjugates(self) -> np.ndarray:
+        """Whether each two poles are a conjugate pair."""
+        size = len(self.poles)
+        above = np.eye(size, k=(size + self.reals) // 2, dtype=bool)
+        return above | above.T
+
+    @cached_property
+    def zero_modes(self) -> Floats:
+        """The projection onto the modes that drift."""
+        return ((self.right * (abs(self.poles) < self.zero_rate)) @ self.left).real
+
+    @cached_property
+    def importance(self) -> Floats:
+        """What an error in each pole costs, beside an undamped one's. Damping forgets an error."""
+        decays = -self.poles.real * WINDOW_RADIANS / 2
+        return np.where(decays > 1e-9, 1 / decays.clip(1 / MAX_IMPORTANCE), 1)
+
+    def steady_swings(self, radians: float) -> Floats:
+        """The furthest that a steady volt on each drive's pins moves any state in so long."""
+        times = np.geomspace(min(0.5, radians), radians, 48)[:, None, None]
+        moves = (self.right * integrals(self.poles, times)) @ (self.left @ self.inputs)
+        return np.abs(moves.real).max(axis=(0, 1))
+
+    def speed(self, poles: np.ndarray) -> Floats:
+        """The multiple of the ideal poles that best fits these, which are on the last axis."""
+        weighted = self.importance**2 * self.poles.conj()
+        return (poles @ weighted).real / (self.poles @ weighted).real
 
     @property
     def entries(self) -> tuple[np.ndarray, ...]:
         """The rows and the columns of the couplings that need trims, without their conjugates."""
-        return np.nonzero(self.close[: len(self.poles) // 2])
+        return np.nonzero(self.close[: (len(self.poles) + self.reals) // 2])
 
     def residuals(self, couplings: np.ndarray) -> Floats:
         """Real numbers from couplings at `entries`, less any common change of the time scale."""
         rows, columns = self.entries
-        speed = self.poles[rows] * (rows == columns)
+        importance = np.maximum(self.importance[rows], self.importance[columns])
+        speed, couplings = importance * self.poles[rows] * (rows == columns), importance * couplings
         speed, found = (np.concatenate([x.real, x.imag], axis=-1) for x in (speed, couplings))
         return found - (found @ speed)[..., None] * speed / (speed @ speed)
 

@@ -12,9 +12,17 @@ import numpy as np
 from hamvlsi.cells.linear.bench import Bench, CountingBench
 from hamvlsi.cells.linear.calibration import Calibration, Calibrator
 from hamvlsi.cells.linear.codes import ROUNDS
-from hamvlsi.cells.linear.identify import LONGER, ChipEquations, delays, first_look, identify
-from hamvlsi.cells.linear.modal import ModalBasis
-from hamvlsi.cells.linear.noise_budget import SAMPLES, WINDOW_RADIANS
+from hamvlsi.cells.linear.identify import (
+    LONGER,
+    SHORT_RADIANS,
+    ChipEquations,
+    delays,
+    first_look,
+    identify,
+    input_weights,
+)
+from hamvlsi.cells.linear.modal import WINDOW_RADIANS, ModalBasis
+from hamvlsi.cells.linear.noise_budget import SAMPLES
 from hamvlsi.cells.linear.trimming import Trimmer
 from hamvlsi.models.system import Floats
 
@@ -24,6 +32,10 @@ FIRST_RADIANS, FIRST_SWING = 12, 0.5
 QUIET_SPAN, MAX_REPEATS = 5, 3
 MAX_FINAL_STARTS = 250  # for each length of run: 4 pairs then take under 2,000 runs in all
 STILL_VOLTS = 2e-3  # a smaller motion is lost in noise, however it is loaded
+LONGEST_DECAY = 1.5  # time constants of the most lasting mode: a longer run would end in noise
+INPUT_REPEATS = 4  # of each pair of runs with a steady input
+FAINT_PUSH = 0.03  # of a drive's whole push: a mode that gets less keeps about its own scale
+MAX_RESCALING = 0.3  # only a broken chip reaches this
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +53,18 @@ class ModalCalibrator(Calibrator):
         chip = first_look(bench, basis, 1 / self.size.rate, final)
         for done, trim_round in enumerate(ROUNDS if self.trims else ROUNDS[:1]):
             radians = WINDOW_RADIANS * LONGER ** (done - 1) if done else FIRST_RADIANS
-            radians, swing = min(radians, self.window_radians), 1 if done else FIRST_SWING
+            radians, swing = min(radians, self._longest), 1 if done else FIRST_SWING
             chip = self._timed(
                 identify(bench, basis, chip, radians, swing, done < 2, repeats if done else 1)
             )
             if self.trims:
                 chip, bits = trimmer.trimmed(chip, bits, trim_round)
                 bench.write(bits)
-        chip = self._timed(identify(bench, basis, chip, self.window_radians, 1, False, final))
+        chip = self._timed(identify(bench, basis, chip, self._longest, 1, False, final))
         mean, own = delays(bench, basis, chip, self.window_radians, self.size.rate)
-        shapes = (basis.right @ basis.separated(chip.weights, 6)[0] @ basis.left).real
+        modes = basis.right @ basis.separated(chip.weights, 6)[0]
+        scales, input_gains = self._scales(bench, chip, modes)
+        shapes = (modes * scales[:, None] @ basis.left).real
         late, rest = np.eye(len(basis.poles)) - own[..., None] * chip.weights, chip.equilibrium
         return Calibration(
             bits=bits,
@@ -61,13 +75,40 @@ class ModalCalibrator(Calibrator):
             read_matrix=np.linalg.inv(late @ shapes),
             held_matrix=np.linalg.inv(shapes),
             rest_volts=rest,
+            input_gains=input_gains,
             runs=bench.runs,
         )
+
+    def _scales(
+        self, bench: Bench, chip: ChipEquations, modes: np.ndarray
+    ) -> tuple[np.ndarray, Floats]:
+        """A complex scale for each of the chip's `modes`, and a gain for each drive.
+
+        The map may scale each mode as it likes. That makes one drive push each mode just as it
+        should, and several do so in the least-squares sense.
+        """
+        basis = self.basis
+        if not basis.inputs.size:
+            return np.ones(modes.shape[:2]), np.ones((bench.chips, 0))
+        weights = input_weights(bench, basis, chip, self.window_radians, INPUT_REPEATS)
+        wanted, found = basis.left @ basis.inputs, np.linalg.solve(modes, weights)
+        wanted, found = (each / np.linalg.norm(wanted, axis=0) for each in (wanted, found))
+        strengths = (wanted.conj() * found).real.sum(axis=1)
+        strengths = strengths.clip(1 - MAX_RESCALING, 1 + MAX_RESCALING)
+        misses = found / strengths[:, None] - wanted
+        changes = np.vecdot(wanted, misses) / (np.vecdot(wanted, wanted).real + FAINT_PUSH**2)
+        return 1 + changes / np.maximum(np.abs(changes) / MAX_RESCALING, 1), 1 / strengths
+
+    @property
+    def _longest(self) -> float:
+        """The radians of the longest run."""
+        decay = max(-self.basis.poles.real.max(), 1e-12)
+        return min(self.window_radians, max(LONGEST_DECAY / decay, LONGER * SHORT_RADIANS))
 
     @property
     def _repeats(self) -> tuple[int, int]:
         """How often each run is taken while trimming, and for the maps."""
-        span = 1 / self.basis.poles[0].imag
+        span = 1 / max(np.abs(self.basis.poles).min(), 1e-9)
         trimming = int(np.clip(round(span / QUIET_SPAN), 1, MAX_REPEATS))
         most = MAX_FINAL_STARTS // (len(self.basis.poles) + 1)
         return trimming, max(trimming, min(trimming**3, most))
@@ -91,6 +132,5 @@ class ModalCalibrator(Calibrator):
 
     def _timed(self, chip: ChipEquations) -> ChipEquations:
         """The same equations, in the radian at which they best match the ideal ones."""
-        errors = np.diagonal(self.basis.separated(chip.weights, 1)[1], 0, 1, 2).imag
-        frequencies = self.basis.poles.imag
-        return chip.faster((1 + errors @ frequencies / (frequencies @ frequencies)).clip(0.9, 1.1))
+        errors = np.diagonal(self.basis.separated(chip.weights, 1)[1], 0, 1, 2)
+        return chip.faster((1 + self.basis.speed(errors)).clip(0.9, 1.1))

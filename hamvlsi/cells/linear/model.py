@@ -16,8 +16,9 @@ from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER, SENSE
 from hamvlsi.cells.linear.anchor import Anchor
 from hamvlsi.cells.linear.characterise import LinearCharacteristics
 from hamvlsi.cells.linear.deviations import Deviations
-from hamvlsi.cells.linear.hardware import LinearHardware
+from hamvlsi.cells.linear.hardware import LinearHardware, SynapseSite
 from hamvlsi.cells.linear.identify import modes_of
+from hamvlsi.cells.linear.modal import integrals
 from hamvlsi.cells.linear.resistors import PORTS, Branch, differential_siemens, port_siemens
 from hamvlsi.cells.linear.sizing import AMPLIFIER_LAG_SECONDS, INPUT_FARADS, inverse_gains
 from hamvlsi.models.system import Floats
@@ -105,7 +106,22 @@ class Kirchhoff:
 
     def _feeds(self, bits: Floats) -> list[tuple[int, int | None, Feed]]:
         """Each feed, after its target and its source."""
-        return [*self._synapses, *self._trims(bits)]
+        inputs = [(x.target, None, feed) for x, feed in self._input_feeds]
+        return [*self._synapses, *inputs, *self._trims(bits)]
+
+    @cached_property
+    def input_siemens(self) -> Floats:
+        """The transfer conductances from the drives' pins, by chip, neuron and drive."""
+        hardware, chips = self.hardware, len(self._amplifiers[0][0])
+        siemens = np.zeros((chips, hardware.neuron_count, len(hardware.input_stems)))
+        for site, feed in self._input_feeds:
+            siemens[:, site.target, site.source] = differential_siemens(feed.ports)[0]
+        return siemens
+
+    @cached_property
+    def _input_feeds(self) -> list[tuple[SynapseSite, Feed]]:
+        volts, name = self._level(np.zeros(1)), self.hardware.input_name
+        return [(x, Feed(self._ports(name(x), x), volts)) for x in self.hardware.inputs]
 
     def _through_common_modes(
         self, k: int, own: Sequence[Feed], sourced: Sequence[tuple[int, Feed]], storing: Floats
@@ -169,14 +185,16 @@ class Kirchhoff:
 
     @cached_property
     def _synapses(self) -> list[tuple[int, int | None, Feed]]:
-        feeds: list[tuple[int, int | None, Feed]] = []
-        for each in self.hardware.connections:
-            branches = each.synapse.branches
-            ohms = self._ohms(f"x{self.hardware.synapse_name(each)}", branches)
-            ports = port_siemens([branch.ends for branch in branches], ohms)
-            ports = ports if each.sign > 0 else ports[:, CROSSED][..., CROSSED]
-            feeds.append((each.target, each.source, Feed(ports, self._inputs(each.source))))
-        return feeds
+        name = self.hardware.synapse_name
+        return [
+            (x.target, x.source, Feed(self._ports(name(x), x), self._inputs(x.source)))
+            for x in self.hardware.connections
+        ]
+
+    def _ports(self, name: str, site: SynapseSite) -> Floats:
+        branches = site.synapse.branches
+        ports = port_siemens([each.ends for each in branches], self._ohms(f"x{name}", branches))
+        return ports if site.sign > 0 else ports[:, CROSSED][..., CROSSED]
 
     @cached_property
     def _trim_ohms(self) -> list[tuple[Floats, Floats]]:
@@ -233,6 +251,7 @@ class ChipMotion:
     running_shapes: np.ndarray  # and while it runs, some time after the release
     rest_volts: Floats
     pins: Pins
+    pushes: np.ndarray  # by mode and drive: its amplitude's rate for a volt on the pins
 
     def amplitudes(self, load_volts: Floats) -> np.ndarray:
         """Those of the modes, by chip, mode and run, from the load pins' volts by chip and run."""
@@ -243,6 +262,10 @@ class ChipMotion:
         """By chip, mode and time. A runaway is cut short, since no reading could show it."""
         exponents = self.poles[..., None] * seconds[:, None]
         return np.exp(exponents - (exponents.real - 20).clip(0))
+
+    def pushed(self, inputs: Floats, seconds: Floats) -> np.ndarray:
+        """What steady volts on the drives' pins add to the `amplitudes` in each chip's seconds."""
+        return self.pushes @ inputs.mT * integrals(self.poles, seconds[:, None])[..., None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -264,9 +287,13 @@ class ChipModel:
         low = [x + y for x, y in zip(own, rest, strict=True)]
         return [*low, *self.anchor.siemens[len(low) :]], amps + other_amps
 
+    @property
+    def input_siemens(self) -> Floats:
+        return self.anchor.input_siemens[0] + self.chips.input_siemens - self.nominal.input_siemens
+
     def motion(self, bits: Floats) -> ChipMotion:
         (matrices, amps), pins = self.polynomial(bits), self.chips.pins
-        poles, shapes = modes_of(slow_solution(matrices, 3))
+        poles, shapes = modes_of(rates := slow_solution(matrices, 3))
         rest = np.linalg.solve(matrices[0], amps[..., None])[..., 0]
         # A hold keeps the capacitor's charge, which an output leads or lags.
         lags = np.diagonal(matrices[2], 0, 1, 2) / np.diagonal(matrices[1], 0, 1, 2)
@@ -280,4 +307,18 @@ class ChipModel:
             running_shapes=gains * shapes * response,
             rest_volts=gains[..., 0] * rest + pins.offsets,
             pins=pins,
+            pushes=self.chips.rate * self._pushes(matrices, rates, poles, shapes),
         )
+
+    def _pushes(
+        self, matrices: list[Floats], rates: Floats, poles: np.ndarray, shapes: np.ndarray
+    ) -> np.ndarray:
+        """The residues of B(s) / M(s) at the poles, to first order in the lags."""
+        if not self.chips.hardware.inputs:
+            return np.zeros((*poles.shape, 0))
+        inverse, second = np.linalg.inv(matrices[1]), matrices[2]
+        steady = inverse @ self.input_siemens
+        constant = steady - inverse @ second @ rates @ steady
+        slope = inverse @ (self.anchor.input_siemens[1] - second @ steady)
+        left = np.linalg.inv(shapes)
+        return left @ constant + poles[..., None] * (left @ slope)

@@ -33,9 +33,11 @@ class ModelBench:
     def write(self, bits: Floats) -> None:
         self._motion = self.model.motion(bits)
 
-    def run_and_hold(self, starts: Floats, seconds: Floats) -> Floats:
+    def run_and_hold(self, starts: Floats, seconds: Floats, inputs: Floats | None = None) -> Floats:
         motion = self._motion
         ends = motion.amplitudes(starts) * motion.turns(seconds[:, None])
+        if inputs is not None:
+            ends += motion.pushed(inputs, seconds)
         volts = (motion.held_shapes @ ends).real.mT + motion.rest_volts[:, None]
         if self.converter is None:
             return within_reach(volts)

@@ -13,6 +13,7 @@ from scipy.constants import Boltzmann, zero_Celsius
 from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER, Amplifier
 from hamvlsi.cells.linear.characterise import AmplifierModel, LinearCharacteristics
 from hamvlsi.cells.linear.hardware import LinearHardware
+from hamvlsi.cells.linear.modal import accumulated, integrals
 from hamvlsi.cells.linear.neuron import LOAD_OHMS, READ_OHMS
 from hamvlsi.models.system import Floats
 from hamvlsi.variation.spectra import BENCH_HERTZ, HERTZ, band_powers, tone_powers, tones
@@ -73,11 +74,11 @@ class ChipNoise:
     def response(self, waves: Floats, seconds: float, samples: int) -> Floats:
         """What those waves add to the pins, by run, sample and state."""
         rates, shown = waves[:, :-samples], waves[:, -samples:]
-        steps = rates.shape[1]
-        turns = np.exp(self.poles * seconds / steps * np.arange(1, steps + 1)[:, None])
-        pushes = rates @ np.linalg.inv(self.shapes).T * ((turns[0] - 1) / self.poles / turns)
-        every = slice(steps // samples - 1, None, steps // samples)
-        return ((pushes.cumsum(axis=1) * turns)[:, every] @ self.shapes.T).real + shown
+        step, every = seconds / rates.shape[1], rates.shape[1] // samples
+        turns = np.exp(self.poles * step * np.arange(every)[::-1, None])  # until the next sample
+        pushes = (rates @ np.linalg.inv(self.shapes).T).reshape(len(waves), samples, every, -1)
+        kicks = (pushes * (turns * integrals(self.poles, step))).sum(axis=2)
+        return (accumulated(self.poles, step * every, kicks) @ self.shapes.T).real + shown
 
     def after(self, seconds: Floats, normal: Floats) -> Floats:
         """What noise leaves in held states, after runs of each chip's `seconds`.
@@ -98,7 +99,7 @@ class ChipNoise:
         modal = (left * white / 2) @ left.conj().T * np.expm1(sums * seconds) / sums
         flow, swept = (
             ((self.shapes * each) @ left).real
-            for each in (np.exp(self.poles * seconds), np.expm1(self.poles * seconds) / self.poles)
+            for each in (np.exp(self.poles * seconds), integrals(self.poles, seconds))
         )
         covariance = (self.shapes @ modal @ self.shapes.conj().T).real
         covariance += (swept * flicker) @ swept.T + (flow * self.start_volts**2) @ flow.T

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hamvlsi.cells.linear.modal import ModalBasis
+from hamvlsi.cells.linear.modal import WINDOW_RADIANS, ModalBasis
 from hamvlsi.models.system import Floats
 
-WINDOW_RADIANS, SAMPLES = 20 * np.pi, 64  # ten periods of the fastest mode
+SAMPLES = 64
 PEAK_SIGMAS = 2.5  # the largest state of a motion, over the largest RMS of any state
 
 

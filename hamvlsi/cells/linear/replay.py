@@ -42,7 +42,8 @@ class ReplayEngine:
         """Without a `calibration`, the chip has the one that the fast engine finds."""
         chip = self.fast.chips(mismatch)
         calibration = calibration or self.fast.calibrate(mismatch, chip)
-        design, seconds = replace(self.fast.design, given=calibration), self.fast.experiment.seconds
+        design = replace(self.fast.design, given=calibration)
+        seconds = self.fast.sample_seconds(calibration)[0]
         files = mismatched_files(design, self.instances, mismatch[0], self.models)
         amps, shown = None, np.zeros(1)
         if noise is not None:

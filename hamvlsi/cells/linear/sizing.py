@@ -6,7 +6,7 @@ the frequency of the fastest mode.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -107,6 +107,7 @@ class SizedCells:
     neurons: tuple[Integrator, ...]
     connections: tuple[SynapseSite, ...]
     trims: tuple[TrimSite, ...]
+    inputs: tuple[SynapseSite, ...] = field(default=(), kw_only=True)
 
 
 def quiet_scale(basis: ModalBasis, trimmed: bool) -> int:
@@ -115,8 +116,7 @@ def quiet_scale(basis: ModalBasis, trimmed: bool) -> int:
     most = max(MAX_SCALE, MAX_SUMMED_SCALE // len(basis.poles))
     for scale in range(1, most):
         size = NeuronSize(scale, trimmed)
-        _, loads = loads_of(_connections(basis.weights, size), (), len(basis.poles))
-        loads = loads / size.unit_siemens + TRIM_OUTPUT_WEIGHT
+        loads = _summed(basis, _connections(basis.weights, size), (), size) + TRIM_OUTPUT_WEIGHT
         white = 4 * KT_JOULES * loads / (size.plates * PLATE_FARADS)
         flicker = (FLICKER_WEIGHT * loads * FLICKER_VOLTS) ** 2 / scale
         if noise_error(basis, white, flicker) <= goal * RANGE_VOLTS:
@@ -127,15 +127,29 @@ def quiet_scale(basis: ModalBasis, trimmed: bool) -> int:
 def plan_trims(basis: ModalBasis, size: NeuronSize) -> tuple[ModalBasis, list[Need]]:
     """The basis with its close modes, and the trims that a chip of this size, or more, needs."""
     count, connections = len(basis.poles), _connections(basis.weights, size)
-    disturbances = _disturbances(basis.weights, connections, size)
+    disturbances = _disturbances(basis, connections, size)
     basis = with_close_modes(basis, disturbances)
     if not size.trimmed:
         return basis, []
     needs = weight_trims(basis, disturbances, POLE_GOALS[count > 2 * SMALL_PAIRS])
     needs = [part for need in needs for part in _shared_out(need, size)]
     trims = [trim_site(need, size) for need in needs]
-    loads = loads_of(connections, trims, count)[1] / size.unit_siemens
-    return basis, needs + offset_trims(basis.weights, loads * OFFSET_VOLTS / math.sqrt(size.scale))
+    sigmas_volts = _summed(basis, connections, trims, size) * OFFSET_VOLTS / math.sqrt(size.scale)
+    offsets = offset_trims(basis, sigmas_volts)
+    if basis.zero_modes.any():
+        offsets = [part for need in offsets for part in _shared_out(need, size)]
+    return basis, needs + offsets
+
+
+def _summed(
+    basis: ModalBasis,
+    connections: Sequence[SynapseSite],
+    trims: Sequence[TrimSite],
+    size: NeuronSize,
+) -> Floats:
+    """The conductance on each neuron's summing lines, as a weight."""
+    inputs = _connections(basis.inputs, size)
+    return loads_of(connections, trims, len(basis.poles), inputs)[1] / size.unit_siemens
 
 
 def size_cells(basis: ModalBasis, needs: Sequence[Need], size: NeuronSize) -> SizedCells:
@@ -143,17 +157,20 @@ def size_cells(basis: ModalBasis, needs: Sequence[Need], size: NeuronSize) -> Si
     trims = [trim_site(need, size) for need in needs]
     if not size.trimmed:  # a synapse from each neuron to itself makes up its amplifier's loss
         connections = _connections(basis.weights + np.eye(count) / MIN_GAIN, size)
-    driven, summed = loads_of(connections, trims, count)
+    driven, summed = loads_of(connections, trims, count, _connections(basis.inputs, size))
     wanted = np.maximum(
         driven / LOAD_A_DRIVE_SIEMENS * (1 if size.trimmed else FIXED_DRIVE), 4 * size.scale
     )
     drives = [drive_for(each) for each in wanted]
     losses = inverse_gains(driven, drives)
-    weights = basis.weights * size.make_up(losses, summed)[:, None]
+    weights, inputs = (
+        x * size.make_up(losses, summed)[:, None] for x in (basis.weights, basis.inputs)
+    )
     if not size.trimmed:
         weights += np.diag(losses * summed / size.unit_siemens)
     neurons = tuple(map(size.neuron, drives, _lags_seconds(basis.weights, connections, size)))
-    return SizedCells(size, neurons, tuple(_connections(weights, size)), tuple(trims))
+    synapses, from_pins = (tuple(_connections(each, size)) for each in (weights, inputs))
+    return SizedCells(size, neurons, synapses, tuple(trims), inputs=from_pins)
 
 
 def drive_for(units: float) -> int:
@@ -196,7 +213,7 @@ def _lags_seconds(weights: Floats, connections: Sequence[SynapseSite], size: Neu
     """
     low, high = RESISTOR_FARADS_PER_UM
     lags = _synapse_lags(connections, len(weights), (low + high) / 2 if size.trimmed else high)
-    return size.lag_seconds + np.average(lags, axis=1, weights=weights**2)
+    return size.lag_seconds + np.average(lags, axis=1, weights=weights**2 + 1e-100)
 
 
 def mismatch_of(branches: Sequence[Branch]) -> float:
@@ -206,14 +223,14 @@ def mismatch_of(branches: Sequence[Branch]) -> float:
 
 
 def _disturbances(
-    weights: Floats, connections: Sequence[SynapseSite], size: NeuronSize
+    basis: ModalBasis, connections: Sequence[SynapseSite], size: NeuronSize
 ) -> Disturbances:
     """The fractions here cover mismatch, the corners, and extractors that differ by a quarter."""
-    count, low, high = len(weights), *RESISTOR_FARADS_PER_UM
+    weights, count, low, high = basis.weights, len(basis.poles), *RESISTOR_FARADS_PER_UM
     sigmas = np.zeros_like(weights)
     for target, source, _, synapse in connections:
         sigmas[target, source] = abs(weights[target, source]) * mismatch_of(synapse.branches)
-    summed = loads_of(connections, (), count)[1] / size.unit_siemens + TRIM_OUTPUT_WEIGHT
+    summed = _summed(basis, connections, (), size) + TRIM_OUTPUT_WEIGHT
     lagging = weights * _synapse_lags(connections, count, (low + high) / 2) * size.rate
     leads = _lags_seconds(weights, connections, size) * size.rate
     amplifier = AMPLIFIER_LAG_SECONDS * size.rate
@@ -237,6 +254,7 @@ def _disturbances(
 def _shared_out(need: Need, size: NeuronSize) -> list[Need]:
     """A slow mode can need more reach than a trim has with such fine steps, so it gets several."""
     reach = trim_site(need, size).trim.reach_siemens / size.unit_siemens
+    reach *= SUPPLY_VOLTS if need.source is None else 1
     count = min(math.ceil((1 - SPARE_REACH) * need.reach / reach), MAX_SIDE_BY_SIDE)
     return [need._replace(reach=need.reach / count)] * count
 

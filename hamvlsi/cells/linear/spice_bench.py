@@ -1,5 +1,6 @@
 """A bench on which the chip is its netlist in ngspice, at transistor level."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -35,18 +36,19 @@ class SpiceBench:
         design = self.design
         self._files = design.files_with(*(self.chip or (design.netlist, design.models)), bits[0])
 
-    def run_and_hold(self, starts: Floats, seconds: Floats) -> Floats:
-        def one(start: Floats) -> list[float]:
+    def run_and_hold(self, starts: Floats, seconds: Floats, inputs: Floats | None = None) -> Floats:
+        def one(run: int) -> list[float]:
             bench = self.design.sequencer()
             if self.powers_up:
                 bench.script.drive(WAIT_SECONDS + bench.load_seconds)
-            bench.load(start)
+            bench.load(starts[0, run])
             bench.run(float(seconds[0]))
             times = bench.hold()
-            known, shown = self._run(bench.script, moving=bool(seconds[0]))
+            steady = () if inputs is None else inputs[0, run]
+            known, shown = self._run(bench.script, bool(seconds[0]), steady)
             return [float(np.interp(t, known, each)) for t, each in zip(times, shown, strict=True)]
 
-        volts = np.array([run_jobs(one, list(starts[0]))])
+        volts = np.array([run_jobs(one, range(starts.shape[1]))])
         return self.converter.average(volts) if self.converter else volts
 
     def trace(self, starts: Floats, samples: int) -> Floats:
@@ -61,7 +63,9 @@ class SpiceBench:
         volts = np.array([run_jobs(one, range(starts.shape[1]))])
         return self.converter.sample(volts) if self.converter else volts
 
-    def _run(self, script: Stimulus, moving: bool) -> tuple[Floats, list[Floats]]:
+    def _run(
+        self, script: Stimulus, moving: bool, inputs: Iterable[float] = ()
+    ) -> tuple[Floats, list[Floats]]:
         """The times, and the volts on each state's pins."""
         design = self.design
         pins = [outside(design, stem) for stem in design.hardware.output_stems]
@@ -78,7 +82,8 @@ class SpiceBench:
         analysis = transient(step_seconds, script.seconds)
         if self.powers_up:  # every net starts at zero, with no operating point
             analysis += " uic"
-        deck = deck.adding(analyses=[analysis], saved=saved)
+        steady = zip(design.hardware.input_stems, inputs, strict=False)
+        deck = deck.adding([f"V{x} {x} 0 {volts:.7g}" for x, volts in steady], [analysis], saved)
         run = deck.run(self._files, limit_seconds_for(design, script.seconds / step_seconds))
         vectors = finished(run, script.seconds * (1 - 1e-6))  # the deck rounds its stop time
         return vectors["time"], [difference(vectors, pin) for pin in pins]

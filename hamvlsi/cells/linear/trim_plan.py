@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamvlsi.cells.linear.modal import ModalBasis
+from hamvlsi.cells.linear.modal import ZERO_MODE_LOSS, ModalBasis
 from hamvlsi.models.system import Floats
 
 CLOSE_SIGMAS = 12  # modes that are further apart mix by a tenth or so, and twice that once trimmed
@@ -66,8 +66,9 @@ def with_close_modes(basis: ModalBasis, disturbances: Disturbances) -> ModalBasi
     close |= close.T
     # A slow mode's coupling to its own conjugate only stretches its orbit, which a map undoes.
     # That holds as long as the mode still oscillates before it is trimmed.
-    conjugates = np.roll(np.eye(len(close), dtype=bool), len(close) // 2, axis=1)
-    steady = 2 * abs(basis.poles) > np.maximum(STEADY_SIGMAS * variance[conjugates] ** 0.5, MIN_GAP)
+    conjugates = basis.conjugates
+    least = np.maximum(STEADY_SIGMAS * (variance * conjugates).sum(axis=1) ** 0.5, MIN_GAP)
+    steady = 2 * abs(basis.poles.imag) > least
     return replace(basis, close=close & ~(conjugates & steady & (close.sum(axis=1) == 2)))
 
 
@@ -103,8 +104,13 @@ def weight_trims(basis: ModalBasis, disturbances: Disturbances, goal: float) -> 
     ]
 
 
-def offset_trims(weights: Floats, sigmas_volts: Floats) -> list[Need]:
-    """Trims that keep the equilibrium within the amplifiers' range. The state map does the rest."""
+def offset_trims(basis: ModalBasis, sigmas_volts: Floats) -> list[Need]:
+    """Trims that keep the equilibrium within the amplifiers' range. The state map does the rest.
+
+    No map stops a zero mode's drift, so that takes finer ones.
+    """
+    others = np.eye(len(basis.poles)) - basis.zero_modes
+    weights = basis.weights @ others - ZERO_MODE_LOSS * basis.zero_modes
     effects, goal = np.linalg.inv(weights).T.astype(float), EQUILIBRIUM_SIGMA_VOLTS
     return [
         Need(k, None, reach, goal / np.abs(effects[k]).max())

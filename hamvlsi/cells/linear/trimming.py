@@ -7,7 +7,7 @@ import numpy as np
 
 from hamvlsi.cells.linear.codes import TrimCodes, TrimRound
 from hamvlsi.cells.linear.identify import ChipEquations
-from hamvlsi.cells.linear.modal import ModalBasis
+from hamvlsi.cells.linear.modal import ZERO_MODE_LOSS, ModalBasis
 from hamvlsi.models.system import Floats
 
 POLE_TOLERANCE, EQUILIBRIUM_TOLERANCE_VOLTS = 3e-5, 0.01  # each is worth half of a trim's reach
@@ -41,20 +41,23 @@ class Trimmer:
     ) -> tuple[Floats, Floats]:
         """One Gauss-Newton step from these trims' weights, and the cost's matrix there."""
         basis, (targets, sources), (rows, columns) = self.basis, self._places, self.basis.entries
-        size, inverse = len(basis.poles), np.linalg.inv(basis.weights)
+        size, zero = len(basis.poles), basis.zero_modes
+        inverse = np.linalg.inv(basis.weights - zero)
+        if zero.any():  # a drift is a small difference, so it takes the chip's own weights
+            inverse = inverse + zero @ np.linalg.inv(chip.weights - zero) / ZERO_MODE_LOSS
         # A trim acts on the chip's own modes, and the slow ones differ from the ideal.
         shapes, couplings = basis.separated(chip.weights, 3)
         left, right = np.linalg.solve(shapes, basis.left).mT, basis.right @ shapes
         steady = (sources == size)[:, None]
         moves = ~steady * left[:, targets][..., rows] * right[:, sources % size][..., columns]
-        shifts = np.broadcast_to(steady * inverse.T[targets], (*weights.shape, size))
+        shifts = np.broadcast_to(steady * inverse.mT[..., targets, :], (*weights.shape, size))
 
         def scaled(poles: np.ndarray, equilibrium: Floats) -> Floats:
             residuals = basis.residuals(poles) / (POLE_TOLERANCE * looseness)
             return np.concatenate([residuals, equilibrium / EQUILIBRIUM_TOLERANCE_VOLTS], axis=-1)
 
         effects = scaled(moves, shifts)
-        errors = scaled(couplings[:, rows, columns], chip.drive @ inverse.T)
+        errors = scaled(couplings[:, rows, columns], (inverse @ chip.drive[..., None])[..., 0])
         reluctance = (4 / np.ptp(self.codes.ends, axis=0)) ** 2
         cost = effects @ effects.mT + np.diag(reluctance)
         slopes = effects @ errors[..., None] + (reluctance * weights)[..., None]

@@ -92,6 +92,7 @@ class RunCalibrator(Calibrator):
             read_matrix=to_states,
             held_matrix=to_states,
             rest_volts=chip.rest,
+            input_gains=np.ones((bench.chips, 0)),
             runs=bench.runs,
         )
 

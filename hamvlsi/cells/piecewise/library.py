@@ -23,6 +23,8 @@ def _obstacle(network: Network) -> str | None:
         return "they are sized for SKY130 alone"
     if system.linear or not system.paired:
         return "it is not a non-linear Hamiltonian"
+    if system.forced:
+        return "they take no damping and no drive"
     if chip.weights == "fixed":
         return "they need their trims"
     if system.pairs > MAX_PAIRS:

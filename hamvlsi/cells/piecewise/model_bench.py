@@ -37,7 +37,8 @@ class RectifiedBench:
     def write(self, bits: Floats) -> None:
         self._motion = self.model.whole_motion(bits)
 
-    def run_and_hold(self, starts: Floats, seconds: Floats) -> Floats:
+    def run_and_hold(self, starts: Floats, seconds: Floats, inputs: Floats | None = None) -> Floats:
+        assert inputs is None  # these chips have no input pins
         pushes = np.ceil(seconds * self._motion.rate / PUSH_RADIANS).clip(1).astype(int)
         runs = zip(range(self.chips), starts, seconds, pushes, strict=True)
         volts = np.array([self._run(*each)[0][-1] for each in runs])

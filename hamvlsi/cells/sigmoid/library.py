@@ -15,6 +15,8 @@ from hamvlsi.verification.small_signal import measure_linear
 def _obstacle(network: Network) -> str | None:
     if network.chip.weights == "trimmed":
         return "they have no trims"
+    if network.system.forced:
+        return "they take no damping and no drive"
     if network.system.general:
         return "they have no cells for a formula's sines, exponentials and powers"
     return None if network.chip.process == "sky130" else "they are sized for SKY130 alone"

@@ -76,6 +76,12 @@ def _purpose(port: str, circuit: "Circuit") -> str:
         "scan_b": "the register's second clock, which must not overlap the first",
         "scan_out": "the register's last bit, for reading it back",
     }
+    for each in circuit.inputs:
+        volts, common = (_si(each[key], "V") for key in ("volts_per_unit", "common_volts"))
+        purposes[each["plus"]] = purposes[each["minus"]] = (
+            f"the signal {each['signal']}, from the release: {volts} between the two pins for "
+            f"each unit, about a common mode of {common}"
+        )
     return purposes.get(port, port.replace("address", "address bit "))
 
 

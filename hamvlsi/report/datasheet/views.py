@@ -91,7 +91,8 @@ def errors(system: System, comparison: TrajectoryComparison) -> list[Markup]:
 def energy(results: dict[str, "Verification"]) -> list[Markup]:
     """`results` is by line style. H is shown as its change, and a Lyapunov function as it is."""
     runs = {style: each.verdict.transient for style, each in results.items()}
-    known = next(iter(results.values())).circuit.network.system.energy
+    system = next(iter(results.values())).circuit.network.system
+    known = system.energy
     conserved = known is None or known.conserved
     lines = [
         trace(run.comparison.times, run.energy * (100 if conserved else 1), style)
@@ -99,6 +100,8 @@ def energy(results: dict[str, "Verification"]) -> list[Markup]:
         if run and run.energy is not None
     ]
     title, axis = "Change of H", Axis("% of the motion's energy", spans=[0])
+    if system.forced:
+        title += ", beyond the work less the heat"
     if known and not conserved:
         title, axis = f"{known.name}, which must not rise", Axis()
     return [chart(title, TIME, axis, *lines)] if lines else []
@@ -119,7 +122,12 @@ def modes(result: "Verification") -> list[Markup]:
     shifts = dots([100 * mode.frequency_error for mode in found])
     return [
         chart("Frequency error", index, Axis("%", limits=[-allowed, allowed]), *shifts),
-        chart("Q", index, Axis("", "log", [limits.min_q]), *dots([mode.q for mode in found])),
+        chart(
+            "1 / the error in 1/Q" if result.circuit.ideal.damped else "Q",
+            index,
+            Axis("", "log", [limits.min_q]),
+            *dots([mode.q for mode in found]),
+        ),
     ]
 
 

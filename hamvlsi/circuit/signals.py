@@ -1,0 +1,74 @@
+"""This module writes the sources that put each drive's signal on its pins."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.polynomial import polynomial
+
+from hamvlsi.circuit.design import SOURCE_STEP_VOLTS, Design
+from hamvlsi.models.signal import NODES, Signal, subdivided
+from hamvlsi.models.system import Floats
+
+BEND = 4e-4  # of a signal's peak: how far it may be from the straight lines of its table
+JUMP, JUMP_SECONDS = 0.02, 20e-9  # a change of this much of its peak in this time is a jump
+ROWS_A_TABLE = 2_000  # ngspice reads a table in a time that grows as the square of its length
+
+
+def signal_pins(design: Design) -> Iterator[str]:
+    """Each drive's pins, with the voltage of the net of their stem between them."""
+    for stem in design.hardware.input_stems:
+        yield f"* The net {stem} has the volts between these pins. With no source on it, it is zero."
+        yield f"R{stem} {stem} 0 1k"
+        yield f"V{stem}_common {stem}_common 0 {design.signal_common_volts:.3f}"
+        yield f"E{stem}_p {stem}_p {stem}_common {stem} 0 0.5"
+        yield f"E{stem}_m {stem}_m {stem}_common {stem} 0 -0.5"
+
+
+def signal_sources(design: Design, release_seconds: float, until: float) -> Iterator[str]:
+    """Each signal from a release to the time `until`, at the design's time scale and gain.
+
+    A table in a B source forces no time points, which would damp the motion. Only a jump gets them.
+    """
+    unit, stems = design.seconds_per_unit, design.hardware.input_stems
+    edges = np.add.outer(jumps(design, until), np.array([-0.5, 0.5]) * JUMP_SECONDS / unit)
+    for stem, drive, gain in zip(stems, design.system.drives, design.signal_volts, strict=True):
+        times = np.r_[_corners(drive.signal, until), edges.ravel().clip(0)]
+        seconds = np.unique((release_seconds + times * unit).round(10))
+        volts = gain * drive.signal(((seconds - release_seconds) / unit).clip(1e-12 * until))
+        if design.on_bench:
+            volts = np.round(volts / SOURCE_STEP_VOLTS) * SOURCE_STEP_VOLTS
+        yield from _tables(stem, seconds, volts)
+    if len(edges):
+        seconds = np.unique((release_seconds + edges * unit).round(10))
+        yield "* This source only makes ngspice stop on each side of a signal's jump."
+        yield "Vjumps jumps 0 pwl(0 0" + "".join(f"\n+ {each:.10f} 0" for each in seconds) + ")"
+
+
+def jumps(design: Design, until: float) -> Floats:
+    """The times at which any signal jumps, ascending."""
+    found, half = [np.zeros(0)], JUMP_SECONDS / 2 / design.seconds_per_unit
+    for signal in (each.signal for each in design.system.drives):
+        kinks = signal.kinks(until)
+        changes = signal(kinks + half) - signal((kinks - half).clip(0))
+        found.append(kinks[np.abs(changes) > JUMP * signal.peak(until)])
+    return np.unique(np.concatenate(found))
+
+
+def _corners(signal: Signal, until: float) -> Floats:
+    """Times between which straight lines follow a signal within `BEND`."""
+    edges = signal.edges(until)
+    bends = polynomial.polyval(NODES, polynomial.polyder(signal.polynomials(edges), 2))
+    parts = np.sqrt(np.abs(bends).max(axis=1) / 8 / BEND / (signal.peak(until) or 1))
+    return subdivided(edges, np.ceil(parts).clip(1).astype(int))
+
+
+def _tables(stem: str, seconds: Floats, volts: Floats) -> Iterator[str]:
+    """Sources in series, each of which adds the change over one stretch and then stays level."""
+    firsts = range(0, len(seconds) - 1, ROWS_A_TABLE)
+    nets = [stem, *(f"{stem}_rest{k}" for k in range(1, len(firsts))), "0"]
+    for k, first in enumerate(firsts):
+        some = slice(first, first + ROWS_A_TABLE + 1)
+        times = np.r_[0, seconds[some], 2 * seconds[-1]]
+        values = np.pad(volts[some] - (volts[first] if first else 0), 1, "edge")
+        table = "".join(f"\n+ , {t:.10f}, {v:.6g}" for t, v in zip(times, values, strict=True))
+        yield f"B{stem}_{k} {nets[k]} {nets[k + 1]} v=pwl(time{table})"
