@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # so that editors see the names that `__getattr__` imports
     from hamvlsi.flow.netlist import netlist as netlist
     from hamvlsi.flow.new import new as new
     from hamvlsi.flow.reduce import reduce as reduce
+    from hamvlsi.flow.response import response as response
     from hamvlsi.flow.route import bipartite_graph as bipartite_graph
     from hamvlsi.flow.route import compare as compare
     from hamvlsi.flow.route import route as route
@@ -84,6 +85,7 @@ _HOMES = {
     "flow.reduce": ("reduce",),
     "flow.netlist": ("netlist",),
     "flow.verify": ("verify",),
+    "flow.response": ("response",),
     "flow.corners": ("corners",),
     "flow.size": ("size",),
     "flow.measured": ("verify_measured",),

@@ -149,6 +149,11 @@ class Design(ABC):
         return np.array(self.program.signal_volts)
 
     @property
+    def signal_lead_seconds(self) -> Floats:
+        """How long before the release each drive's signal starts, to make up for its lag."""
+        return np.zeros(len(self.program.signal_volts))
+
+    @property
     def signal_common_volts(self) -> float:
         """The common mode of the drives' pins."""
         return 0.0

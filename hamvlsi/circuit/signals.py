@@ -11,13 +11,14 @@ from hamvlsi.models.system import Floats
 
 BEND = 4e-4  # of a signal's peak: how far it may be from the straight lines of its table
 JUMP, JUMP_SECONDS = 0.02, 20e-9  # a change of this much of its peak in this time is a jump
+FIRST_SECONDS = 1e-9  # before this a signal stands still, so that it need not jump at the release
 ROWS_A_TABLE = 2_000  # ngspice reads a table in a time that grows as the square of its length
 
 
 def signal_pins(design: Design) -> Iterator[str]:
     """Each drive's pins, with the voltage of the net of their stem between them."""
     for stem in design.hardware.input_stems:
-        yield f"* The net {stem} has the volts between these pins. With no source on it, it is zero."
+        yield f"* These pins differ by the voltage of the net {stem}, which is zero with no source."
         yield f"R{stem} {stem} 0 1k"
         yield f"V{stem}_common {stem}_common 0 {design.signal_common_volts:.3f}"
         yield f"E{stem}_p {stem}_p {stem}_common {stem} 0 0.5"
@@ -29,29 +30,28 @@ def signal_sources(design: Design, release_seconds: float, until: float) -> Iter
 
     A table in a B source forces no time points, which would damp the motion. Only a jump gets them.
     """
-    unit, stems = design.seconds_per_unit, design.hardware.input_stems
-    edges = np.add.outer(jumps(design, until), np.array([-0.5, 0.5]) * JUMP_SECONDS / unit)
-    for stem, drive, gain in zip(stems, design.system.drives, design.signal_volts, strict=True):
-        times = np.r_[_corners(drive.signal, until), edges.ravel().clip(0)]
-        seconds = np.unique((release_seconds + times * unit).round(10))
-        volts = gain * drive.signal(((seconds - release_seconds) / unit).clip(1e-12 * until))
+    unit, stops = design.seconds_per_unit, []
+    stems, starts = design.hardware.input_stems, release_seconds - design.signal_lead_seconds
+    for k, drive in enumerate(design.system.drives):
+        edges = starts[k] + jumps(drive.signal, until, unit) * unit
+        stops.append(np.r_[edges - JUMP_SECONDS / 2, edges + JUMP_SECONDS / 2])
+        seconds = np.r_[starts[k] + _corners(drive.signal, until) * unit, stops[-1]]
+        seconds = np.unique(seconds.round(10))
+        times = (np.maximum(seconds - starts[k], FIRST_SECONDS)) / unit
+        volts = design.signal_volts[k] * drive.signal(times)
         if design.on_bench:
             volts = np.round(volts / SOURCE_STEP_VOLTS) * SOURCE_STEP_VOLTS
-        yield from _tables(stem, seconds, volts)
-    if len(edges):
-        seconds = np.unique((release_seconds + edges * unit).round(10))
+        yield from _tables(stems[k], seconds, volts)
+    if len(seconds := np.unique(np.concatenate([[], *stops]).round(10))):
         yield "* This source only makes ngspice stop on each side of a signal's jump."
         yield "Vjumps jumps 0 pwl(0 0" + "".join(f"\n+ {each:.10f} 0" for each in seconds) + ")"
 
 
-def jumps(design: Design, until: float) -> Floats:
-    """The times at which any signal jumps, ascending."""
-    found, half = [np.zeros(0)], JUMP_SECONDS / 2 / design.seconds_per_unit
-    for signal in (each.signal for each in design.system.drives):
-        kinks = signal.kinks(until)
-        changes = signal(kinks + half) - signal((kinks - half).clip(0))
-        found.append(kinks[np.abs(changes) > JUMP * signal.peak(until)])
-    return np.unique(np.concatenate(found))
+def jumps(signal: Signal, until: float, seconds_per_unit: float) -> Floats:
+    """The times at which a signal jumps."""
+    kinks, half = signal.kinks(until), JUMP_SECONDS / 2 / seconds_per_unit
+    changes = signal(kinks + half) - signal((kinks - half).clip(0))
+    return kinks[np.abs(changes) > JUMP * signal.peak(until)]
 
 
 def _corners(signal: Signal, until: float) -> Floats:

@@ -63,7 +63,8 @@ def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Te
     step = radians / top_frequency
     if isinstance(ideal, LinearReference) and system.forced:
         most = min(FORCED_RADIANS / design.program.rate, 1 / top_frequency, duration / 100)
-        step = longest_step(ideal, most, own_error + reserve, jumps(design, duration))
+        stops = [jumps(each.signal, duration, design.seconds_per_unit) for each in system.drives]
+        step = longest_step(ideal, most, own_error + reserve, np.sort(np.concatenate([[], *stops])))
     step *= design.seconds_per_unit
     # A run goes on until a chip that is slow by the whole limit has covered the window.
     run_seconds = duration * design.seconds_per_unit * (1 + limits.time_scale_error)

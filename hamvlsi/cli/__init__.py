@@ -24,6 +24,7 @@ COMMANDS: list[str] = [
     "reduce",
     "netlist",
     "verify",
+    "response",
     "corners",
     "layout",
     "montecarlo",

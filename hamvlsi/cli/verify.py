@@ -10,21 +10,23 @@ from hamvlsi.cli.netlist import describe_circuit
 from hamvlsi.errors import InputError
 
 if TYPE_CHECKING:
+    from hamvlsi.results.response import Response
     from hamvlsi.results.verification import Verification
     from hamvlsi.verification.verdict import Check
 
 MAX_MODES = 12  # beyond these, only the modes that fail get a row
+CornerOption = Annotated[
+    str, typer.Option(help="Process and conditions, such as ss or ss,hh,85C,1.62V.")
+]
+PostLayoutOption = Annotated[
+    bool, typer.Option("--post-layout", help="Lay the chip out, and run the extracted netlist.")
+]
 
 
 def verify(
     request: Request,
-    corner: Annotated[
-        str, typer.Option(help="Process and conditions, such as ss or ss,hh,85C,1.62V.")
-    ] = "tt",
-    post_layout: Annotated[
-        bool,
-        typer.Option("--post-layout", help="Lay the chip out, and run the extracted netlist."),
-    ] = False,
+    corner: CornerOption = "tt",
+    post_layout: PostLayoutOption = False,
     capacitance_scale: Annotated[
         float, typer.Option(help="Multiplies the extracted capacitance, which is an estimate.")
     ] = 1.0,
@@ -99,7 +101,7 @@ def describe_verdict(result: "Verification", folder: Path) -> Iterator[Any]:
         yield f"Wrote {folder / str(result.plot)}"
 
 
-def describe_omissions(result: "Verification") -> Iterator[str]:
+def describe_omissions(result: "Verification | Response") -> Iterator[str]:
     yield "Not checked:"
     yield from (f"  - {each}" for each in result.not_checked)
 

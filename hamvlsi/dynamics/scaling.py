@@ -19,6 +19,7 @@ STILL = 1e-9  # a motion below this fraction of its state has too few digits to 
 REST = 16 * np.finfo(float).eps  # a rate is zero if its terms cancel to this fraction
 MIN_SIZE, MAX_SIZE = 1e-75, 1e75  # the square of the ratio of any two is still a float
 BALANCING_SWEEPS = 200
+MAX_STRETCH = 4  # of a group that a drive hardly moves: more would unbalance the weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,8 @@ def scale(
 
     The ratios between the states' scales come from the weights alone, so the weights as built do
     not depend on the initial state. That sets only one factor for each connected part of the
-    network. If `motion` joins several runs, `starts` are their initial states.
+    network. If `motion` joins several runs, `starts` are their initial states. A drive may move
+    the q far more than the p, or far less, so under one each group gets a factor of its own.
     """
     operators = (abs(each.operator) for each in system.drives if each.operator is not None)
     links = sum(operators, abs(system.weights)) if system.drives else system.weights
@@ -85,6 +87,8 @@ def scale(
         proportions = np.repeat(peaks, system.sizes)
     else:
         proportions = _balance(links)
+        if system.drives and system.linear and not ranges:
+            proportions = proportions * _fills(system, np.abs(motion - rest) / proportions)
     origin = np.zeros(system.size)
 
     def largest(sizes: Floats) -> Floats:
@@ -114,6 +118,13 @@ def scale(
     return Scaling(
         proportions * np.where(factors, factors, idle) / DRIVE, rest if centred else origin
     )
+
+
+def _fills(system: System, swings: Floats) -> Floats:
+    """For each state, its group's largest swing over the largest of all, as a power of two."""
+    peaks = np.array([each.max() for each in system.by_group(swings).values()])
+    fills = (peaks / peaks.max()).clip(1 / MAX_STRETCH) if peaks.any() else np.ones(len(peaks))
+    return np.repeat(np.exp2(np.round(np.log2(fills))), system.sizes)
 
 
 def group_rms(system: System, values: Floats) -> Floats:

@@ -4,6 +4,8 @@ Damping forgets an error, and a drive may leave the fast modes idle, so the step
 than a free motion needs. It is found from the error that each step makes on the reference.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from hamvlsi.dynamics.linear_reference import LinearReference
@@ -19,10 +21,9 @@ def longest_step(ideal: LinearReference, most: float, allowed: float, jumps: Flo
     """
     step = most
     for _ in range(MAX_ROUNDS):
-        if (
-            ideal.duration / step > MAX_STEPS
-            or (error := step_error(ideal, step, jumps)) <= allowed
-        ):
+        if ideal.duration / step > MAX_STEPS:  # so long a run is refused in any case
+            break
+        if (error := step_error(ideal, step, jumps)) <= allowed:
             break
         step *= MARGIN * np.sqrt(allowed / error)
     return float(step)
@@ -38,7 +39,7 @@ def step_error(ideal: LinearReference, step: float, jumps: Floats) -> float:
     misses[np.diff(np.searchsorted(jumps + 1e-6 * step, times)) > 0] = 0
     half, same = step / 2 * built.weights.toarray(), np.eye(built.size)
     turn, errors = np.linalg.solve(same - half, same + half), misses
-    for before, after in zip(errors, errors[1:], strict=False):
+    for before, after in pairwise(errors):
         after += turn @ before
     errors = errors[:-1] + np.diff(states, 2, axis=0) / 12
     to_user = ideal.reduction.state_map

@@ -21,6 +21,7 @@ SIZE_PLOT = "{}_size.png"
 RESULTS = (
     *("{}_verify.csv", "{}_verify.png", "{}_extracted_verify.csv", "{}_extracted_verify.png"),
     *("{}_extracted_testbench.spice", "{}_montecarlo.csv", "{}_montecarlo.png", "{}_measured.png"),
+    *(f"{{}}{x}_response.{kind}" for x in ("", "_extracted") for kind in ("csv", "png")),
 )
 NETLISTS = ("{}.sym", "{}_extracted.spice", "{}_testbench.spice", "{}.spice")
 

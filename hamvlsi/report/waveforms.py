@@ -15,11 +15,16 @@ if TYPE_CHECKING:
 
 
 def write_waveforms(
-    path: Path, times: Floats, headings: Sequence[str], columns: Floats, digits: int = 15
+    path: Path,
+    times: Floats,
+    headings: Sequence[str],
+    columns: Floats,
+    digits: int = 15,
+    first: str = "t",
 ) -> None:
-    """Write a table with a row for each time."""
+    """Write a table with a row for each time, or for each value of another `first` column."""
     with replacing(path) as scratch:
-        header = ",".join(["t", *headings])
+        header = ",".join([first, *headings])
         np.savetxt(scratch, np.c_[times, columns], f"%.{digits}g", ",", header=header, comments="")
 
 

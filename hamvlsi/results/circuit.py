@@ -81,19 +81,19 @@ class Circuit(Result):
 
     @property
     def inputs(self) -> list[dict[str, Any]]:
-        """For each drive: v(plus) - v(minus) is volts_per_unit x its signal, from the release."""
+        """For each drive: v(plus) - v(minus) is volts_per_unit x its signal, from its start."""
         design = self.design
-        drives = zip(design.system.drives, design.hardware.input_stems, strict=True)
+        release = self.bench.start_seconds - design.pin_delay_seconds
         return [
             {
-                "signal": drive.signal.name,
+                "signal": design.system.drives[k].signal.name,
                 "plus": f"{stem}_p",
                 "minus": f"{stem}_m",
-                "volts_per_unit": float(volts),
+                "volts_per_unit": float(design.signal_volts[k]),
                 "common_volts": round(design.signal_common_volts, 3),
-                "start_seconds": self.bench.start_seconds - design.pin_delay_seconds,
+                "start_seconds": float(release - design.signal_lead_seconds[k]),
             }
-            for (drive, stem), volts in zip(drives, design.signal_volts, strict=True)
+            for k, stem in enumerate(design.hardware.input_stems)
         ]
 
     @property

@@ -71,18 +71,18 @@ def energy_history(ideal: LinearReference, comparison: TrajectoryComparison) -> 
 def balance_history(ideal: LinearReference, comparison: TrajectoryComparison) -> Floats:
     """The change of the circuit's H beyond the work done on it less the heat that it has lost.
 
-    It is over the most that the ideal motion's energy and heat come to. The same sums on that
-    motion are taken from it, which leaves out the error of their time step.
+    It is over the energy that the ideal motion starts with and that the drives put in. The same sums
+    on that motion are taken from it, which leaves out the error of their time step.
     """
     from scipy.integrate import cumulative_trapezoid
 
     times, gains = comparison.times, []
     for run in comparison.circuit, comparison.ideal:
-        work, heat = cumulative_trapezoid(powers(ideal.system, times, run), times, initial=0)
+        working, heating = powers(ideal.system, times, run)
         energy = energy_of(ideal.system, run)
-        gains.append(energy - energy[0] - work + heat)
-    most = (_whole_energy(ideal, comparison.ideal) + np.abs(heat)).max()
-    return (gains[0] - gains[1]) / max(most, _first_energy(ideal, comparison))
+        gains.append(energy - energy[0] - cumulative_trapezoid(working - heating, times, initial=0))
+    supplied = _first_energy(ideal, comparison) + np.trapezoid(working.clip(0), times)
+    return (gains[0] - gains[1]) / max(supplied, _whole_energy(ideal, comparison.ideal).max())
 
 
 def _first_energy(ideal: LinearReference, comparison: TrajectoryComparison) -> float:

@@ -160,8 +160,11 @@ def without_damping(rates: Floats, undamped: Floats, damping: Floats) -> Floats:
 
     Each of its modes then has a 1 / Q that is the error in the chip's.
     """
-    speeds = np.sum((rates - damping) * undamped, axis=(-2, -1), keepdims=True)
-    return rates - speeds / np.sum(undamped**2) * damping
+    if not damping.any():
+        return rates
+    # The determinant is the product of the squares of the undamped frequencies.
+    ratios = np.linalg.slogdet(rates).logabsdet - np.linalg.slogdet(undamped).logabsdet
+    return rates - np.multiply.outer(np.exp(ratios / len(undamped)), damping)
 
 
 def zero_mode_leak(ideal: Reference, full_scale: Floats) -> Floats | float:

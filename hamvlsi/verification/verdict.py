@@ -29,6 +29,7 @@ from hamvlsi.verification.waveforms import Waveforms
 EXERCISED = 1e-3  # a mode with less than this fraction of the energy does not show in the transient
 MAX_MISFIT = 1e-3
 ENERGY_SAMPLES = 503
+LATE = 0.9  # of the window: from then on, the mean of an energy balance is its final value
 FAINT = 0.01  # of the range: a motion this small is of the order of the circuit's offsets
 NO_WIRING = "the wiring's capacitance and resistance: `verify --post-layout` adds the capacitance"
 OTHER_CORNERS = "other corners of process, temperature, supply and bias"
@@ -172,7 +173,9 @@ def _energy_figures(
         energy = energy_history(ideal, comparison)
         return energy[0], drift_check(times, energy, limits), energy_change(times, energy[1:])
     energy = balance_history(ideal, comparison)
-    worst = float(energy[np.abs(energy).argmax()])
+    # A straight line would miss much of an imbalance that is over early in the window.
+    late = float(energy[times >= LATE * times[-1]].mean())
+    worst = max(energy_change(times, energy[None]), late, key=abs)
     way = f"{'a gain' if worst > 0 else 'a loss'}, beyond the work done and the heat lost"
     return energy, Check("energy_drift", abs(worst), limits.energy_drift, way), worst
 

@@ -50,7 +50,8 @@ class MadeUpChip:
     def running(self, volts, seconds):
         return np.array([self.pins(volts, seconds - x)[k] for k, x in enumerate(self.delays)])
 
-    def run_and_hold(self, starts, seconds):
+    def run_and_hold(self, starts, seconds, inputs=None):
+        assert inputs is None
         self.runs += len(starts[0])
         assert seconds[0] * self.rate < 1.02 * self.calibrator.window_radians
         volts = np.array([[self.pins(each, seconds[0]) for each in starts[0]]])

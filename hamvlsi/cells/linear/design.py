@@ -24,9 +24,11 @@ from hamvlsi.cells.linear.register import levels, without_latches
 from hamvlsi.cells.linear.sequence import Sequencer
 from hamvlsi.cells.linear.sizing import (
     MAX_STATED_SCALE,
+    RESISTOR_FARADS_PER_UM,
     NeuronSize,
     SizedCells,
     doubtful_delay_seconds,
+    mean_lag_seconds,
     plan_trims,
     quiet_scale,
     size_cells,
@@ -144,6 +146,14 @@ class LinearDesign(Design):
     @property
     def signal_volts(self) -> Floats:
         return super().signal_volts * self.calibration.input_gains[0]
+
+    @property
+    def signal_lead_seconds(self) -> Floats:
+        """Its synapses' typical lag, which follows the chip's time scale."""
+        sites, drives = self.hardware.inputs, range(len(self.program.signal_volts))
+        own = ([each for each in sites if each.source == k] for k in drives)
+        lags = [mean_lag_seconds(each, sum(RESISTOR_FARADS_PER_UM) / 2) for each in own]
+        return self.slowness * np.array(lags)
 
     @property
     def signal_common_volts(self) -> float:

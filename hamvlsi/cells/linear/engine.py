@@ -102,7 +102,8 @@ class LinearEngine:
         amplitudes = amplitudes * motion.turns(own + delays)
         if self.design.system.drives:
             gains = calibration.input_gains * self.design.program.signal_volts
-            pushes = motion.pushes * gains[:, None] * motion.turns(delays)
+            leads = self.design.signal_lead_seconds
+            pushes = motion.pushes * gains[:, None] * motion.turns(delays + leads)
             amplitudes += driven_amplitudes(motion.poles, pushes, own[:, 0], self._signals)
         volts = (motion.running_shapes @ amplitudes).real.mT + motion.rest_volts[:, None]
         if noise is None:

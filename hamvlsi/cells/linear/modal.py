@@ -7,6 +7,7 @@ one frequency. Only that needs trims. Time is in radians of the fastest mode.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,9 +22,8 @@ ZERO_MODE_LOSS = 6e-4
 def integrals(poles: np.ndarray, times: Floats | float) -> np.ndarray:
     """The integral of exp(pole t) from 0 to each time. A runaway is cut short."""
     exponents = poles * times
-    exponents = np.where(
-        np.abs(exponents) < 1e-30, 1e-30, exponents - (exponents.real - 20).clip(0)
-    )
+    exponents = exponents - (exponents.real - 20).clip(0)
+    exponents = np.where(np.abs(exponents) < 1e-30, 1e-30, exponents)
     return np.expm1(exponents) / exponents * times
 
 
@@ -34,6 +34,13 @@ def accumulated(poles: np.ndarray, step: Floats | float, kicks: np.ndarray) -> n
     for k in range(1, kicks.shape[1]):
         found[:, k] += turns * found[:, k - 1]
     return found
+
+
+class DrivenMotion(NamedTuple):
+    """A driven motion is known beforehand, so a chip's noise is sized for that very one."""
+
+    radians: float
+    mean_squares: Floats  # of the q and of the p about their means, as fractions of the range
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +59,7 @@ class ModalBasis:
     reals: int = 0
     undamped: "ModalBasis | None" = None  # that of the same network without its damping
     zero_rate: float = 0  # a slower mode has no equilibrium to speak of, and drifts instead
+    driven: DrivenMotion | None = None
 
     @property
     def conjugates(self) -> np.ndarray:

@@ -29,11 +29,11 @@ from hamvlsi.models.system import Floats
 # An untrimmed chip's motion may grow, so its first runs are short and small, and tell little.
 FIRST_RADIANS, FIRST_SWING = 12, 0.5
 # A slow mode magnifies noise, so a network whose frequencies span more than this repeats its runs.
-QUIET_SPAN, MAX_REPEATS = 5, 3
+QUIET_SPAN, MAX_REPEATS, DAMPED_REPEATS = 5, 3, 2
 MAX_FINAL_STARTS = 250  # for each length of run: 4 pairs then take under 2,000 runs in all
 STILL_VOLTS = 2e-3  # a smaller motion is lost in noise, however it is loaded
 LONGEST_DECAY = 1.5  # time constants of the most lasting mode: a longer run would end in noise
-INPUT_REPEATS = 4  # of each pair of runs with a steady input
+INPUT_REPEATS = 8  # of each pair of runs with a steady input
 FAINT_PUSH = 0.03  # of a drive's whole push: a mode that gets less keeps about its own scale
 MAX_RESCALING = 0.3  # only a broken chip reaches this
 
@@ -62,6 +62,8 @@ class ModalCalibrator(Calibrator):
                 bench.write(bits)
         chip = self._timed(identify(bench, basis, chip, self._longest, 1, False, final))
         mean, own = delays(bench, basis, chip, self.window_radians, self.size.rate)
+        if basis.inputs.size:  # a map cannot undo a state's own delay, if a drive moves that state
+            own = 0 * own
         modes = basis.right @ basis.separated(chip.weights, 6)[0]
         scales, input_gains = self._scales(bench, chip, modes)
         shapes = (modes * scales[:, None] @ basis.left).real
@@ -111,6 +113,8 @@ class ModalCalibrator(Calibrator):
         span = 1 / max(np.abs(self.basis.poles).min(), 1e-9)
         trimming = int(np.clip(round(span / QUIET_SPAN), 1, MAX_REPEATS))
         most = MAX_FINAL_STARTS // (len(self.basis.poles) + 1)
+        if self.basis.undamped:  # its runs are shorter, and so magnify its errors less
+            trimming = max(trimming, DAMPED_REPEATS)
         return trimming, max(trimming, min(trimming**3, most))
 
     def start_cost(self, start: Floats) -> Floats:

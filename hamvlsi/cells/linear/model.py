@@ -252,6 +252,7 @@ class ChipMotion:
     rest_volts: Floats
     pins: Pins
     pushes: np.ndarray  # by mode and drive: its amplitude's rate for a volt on the pins
+    steady_pushes: np.ndarray  # the same without the synapses' lag, for volts that do not change
 
     def amplitudes(self, load_volts: Floats) -> np.ndarray:
         """Those of the modes, by chip, mode and run, from the load pins' volts by chip and run."""
@@ -265,7 +266,7 @@ class ChipMotion:
 
     def pushed(self, inputs: Floats, seconds: Floats) -> np.ndarray:
         """What steady volts on the drives' pins add to the `amplitudes` in each chip's seconds."""
-        return self.pushes @ inputs.mT * integrals(self.poles, seconds[:, None])[..., None]
+        return self.steady_pushes @ inputs.mT * integrals(self.poles, seconds[:, None])[..., None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -297,8 +298,9 @@ class ChipModel:
         rest = np.linalg.solve(matrices[0], amps[..., None])[..., 0]
         # A hold keeps the capacitor's charge, which an output leads or lags.
         lags = np.diagonal(matrices[2], 0, 1, 2) / np.diagonal(matrices[1], 0, 1, 2)
-        steady, *higher = self.anchor.buffers.T[..., None]
-        gains, s = np.exp(steady) * pins.gains[..., None], poles[:, None]
+        steady, lagging = self.chips.rate * self._pushes(matrices, rates, poles, shapes)
+        level, *higher = self.anchor.buffers.T[..., None]
+        gains, s = np.exp(level) * pins.gains[..., None], poles[:, None]
         higher[0] = higher[0] - pins.lags[..., None]
         response = np.exp(sum(each * s**power for power, each in enumerate(higher, 1)))
         return ChipMotion(
@@ -307,18 +309,17 @@ class ChipModel:
             running_shapes=gains * shapes * response,
             rest_volts=gains[..., 0] * rest + pins.offsets,
             pins=pins,
-            pushes=self.chips.rate * self._pushes(matrices, rates, poles, shapes),
+            pushes=steady + lagging,
+            steady_pushes=steady,
         )
 
     def _pushes(
         self, matrices: list[Floats], rates: Floats, poles: np.ndarray, shapes: np.ndarray
     ) -> np.ndarray:
-        """The residues of B(s) / M(s) at the poles, to first order in the lags."""
+        """The residues of B(s) / M(s) at the poles, to first order: without B's lag, and its part."""
         if not self.chips.hardware.inputs:
-            return np.zeros((*poles.shape, 0))
-        inverse, second = np.linalg.inv(matrices[1]), matrices[2]
-        steady = inverse @ self.input_siemens
-        constant = steady - inverse @ second @ rates @ steady
-        slope = inverse @ (self.anchor.input_siemens[1] - second @ steady)
-        left = np.linalg.inv(shapes)
-        return left @ constant + poles[..., None] * (left @ slope)
+            return np.zeros((2, *poles.shape, 0))
+        inverse, second, s = np.linalg.inv(matrices[1]), matrices[2], poles[..., None]
+        left, plain = np.linalg.solve(shapes, inverse), inverse @ self.input_siemens
+        steady = left @ (self.input_siemens - second @ rates @ plain) - s * (left @ second @ plain)
+        return np.array([steady, s * (left @ self.anchor.input_siemens[1])])

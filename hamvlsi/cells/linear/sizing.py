@@ -51,6 +51,7 @@ RESISTOR_FARADS_PER_UM = (0.032e-15, 0.09e-15)
 # For a network of up to SMALL_PAIRS, and then for a larger one: the trajectory error to allow
 # noise, and the error to allow each pole after trimming.
 SMALL_PAIRS, NOISE_GOALS, POLE_GOALS = 4, (0.0045, 0.01), (3e-5, 6e-5)
+DRIVEN_NOISE_GOAL = 0.002  # it has no fitted time scale to take up some of the noise
 FLICKER_WEIGHT = 1.8  # it enters the calibration too, and one slow mode makes it vary widely
 TRIM_OUTPUT_WEIGHT = 0.5  # what a trim adds to its target's noise
 TRIM_INPUT_OHMS = (0.8e6, 3e6)  # less would bend a trim's steps, and more would take area
@@ -112,7 +113,7 @@ class SizedCells:
 
 def quiet_scale(basis: ModalBasis, trimmed: bool) -> int:
     """The least scale at which noise leaves room for the other errors."""
-    goal = NOISE_GOALS[len(basis.poles) > 2 * SMALL_PAIRS]
+    goal = DRIVEN_NOISE_GOAL if basis.driven else NOISE_GOALS[len(basis.poles) > 2 * SMALL_PAIRS]
     most = max(MAX_SCALE, MAX_SUMMED_SCALE // len(basis.poles))
     for scale in range(1, most):
         size = NeuronSize(scale, trimmed)
@@ -168,7 +169,7 @@ def size_cells(basis: ModalBasis, needs: Sequence[Need], size: NeuronSize) -> Si
     )
     if not size.trimmed:
         weights += np.diag(losses * summed / size.unit_siemens)
-    neurons = tuple(map(size.neuron, drives, _lags_seconds(basis.weights, connections, size)))
+    neurons = tuple(map(size.neuron, drives, _lags_seconds(basis, connections, size)))
     synapses, from_pins = (tuple(_connections(each, size)) for each in (weights, inputs))
     return SizedCells(size, neurons, synapses, tuple(trims), inputs=from_pins)
 
@@ -189,8 +190,10 @@ def _connections(weights: Floats, size: NeuronSize) -> list[SynapseSite]:
     return sites
 
 
-def _synapse_lags(connections: Sequence[SynapseSite], count: int, farads_per_um: float) -> Floats:
-    lags = np.zeros((count, count))
+def _synapse_lags(
+    connections: Sequence[SynapseSite], weights: Floats, farads_per_um: float
+) -> Floats:
+    lags = np.zeros(weights.shape)
     for each in connections:
         lags[each.target, each.source] = each.synapse.lag_seconds(farads_per_um)
     return lags
@@ -206,14 +209,21 @@ def mean_lag_seconds(connections: Sequence[SynapseSite], farads_per_um: float) -
     return float(np.average(lags, weights=[each.synapse.siemens[0] ** 2 for each in connections]))
 
 
-def _lags_seconds(weights: Floats, connections: Sequence[SynapseSite], size: NeuronSize) -> Floats:
+def _lags_seconds(
+    basis: ModalBasis, connections: Sequence[SynapseSite], size: NeuronSize
+) -> Floats:
     """Each neuron's lag, with that of its synapses.
 
     A fixed chip is sized for its layout. Trims reach both that and the schematic from halfway.
     """
     low, high = RESISTOR_FARADS_PER_UM
-    lags = _synapse_lags(connections, len(weights), (low + high) / 2 if size.trimmed else high)
-    return size.lag_seconds + np.average(lags, axis=1, weights=weights**2 + 1e-100)
+    farads_per_um = (low + high) / 2 if size.trimmed else high
+    lags = np.c_[
+        _synapse_lags(connections, basis.weights, farads_per_um),
+        _synapse_lags(_connections(basis.inputs, size), basis.inputs, farads_per_um),
+    ]
+    shares = np.c_[basis.weights, basis.inputs] ** 2 + 1e-100  # a neuron may have no synapse
+    return size.lag_seconds + np.average(lags, axis=1, weights=shares)
 
 
 def mismatch_of(branches: Sequence[Branch]) -> float:
@@ -231,8 +241,8 @@ def _disturbances(
     for target, source, _, synapse in connections:
         sigmas[target, source] = abs(weights[target, source]) * mismatch_of(synapse.branches)
     summed = _summed(basis, connections, (), size) + TRIM_OUTPUT_WEIGHT
-    lagging = weights * _synapse_lags(connections, count, (low + high) / 2) * size.rate
-    leads = _lags_seconds(weights, connections, size) * size.rate
+    lagging = weights * _synapse_lags(connections, weights, (low + high) / 2) * size.rate
+    leads = _lags_seconds(basis, connections, size) * size.rate
     amplifier = AMPLIFIER_LAG_SECONDS * size.rate
     # The leads cancel the synapses' lags only on average.
     uncancelled = (leads - amplifier)[:, None] * weights - lagging

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hamvlsi.cells.linear.modal import ModalBasis
+from hamvlsi.cells.linear.modal import DrivenMotion, ModalBasis
 from hamvlsi.cells.linear.sizing import RANGE_VOLTS
 from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.scaling import DRIVE, Scaling
@@ -17,9 +17,8 @@ MAX_INPUT_WEIGHT = 1  # before it is rounded up: more would overload a neuron's 
 # A resonant drive needs little weight, which a steady input could not measure. So it gets enough
 # for such an input to swing a state by this fraction of the range, up to so many times more.
 STEADY_SWING, MAX_BOOST = 0.5, 8
-# At critical damping two modes merge. The chip then has so much less damping, or more, whichever
-# keeps them apart. The limits are on how much nearer than the undamped modes the modes may come.
-NUDGE, SKEWED, MAX_SKEW = 1e-3, 25, 100
+# At critical damping a mode's two poles merge. This bounds 1 / sqrt|1 - ratio^2|, more or less.
+MAX_SKEW = 3.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +49,12 @@ def chip_units(ideal: LinearReference) -> ChipUnits:
     rate = max(ideal.rate, _motion_rate(ideal), *(strongest * peaks / MAX_INPUT_WEIGHT))
     basis = _basis(ideal, scaling, rate)
     basis = replace(basis, inputs=pushes / strongest, zero_rate=ideal.zero_rate / rate)
-    needed, steady = (
-        strongest * peaks / rate,
-        STEADY_SWING / basis.steady_swings(rate * ideal.duration),
-    )
+    radians, needed = rate * ideal.duration, strongest * peaks / rate
+    steady = STEADY_SWING / basis.steady_swings(radians)
+    if ideal.driven and not ideal.still:
+        motion = ideal.built_motion(np.linspace(0, ideal.duration, SAMPLES)) / scaling.range
+        squares = motion.var(axis=0).reshape(2, -1).mean(axis=1)
+        basis = replace(basis, driven=DrivenMotion(radians, squares.clip(1e-12)))
     weights = np.where(needed > 0, steady.clip(needed, MAX_BOOST * needed), steady)
     # A power of two lets signals of about one size share a chip.
     weights = np.exp2(np.ceil(np.log2(weights) - 1e-9))
@@ -94,22 +95,6 @@ def _basis(ideal: LinearReference, scaling: Scaling, rate: float) -> ModalBasis:
     undamped = ModalBasis(free, *whole, np.eye(len(free), dtype=bool), np.zeros((len(free), 0)))
     if not ideal.damped:
         return undamped
-
-    def skew(basis: ModalBasis) -> float:
-        return float(np.linalg.norm(basis.left @ undamped.right, axis=1).max())
-
-    if skew(basis := _damped(undamped, weights)) > SKEWED:
-        nudged = (_damped(undamped, weights + x * (weights - free)) for x in (-NUDGE, NUDGE))
-        basis = min(nudged, key=skew)
-    if not skew(basis) <= MAX_SKEW:
-        raise InputError(
-            "This damping merges several modes into one, and calibration could not tell them "
-            "apart. Change the damping by a percent."
-        )
-    return basis
-
-
-def _damped(undamped: ModalBasis, weights: Floats) -> ModalBasis:
     poles, right = np.linalg.eig(weights)
     upper, real = np.flatnonzero(poles.imag > 0), np.flatnonzero(poles.imag == 0)
     upper = upper[np.argsort(np.abs(poles[upper]))]
@@ -117,13 +102,16 @@ def _damped(undamped: ModalBasis, weights: Floats) -> ModalBasis:
         np.concatenate([x[..., upper], x[..., real], x[..., upper].conj()], axis=-1, dtype=complex)
         for x in (poles, right)
     )
-    left = np.linalg.pinv(right, rtol=1e-300)
-    return replace(
-        undamped,
-        weights=weights,
-        poles=poles,
-        right=right,
-        left=left,
-        reals=len(real),
-        undamped=undamped,
+    left = np.linalg.pinv(right, 1e-300)
+    # In coordinates whose squares are the modes' energies, undamped modes are at right angles.
+    to_energy = np.r_[modes.left, modes.left.conj()] * full_scale
+    skews = np.linalg.norm(to_energy @ right, axis=0)
+    skews *= np.linalg.norm(left @ np.linalg.inv(to_energy), axis=1)
+    if not skews.max() <= MAX_SKEW:
+        raise InputError(
+            "A mode is within about 4% of critical damping, where its two poles merge, and "
+            "calibration cannot tell them apart. Give it less damping, or more."
+        )
+    return ModalBasis(
+        weights, poles, right, left, undamped.close, undamped.inputs, len(real), undamped
     )

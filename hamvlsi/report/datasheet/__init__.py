@@ -79,7 +79,7 @@ def _purpose(port: str, circuit: "Circuit") -> str:
     for each in circuit.inputs:
         volts, common = (_si(each[key], "V") for key in ("volts_per_unit", "common_volts"))
         purposes[each["plus"]] = purposes[each["minus"]] = (
-            f"the signal {each['signal']}, from the release: {volts} between the two pins for "
+            f"the signal {each['signal']}: {volts} between the two pins for "
             f"each unit, about a common mode of {common}"
         )
     return purposes.get(port, port.replace("address", "address bit "))
