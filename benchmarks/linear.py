@@ -17,6 +17,7 @@ from hamvlsi.circuit.deck import both, difference
 from hamvlsi.circuit.testbench import driven_chip, transient
 from hamvlsi.flow.layout import draw, post_layout
 from hamvlsi.flow.montecarlo import monte_carlo_run_of
+from hamvlsi.flow.response import response_of
 from hamvlsi.flow.verify import verify_circuit
 from hamvlsi.pdk.corners import as_corner, single_variations
 from hamvlsi.variation.agreement import cross_check
@@ -25,6 +26,7 @@ from hamvlsi.variation.instances import mismatch_models, mismatched_netlist
 Rows = Iterator[list[object]]
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+EL_CENTRO = Path(__file__).parents[2] / "shared/data/records/el_centro_1940_ns.csv"
 LINEAR_EXAMPLES = "oscillator", "two_pair", "co2", "chain", "benzene", "dense8"
 SEED = 2027  # no cell was sized on these networks
 
@@ -66,6 +68,32 @@ def large(_) -> Rows:
     By the same method.
     """
     return _chip_errors([dense(16, 20)])
+
+
+def earthquake(_) -> Rows:
+    """Linear cells: five storeys in the El Centro earthquake
+
+    `examples/building.toml`, with its 5% damping, through all 31 s of the north-south record of
+    1940, which is not part of hamvlsi. 300 fast trials of seed 0, post-layout, each calibrated
+    through its pins and then run once with its noise. No number is fitted.
+    """
+    drive = {"signal": EL_CENTRO, "scale": 9.81, "ground": 1}
+    network = hamvlsi.mechanical(**example("building").definition.keys | {"drive": drive})
+    return _chip_errors([("building, El Centro", network)])
+
+
+def response(_) -> Rows:
+    """Linear cells: the frequency response
+
+    `response` of `examples/building.toml`. The error is the largest of any state at any frequency,
+    as a fraction of that state's peak.
+    """
+    yield ["netlist", "corner", "error"]
+    circuit = hamvlsi.netlist(example("building"))
+    cases = ("schematic", circuit, ["tt"]), ("post-layout", post_layout(circuit), ["tt", "ss,85C"])
+    for title, each, names in cases:
+        for name in names:
+            yield [title, name, percent(response_of(each.at(name)).response_error)]
 
 
 def _chip_errors(networks) -> Rows:
@@ -219,6 +247,17 @@ def droop(_) -> Rows:
         yield [corner, 1e3 * float(max(map(np.ptp, ends)))]
 
 
-ORDER = chips, large, nominal, corners, agreement, in_ngspice, extraction, droop
+ORDER = (
+    chips,
+    large,
+    earthquake,
+    response,
+    nominal,
+    corners,
+    agreement,
+    in_ngspice,
+    extraction,
+    droop,
+)
 TABLES = {each.__name__: each for each in ORDER}
 SLOW = tuple(name for name in TABLES if name != "droop")

@@ -47,7 +47,7 @@ def draw_bode(path: Path, result: Response) -> None:
         error.plot(result.frequencies, 100 * result.errors[:, states, drive], linewidth=1)
         size.legend(lines, [*(result.labels[k] for k in states), "ideal"], frameon=False)
         size.set_title(f"from {result.signals[drive]}", parse_math=False)
-        size.set(ylabel="magnitude", ylim=(1e-5 * peaks.max(), 2 * peaks.max()))
+        size.set(ylabel="magnitude", ylim=(max(size.get_ylim()[0], 1e-5 * peaks.max()), None))
         phase.set(ylabel="phase, degrees")
         error.set(xlabel="angular frequency", ylabel="error, % of the peak", ylim=(0, None))
     design, outcome = result.circuit.design, "passed" if result.passed else "FAILED"

@@ -71,8 +71,8 @@ def energy_history(ideal: LinearReference, comparison: TrajectoryComparison) -> 
 def balance_history(ideal: LinearReference, comparison: TrajectoryComparison) -> Floats:
     """The change of the circuit's H beyond the work done on it less the heat that it has lost.
 
-    It is over the energy that the ideal motion starts with and that the drives put in. The same sums
-    on that motion are taken from it, which leaves out the error of their time step.
+    It is over the energy that the ideal motion starts with and that the drives put in. The same
+    sums on that motion are taken from it, which leaves out the error of their time step.
     """
     from scipy.integrate import cumulative_trapezoid
 

@@ -147,7 +147,8 @@ def frequency_floors(ideal: Reference, frequencies: Floats) -> Floats:
 
 
 def frequency_errors(poles: np.ndarray, frequencies: Floats, floors: Floats | float = 0) -> Floats:
-    return (np.abs(poles.imag) - frequencies) / np.maximum(frequencies, floors)
+    misses: Floats = np.abs(poles.imag) - frequencies
+    return misses / np.maximum(frequencies, floors)
 
 
 def quality(poles: np.ndarray, floors: Floats | float = 0) -> Floats:

@@ -258,11 +258,10 @@ def test_bad_drives_and_damping_are_refused(keys, reason):
         hamvlsi.simulate(hamvlsi.mechanical(1, **keys))
 
 
-@pytest.mark.parametrize("command", [hamvlsi.netlist, hamvlsi.reduce])
 @pytest.mark.parametrize("keys", [{"damping": 0.1, "q": 1}, drive(force=1)])
-def test_what_would_lose_a_drive_or_the_damping_refuses_it(command, keys):
+def test_reduce_would_lose_a_drive_or_the_damping_and_refuses_it(keys):
     with pytest.raises(InputError, match=r"drive|damping"):
-        command(hamvlsi.mechanical(1, **keys))
+        hamvlsi.reduce(hamvlsi.mechanical(1, **keys))
 
 
 def test_a_file_reads_its_record_and_runs_to_its_end(tmp_path, capsys):

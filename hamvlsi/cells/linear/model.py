@@ -316,7 +316,7 @@ class ChipModel:
     def _pushes(
         self, matrices: list[Floats], rates: Floats, poles: np.ndarray, shapes: np.ndarray
     ) -> np.ndarray:
-        """The residues of B(s) / M(s) at the poles, to first order: without B's lag, and its part."""
+        """The residues of B(s) / M(s), to first order: without the lag of B, and its part."""
         if not self.chips.hardware.inputs:
             return np.zeros((2, *poles.shape, 0))
         inverse, second, s = np.linalg.inv(matrices[1]), matrices[2], poles[..., None]

@@ -214,16 +214,14 @@ def _lags_seconds(
 ) -> Floats:
     """Each neuron's lag, with that of its synapses.
 
-    A fixed chip is sized for its layout. Trims reach both that and the schematic from halfway.
+    A fixed chip is sized for its layout. Trims reach both that and the schematic from halfway. A
+    lead shows its state early, which no map undoes under a drive, so a driven chip's are all alike.
     """
     low, high = RESISTOR_FARADS_PER_UM
-    farads_per_um = (low + high) / 2 if size.trimmed else high
-    lags = np.c_[
-        _synapse_lags(connections, basis.weights, farads_per_um),
-        _synapse_lags(_connections(basis.inputs, size), basis.inputs, farads_per_um),
-    ]
-    shares = np.c_[basis.weights, basis.inputs] ** 2 + 1e-100  # a neuron may have no synapse
-    return size.lag_seconds + np.average(lags, axis=1, weights=shares)
+    lags = _synapse_lags(connections, basis.weights, (low + high) / 2 if size.trimmed else high)
+    shares = basis.weights**2 + 1e-100  # a neuron may have no synapse
+    lags = np.average(lags, axis=None if basis.inputs.size else 1, weights=shares)
+    return np.full(len(shares), size.lag_seconds) + lags
 
 
 def mismatch_of(branches: Sequence[Branch]) -> float:
