@@ -9,6 +9,7 @@ from hamvlsi.circuit.hints import LayoutHints
 from hamvlsi.circuit.periphery import Periphery
 from hamvlsi.circuit.schematic import Cell
 from hamvlsi.dynamics.reference import Reference
+from hamvlsi.dynamics.spectrum import Complexes
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
 from hamvlsi.models.settings import Chip
@@ -54,6 +55,9 @@ class CellLibrary:
     # Where a network's chip has trims, if that is known without a start or a simulation.
     trims: Callable[[Network, Periphery], list[TrimEnds]] = lambda network, periphery: []
     holds_zero_modes: Callable[[Chip], bool] = lambda chip: False  # so that none need be removed
+    # If it takes drives: the frequencies of a design's sweep from low to high, at so many points a
+    # decade, and its response there by frequency, state and drive.
+    response: Callable[[Design, float, float, int], tuple[Floats, Complexes]] | None = None
 
 
 def planned_trims(network: Network) -> list[TrimEnds]:

@@ -6,7 +6,7 @@ from hamvlsi.cli.common import Outcome, Request, progress, table
 from hamvlsi.cli.verify import CornerOption, PostLayoutOption, describe_omissions
 
 if TYPE_CHECKING:
-    from hamvlsi.results.response import Response
+    from hamvlsi.results.response import FrequencyResponse
 
 MAX_ROWS = 12
 
@@ -24,7 +24,7 @@ def response(
     return Outcome(result, _summary(result, folder), result.passed)
 
 
-def _summary(result: "Response", folder: Path) -> Iterator[Any]:
+def _summary(result: "FrequencyResponse", folder: Path) -> Iterator[Any]:
     [check], frequencies, sizes = result.checks, result.frequencies, abs(result.ideal)
     yield (
         f"{result.circuit.network.name}: {len(frequencies):,} angular frequencies, from "

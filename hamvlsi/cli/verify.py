@@ -10,7 +10,7 @@ from hamvlsi.cli.netlist import describe_circuit
 from hamvlsi.errors import InputError
 
 if TYPE_CHECKING:
-    from hamvlsi.results.response import Response
+    from hamvlsi.results.response import FrequencyResponse
     from hamvlsi.results.verification import Verification
     from hamvlsi.verification.verdict import Check
 
@@ -101,7 +101,7 @@ def describe_verdict(result: "Verification", folder: Path) -> Iterator[Any]:
         yield f"Wrote {folder / str(result.plot)}"
 
 
-def describe_omissions(result: "Verification | Response") -> Iterator[str]:
+def describe_omissions(result: "Verification | FrequencyResponse") -> Iterator[str]:
     yield "Not checked:"
     yield from (f"  - {each}" for each in result.not_checked)
 

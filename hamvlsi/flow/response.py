@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hamvlsi.cells.linear.response import swept_response
+from hamvlsi.cells.library import library_for
 from hamvlsi.dynamics.damped import damped_modes, frequency_response
 from hamvlsi.dynamics.linear_reference import LinearReference, linear_reference
 from hamvlsi.errors import InputError
@@ -17,7 +17,7 @@ from hamvlsi.pdk.corners import as_corner
 from hamvlsi.pdk.process import Corner
 from hamvlsi.registry import process_named
 from hamvlsi.results.circuit import Circuit
-from hamvlsi.results.response import Response
+from hamvlsi.results.response import FrequencyResponse
 
 BEYOND = 3  # the sweep reaches this factor past the slowest mode, and past the fastest
 MIN_POINTS_A_DECADE, POINTS_A_BANDWIDTH = 50, 6
@@ -30,7 +30,7 @@ def response(
     *,
     corner: Corner | str | None = None,
     post_layout: bool = False,
-) -> Response:
+) -> FrequencyResponse:
     """Sweep the calibrated chip from each drive's pins. With `out`, write a Bode plot and a table.
 
     With `post_layout` it is the extracted netlist. A `corner` does not change the chip.
@@ -52,7 +52,7 @@ def response(
     return response_of(circuit.at(corner), out)
 
 
-def response_of(circuit: Circuit, out: Path | str | None = None) -> Response:
+def response_of(circuit: Circuit, out: Path | str | None = None) -> FrequencyResponse:
     ideal, network, paths = circuit.ideal, circuit.network, []
     assert isinstance(ideal, LinearReference)
     if out is not None:
@@ -62,10 +62,12 @@ def response_of(circuit: Circuit, out: Path | str | None = None) -> Response:
         old.unlink(missing_ok=True)
     points = math.ceil(POINTS_A_BANDWIDTH * math.log(10) / (2 * _least_ratio(ideal)))
     low, high = ideal.modes.frequencies[[0, -1]] * [1 / BEYOND, BEYOND]
-    frequencies, found = swept_response(circuit.design, low, high, max(points, MIN_POINTS_A_DECADE))
+    sweep = library_for(network).response
+    assert sweep
+    frequencies, found = sweep(circuit.design, low, high, max(points, MIN_POINTS_A_DECADE))
     to_user = ideal.reduction.state_map.matrix
     wanted = frequency_response(ideal.reduction.system, frequencies)
-    result = Response(circuit, frequencies, to_user @ wanted, to_user @ found)
+    result = FrequencyResponse(circuit, frequencies, to_user @ wanted, to_user @ found)
     if not paths:
         return result
     from hamvlsi.report.response import draw_bode, write_table  # Matplotlib loads slowly

@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 from hamvlsi.report.picture import save_picture
 from hamvlsi.report.verification import IDEAL, MAX_LINES
 from hamvlsi.report.waveforms import write_waveforms
-from hamvlsi.results.response import Response
+from hamvlsi.results.response import FrequencyResponse
 from hamvlsi.verification.metrics import state_groups
 
 MAX_DRIVES = 3  # in the plot, which shows those with the largest errors
 
 
-def write_table(path: Path, result: Response) -> None:
+def write_table(path: Path, result: FrequencyResponse) -> None:
     """A row for each frequency. Drives go by their numbers, since a name may hold anything."""
     headings, columns = [], []
     for state, drive in np.ndindex(result.ideal.shape[1:]):
@@ -28,7 +28,7 @@ def write_table(path: Path, result: Response) -> None:
     write_waveforms(path, result.frequencies, headings, np.transpose(columns), 9, "frequency")
 
 
-def draw_bode(path: Path, result: Response) -> None:
+def draw_bode(path: Path, result: FrequencyResponse) -> None:
     """A column for each drive and group of states: the magnitude, the phase and the error."""
     system, worst = result.circuit.network.system, result.errors.max(axis=0)
     drives = np.sort(np.argsort(-worst.max(axis=0), kind="stable")[:MAX_DRIVES])

@@ -16,7 +16,7 @@ MAX_ERROR = 0.01  # of the peak, unless the user states a `trajectory_error`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Response(Result, Judged):
+class FrequencyResponse(Result, Judged):
     """A response is a complex amplitude for a signal of 1, by frequency, state and drive."""
 
     circuit: Circuit

@@ -147,8 +147,7 @@ def frequency_floors(ideal: Reference, frequencies: Floats) -> Floats:
 
 
 def frequency_errors(poles: np.ndarray, frequencies: Floats, floors: Floats | float = 0) -> Floats:
-    misses: Floats = np.abs(poles.imag) - frequencies
-    return misses / np.maximum(frequencies, floors)
+    return np.asarray((np.abs(poles.imag) - frequencies) / np.maximum(frequencies, floors), float)
 
 
 def quality(poles: np.ndarray, floors: Floats | float = 0) -> Floats:

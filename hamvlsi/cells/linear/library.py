@@ -8,6 +8,7 @@ from hamvlsi.cells.linear.engine import LinearEngine, build_engine
 from hamvlsi.cells.linear.hints import HINTS
 from hamvlsi.cells.linear.neuron import Integrator
 from hamvlsi.cells.linear.replay import ReplayEngine, with_departure
+from hamvlsi.cells.linear.response import swept_response
 from hamvlsi.cells.linear.sizing import DRIVES, PLATES
 from hamvlsi.models.network import Network
 from hamvlsi.registry import target_named
@@ -54,4 +55,5 @@ LINEAR = CellLibrary(
     other_node_count=lambda ideal: 0,
     trims=trim_ends,
     holds_zero_modes=holds_zero_modes,
+    response=swept_response,
 )

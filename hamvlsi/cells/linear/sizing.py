@@ -220,8 +220,8 @@ def _lags_seconds(
     low, high = RESISTOR_FARADS_PER_UM
     lags = _synapse_lags(connections, basis.weights, (low + high) / 2 if size.trimmed else high)
     shares = basis.weights**2 + 1e-100  # a neuron may have no synapse
-    lags = np.average(lags, axis=None if basis.inputs.size else 1, weights=shares)
-    return np.full(len(shares), size.lag_seconds) + lags
+    means = np.average(lags, axis=None if basis.inputs.size else 1, weights=shares)
+    return np.full(len(shares), size.lag_seconds) + means
 
 
 def mismatch_of(branches: Sequence[Branch]) -> float:
