@@ -143,11 +143,11 @@ def offsets(equilibria: Floats, ideal: Floats, drive: Floats | float) -> Floats:
 
 def frequency_floors(ideal: Reference, frequencies: Floats) -> Floats:
     """The least frequency that each mode is judged against. Only a kept zero mode has one."""
-    return FLOOR * ideal.rate * (frequencies < ideal.zero_rate)
+    return np.where(frequencies < ideal.zero_rate, FLOOR * ideal.rate, 0.0)
 
 
 def frequency_errors(poles: np.ndarray, frequencies: Floats, floors: Floats | float = 0) -> Floats:
-    return np.asarray((np.abs(poles.imag) - frequencies) / np.maximum(frequencies, floors), float)
+    return (np.abs(poles.imag) - frequencies) / np.maximum(frequencies, floors)
 
 
 def quality(poles: np.ndarray, floors: Floats | float = 0) -> Floats:
