@@ -33,6 +33,7 @@ RATE = 2 * math.pi * 32e3  # of the fastest mode: 16 samples a period at 500 kS/
 SUPPLY_VOLTS, KT_JOULES = 1.8, 4.14e-21
 PLATES = 2  # of the smallest neuron, which has 3 pF
 MAX_SCALE, MAX_STATED_SCALE = 24, 64  # that noise alone, and that `[chip]` too, can ask for
+ZERO_MODE_SCALE = 12  # at least: such a mode may fill the range, and leave the motion little
 MAX_SUMMED_SCALE = 192  # over its neurons: a chip of 2 or 3 pairs may be as large as one of 4
 # Without trims, it takes large capacitors to keep the lags small, and long resistors to match.
 FIXED_PLATES, FIXED_RATE, FIXED_DRIVE = 16 * PLATES, RATE / 24, 2
@@ -54,6 +55,7 @@ SMALL_PAIRS, NOISE_GOALS, POLE_GOALS = 4, (0.0045, 0.01), (3e-5, 6e-5)
 DRIVEN_NOISE_GOAL = 0.002  # it has no fitted time scale to take up some of the noise
 FLICKER_WEIGHT = 1.8  # it enters the calibration too, and one slow mode makes it vary widely
 TRIM_OUTPUT_WEIGHT = 0.5  # what a trim adds to its target's noise
+BRIDGE_VOLTS = 2e-3  # RMS, a radian: the offset that the mismatch of its own bridge gives it
 TRIM_INPUT_OHMS = (0.8e6, 3e6)  # less would bend a trim's steps, and more would take area
 LIGHT_INPUT_OHMS = 1.5e6  # a trim loads its source no more than this, if it can reach so
 MIN_BITS = 3
@@ -115,7 +117,7 @@ def quiet_scale(basis: ModalBasis, trimmed: bool) -> int:
     """The least scale at which noise leaves room for the other errors."""
     goal = DRIVEN_NOISE_GOAL if basis.driven else NOISE_GOALS[len(basis.poles) > 2 * SMALL_PAIRS]
     most = max(MAX_SCALE, MAX_SUMMED_SCALE // len(basis.poles))
-    for scale in range(1, most):
+    for scale in range(ZERO_MODE_SCALE if basis.zero_modes.any() else 1, most):
         size = NeuronSize(scale, trimmed)
         loads = _summed(basis, _connections(basis.weights, size), (), size) + TRIM_OUTPUT_WEIGHT
         white = 4 * KT_JOULES * loads / (size.plates * PLATE_FARADS)
@@ -136,10 +138,10 @@ def plan_trims(basis: ModalBasis, size: NeuronSize) -> tuple[ModalBasis, list[Ne
     needs = [part for need in needs for part in _shared_out(need, size)]
     trims = [trim_site(need, size) for need in needs]
     sigmas_volts = _summed(basis, connections, trims, size) * OFFSET_VOLTS / math.sqrt(size.scale)
-    offsets = offset_trims(basis, sigmas_volts)
-    if basis.zero_modes.any():
-        offsets = [part for need in offsets for part in _shared_out(need, size)]
-    return basis, needs + offsets
+    if not basis.zero_modes.any():
+        return basis, needs + offset_trims(basis, sigmas_volts)
+    offsets = offset_trims(basis, np.hypot(sigmas_volts, BRIDGE_VOLTS))
+    return basis, needs + [part for need in offsets for part in _shared_out(need, size)]
 
 
 def _summed(
