@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hamvlsi.circuit.hints import SUPPLIES
 from hamvlsi.cache import cached
 from hamvlsi.cells.linear.anchor import TOP_OF_SWEEP, running_at_rest
 from hamvlsi.cells.linear.bias import COMMON_VOLTS
@@ -22,6 +23,7 @@ from hamvlsi.spice import ngspice
 from hamvlsi.verification.small_signal import swept
 
 POINTS = 48
+TAP_VOLTS, TAP_COMMON_VOLTS = np.linspace(-0.8, 0.8, 801), 0.72
 HALFWAY_VOLTS = 0.7  # where the inverters turn over
 SWEEP_VOLTS, SLOPE_VOLTS_A_SECOND = 0.1, 8e3  # at a tap
 
@@ -33,6 +35,11 @@ class ComparatorModel:
     offset_volts: float
     delay_seconds: float
     slopes: Mapping[str, Floats]  # by part
+    transfers: Mapping[str, Floats]  # the volts of each of its nets, at `TAP_VOLTS`
+
+    def volts_at(self, tap_volts: float) -> dict[str, float]:
+        found = self.transfers.items()
+        return {net: round(float(np.interp(tap_volts, TAP_VOLTS, x)), 3) for net, x in found}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +63,11 @@ def comparator_model(corner: Corner) -> ComparatorModel:
     nominal, *nudged = (difference(dc, f"c{k}_tap")[0] for k in range(len(nudges) + 1))
     slopes = (np.array(nudged) - nominal) / NUDGE
     by_part = {name: slopes[[each == name for each, _ in nudges]] for name, _ in devices}
-    return ComparatorModel(*_offset_and_delay(corner), by_part)
+    sweep = f".dc Vpath {TAP_VOLTS[0]:g} {TAP_VOLTS[-1] + 1e-3:g} {np.diff(TAP_VOLTS)[0]:g}"
+    run = _run(corner, ["Vpath path 0 0", *_comparator("c", "path 0", gain=1)], sweep)
+    nets = {net for each in COMPARATOR for net in each.nets if "joint" not in net} - {*SUPPLIES}
+    transfers = {net: run.require("dc", len(TAP_VOLTS))[f"v(c_{net})"] for net in sorted(nets)}
+    return ComparatorModel(*_offset_and_delay(corner), by_part, transfers)
 
 
 def _offset_and_delay(corner: Corner) -> tuple[float, float]:
@@ -78,15 +89,14 @@ def _comparator(
         for s, x in (("p", 1), ("m", -1))
     ]
     for each in COMPARATOR:
-        nets = tuple(x if x in ("pbias", "vdd", "vss") else f"{stem}_{x}" for x in each.nets)
+        nets = tuple(x if x in SUPPLIES else f"{stem}_{x}" for x in each.nets)
         draws = (0.0,) * nudge[1] + (NUDGE,) if nudge and nudge[0] == each.name else ()
         lines.append(device_line(replace(each, name=f"{stem}_{each.name}", nets=nets), draws))
     return lines
 
 
 def _run(corner: Corner, lines: list[str], analysis: str) -> ngspice.Run:
-    volts = {"pbias": characterise(corner).bias_volts["pbias"], "common": COMMON_VOLTS}
-    lines = [*lines, *(f"V{net} {net} 0 {x}" for net, x in volts.items()), ".option abstol=1e-12"]
+    lines = [*lines, f"Vcommon common 0 {TAP_COMMON_VOLTS}", ".option abstol=1e-12"]
     text = corner.process.models.mismatch.text(Cell("all", (), COMPARATOR).devices(), corner)
     deck = Deck("A comparator", corner, reltol=1e-5, biased=False).adding(lines, [analysis])
     return deck.run({MODELS_FILE: text})

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from hamvlsi.circuit.deck import Deck
+from hamvlsi.cells.linear.sizing import SUPPLY_VOLTS
 from hamvlsi.cache import cached
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.anchor import Anchor
@@ -20,7 +22,6 @@ from hamvlsi.cells.piecewise.characterise import (
     comparator_model,
     measure_surroundings,
 )
-from hamvlsi.cells.piecewise.comparator import TYPICAL_VOLTS
 from hamvlsi.cells.piecewise.hardware import PiecewiseHardware
 from hamvlsi.cells.piecewise.model import RectifiedKirchhoff, RectifiedModel
 from hamvlsi.cells.piecewise.model_bench import RectifiedBench
@@ -85,12 +86,26 @@ class PiecewiseDesign(LinearDesign):
         return dict(zip(self.system.labels_of(self.system.names), probes, strict=True))
 
     def first_guesses(self) -> dict[str, float]:
-        """Each comparator is guessed to be as it is at rest."""
-        guesses, supply_volts = super().first_guesses(), self.corner.supply_volts
-        for k, (*_, rectifier) in enumerate(self.hardware.rectifiers):
-            high = supply_volts * rectifier.positive
-            volts = TYPICAL_VOLTS | {"below": high, "above": supply_volts - high}
-            guesses |= {f"{CHIP}.xrectifier{k}.{net}": each for net, each in volts.items()}
+        return self._guesses_at(np.zeros(self.hardware.neuron_count))
+
+    def guided(self, deck: Deck) -> Deck:
+        return replace(deck, guesses=self._guesses_at(self.plan.visited[0]))
+
+    def delivered(self, deck: Deck) -> Deck:
+        return replace(super().delivered(deck), nodesets=self.guided(deck).guesses)
+
+    def _guesses_at(self, volts: Floats) -> dict[str, float]:
+        """Newton's method fails if many comparators must switch, so each is guessed whole."""
+        guesses, model = super().first_guesses(), comparator_model(self.corner)
+        supply_volts = self.corner.supply_volts
+        volts = volts * supply_volts / SUPPLY_VOLTS
+        for nets, each in zip(self.hardware.nets, volts.round(3), strict=True):
+            guesses[f"{CHIP}.{nets.out}_p"] += each / 2
+            guesses[f"{CHIP}.{nets.out}_m"] -= each / 2
+        for k, (sources, _, rectifier) in enumerate(self.hardware.rectifiers):
+            tap_volts = rectifier.tap_volts([sign * volts[j] for j, sign in sources], supply_volts)
+            inner = model.volts_at(tap_volts).items()
+            guesses |= {f"{CHIP}.xrectifier{k}.{net}": each for net, each in inner}
         return guesses
 
 

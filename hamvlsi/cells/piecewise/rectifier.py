@@ -68,6 +68,10 @@ class Rectifier:
         """The conductance on each pair of summing lines, which is the same for either sign."""
         return [x.siemens[2] - x.siemens[0] ** 2 / self.tap_siemens for x in self.outputs]
 
+    def tap_volts(self, input_volts: Sequence[float], supply_volts: float) -> float:
+        volts = [*input_volts, -supply_volts if self.positive else supply_volts]
+        return float(np.dot(volts, _transfers([*self.inputs, self.reference]))) / self.tap_siemens
+
     def lag_seconds(self, farads_per_um: float) -> float:
         """About its delay, if its resistors have this capacitance to ground."""
         arms = (x for x in self.branches if "tap_p" in x.ends)
@@ -104,7 +108,7 @@ class Rectifier:
         stems = [f"in{k}" for k in range(len(self.inputs))]
         stems += [f"sum{k}" for k in range(len(self.outputs))]
         ports = differential(**dict.fromkeys(stems, ""))
-        return Cell("rectifier", (*ports, "pbias", "vdd", "vss"), tuple(parts))
+        return Cell("rectifier", (*ports, "vdd", "vss"), tuple(parts))
 
 
 def _transfers(networks: Sequence[ResistorSynapse]) -> list[float]:
