@@ -24,8 +24,10 @@ def plan_rows(
 
     def take(hinted: PartRows, order: Callable[..., Row]) -> Iterator[Row]:
         for patterns in hinted:
-            row = {each: 0 for one in patterns for each in rest if fnmatchcase(each.stem, one)}
-            rest[:] = [each for each in rest if each not in row]
+            row = []  # not a set, since the strips of one stack can be equal
+            for pattern in patterns:
+                row += [each for each in rest if fnmatchcase(each.stem, pattern)]
+                rest[:] = [each for each in rest if not fnmatchcase(each.stem, pattern)]
             yield from _fitted(order(row), half_nm) if row else ()
 
     def has_controls(row: Row) -> bool:

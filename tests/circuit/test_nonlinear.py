@@ -263,15 +263,19 @@ def spiral(quality, frequency, gain, u):
     return hamvlsi.hopfield(np.array([[own, frequency], [-frequency, own]]) / gain, gain=gain, u=u)
 
 
-def test_a_network_that_rings_passes_from_a_large_swing():
+def test_a_network_that_rings_is_slowed_until_its_activations_keep_up():
     """It turns 18 radians while it decays by e, so a delay in the loop shows 324 times over."""
-    on_target(spiral(9, 18, 3, [0.5, 0.2]))
+    network = hamvlsi.hopfield([[0, 6], [-6, 0]], u=[0.5, 0.2], gain=3)
+    assert hamvlsi.verify(network).to_json()["trajectory_error"] < 0.01
+
+
+def test_a_weakly_damped_network_passes():
+    on_target(spiral(5, 1, 2, [0.3, 0.1]))
 
 
 @pytest.mark.parametrize(
     "network",
     [
-        spiral(5, 1, 2, [0.3, 0.1]),
         spiral(30, 1, 2, [0.3, 0.1]),
         spiral(30, 3, 2, [0.3, 0.1]),
         hamvlsi.hopfield(-0.95 * np.roll(np.eye(3), 1, 1), gain=2, u=[0.5, 0, -0.2]),
@@ -282,7 +286,7 @@ def test_a_network_that_rings_passes_from_a_large_swing():
         ),
         hamvlsi.hopfield([[1, 1], [-1, 1]], gain=1.5, u=[0.3, 0.1]),
     ],
-    ids=["Q of 5", "Q of 30", "quicker", "ring of three", "two modes", "limit cycle"],
+    ids=["Q of 30", "quicker", "ring of three", "two modes", "limit cycle"],
 )
 @pytest.mark.slow
 def test_weakly_damped_networks_pass(network):
@@ -318,6 +322,7 @@ def test_the_terms_slopes_add_up_to_the_jacobian(name):
         "hebbian_asymmetric",
         "higher_order",
         "logistic_learning",
+        "shunting",
     ],
 )
 @pytest.mark.slow

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hamvlsi.circuit.hints import SUPPLIES
 from hamvlsi.cache import cached
 from hamvlsi.cells.linear.anchor import TOP_OF_SWEEP, running_at_rest
-from hamvlsi.cells.linear.bias import COMMON_VOLTS
-from hamvlsi.cells.linear.characterise import NUDGE, characterise, device_line
+from hamvlsi.cells.linear.characterise import NUDGE, device_line
 from hamvlsi.cells.piecewise.comparator import COMPARATOR
 from hamvlsi.cells.piecewise.hardware import PiecewiseHardware
 from hamvlsi.circuit.deck import MODELS_FILE, Deck, both, common_mode, difference
 from hamvlsi.circuit.design import CHIP, Design
+from hamvlsi.circuit.hints import SUPPLIES
 from hamvlsi.circuit.schematic import Cell
 from hamvlsi.circuit.testbench import transient
 from hamvlsi.models.system import Floats

@@ -5,8 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from hamvlsi.circuit.deck import Deck
-from hamvlsi.cells.linear.sizing import SUPPLY_VOLTS
 from hamvlsi.cache import cached
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.anchor import Anchor
@@ -16,6 +14,7 @@ from hamvlsi.cells.linear.design import LinearDesign, wired
 from hamvlsi.cells.linear.deviations import Deviations
 from hamvlsi.cells.linear.model import ChipModel
 from hamvlsi.cells.linear.noise import ChipNoise
+from hamvlsi.cells.linear.sizing import SUPPLY_VOLTS
 from hamvlsi.cells.piecewise.calibration import RunCalibrator
 from hamvlsi.cells.piecewise.characterise import (
     Surroundings,
@@ -27,6 +26,7 @@ from hamvlsi.cells.piecewise.model import RectifiedKirchhoff, RectifiedModel
 from hamvlsi.cells.piecewise.model_bench import RectifiedBench
 from hamvlsi.cells.piecewise.plan import MotionPlan
 from hamvlsi.cells.piecewise.sizing import SlowSize, size_cells
+from hamvlsi.circuit.deck import Deck
 from hamvlsi.circuit.design import CHIP, Probe, Program
 from hamvlsi.circuit.hardware import Nets, stems_of
 from hamvlsi.dynamics.nonlinear_reference import NonlinearReference
@@ -89,6 +89,9 @@ class PiecewiseDesign(LinearDesign):
         return self._guesses_at(np.zeros(self.hardware.neuron_count))
 
     def guided(self, deck: Deck) -> Deck:
+        """A deck that has its transient is a testbench, which begins with the start loaded."""
+        if not deck.analyses:
+            return super().guided(deck)
         return replace(deck, guesses=self._guesses_at(self.plan.visited[0]))
 
     def delivered(self, deck: Deck) -> Deck:
@@ -98,10 +101,16 @@ class PiecewiseDesign(LinearDesign):
         """Newton's method fails if many comparators must switch, so each is guessed whole."""
         guesses, model = super().first_guesses(), comparator_model(self.corner)
         supply_volts = self.corner.supply_volts
-        volts = volts * supply_volts / SUPPLY_VOLTS
-        for nets, each in zip(self.hardware.nets, volts.round(3), strict=True):
-            guesses[f"{CHIP}.{nets.out}_p"] += each / 2
-            guesses[f"{CHIP}.{nets.out}_m"] -= each / 2
+        # An addressed chip is loaded during its transient, and so begins at rest.
+        volts = volts * supply_volts / SUPPLY_VOLTS * (not self.hardware.periphery.addressed)
+        hardware, stems = self.hardware, {}
+        for nets, pin, each in zip(hardware.nets, hardware.output_stems, volts, strict=True):
+            if not hardware.periphery.addressed:
+                stems |= {f"{CHIP}.{nets.out}": each, pin: each, f"{CHIP}.x{nets.out}.bus": 0}
+        stems |= {f"{CHIP}.{nets.sum}": 0 for nets in hardware.nodes}
+        for stem, each in stems.items():
+            plus, minus = (round(self.cells.common_volts + x * each / 2, 3) for x in (1, -1))
+            guesses |= {f"{stem}_p": plus, f"{stem}_m": minus}
         for k, (sources, _, rectifier) in enumerate(self.hardware.rectifiers):
             tap_volts = rectifier.tap_volts([sign * volts[j] for j, sign in sources], supply_volts)
             inner = model.volts_at(tap_volts).items()

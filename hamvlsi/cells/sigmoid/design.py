@@ -126,7 +126,7 @@ def design_chip(order: Order) -> SigmoidDesign:
     seconds_per_unit, dropped = sized.rate / cells.unit_rate, _dropped(system, scaling, sized)
     program = Program(system, scaling, sized.rate, float(seconds_per_unit), dropped)
     design = SigmoidDesign(hardware, program, corner, cells)
-    return corrected_for_ringing(design, ideal, rest) if rest else design
+    return corrected_for_ringing(design, rest) if rest else design
 
 
 def _nodes(system: System, sized: Sized) -> tuple[Nets, ...]:
