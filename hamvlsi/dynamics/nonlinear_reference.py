@@ -112,8 +112,13 @@ class NonlinearReference(Reference):
 
     @property
     def small_motions(self) -> tuple[System, Floats] | None:
-        centre = self.motion.centre
-        return None if self.linearised is None or centre is None else (self.linearised, centre)
+        centre, small = self.motion.centre, self.linearised
+        if small is None or centre is None:
+            return None
+        damped = replace(
+            small, weights=csr_array(self.system.jacobian(centre)), before_forcing=small
+        )
+        return damped if self.damped else small, centre
 
     @property
     def settles(self) -> bool:

@@ -9,7 +9,7 @@ from hamvlsi.dynamics.balance import energy_of, powers
 from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.dynamics.scaling import group_rms
-from hamvlsi.models.system import Floats
+from hamvlsi.models.system import Floats, System
 from hamvlsi.verification import metrics
 
 SAMPLES_A_PERIOD = 16  # that the time-scale fit uses
@@ -71,18 +71,30 @@ def energy_history(ideal: LinearReference, comparison: TrajectoryComparison) -> 
 def balance_history(ideal: LinearReference, comparison: TrajectoryComparison) -> Floats:
     """The change of the circuit's H beyond the work done on it less the heat that it has lost.
 
-    It is over the energy that the ideal motion starts with and that the drives put in. The same
-    sums on that motion are taken from it, which leaves out the error of their time step.
+    It is over the energy that the ideal motion starts with and that the drives put in.
+    """
+    gains, supplied = imbalance(
+        ideal.system, comparison.times, comparison.circuit, comparison.ideal
+    )
+    supplied += _first_energy(ideal, comparison)
+    return gains / max(supplied, _whole_energy(ideal, comparison.ideal).max())
+
+
+def imbalance(
+    system: System, times: Floats, circuit: Floats, ideal: Floats
+) -> tuple[Floats, float]:
+    """The H that the circuit gains beyond work and heat, and the energy that the drives put in.
+
+    The same sums on the ideal motion are taken from the first, for the error of their time step.
     """
     from scipy.integrate import cumulative_trapezoid
 
-    times, gains = comparison.times, []
-    for run in comparison.circuit, comparison.ideal:
-        working, heating = powers(ideal.system, times, run)
-        energy = energy_of(ideal.system, run)
+    gains = []
+    for run in circuit, ideal:
+        working, heating = powers(system, times, run)
+        energy = energy_of(system, run)
         gains.append(energy - energy[0] - cumulative_trapezoid(working - heating, times, initial=0))
-    supplied = _first_energy(ideal, comparison) + np.trapezoid(working.clip(0), times)
-    return (gains[0] - gains[1]) / max(supplied, _whole_energy(ideal, comparison.ideal).max())
+    return gains[0] - gains[1], float(np.trapezoid(working.clip(0), times))
 
 
 def _first_energy(ideal: LinearReference, comparison: TrajectoryComparison) -> float:

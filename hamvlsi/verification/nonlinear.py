@@ -10,7 +10,7 @@ from hamvlsi.dynamics.form import ROUND_OFF
 from hamvlsi.dynamics.nonlinear_reference import NonlinearReference
 from hamvlsi.models.system import Floats
 from hamvlsi.verification.field import MeasuredField, field_errors
-from hamvlsi.verification.figures import TrajectoryComparison, energy_change
+from hamvlsi.verification.figures import TrajectoryComparison, energy_change, imbalance
 from hamvlsi.verification.metrics import FLOOR, FinalState
 from hamvlsi.verification.modes import check_modes
 from hamvlsi.verification.small_signal import LinearModel
@@ -18,6 +18,7 @@ from hamvlsi.verification.verdict import (
     MAX_MISFIT,
     Check,
     Verdict,
+    balance_check,
     doubt_check,
     drift_check,
     exercised_modes,
@@ -27,6 +28,7 @@ from hamvlsi.verification.verdict import (
     term_check,
     trajectory_checks,
     weights_as_built,
+    without_damping,
 )
 from hamvlsi.verification.waveforms import Waveforms
 
@@ -77,10 +79,16 @@ def _energy(
     with np.errstate(invalid="ignore", divide="ignore"):
         found, spread = energy.value(states), float(np.nanstd(energy.value(field.states)))
     if not np.isfinite(found).all():
-        name = "energy_drift" if ideal.conserved else "energy_rise"
+        name = "energy_drift" if ideal.hamiltonian else "energy_rise"
         return None, Check(name, 1.0, 0, f"the circuit left the states that have {energy.name}")
-    if ideal.conserved:
-        whole = spread if ideal.still else max(_energy_of_motion(ideal), ROUND_OFF * spread)
+    if ideal.hamiltonian:
+        whole = spread
+        if ideal.motion.centre is not None and (ideal.driven or not ideal.still):
+            whole = max(_energy_of_motion(ideal), ROUND_OFF * spread)
+        if not ideal.conserved:
+            gains, supplied = imbalance(ideal.system, times, states, ideal.motion(times))
+            history = gains / (whole + supplied)
+            return history, balance_check(times, history, ideal.limits)[0]
         change = (found - start) / whole
         return change, drift_check(times, change[None], ideal.limits)
     rise = (found - np.minimum.accumulate(found)).max() / max(start - end, FLOOR * spread)
@@ -101,13 +109,17 @@ def _with_modes(
 ) -> Verdict:
     assert ideal.linearised is not None and ideal.motion.centre is not None
     ideal_modes = dynamics.modes(ideal.linearised)
-    weights, defect = weights_as_built(design, linear)
+    weights, _ = weights_as_built(design, linear)
+    assert ideal.small_motions is not None
+    undamped, defect = weights_as_built(
+        design, without_damping(design, ideal.small_motions[0], linear)
+    )
     energies = dynamics.mode_energies(ideal.linearised, ideal.start - ideal.motion.centre)
     exercised = exercised_modes(ideal_modes, energies, ideal) & (verdict.transient is not None)
-    modes = check_modes(ideal_modes, weights, exercised.tolist(), 0, ideal.limits)
+    modes = check_modes(ideal_modes, undamped, exercised.tolist(), 0, ideal.limits)
     checks = modes_check(modes), Check("small_signal_misfit", linear.misfit, MAX_MISFIT)
     post_layout_checks: tuple[Check, ...] = ()
-    if verdict.transient and verdict.transient.energy is not None:
+    if verdict.transient and verdict.transient.energy is not None and design.doubtful_delay_seconds:
         change = energy_change(verdict.transient.comparison.times, verdict.transient.energy[None])
         # H falls as a mode of negative energy grows.
         gain = float((ideal_modes.signs * change).max())

@@ -11,7 +11,7 @@ from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.dynamics.scaling import DRIVE, MAX_DRIVE
 from hamvlsi.models.settings import Limits
-from hamvlsi.models.system import Floats
+from hamvlsi.models.system import Floats, System
 from hamvlsi.verification import metrics
 from hamvlsi.verification.figures import (
     TrajectoryComparison,
@@ -135,7 +135,7 @@ def judge(
             post_layout_checks = (doubt_check(gain, ideal.modes, energies, ideal, design),)
     exercised = exercised_modes(ideal.modes, energies, ideal) & (transient is not None)
     weights, _ = weights_as_built(design, linear)
-    undamped, defect = weights_as_built(design, _without_damping(design, linear))
+    undamped, defect = weights_as_built(design, without_damping(design, design.system, linear))
     first_index = ideal.reduction.zero_modes
     floors = metrics.frequency_floors(ideal, ideal.modes.frequencies)
     modes = check_modes(ideal.modes, undamped, exercised.tolist(), first_index, limits, floors)
@@ -173,17 +173,22 @@ def _energy_figures(
         energy = energy_history(ideal, comparison)
         return energy[0], drift_check(times, energy, limits), energy_change(times, energy[1:])
     energy = balance_history(ideal, comparison)
+    return energy, *balance_check(times, energy, limits)
+
+
+def balance_check(times: Floats, energy: Floats, limits: Limits) -> tuple[Check, float]:
+    """The check on an energy balance in time, and the gain that it found."""
     # A straight line would miss much of an imbalance that is over early in the window.
     late = float(energy[times >= LATE * times[-1]].mean())
     worst = max(energy_change(times, energy[None]), late, key=abs)
     way = f"{'a gain' if worst > 0 else 'a loss'}, beyond the work done and the heat lost"
-    return energy, Check("energy_drift", abs(worst), limits.energy_drift, way), worst
+    return Check("energy_drift", abs(worst), limits.energy_drift, way), worst
 
 
-def _without_damping(design: Design, linear: LinearModel) -> LinearModel:
+def without_damping(design: Design, small: System, linear: LinearModel) -> LinearModel:
     whole, undamped = (
         design.scaling.apply(each).weights.toarray() / design.seconds_per_unit
-        for each in (design.system, design.system.unforced)
+        for each in (small, small.unforced)
     )
     return replace(linear, rates=metrics.without_damping(linear.rates, undamped, whole - undamped))
 

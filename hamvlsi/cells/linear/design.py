@@ -280,9 +280,6 @@ def design_chip(order: Order) -> LinearDesign:
     least = _least_size(basis, order.settings, order.periphery)
     basis, needs = plan_trims(basis, least)
     sized = _sized(basis, needs, least, order)
-    for k, drive in enumerate(system.drives):
-        if all(each.source != k for each in sized.inputs):
-            raise InputError(f"{drive.signal.name} is too weak to build. Remove it.")
     hardware = wired(sized, order)
     weights, labels = system.weights.toarray(), system.labels
     faint = (basis.weights != 0) & (np.abs(basis.weights) < sized.size.min_weight)
@@ -334,6 +331,9 @@ def _sized(basis: ModalBasis, needs: list[Need], least: NeuronSize, order: Order
 
 
 def wired(sized: SizedCells, order: Order) -> LinearHardware:
+    for k, drive in enumerate(order.ideal.system.drives):
+        if all(each.source != k for each in sized.inputs):
+            raise InputError(f"{drive.signal.name} is too weak to build. Remove it.")
     stems = stems_of(order.ideal.reduction.system.labels)
     chain = scan_order([each.target for each in sized.trims], order.placement)
     trims = tuple(sized.trims[k] for k in chain)

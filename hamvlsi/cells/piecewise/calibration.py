@@ -54,6 +54,7 @@ class Guess(NamedTuple):
     seconds_a_radian: Floats
     load_gains: Floats
     load_offsets: Floats
+    input_gains: Floats
 
     def loading(self, starts: Floats, step_volts: float) -> tuple[Floats, Floats]:
         """The sources' nearest volts for these starts, and how far they miss them."""
@@ -77,7 +78,8 @@ class RunCalibrator(Calibrator):
         bench.write(bits := np.tile(self.codes.middle_bits, (bench.chips, 1)))
         gains, offsets = measure_load_pins(bench, size, LOAD_REPEATS)
         shapes, seconds = np.tile(np.eye(size), (bench.chips, 1, 1)), 1 / self.size.rate
-        chip = Guess(shapes, 0 * gains, np.full(bench.chips, seconds), gains, offsets)
+        input_gains = np.ones((bench.chips, self.runs.inputs.shape[1]))
+        chip = Guess(shapes, 0 * gains, np.full(bench.chips, seconds), gains, offsets, input_gains)
         for each in ROUNDS:
             chip, bits = self._improved(bench, chip, bits, each)
             if each.trims:
@@ -92,13 +94,13 @@ class RunCalibrator(Calibrator):
             read_matrix=to_states,
             held_matrix=to_states,
             rest_volts=chip.rest,
-            input_gains=np.ones((bench.chips, 0)),
+            input_gains=chip.input_gains,
             runs=bench.runs,
         )
 
     def start_cost(self, start: Floats) -> Floats:
         steps = np.unique(np.linspace(1, self.runs.steps[-1], 32).astype(int)).tolist()
-        changes = Runs(self.runs.flow, start[None], tuple(steps)).transitions[:, 0]
+        changes = self.runs.undriven(start[None], tuple(steps)).transitions[:, 0]
         return (changes.mT @ changes).mean(axis=0)
 
     def _improved(
@@ -107,7 +109,9 @@ class RunCalibrator(Calibrator):
         """One Gauss-Newton step, with the ideal equations' slopes."""
         runs, lengths, (chips, size) = self.runs, list(this.lengths), chip.rest.shape
         volts, missed = chip.loading(runs.starts, bench.step_volts)
-        ends = [bench.run_and_hold(volts, x * chip.seconds_a_radian) for x in runs.radians[lengths]]
+        inputs = np.round(runs.inputs * chip.input_gains[:, None] / bench.step_volts)
+        seconds = np.outer(runs.radians[lengths], chip.seconds_a_radian)
+        ends = [bench.run_and_hold(volts, each, inputs * bench.step_volts) for each in seconds]
         errors = np.stack([chip.states(each) for each in ends], axis=1) - runs.ends[lengths]
         errors -= (runs.transitions[lengths] @ missed[:, None, ..., None])[..., 0]
         slopes = np.concatenate([self._trim_responses, runs.coordinate_responses], axis=-1)[lengths]
@@ -116,7 +120,7 @@ class RunCalibrator(Calibrator):
         )
         count, before = len(self.trims), self.codes.weights(bits)
         mapping = np.concatenate([chip.shapes - np.eye(size), chip.rest[..., None]], axis=-1)
-        values = np.c_[before, mapping.reshape(chips, -1), np.zeros(chips)]
+        values = np.c_[before, mapping.reshape(chips, -1), chip.input_gains - 1, np.zeros(chips)]
         cost = slopes @ slopes.T + self._reluctance + np.eye(len(slopes)) / this.step**2
         pulls = errors @ slopes.T + values @ self._reluctance
         changes = np.zeros((chips, count))
@@ -129,13 +133,16 @@ class RunCalibrator(Calibrator):
             changes = self.codes.weights(bits) - before
         pulls = pulls[:, count:] + changes @ cost[:count, count:]
         steps = -np.linalg.solve(cost[count:, count:], pulls.T).T
-        moves = steps[:, :-1].reshape(mapping.shape)
-        mapping = (mapping + chip.shapes @ moves).clip(-MAX_MAP_CHANGE, MAX_MAP_CHANGE)
+        moves, louder = np.split(steps[:, :-1], [mapping[0].size], axis=1)
+        mapping = (mapping + chip.shapes @ moves.reshape(mapping.shape)).clip(
+            -MAX_MAP_CHANGE, MAX_MAP_CHANGE
+        )
         longer = (1 / (1 - steps[:, -1].clip(max=0.5))).clip(1 / MAX_SPEED, MAX_SPEED)
         return chip._replace(
             shapes=np.eye(size) + mapping[..., :-1],
             rest=mapping[..., -1],
             seconds_a_radian=chip.seconds_a_radian * longer,
+            input_gains=chip.input_gains * (1 + louder.clip(-MAX_MAP_CHANGE, MAX_MAP_CHANGE)),
         ), bits
 
     def _delays(self, bench: Bench, chip: Guess) -> Floats:
@@ -147,9 +154,10 @@ class RunCalibrator(Calibrator):
         samples = max(2, int(radians / self.size.rate / SAMPLE_SECONDS))
         times = SAMPLE_SECONDS * np.arange(1, samples + 1) / chip.seconds_a_radian[:, None]
         pulls, weights = 0, 1e-12
+        paths = runs.undriven(runs.starts, (int(2 * TRACE_RADIANS / STEP_RADIANS),)).path
         for some in np.arange(len(runs.starts) // size * size).reshape(-1, size):
             traces = bench.trace(chip.loading(runs.starts[some], bench.step_volts)[0], samples)
-            path = CubicSpline(STEP_RADIANS * np.arange(len(runs.path)), runs.path[:, some])
+            path = CubicSpline(STEP_RADIANS * np.arange(len(paths)), paths[:, some])
             wanted, slopes = (np.vecdot(path(times, k), chip.shapes[:, None]).mT for k in (0, 1))
             pulls = pulls + (slopes * (wanted + chip.rest[..., None] - traces)).sum(axis=(1, 2))
             weights = weights + (slopes**2).sum(axis=(1, 2))
@@ -163,10 +171,9 @@ class RunCalibrator(Calibrator):
 
     @cached_property
     def _reluctance(self) -> Floats:
-        """The inverse of the covariance that is expected of the trims, the map and the speed."""
-        size, count = self.runs.starts.shape[1], len(self.trims)
-        scale = np.r_[np.zeros(count), np.eye(size, size + 1).ravel(), 0]
-        sigmas = np.r_[
-            np.ptp(self.codes.ends, axis=0) / 4, np.full(size * (size + 1), MAP_SIGMA), SPEED_SIGMA
-        ]
+        """The inverse of the covariance that is expected of all that a round sets."""
+        size, drives = self.runs.flow.drives.shape
+        scale = np.r_[np.zeros(len(self.trims)), np.eye(size, size + 1).ravel(), np.ones(drives), 0]
+        others = np.full(size * (size + 1) + drives, MAP_SIGMA)
+        sigmas = np.r_[np.ptp(self.codes.ends, axis=0) / 4, others, SPEED_SIGMA]
         return np.linalg.inv(np.diag(sigmas**2) + SCALE_SIGMA**2 * np.outer(scale, scale))

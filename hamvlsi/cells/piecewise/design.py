@@ -148,6 +148,7 @@ def design_chip(order: Order) -> PiecewiseDesign:
         rectifiers=sized.rectifiers,
         readout_feeds=sized.readout_feeds,
     )
-    program = Program(system, plan.scaling, plan.rate, plan.rate / size.rate, ())
+    volts = tuple(plan.signal_volts.tolist())
+    program = Program(system, plan.scaling, plan.rate, plan.rate / size.rate, (), volts)
     calibrator = RunCalibrator(hardware.trims, size, runs)
     return PiecewiseDesign(hardware, program, corner, calibrator, characterise(corner), plan)

@@ -1,5 +1,7 @@
 """The fast engine of the piecewise cells, which integrates each calibrated chip's run."""
 
+import math
+
 import numpy as np
 
 from hamvlsi.cells.linear.calibration import Calibration
@@ -20,11 +22,18 @@ class PiecewiseEngine(LinearEngine):
         if noise is None:
             noise = np.zeros((len(loads), 2 * samples, loads.shape[1]))
         pushes, shown = np.split(noise, [-samples], axis=1)
-        every, found = pushes.shape[1] // samples, []
+        # Each push is cut into steps of the integration, in each of which a signal is steady.
+        cuts = math.ceil(seconds[-1] * motion.rate / pushes.shape[1] / EXACT_STEP_RADIANS)
+        count, found = cuts * pushes.shape[1], []
+        middles = (np.arange(count) + 0.5) / count * seconds[-1] / self.design.seconds_per_unit
+        signals = np.reshape([x.signal(middles) for x in self.design.system.drives], (-1, count)).T
+        drives = (
+            motion.drives * (calibration.input_gains * self.design.program.signal_volts)[:, None]
+        )
         late = motion.delays_radians - calibration.delay_seconds[:, None] * motion.rate
-        for chip, (load, own) in enumerate(zip(loads, pushes / motion.rate, strict=True)):
-            volts, rates = motion.run(
-                chip, load[None], own[:, None], seconds[-1], EXACT_STEP_RADIANS
-            )
-            found.append((volts - late[chip] * rates)[every - 1 :: every, 0])
+        ends = np.broadcast_to(self.sample_seconds(calibration)[:, -1], len(loads))
+        for chip, (load, end) in enumerate(zip(loads, ends, strict=True)):
+            own = pushes[chip].repeat(cuts, axis=0) / motion.rate + signals @ drives[chip].T
+            volts, rates = motion.run(chip, load[None], own[:, None], end, math.inf)
+            found.append((volts - late[chip] * rates)[count // samples - 1 :: count // samples, 0])
         return np.array(found) + shown

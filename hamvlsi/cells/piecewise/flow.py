@@ -42,15 +42,21 @@ class TransferCurve:
 
 @dataclass(frozen=True, eq=False)
 class Flow:
-    """A flow is d(state)/d(radians) = weights @ state + inputs + its curves."""
+    """A flow is d(state)/d(radians) = weights @ state + inputs + its curves.
+
+    `drives` @ the volts on the drives' pins is added to that.
+    """
 
     weights: Floats
     inputs: Floats
     curves: tuple[TransferCurve, ...]
+    drives: Floats
 
     @staticmethod
-    def of(system: System, centre: Floats, units_a_volt: Floats, rate: float) -> "Flow":
-        """`rate` is the radians in the system's unit of time."""
+    def of(
+        system: System, centre: Floats, units_a_volt: Floats, rate: float, signal_volts: Floats
+    ) -> "Flow":
+        """`rate` is the radians in the system's unit of time. A signal of 1 is `signal_volts`."""
         curves: list[TransferCurve] = []
         for ridge in _ridges(system, units_a_volt):
             direction, outputs = ridge.direction * units_a_volt, ridge.outputs / units_a_volt / rate
@@ -60,7 +66,9 @@ class Flow:
             _merge(curves, TransferCurve(direction / gain, outputs / weight, (summand,)))
         weights = system.weights.toarray() * units_a_volt / units_a_volt[:, None]
         inputs = (system.weights @ centre + system.inputs) / units_a_volt
-        return Flow(weights / rate, inputs / rate, tuple(curves))
+        drives = np.reshape([each.weights for each in system.drives], (-1, system.size)).T
+        drives = drives / units_a_volt[:, None] / signal_volts
+        return Flow(weights / rate, inputs / rate, tuple(curves), drives / rate)
 
     def rates(self, states: Floats) -> Floats:
         """The last axis runs over the states."""

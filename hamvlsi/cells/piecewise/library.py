@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from hamvlsi.cells.linear.checks import calibrated_small_signal, checks
 from hamvlsi.cells.linear.engine import LinearEngine, build_engine
-from hamvlsi.cells.linear.library import LINEAR, replay_engine
+from hamvlsi.cells.linear.library import LINEAR, drive_obstacle, replay_engine
 from hamvlsi.cells.linear.replay import with_departure
 from hamvlsi.cells.piecewise.design import PiecewiseDesign, design_chip
 from hamvlsi.cells.piecewise.engine import PiecewiseEngine
@@ -23,8 +23,8 @@ def _obstacle(network: Network) -> str | None:
         return "they are sized for SKY130 alone"
     if system.linear or not system.paired:
         return "it is not a non-linear Hamiltonian"
-    if system.forced:
-        return "they take no damping and no drive"
+    if obstacle := drive_obstacle(network):
+        return obstacle
     if chip.weights == "fixed":
         return "they need their trims"
     if system.pairs > MAX_PAIRS:
@@ -54,4 +54,5 @@ PIECEWISE = replace(
     engines=Engines(_fast_engine, replay_engine),
     field=measure_field,
     trims=lambda network, periphery: [],  # they depend on the start
+    response=None,
 )

@@ -126,6 +126,7 @@ class RectifiedMotion:
     gains: Floats  # by chip and state, like the next
     delays_radians: Floats  # from a capacitor's charge to the pin
     pins: Pins
+    drives: Floats  # by chip, state and drive: the push of a volt on its pins
 
     def run(
         self, chip: int, load_volts: Floats, pushes: Floats, seconds: float, max_step_radians: float
@@ -165,6 +166,7 @@ class RectifiedModel(ChipModel):
             gains=np.exp(steady) * pins.gains,
             delays_radians=late + pins.lags - slope,
             pins=pins,
+            drives=self.input_siemens / storing[..., None],
         )
 
     def _switched(self, storing: Floats, late: Floats) -> Iterator[np.ndarray]:

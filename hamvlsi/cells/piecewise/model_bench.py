@@ -38,9 +38,9 @@ class RectifiedBench:
         self._motion = self.model.whole_motion(bits)
 
     def run_and_hold(self, starts: Floats, seconds: Floats, inputs: Floats | None = None) -> Floats:
-        assert inputs is None  # these chips have no input pins
         pushes = np.ceil(seconds * self._motion.rate / PUSH_RADIANS).clip(1).astype(int)
-        runs = zip(range(self.chips), starts, seconds, pushes, strict=True)
+        steady = 0 * starts if inputs is None else inputs @ self._motion.drives.mT
+        runs = zip(range(self.chips), starts, seconds, pushes, steady, strict=True)
         volts = np.array([self._run(*each)[0][-1] for each in runs])
         if self.converter is None:
             return within_reach(volts)
@@ -57,17 +57,19 @@ class RectifiedBench:
         noise = self._shown(BENCH_HERTZ)[:, None] * self.converter.normal(volts.shape)
         return self.converter.sample(volts + noise)
 
-    def _run(self, chip: int, starts: Floats, seconds: float, count: int) -> tuple[Floats, Floats]:
+    def _run(
+        self, chip: int, starts: Floats, seconds: float, count: int, steady: Floats | float = 0
+    ) -> tuple[Floats, Floats]:
         pushes, rate = np.zeros((count, *starts.shape)), self._motion.rate
         if self.converter and self.noise:
             random, (white, flicker) = self.converter.randoms[chip], self._powers
-            at_start, steady = random.standard_normal((2, *starts.shape))
+            at_start, slow = random.standard_normal((2, *starts.shape))
             starts = starts + self.noise.start_volts * at_start
             if seconds:
                 pushes = random.standard_normal(pushes.shape) * np.sqrt(white * count / 2 / seconds)
-                pushes = (pushes + np.sqrt(flicker) * steady) / rate
+                pushes = (pushes + np.sqrt(flicker) * slow) / rate
         step = STEP_RADIANS if self.converter else EXACT_STEP_RADIANS
-        return self._motion.run(chip, starts, pushes, seconds, step)
+        return self._motion.run(chip, starts, pushes + steady, seconds, step)
 
     def __post_init__(self) -> None:
         if noise := self.noise:

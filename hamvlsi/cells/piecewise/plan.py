@@ -12,12 +12,14 @@ from hamvlsi.cells.piecewise.flow import Flow
 from hamvlsi.cells.piecewise.runs import Runs
 from hamvlsi.dynamics.nonlinear_reference import NonlinearReference
 from hamvlsi.dynamics.scaling import Scaling, scale
+from hamvlsi.errors import InputError
 from hamvlsi.models.system import Floats, System
 
 SAMPLES_A_RADIAN, MIN_SAMPLES, MAX_SAMPLES = 4, 200, 20_000
 MARGIN, MIN_SPAN_VOLTS = 0.1, 0.1  # a curve is followed this much beyond the motion, and this far
 # The RMS miss of a curve's segments, in volts a radian. With one pair it only changes the speed.
 TOLERANCES_VOLTS, TYPICAL_RATE_VOLTS = (6e-4, 3e-4), 0.25
+EXACT_VOLTS = 1e-5  # a radian: less is round-off
 READOUT_VOLTS = 0.6  # either way
 
 
@@ -31,6 +33,7 @@ class MotionPlan:
     visited: Floats  # the reference trajectory, in volts
     spans: Floats  # by curve: the lowest and the highest volts of its input
     radians: float  # that are judged
+    signal_volts: Floats  # on each drive's pins, for a signal of 1
 
     @staticmethod
     def of(ideal: NonlinearReference, stated_ranges: dict[str, float] | None) -> "MotionPlan":
@@ -41,13 +44,20 @@ class MotionPlan:
         centre = small[1] if small else (states.max(axis=0) + states.min(axis=0)) / 2
         some = states[:: len(states) // 50]
         slopes = np.sqrt(np.mean([system.jacobian(each) ** 2 for each in some], axis=0))
-        mean = System(csr_array(slopes), 0 * centre)
+        mean = System(csr_array(slopes), np.ones(system.size))
         full_scale = scale(mean, states - centre, 0 * centre, stated_ranges).full_scale
         units_a_volt = full_scale / FULL_SCALE_VOLTS
-        flow, visited = (
-            Flow.of(system, centre, units_a_volt, rate),
-            (states - centre) / units_a_volt,
-        )
+        peaks = np.array([each.signal.peak(ideal.duration) or 1 for each in system.drives])
+        flow = Flow.of(system, centre, units_a_volt, rate, RANGE_VOLTS / peaks)
+        visited = (states - centre) / units_a_volt
+        if (
+            np.abs(flow.rates(visited) - system.rates(states) / units_a_volt / rate).max()
+            > EXACT_VOLTS
+        ):
+            raise InputError(
+                "No chip can be built with a damping whose force is a product of states. Make H "
+                "quadratic in the momenta, with constant masses."
+            )
         spans = []
         for curve in flow.curves:
             volts = visited @ curve.direction
@@ -59,7 +69,8 @@ class MotionPlan:
                     extra /= 2
             spans.append(inner + extra)
         scaling, radians = Scaling(full_scale, centre), rate * ideal.judged_until
-        return MotionPlan(scaling, rate, flow, visited, np.reshape(spans, (-1, 2)), radians)
+        spans_volts = np.reshape(spans, (-1, 2))
+        return MotionPlan(scaling, rate, flow, visited, spans_volts, radians, RANGE_VOLTS / peaks)
 
     def segments(self) -> list[Segments]:
         """A motion that is mostly slower than its fastest part needs a closer fit."""
@@ -92,8 +103,7 @@ class MotionPlan:
             volts_a_unit[state], offsets[state] = 2 * READOUT_VOLTS / np.ptp(ends), ends.mean()
             curve.outputs[size + state] = volts_a_unit[state] / summand.weight
         inputs = np.r_[flow.inputs, -volts_a_unit * offsets]
-        return (
-            Flow(np.pad(flow.weights, ((0, size), (0, 0))), inputs, tuple(curves)),
-            volts_a_unit,
-            offsets,
+        weights, drives = (
+            np.pad(each, ((0, size), (0, 0))) for each in (flow.weights, flow.drives)
         )
+        return Flow(weights, inputs, tuple(curves), drives), volts_a_unit, offsets

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from hamvlsi.cells.linear.sizing import RANGE_VOLTS
 from hamvlsi.cells.piecewise.flow import Flow
 from hamvlsi.models.system import Floats
 
@@ -19,6 +20,7 @@ SHORT_RADIANS, LONG_FRACTIONS = (0.6, 2.0), (0.1, 0.25, 0.5, 0.75, 1.0)
 MIN_STARTS, STARTS_A_STATE, CANDIDATES = 24, 4, 4
 STRETCH, SCATTER_VOLTS = 0.06, 0.02  # a start is scaled by up to the first, and then moved
 SPEED_SCATTER = 2e-3  # from run to run, by the segments and by noise
+MAX_PUSH = 0.25  # of the range, by a steady input in a radian
 RAIL_VOLTS = 2.0  # a candidate that escapes is stopped here
 
 # This gives, for the states and the rates of every run, some changes of the rates as columns.
@@ -32,6 +34,7 @@ class Runs:
     flow: Flow
     starts: Floats  # by run
     steps: tuple[int, ...]  # in each length
+    inputs: Floats  # by run: steady volts on the drives' pins
 
     @staticmethod
     def near(
@@ -40,13 +43,23 @@ class Runs:
         """Runs near the states `visited`. They stay where `excess` is below 1, if they can."""
         random, size = np.random.default_rng(0), visited.shape[1]
         count, longest = max(MIN_STARTS, STARTS_A_STATE * size), min(radians, MAX_RADIANS)
-        starts = random.choice(visited, CANDIDATES * count)
+        odds = np.vecdot(visited, visited) + SCATTER_VOLTS**2  # a large swing shows more
+        starts = random.choice(visited, CANDIDATES * count, p=odds / odds.sum())
         starts *= random.uniform(1 - STRETCH, 1 + STRETCH, (len(starts), 1))
         starts += SCATTER_VOLTS * random.standard_normal(starts.shape)
         lengths = np.r_[np.minimum(SHORT_RADIANS, longest), longest * np.array(LONG_FRACTIONS)]
         steps = tuple(np.sort(lengths / STEP_RADIANS).clip(1).astype(int).tolist())
-        reaches = np.nan_to_num(excess(Runs(flow, starts, steps).path), nan=np.inf).max(axis=0)
-        return Runs(flow, starts[np.argsort(reaches.clip(1), kind="stable")[:count]], steps)
+        largest = (MAX_PUSH / np.abs(flow.drives).max(axis=0)).clip(max=1) * RANGE_VOLTS
+        inputs = largest * random.uniform(-1, 1, (len(starts), len(largest)))
+        reaches = np.nan_to_num(excess(Runs(flow, starts, steps, inputs).path), nan=np.inf)
+        kept = np.argsort(reaches.max(axis=0).clip(1), kind="stable")[:count]
+        return Runs(flow, starts[kept], steps, inputs[kept])
+
+    def undriven(self, starts: Floats, steps: tuple[int, ...]) -> "Runs":
+        return Runs(self.flow, starts, steps, np.zeros((len(starts), self.inputs.shape[1])))
+
+    def rates(self, states: Floats) -> Floats:
+        return self.flow.rates(states) + self.inputs @ self.flow.drives.T
 
     @property
     def radians(self) -> Floats:
@@ -55,7 +68,7 @@ class Runs:
     @cached_property
     def path(self) -> Floats:
         """The states by step and run."""
-        states, rates, step = [self.starts], self.flow.rates, STEP_RADIANS
+        states, rates, step = [self.starts], self.rates, STEP_RADIANS
         with np.errstate(all="ignore"):
             for _ in range(self.steps[-1]):
                 a = rates(x := states[-1])
@@ -78,7 +91,7 @@ class Runs:
         """Changes of the ends at these lengths as rows, whose norm is their RMS over `volts`.
 
         A chaotic run magnifies every error, and so counts less. So does a small error in the speed
-        of one run, since the time scale is fitted to each.
+        of one run, since the time scale is fitted to each, unless it is driven.
         """
 
         def by_run(each: Floats) -> Floats:
@@ -89,7 +102,8 @@ class Runs:
         stretches = by_run(weights * self.coordinate_responses[lengths][..., -1:])
         changes, count = by_run(weights * changes), stretches.shape[1]
         squares = stretches.mT @ stretches + 1e-30
-        kept = 1 / np.sqrt(1 + SPEED_SCATTER**2 * squares / count / volts**2)
+        scatter = 0 if self.inputs.size else SPEED_SCATTER
+        kept = 1 / np.sqrt(1 + scatter**2 * squares / count / volts**2)
         changes = changes - (1 - kept) * stretches @ (stretches.mT @ changes) / squares
         return np.concatenate(changes).T / np.sqrt(len(changes) * count) / volts
 
@@ -99,15 +113,17 @@ class Runs:
 
     @cached_property
     def coordinate_responses(self) -> Floats:
-        """The change of each end with the chip's coordinates, and then with its time scale.
+        """The change of each end with the chip's coordinates, its inputs' gains and its time scale.
 
-        The chip's state is (1 + E) @ state + m. The columns are [E | m], row by row.
+        The chip's state is (1 + E) @ state + m. The first columns are [E | m], row by row.
         """
 
         # These are changes of the rates too, so a trim that the map could replace is seen to be so.
         def pushes(states: Floats, rates: Floats) -> Floats:
             moves = self.flow.jacobians(states) @ by_weight(states) - by_weight(rates, 0)
-            return np.concatenate([moves, rates[..., None]], axis=-1)
+            return np.concatenate(
+                [moves, self.flow.drives * self.inputs[:, None], rates[..., None]], axis=-1
+            )
 
         return self.responses(pushes)
 
@@ -122,11 +138,11 @@ class Runs:
     @cached_property
     def _middles(self) -> tuple[Floats, Floats, Floats]:
         """The states and the rates in the middle of each step, and the transition of half of it."""
-        rates, identity = self.flow.rates(self.path), np.eye(self.starts.shape[1])
+        rates, identity = self.rates(self.path), np.eye(self.starts.shape[1])
         middles = (self.path[:-1] + self.path[1:]) / 2 - STEP_RADIANS / 8 * np.diff(rates, axis=0)
         turn = self.flow.jacobians(middles) * STEP_RADIANS / 2
         half = identity + turn @ (identity + turn @ (identity + turn / 3) / 2)
-        return middles, self.flow.rates(middles), half
+        return middles, self.rates(middles), half
 
 
 def by_weight(states: Floats, constant: float = 1) -> Floats:

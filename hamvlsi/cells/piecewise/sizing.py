@@ -77,7 +77,8 @@ def size_cells(
     connections = [each for each in synapses if each.target < count]
     doubts = _doubts(connections, rectifiers, size, count)
     trims = [trim_site(need, size) for need in needed_trims(runs, doubts)]
-    driven, summed = with_rectifiers(loads_of(connections, trims, count), rectifiers)
+    inputs = _synapses(flow.drives * siemens[:, None], constant=False)
+    driven, summed = with_rectifiers(loads_of(connections, trims, count, inputs), rectifiers)
     drives = [
         drive_for(max(DRIVE_MARGIN * x / LOAD_A_DRIVE_SIEMENS, 4 * size.scale)) for x in driven
     ]
@@ -89,16 +90,18 @@ def size_cells(
         neurons=tuple(map(size.neuron, drives, lags)),
         connections=tuple(each for each in synapses if each.target < count),
         trims=tuple(trims),
+        inputs=tuple(_synapses(flow.drives * siemens[:, None], constant=False)),
         rectifiers=tuple(rectifiers),
         readout_feeds=tuple(each for each in synapses if each.target >= count),
     )
 
 
-def _synapses(siemens: Floats) -> list[SynapseSite]:
+def _synapses(siemens: Floats, constant: bool = True) -> list[SynapseSite]:
+    """With a `constant`, the last column is fed by the supply."""
     sites = []
     for i, j in np.argwhere(abs(siemens) >= 1 / MAX_OHMS).tolist():
         synapse = ResistorSynapse.of(1 / abs(siemens[i, j]))
-        source = j if j < siemens.shape[1] - 1 else None
+        source = None if constant and j == siemens.shape[1] - 1 else j
         sites.append(SynapseSite(i, source, int(np.sign(siemens[i, j])), synapse))
     return sites
 
