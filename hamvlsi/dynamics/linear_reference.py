@@ -9,7 +9,7 @@ from hamvlsi.dynamics.damped import damped_modes, require_no_growth
 from hamvlsi.dynamics.forced import ForcedMotion, static_state
 from hamvlsi.dynamics.modes import Modes, equilibrium, modes, with_zero_energy_states
 from hamvlsi.dynamics.motion import BEYOND, Motion, require_bounded, window
-from hamvlsi.dynamics.reference import Reference, require_supported_on_chip
+from hamvlsi.dynamics.reference import Reference
 from hamvlsi.dynamics.scaling import MIN_SIZE, at_rest, group_rms, require_ordinary_sizes, scale
 from hamvlsi.dynamics.spectrum import Complexes
 from hamvlsi.dynamics.zero_modes import Reduction, forced_reduction, remove_zero_modes, unreduced
@@ -94,13 +94,12 @@ def linear_reference(network: Network, holds_zero_modes: bool = False) -> Linear
 
     If its cells can hold a zero mode, a quantum network keeps its states of zero energy.
     """
-    require_supported_on_chip(network)
     keeps = holds_zero_modes and network.model == "schrodinger"
-    ideal = linear_references(network, keeps)[0]
-    if not keeps:
-        return ideal
-    whole = with_zero_energy_states(ideal.modes, ideal.reduction.system.unforced)
-    return replace(ideal, modes=whole, keeps_zero_energy=True)
+    found = linear_references(network, keeps)
+    if keeps:
+        whole = with_zero_energy_states(found[0].modes, found[0].reduction.system.unforced)
+        found = tuple(replace(each, modes=whole, keeps_zero_energy=True) for each in found)
+    return replace(found[0], further=found[1:])
 
 
 def linear_references(

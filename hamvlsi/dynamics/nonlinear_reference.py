@@ -15,7 +15,7 @@ from hamvlsi.dynamics.chaos import can_be_chaotic, chaos_of
 from hamvlsi.dynamics.modes import modes
 from hamvlsi.dynamics.motion import WINDOW_PERIODS
 from hamvlsi.dynamics.orbit import Orbit, orbits_of
-from hamvlsi.dynamics.reference import Reference, require_supported_on_chip
+from hamvlsi.dynamics.reference import Reference
 from hamvlsi.dynamics.scaling import (
     DRIVE,
     Scaling,
@@ -167,8 +167,8 @@ class NonlinearReference(Reference):
 
 def nonlinear_reference(network: Network) -> NonlinearReference:
     """The reference that a circuit is built from."""
-    require_supported_on_chip(network)
-    return nonlinear_references(network)[0]
+    first, *further = nonlinear_references(network)
+    return replace(first, further=tuple(further))
 
 
 def nonlinear_references(network: Network) -> tuple[NonlinearReference, ...]:

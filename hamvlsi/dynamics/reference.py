@@ -2,24 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hamvlsi.dynamics.balance import Balance, balance
 from hamvlsi.dynamics.scaling import Scaling
 from hamvlsi.dynamics.zero_modes import Reduction
-from hamvlsi.errors import InputError
-from hamvlsi.models.network import Network
 from hamvlsi.models.settings import Limits
 from hamvlsi.models.system import Floats, System
-
-
-def require_supported_on_chip(network: Network) -> None:
-    """Refuse what the references can describe, but no cell library can build."""
-    if network.further_starts:
-        raise InputError(
-            "No chip can be built with several starts, though analyze and simulate work."
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +23,12 @@ class Reference(ABC):
     reduction: Reduction  # the system without its zero modes, which is the one that is built
     start: Floats  # the initial state of that reduced system
     scaling: Scaling  # the same for every start of the network
+    # The references from a network's other starts. They have the same scaling and window.
+    further: tuple["Reference", ...] = field(default=(), kw_only=True)
+
+    @property
+    def from_each_start(self) -> tuple["Reference", ...]:
+        return self, *self.further
 
     @property
     def driven(self) -> bool:

@@ -1,7 +1,10 @@
 """`montecarlo` simulates the chips that a fab would make of a design."""
 
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
+
+import numpy as np
 
 from hamvlsi.cells.library import CellLibrary
 from hamvlsi.circuit.deck import MODELS_FILE
@@ -85,14 +88,18 @@ def montecarlo_circuit(
     paths = {} if out is None else _paths(circuit, Path(out), trial)
     for path in paths.values():  # an old result must not outlive a run that breaks off
         path.unlink(missing_ok=True)
-    monte_carlo = monte_carlo_run_of(circuit)
-    found = monte_carlo.run(engine, seed, numbers, scheduler)
-    if trials is None and trial is None and engine == "fast" and is_close_call(monte_carlo, found):
+    runs = [monte_carlo_run_of(each) for each in (circuit, *circuit.further)]
+    monte_carlo, by_start = runs[0], [each.run(engine, seed, numbers, scheduler) for each in runs]
+    by_default = trials is None and trial is None and engine == "fast"
+    if by_default and is_close_call(monte_carlo, reduce(Trials.with_worst_of, by_start)):
         numbers = range(min(CLOSE_CALL * len(numbers), max_trials(circuit.network)))
-        found = monte_carlo.run(engine, seed, numbers, scheduler)
-    result = result_of(circuit, monte_carlo, engine, seed, found)
+        by_start = [each.run(engine, seed, numbers, scheduler) for each in runs]
+    # A chip must pass from every start. The causes and the cross-check are those of the hardest.
+    hardest = int(np.argmax([each.figures["chip_error"].mean() for each in by_start]))
+    result = result_of(circuit, runs[hardest], engine, seed, by_start[hardest])
     if engine == "fast":
-        result = cross_checked(result, monte_carlo, cross_checks, scheduler)
+        result = cross_checked(result, runs[hardest], cross_checks, scheduler)
+    result = replace(result, judge=monte_carlo.judge, trials=reduce(Trials.with_worst_of, by_start))
     if trial is not None:
         result = replace(result, replay=_replay(circuit, monte_carlo, seed, trial))
     if out is None:

@@ -9,6 +9,7 @@ from hamvlsi.circuit.design import Design
 from hamvlsi.errors import InputError
 from hamvlsi.manifest import MANIFEST_FILE, Manifest
 from hamvlsi.models.network import Network
+from hamvlsi.models.starts import MAX_STARTS
 from hamvlsi.registry import TARGETS, target_named
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import write_text
@@ -22,6 +23,11 @@ RESULTS = (
     *("{}_verify.csv", "{}_verify.png", "{}_extracted_verify.csv", "{}_extracted_verify.png"),
     *("{}_extracted_testbench.spice", "{}_montecarlo.csv", "{}_montecarlo.png", "{}_measured.png"),
     *(f"{{}}{x}_response.{kind}" for x in ("", "_extracted") for kind in ("csv", "png")),
+    *(
+        f"{{}}{x}_start{k}_testbench.spice"
+        for x in ("", "_extracted")
+        for k in range(1, MAX_STARTS)
+    ),
 )
 NETLISTS = ("{}.sym", "{}_extracted.spice", "{}_testbench.spice", "{}.spice")
 

@@ -36,6 +36,16 @@ class Circuit(Result):
     network: Network
     ideal: Reference
     design: Design
+    start_number: int = 0  # which of the network's starts the reference is from
+
+    @cached_property
+    def further(self) -> tuple["Circuit", ...]:
+        """The same chip, from each of the network's other starts."""
+        limits = self.ideal.limits  # a corner may have changed them
+        return tuple(
+            replace(self, ideal=replace(each, limits=limits), start_number=k)
+            for k, each in enumerate(self.ideal.further, 1)
+        )
 
     @property
     def target(self) -> Target:
@@ -113,7 +123,8 @@ class Circuit(Result):
 
     @property
     def testbench_file(self) -> str:
-        return f"{self.stem}_testbench.spice"
+        start = f"_start{self.start_number}" if self.start_number else ""
+        return f"{self.stem}{start}_testbench.spice"
 
     @cached_property
     def probes(self) -> dict[str, Probe]:
@@ -128,7 +139,10 @@ class Circuit(Result):
         """All that the testbench needs in its folder, by name."""
         return {
             self.netlist_file: self.design.netlist,
-            self.testbench_file: self.design.delivered(self.bench.deck).text,
+            **{
+                x.testbench_file: x.design.delivered(x.bench.deck).text
+                for x in (self, *self.further)
+            },
             MODELS_FILE: self.design.models,
             ngspice.INIT_FILE: ngspice.INIT,
         }
@@ -201,6 +215,10 @@ class Circuit(Result):
             )
         return notes
 
+    def _of_start(self) -> dict[str, Any]:
+        found = {"testbench": self.testbench_file, "start_seconds": self.start_seconds}
+        return found | ({"state_map": self.state_map.to_json()} if self.state_map else {})
+
     def to_json(self) -> dict[str, Any]:
         design, system = self.design, self.design.system
         labels = system.labels_of(system.names) if self.bench.exponential else system.labels
@@ -222,6 +240,7 @@ class Circuit(Result):
             },
             **({"state_map": self.state_map.to_json()} if self.state_map else {}),
             **({"inputs": self.inputs} if self.inputs else {}),
+            **({"starts": [x._of_start() for x in (self, *self.further)]} if self.further else {}),
             "cells": design.hardware.library,
             "register": design.register,
             **({"original_map": self.original_map.to_json()} if self.original_map else {}),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hamvlsi.errors import ToolError
@@ -19,7 +19,7 @@ from hamvlsi.results.verification import (
 )
 from hamvlsi.storage import plain
 from hamvlsi.variation.sweep import CornerRun
-from hamvlsi.verification.verdict import Check, Judged
+from hamvlsi.verification.verdict import Check, Judged, worst_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,12 +38,11 @@ class CornerSweep(Result, Judged):
     @property
     def checks(self) -> tuple[Check, ...]:
         """Each check in the corner where it comes nearest its limit, which `detail` names."""
-        worst: dict[str, Check] = {}
-        for run in self.runs:
-            for each in run.checks:
-                check = Check(each.name, each.value, each.limit, f"in {run.corner.name}")
-                worst[each.name] = max(worst.get(each.name, check), check, key=_severity)
-        return tuple(worst.values())
+        return worst_of(
+            replace(each, detail=f"in {run.corner.name}")
+            for run in self.runs
+            for each in run.checks
+        )
 
     @property
     def time_scale_range(self) -> tuple[float, float] | None:
@@ -90,15 +89,15 @@ def _naming(corner: Corner) -> Iterator[None]:
         raise ToolError(f"In the corner {corner.name}: {error}") from None
 
 
-def corner_job(circuit: Circuit, corner: Corner) -> tuple[Circuit, CellFigures]:
+def corner_job(circuit: Circuit, corner: Corner) -> tuple[Circuit, list[CellFigures]]:
     """The cells are measured here, so that a worker needs no models of its own."""
     with _naming(corner):
         moved = circuit.at(corner)
         assert moved.bench and moved.probes and moved.design.files
-        return moved, cell_figures(moved)
+        return moved, [cell_figures(each) for each in (moved, *moved.further)]
 
 
-def run_corner(job: tuple[Circuit, CellFigures]) -> CornerRun:
+def run_corner(job: tuple[Circuit, list[CellFigures]]) -> CornerRun:
     circuit, design = job[0], job[0].design
     with _naming(design.corner):
         verdict = run_checks(*job)
@@ -112,7 +111,3 @@ def run_corner(job: tuple[Circuit, CellFigures]) -> CornerRun:
         min_q=min((mode.q for mode in verdict.modes), default=None),
         power_watts=verdict.transient.power_watts if verdict.transient else None,
     )
-
-
-def _severity(check: Check) -> tuple[bool, float]:
-    return not check.passed, abs(check.value) / (check.limit or 1)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -55,7 +55,7 @@ class Verification(Result):
     def to_json(self) -> dict[str, Any]:
         verdict, transient = self.verdict, self.verdict.transient
         figures = {check.name: float(check.value) for check in verdict.checks}
-        result = self.circuit.to_json() | {
+        result: dict[str, Any] = self.circuit.to_json() | {
             **verdict.verdict_json(),
             "post_layout": self.circuit.extracted is not None,
             "trajectory_error": figures.get("trajectory_error"),
@@ -68,6 +68,8 @@ class Verification(Result):
             "plot": self.plot,
             "csv": self.plot and self.plot.removesuffix("png") + "csv",
         }
+        for start, own in zip(result.get("starts", ()), verdict.starts, strict=True):
+            start |= own.verdict_json() | {"final_state": self._final_state(own)}
         if verdict.weights is not None:
             result["small_signal"] = {
                 "weights": verdict.weights.tolist(),
@@ -75,10 +77,8 @@ class Verification(Result):
             }
         if transient is None:
             return result
-        system = self.circuit.network.system
-        final = zip(system.names, system.by_group(transient.comparison.final).values(), strict=True)
         return result | {
-            "final_state": {group: values.tolist() for group, values in final},
+            "final_state": self._final_state(verdict),
             "drive": transient.drive,
             "power_watts": transient.power_watts,
             "energy_joules": transient.energy_joules,
@@ -87,6 +87,13 @@ class Verification(Result):
                 key: np.asarray(each).tolist() for key, each in vars(transient.identified).items()
             },
         }
+
+    def _final_state(self, verdict: Verdict) -> dict[str, list[float]] | None:
+        if verdict.transient is None:
+            return None
+        system = self.circuit.network.system
+        groups = system.by_group(verdict.transient.comparison.final).values()
+        return {name: each.tolist() for name, each in zip(system.names, groups, strict=True)}
 
 
 def time_scale_error(circuit: Circuit, verdict: Verdict) -> float | None:
@@ -124,8 +131,17 @@ def cell_figures(circuit: Circuit) -> CellFigures:
     return CellFigures(linear, library.checks(design))
 
 
-def run_checks(circuit: Circuit, cells: CellFigures | None = None) -> Verdict:
-    """Run and judge the circuit. A worker, with no models and one thread, is given `cells`."""
+def run_checks(circuit: Circuit, cells: Sequence[CellFigures] = ()) -> Verdict:
+    """Run and judge the circuit from each start.
+
+    A worker, with no models and one thread, is given the `cells` of each.
+    """
+    starts = circuit, *circuit.further
+    verdicts = [_run_start(each, cells[k] if cells else None) for k, each in enumerate(starts)]
+    return Verdict.of_starts(verdicts) if circuit.further else verdicts[0]
+
+
+def _run_start(circuit: Circuit, cells: CellFigures | None) -> Verdict:
     design, bench, threads = circuit.design, circuit.bench, 1 if cells else THREADS
     limit_seconds, files = time_limit_seconds(design, bench), design.files
     with ThreadPoolExecutor(1) as pool:

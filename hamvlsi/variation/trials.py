@@ -1,7 +1,7 @@
 """This module runs one design's Monte Carlo trials in either engine, as cached jobs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -21,6 +21,9 @@ from hamvlsi.variation.observed import FastEngine, NoiseSource, SpiceEngine
 ENGINES = ("fast", "ngspice")
 VALUES_A_BATCH, MAX_A_BATCH = 3_000_000, 500
 NOISY_RUNS = 64
+# How to take the worse of two values, for the figures that depend on the start.
+ERRORS = ("chip_error", "trajectory_error", "final_state_error", "drive")
+WORSE: dict[str, np.ufunc] = {"recall": np.minimum, **dict.fromkeys(ERRORS, np.maximum)}
 NOISE_STREAM = 1  # keeps a trial's noise independent of its mismatch
 
 
@@ -39,6 +42,13 @@ class Trials:
     figures: Figures  # NaN for a trial that did not converge
     unconverged: dict[int, str]  # by number, with ngspice's reason
     outputs: dict[int, Floats]  # the waveforms of the trials that ran as jobs of their own
+
+    def with_worst_of(self, other: "Trials") -> "Trials":
+        """The same chips, each with the worse of its errors here and from another start."""
+        figures = dict(self.figures)
+        for name in figures.keys() & other.figures.keys() & WORSE.keys():
+            figures[name] = WORSE[name](figures[name], other.figures[name])
+        return replace(self, figures=figures, unconverged=self.unconverged | other.unconverged)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """This module compares the nominal chip's figures with their limits, and gives the verdict."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -51,8 +52,21 @@ class Check:
     def passed(self) -> bool:
         return bool(abs(self.value) <= self.limit)  # false for a NaN
 
+    @property
+    def severity(self) -> tuple[bool, float]:
+        """It orders checks of one kind, from the safest to the worst."""
+        return not self.passed, abs(self.value) / (self.limit or 1)
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"passed": self.passed}
+
+
+def worst_of(checks: Iterable[Check]) -> tuple[Check, ...]:
+    """The worst check of each name."""
+    worst: dict[str, Check] = {}
+    for each in checks:
+        worst[each.name] = max(worst.get(each.name, each), each, key=lambda x: x.severity)
+    return tuple(worst.values())
 
 
 class Judged:
@@ -97,6 +111,25 @@ class Verdict(Judged):
     transient: Transient | None  # None if the run stopped early
     not_checked: tuple[str, ...]
     post_layout_checks: tuple[Check, ...] = ()  # these count only on an extracted netlist
+    starts: tuple["Verdict", ...] = ()  # that from each start alone, if there are several
+
+    @staticmethod
+    def of_starts(starts: Sequence["Verdict"]) -> "Verdict":
+        """It has the worst of each check, and otherwise describes the run from the first start."""
+
+        def worst(kind: str) -> tuple[Check, ...]:
+            return worst_of(
+                replace(check, detail=", ".join(filter(None, [f"from start {k}", check.detail])))
+                for k, each in enumerate(starts)
+                for check in getattr(each, kind)
+            )
+
+        return replace(
+            starts[0],
+            checks=worst("checks"),
+            post_layout_checks=worst("post_layout_checks"),
+            starts=tuple(starts),
+        )
 
     def adding(self, checks: tuple[Check, ...]) -> "Verdict":
         """The verdict with the checks that only its cell library has."""

@@ -37,8 +37,6 @@ def test_one_scaling_and_one_window_hold_every_start(name):
         assert ideal.reduction.state_map.apply(ideal.start) == pytest.approx(start)
         if not ideal.reduction.removed:
             assert (np.abs(ideal.scaling.to_sigmoid(expected)) < 1.005 * ideal.scaling.drive).all()
-    with pytest.raises(InputError, match=r"several starts|cannot build"):
-        hamvlsi.netlist(network)
 
 
 def test_a_file_lists_its_starts_and_each_gets_its_table(tmp_path):

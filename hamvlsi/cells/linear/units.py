@@ -80,7 +80,8 @@ def _centred(ideal: LinearReference) -> Scaling:
     scaling, rest = ideal.scaling, ideal.small_motions[1]
     if np.array_equal(scaling.centre, rest):
         return scaling
-    motion = ideal.built_motion(np.linspace(0, ideal.duration, SAMPLES))
+    times, motions = np.linspace(0, ideal.duration, SAMPLES), ideal.from_each_start
+    motion = np.vstack([x.built_motion(times) for x in motions if isinstance(x, LinearReference)])
     growth = max(1, (np.abs(motion - rest) / scaling.range).max())
     return Scaling(growth * scaling.full_scale, rest)
 

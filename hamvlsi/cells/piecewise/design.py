@@ -103,7 +103,7 @@ class PiecewiseDesign(LinearDesign):
         supply_volts = self.corner.supply_volts
         # An addressed chip is loaded during its transient, and so begins at rest.
         volts = volts * supply_volts / SUPPLY_VOLTS * (not self.hardware.periphery.addressed)
-        hardware, stems = self.hardware, {}
+        hardware, stems = self.hardware, dict[str, float]()
         for nets, pin, each in zip(hardware.nets, hardware.output_stems, volts, strict=True):
             if not hardware.periphery.addressed:
                 stems |= {f"{CHIP}.{nets.out}": each, pin: each, f"{CHIP}.x{nets.out}.bus": 0}

@@ -30,16 +30,17 @@ class MotionPlan:
     scaling: Scaling
     rate: float  # the radians in the network's unit of time
     flow: Flow
-    visited: Floats  # the reference trajectory, in volts
+    visited: Floats  # the reference trajectories, one after another, in volts
     spans: Floats  # by curve: the lowest and the highest volts of its input
     radians: float  # that are judged
     signal_volts: Floats  # on each drive's pins, for a signal of 1
 
     @staticmethod
     def of(ideal: NonlinearReference, stated_ranges: dict[str, float] | None) -> "MotionPlan":
-        system, rate = ideal.system, ideal.top_frequency
+        system, rate = ideal.system, max(each.top_frequency for each in ideal.from_each_start)
         count = np.clip(SAMPLES_A_RADIAN * rate * ideal.duration, MIN_SAMPLES, MAX_SAMPLES)
-        states = ideal.motion(np.linspace(0, ideal.duration, int(count)))
+        times = np.linspace(0, ideal.duration, int(count))
+        states = np.vstack([each.motion(times) for each in ideal.from_each_start])
         small = ideal.small_motions
         centre = small[1] if small else (states.max(axis=0) + states.min(axis=0)) / 2
         some = states[:: len(states) // 50]

@@ -1,0 +1,137 @@
+"""Non-linear Hamiltonians in the piecewise cells, at transistor level."""
+
+import os
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+
+import hamvlsi
+from hamvlsi.cells.piecewise.characterise import comparator_model
+from hamvlsi.cells.piecewise.field import measure_field, readout_checks
+from hamvlsi.errors import InputError
+from hamvlsi.flow.montecarlo import monte_carlo_run_of
+from hamvlsi.pdk.corners import as_corner
+from hamvlsi.pdk.sky130.process import SKY130
+from hamvlsi.variation.agreement import cross_check
+from hamvlsi.verification.field import field_errors
+from hamvlsi.verification.terms import MAX_TERM_ERROR
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def one_pair(H, **keys):
+    return hamvlsi.formula(H, ["x"], ["p"], **keys)
+
+
+PENDULUM = one_pair("p**2/2 - cos(x)", q=[1.5], duration=8)
+DRIVEN = one_pair("p**2/2 + x**2/2 + x**4/4 - 0.4*x*cos(1.2*t)", damping=0.15, duration=8)
+
+
+@cache
+def circuit(name):
+    hares = hamvlsi.lotka_volterra(1, 1, 1, 1, x=1.6, y=1, duration=7)
+    return hamvlsi.netlist({"pendulum": PENDULUM, "driven": DRIVEN, "hares": hares}[name])
+
+
+def broken(name, pattern, replacement):
+    netlist, found = re.subn(f"(?m){pattern}", replacement, circuit(name).design.netlist)
+    assert found
+    return circuit(name).simulating(netlist).design
+
+
+def plain_error(network, folder, flow, start):
+    """The written testbench against SciPy, by the JSON alone and with no fitted number."""
+    facts = hamvlsi.netlist(network, folder).to_json()
+    command = ["ngspice", "-b", "-r", "out.raw", facts["testbench"]]
+    subprocess.run(command, cwd=folder, capture_output=True, timeout=600, env=os.environ)
+    header, data = (folder / "out.raw").read_bytes().split(b"Binary:\n")
+    names = re.findall(r"(?m)^\t\d+\t(\S+)", header.decode())
+    raw = dict(zip(names, np.frombuffer(data).reshape(-1, len(names)).T, strict=True))
+    times = np.linspace(0.1, network.duration, 200)
+    seconds, read = facts["start_seconds"] + times * facts["seconds_per_unit"], []
+    for probe in (facts["probes"][name] for name in ("q[0]", "p[0]")):
+        volts = raw[f"v({probe['plus']})"] - raw[f"v({probe['minus']})"]
+        read.append(
+            np.interp(seconds, raw["time"], volts) / probe["volts_per_unit"] + probe["offset"]
+        )
+    found = (facts["state_map"]["matrix"] @ np.array(read)).T + facts["state_map"]["offset"]
+    wanted = solve_ivp(flow, (0, times[-1]), start, t_eval=times, rtol=1e-9, atol=1e-11).y.T
+    return (np.sqrt(np.mean((found - wanted) ** 2, axis=0)) / wanted.std(axis=0)).max()
+
+
+@pytest.mark.slow
+def test_a_damped_and_driven_duffing_oscillator_follows_scipy(tmp_path):
+    def flow(t, x):
+        return [x[1], -x[0] - x[0] ** 3 - 0.15 * x[1] + 0.4 * np.cos(1.2 * t)]
+
+    assert plain_error(DRIVEN, tmp_path, flow, [0, 0]) < 0.01
+
+
+@pytest.mark.slow
+def test_a_pendulum_follows_scipy(tmp_path):
+    assert plain_error(PENDULUM, tmp_path, lambda _, x: [x[1], -np.sin(x[0])], [1.5, 0]) < 0.01
+
+
+def test_a_pendulum_passes_and_is_drawn_cleanly(tmp_path):
+    facts = hamvlsi.verify(PENDULUM).to_json()
+    assert facts["passed"] and facts["cells"] == "piecewise" and facts["trajectory_error"] < 0.005
+    assert hamvlsi.layout(PENDULUM, tmp_path).passed
+
+
+@pytest.mark.parametrize("name", [pytest.param("pendulum", marks=pytest.mark.slow), "driven"])
+def test_mismatched_chips_are_calibrated_through_their_pins(name):
+    run = monte_carlo_run_of(circuit(name))
+    assert np.percentile(run.figures(0, range(30))["chip_error"], 90) < 0.01
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["pendulum", "driven"])
+def test_the_engines_agree(name):
+    for found in cross_check(monte_carlo_run_of(circuit(name)), 0, [0, 1]):
+        assert found.passed and found.checks[-1].value < 0.005
+
+
+def test_comparators_that_never_switch_show_in_the_field():
+    design = broken("pendulum", r"^(Xthird \S+) \S+", r"\1 vss")
+    field = measure_field(design)
+    assert field_errors(design, field).max() > PENDULUM.limits.field_error
+    assert field.worst_term.error > MAX_TERM_ERROR
+
+
+@pytest.mark.slow
+def test_the_readouts_show_the_populations_unless_they_are_miswired():
+    assert {"x[0]", "y[0]"} < circuit("hares").probes.keys()
+    assert readout_checks(circuit("hares").design)[0].passed
+    assert not readout_checks(broken("hares", r"^Xx0_from_supply .*\n", ""))[0].passed
+
+
+@pytest.mark.parametrize("corner", ["ss,0C,1.62V", "ff,85C,1.98V"])
+def test_a_comparator_never_closes_both_its_switches(corner):
+    """A switch at the summing lines' 0.7 V needs over 1.1 V on its gate."""
+    model = comparator_model(as_corner(corner, SKY130))
+    assert np.minimum(model.transfers["above"], model.transfers["below"]).max() < 1.1
+    assert abs(model.offset_volts) < 2e-3 and 0 < model.delay_seconds < 300e-9
+
+
+@pytest.mark.parametrize(
+    ("network", "reason"),
+    [
+        (one_pair("p**2/2 - cos(x)", p=[30], duration=20), "breakpoints"),
+        (one_pair("p**2/2 + x**2/2 + x**4", q=[1], chip={"weights": "fixed"}), "need their trims"),
+        (one_pair("p**2/2 + x**2/2 + x**4 + x**2*sin(t)", q=[1], duration=9), "no multiplier"),
+    ],
+)
+def test_what_cannot_be_built_is_refused(network, reason):
+    with pytest.raises(InputError, match=reason):
+        hamvlsi.netlist(network)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["pendulum", "duffing", "lynx_hare", "restoring", "opposing"])
+def test_an_example_yields_at_the_default_limits(name):
+    assert hamvlsi.montecarlo(EXAMPLES / f"{name}.toml", trials=300, cross_checks=1).passed
