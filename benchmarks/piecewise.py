@@ -11,7 +11,7 @@ from hamvlsi.cells.linear.engine import calibrated
 from hamvlsi.flow.layout import post_layout
 from hamvlsi.flow.montecarlo import monte_carlo_run_of
 
-NAMES = "henon_heiles", "fput", "pendulum", "duffing", "lynx_hare", "restoring", "opposing"
+NAMES = "henon_heiles", "pendulum", "duffing", "lynx_hare", "restoring", "fput", "opposing"
 
 
 def chips(_) -> Iterator[list[object]]:
@@ -50,3 +50,7 @@ def _row(name):
     ]
     print(*row, flush=True)
     return row
+
+
+TABLES = {"chips": chips}
+SLOW = ("chips",)
