@@ -43,12 +43,14 @@ def running_at_rest(design: Design, sources: Sequence[str] = ()) -> Deck:
     A slow mode would magnify the offsets, and Newton's method would not find its equilibrium.
     With `sources`, each neuron is held at the value of a voltage source instead.
     """
-    lines = [".option abstol=1e-13"]  # the holds carry little more than round-off
+    lines = [".option abstol=1e-12"]  # the holds carry little more than round-off
     for k, nets in enumerate(design.hardware.nets):
         sums, out = (f"{CHIP}.{stem}" for stem in (nets.sum, nets.out))
         lines.append(f"Ehold{k} held{k} {sums}_p {out}_p {out}_m 1")
-        lines.append(f"Rhold{k} held{k} wanted{k} {HOLD_OHMS:g} ac=1e18")
-        lines.append(f"Vwanted{k} wanted{k} {sums}_m {sources[k] if sources else 0}")
+        end = f"wanted{k}" if sources else f"{sums}_m"
+        lines.append(f"Rhold{k} held{k} {end} {HOLD_OHMS:g} ac=1e18")
+        if sources:  # a source of zero volts would only add round-off
+            lines.append(f"Vwanted{k} {end} {sums}_m {sources[k]}")
     return released_chip(design).adding(lines)
 
 
