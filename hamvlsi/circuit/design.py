@@ -163,6 +163,10 @@ class Design(ABC):
         """The bits that its register is loaded with, in the order of shifting."""
         return ""
 
+    def has_model_at(self, outputs: Floats) -> bool:
+        """Whether its library can find the small motions about these outputs."""
+        return True
+
     def initial_volts(self) -> dict[str, float]:
         """Those of the nets that have no operating point as a transient begins."""
         return {}

@@ -70,7 +70,8 @@ def montecarlo(
 def monte_carlo_run_of(circuit: Circuit) -> MonteCarloRun:
     time_limit_seconds(circuit.design, circuit.bench)  # refuses a run that would take too long
     library: CellLibrary = library_named(circuit.design.hardware.library)
-    return MonteCarloRun(circuit.ideal, replace(circuit.design, on_bench=True), library.engines)
+    design, further = circuit.design, tuple(map(monte_carlo_run_of, circuit.further))
+    return MonteCarloRun(circuit.ideal, replace(design, on_bench=True), library.engines, further)
 
 
 def montecarlo_circuit(
@@ -88,18 +89,15 @@ def montecarlo_circuit(
     paths = {} if out is None else _paths(circuit, Path(out), trial)
     for path in paths.values():  # an old result must not outlive a run that breaks off
         path.unlink(missing_ok=True)
-    runs = [monte_carlo_run_of(each) for each in (circuit, *circuit.further)]
-    monte_carlo, by_start = runs[0], [each.run(engine, seed, numbers, scheduler) for each in runs]
+    monte_carlo = monte_carlo_run_of(circuit)
+    by_start = monte_carlo.run_each_start(engine, seed, numbers, scheduler)
     by_default = trials is None and trial is None and engine == "fast"
     if by_default and is_close_call(monte_carlo, reduce(Trials.with_worst_of, by_start)):
         numbers = range(min(CLOSE_CALL * len(numbers), max_trials(circuit.network)))
-        by_start = [each.run(engine, seed, numbers, scheduler) for each in runs]
-    # A chip must pass from every start. The causes and the cross-check are those of the hardest.
-    hardest = int(np.argmax([each.figures["chip_error"].mean() for each in by_start]))
-    result = result_of(circuit, runs[hardest], engine, seed, by_start[hardest])
+        by_start = monte_carlo.run_each_start(engine, seed, numbers, scheduler)
+    result = result_of(circuit, monte_carlo, engine, seed, by_start)
     if engine == "fast":
-        result = cross_checked(result, runs[hardest], cross_checks, scheduler)
-    result = replace(result, judge=monte_carlo.judge, trials=reduce(Trials.with_worst_of, by_start))
+        result = cross_checked(result, monte_carlo, by_start, cross_checks, scheduler)
     if trial is not None:
         result = replace(result, replay=_replay(circuit, monte_carlo, seed, trial))
     if out is None:
@@ -115,31 +113,44 @@ def montecarlo_circuit(
 
 
 def result_of(
-    circuit: Circuit, monte_carlo: MonteCarloRun, engine: str, seed: int, found: Trials
+    circuit: Circuit, monte_carlo: MonteCarloRun, engine: str, seed: int, by_start: list[Trials]
 ) -> MonteCarlo:
-    """The verdict on these trials, before any cross-check."""
+    """The verdict on these trials, before any cross-check. A chip must pass from every start."""
+    hardest, found = _hardest(monte_carlo, by_start)
+    at_rest = any(each.judge.at_rest for each in monte_carlo.from_each_start)
     return MonteCarlo(
         circuit=circuit,
-        judge=monte_carlo.judge,
+        judge=replace(monte_carlo.judge, at_rest=at_rest),
         engine=engine,
         seed=seed,
-        trials=found,
+        trials=reduce(Trials.with_worst_of, by_start),
         agreement=(),
-        causes=find_causes(monte_carlo, seed, found),
-        nominal_trajectory_error=monte_carlo.nominal["trajectory_error"][0],
-        noise_error=monte_carlo.noise_error(),
+        causes=find_causes(hardest, seed, found),
+        nominal_trajectory_error=hardest.nominal["trajectory_error"][0],
+        noise_error=hardest.noise_error(),
         sha256=circuit.netlist_sha256,
         calibration_runs=monte_carlo.fast.calibration_runs,
     )
 
 
 def cross_checked(
-    result: MonteCarlo, monte_carlo: MonteCarloRun, count: int | None, scheduler: str | None
+    result: MonteCarlo,
+    monte_carlo: MonteCarloRun,
+    by_start: list[Trials],
+    count: int | None,
+    scheduler: str | None,
 ) -> MonteCarlo:
     """The fast engine's result, once ngspice has repeated `count` of its trials."""
-    if not (repeated := trials_to_repeat(monte_carlo, result.trials, count)):
+    hardest, found = _hardest(monte_carlo, by_start)
+    if not (repeated := trials_to_repeat(hardest, found, count)):
         return result
-    return replace(result, agreement=cross_check(monte_carlo, result.seed, repeated, scheduler))
+    return replace(result, agreement=cross_check(hardest, result.seed, repeated, scheduler))
+
+
+def _hardest(monte_carlo: MonteCarloRun, by_start: list[Trials]) -> tuple[MonteCarloRun, Trials]:
+    """The run and the trials from the start that gives the largest mean chip error."""
+    start = int(np.argmax([each.figures["chip_error"].mean() for each in by_start]))
+    return monte_carlo.from_each_start[start], by_start[start]
 
 
 def _replay(circuit: Circuit, monte_carlo: MonteCarloRun, seed: int, trial: int) -> Circuit:
@@ -154,6 +165,7 @@ def _paths(circuit: Circuit, folder: Path, trial: int | None) -> dict[str, Path]
         names = [f"{name}_montecarlo.png", f"{name}_montecarlo.csv"]
     else:
         folder /= f"{name}_trial{trial}"
-        names = [f"{name}.spice", f"{name}_testbench.spice", MODELS_FILE, ngspice.INIT_FILE]
-        names.append(WAVEFORMS)
+        schematic = circuit.simulating(None)
+        benches = (each.testbench_file for each in (schematic, *schematic.further))
+        names = [f"{name}.spice", *benches, MODELS_FILE, ngspice.INIT_FILE, WAVEFORMS]
     return {each: circuit.network.output(folder, each) for each in names}

@@ -51,7 +51,7 @@ def size(
     def circuit_for(sizing: float, copies: int) -> Circuit:
         chip = network.chip.model_copy(update={"sizing": sizing, "copies": copies})
         circuit = netlist(replace(network, chip=chip))
-        if circuit.ideal.still and circuit.ideal.judged_on_trajectory:
+        if any(x.still and x.judged_on_trajectory for x in circuit.ideal.from_each_start):
             raise InputError(AT_REST)
         return circuit
 
@@ -66,11 +66,11 @@ def size(
         if best.fits:
             circuit = post_layout(circuit)
         monte_carlo = monte_carlo_run_of(circuit)
-        others = monte_carlo.run("fast", seed + 1, range(trials), scheduler)
+        others = monte_carlo.run_each_start("fast", seed + 1, range(trials), scheduler)
         if (found := result_of(circuit, monte_carlo, "fast", seed + 1, others)).passed:
             break
     # The cross-check is slow, so only the chosen chip gets it.
-    found = cross_checked(found, monte_carlo, None, scheduler)
+    found = cross_checked(found, monte_carlo, others, None, scheduler)
     result = Sizing(wanted, tuple(search.points), ceiling, best, found, plot.name if plot else None)
     if plot:
         from hamvlsi.report.size import draw_curve  # Matplotlib loads slowly

@@ -215,6 +215,25 @@ class Circuit(Result):
             )
         return notes
 
+    @property
+    def not_checked(self) -> list[str]:
+        """What no run of this circuit is judged on, though its network would suggest so."""
+        omissions, design = [], self.design
+        for k, ideal in enumerate(self.ideal.from_each_start):
+            start = f" from start {k}" if self.further else ""
+            if not ideal.settles and ideal.judged_until < ideal.duration:
+                omissions.append(
+                    f"the trajectory{start} after t = {ideal.judged_until:.4g}, which is the "
+                    f"horizon of its chaos: the window ends at {ideal.duration:.4g}"
+                )
+            small = ideal.small_motions
+            if small and not design.has_model_at(design.scaling.to_sigmoid(small[1])):
+                omissions.append(
+                    f"the modes of the equilibrium that is circled{start}, which is not the "
+                    "chip's centre"
+                )
+        return omissions
+
     def _of_start(self) -> dict[str, Any]:
         found = {"testbench": self.testbench_file, "start_seconds": self.start_seconds}
         return found | ({"state_map": self.state_map.to_json()} if self.state_map else {})

@@ -53,7 +53,7 @@ class CornerSweep(Result, Judged):
     def not_checked(self) -> tuple[str, ...]:
         process, biased = self.circuit.design.corner.process, self.circuit.design.hardware.biased
         swept = {run.corner for run in self.runs} | {process.typical}  # which `verify` runs
-        omissions = ["mismatch and noise in these corners"]
+        omissions = ["mismatch and noise in these corners", *self.circuit.not_checked]
         others = (run for run in self.runs if not run.corner.is_typical)
         judged = judged_limits(check for run in [*others] or self.runs for check in run.checks)
         omissions += self.circuit.ideal.limits.not_judged(judged, "in these corners")

@@ -163,6 +163,7 @@ class MonteCarlo(Result, Judged):
     def not_checked(self) -> tuple[str, ...]:
         design, limits = self.circuit.design, self.judge.limits
         omissions = [f"mismatch and noise in other corners than {design.corner.name}", *NOT_CHECKED]
+        omissions += self.circuit.not_checked
         omissions += limits.not_judged({"min_yield", *self.judge.judged_limits}, "on each chip")
         if not self.yield_judged:
             needed = trials_to_show(limits.min_yield)

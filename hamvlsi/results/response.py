@@ -61,7 +61,7 @@ class FrequencyResponse(Result, Judged):
         design = self.circuit.design
         return (
             "device mismatch and noise",
-            "large signals: `verify` runs the network's own",
+            "large signals, the amplifiers' stability and power-up: `verify` checks those",
             f"other corners than {design.corner.name}",
             *([] if design.extracted else ["the wiring: --post-layout adds its capacitance"]),
             *self.circuit.network.limits.not_judged({"trajectory_error"}, "here"),

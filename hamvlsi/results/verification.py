@@ -45,7 +45,8 @@ class Verification(Result):
     @property
     def not_checked(self) -> tuple[str, ...]:
         judged = judged_limits(self.verdict.checks)
-        return (*self.verdict.not_checked, *self.circuit.ideal.limits.not_judged(judged, "here"))
+        limits = self.circuit.ideal.limits.not_judged(judged, "here")
+        return (*self.verdict.not_checked, *self.circuit.not_checked, *limits)
 
     @property
     def time_scale_error(self) -> float | None:
@@ -127,7 +128,8 @@ def cell_figures(circuit: Circuit) -> CellFigures:
     if isinstance(ideal, LinearReference):
         linear = library.small_signal(design, np.zeros(design.system.size))
     elif small := ideal.small_motions:
-        linear = library.small_signal(design, design.scaling.to_sigmoid(small[1]))
+        centre = design.scaling.to_sigmoid(small[1])
+        linear = library.small_signal(design, centre) if design.has_model_at(centre) else None
     return CellFigures(linear, library.checks(design))
 
 

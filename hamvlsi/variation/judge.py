@@ -193,6 +193,8 @@ def _small_motions(ideal: Reference, design: Design) -> SmallMotions | None:
     if ideal.small_motions is None:
         return None
     small, centre = ideal.small_motions
+    if not design.has_model_at(design.scaling.to_sigmoid(centre)):
+        return None
     full_scale, unit = design.scaling.full_scale, design.seconds_per_unit
     rates, undamped = (
         each.weights.toarray() * full_scale / full_scale[:, None] / unit

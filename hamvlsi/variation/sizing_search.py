@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -17,7 +17,7 @@ from hamvlsi.progress import LOG
 from hamvlsi.variation.instances import roles_of
 from hamvlsi.variation.statistics import LOSSES, trials_to_show, within, yield_interval
 from hamvlsi.variation.trial_counts import max_trials
-from hamvlsi.variation.trials import MonteCarloRun
+from hamvlsi.variation.trials import MonteCarloRun, worse_figures
 
 SIZINGS = (0.0, 1.0, 4.0, 16.0, 64.0)  # the search steps up through these
 STEPS_BEFORE_COPIES = 3  # where copies are needed anyway, larger sizings are a last resort
@@ -187,7 +187,11 @@ class SizingSearch:
         monte_carlo = self.monte_carlo_runs[design_hash]
         enlarges, spread = monte_carlo.design.hardware.sizing_enlarges, 1 / math.sqrt(copies)
         varied = np.array([not (endless and enlarges(r)) for r in roles_of(monte_carlo.instances)])
-        figures = monte_carlo.figures(self.seed, range(self.trials), spread * varied, spread)
+        by_start = (
+            each.figures(self.seed, range(self.trials), spread * varied, spread)
+            for each in monte_carlo.from_each_start
+        )
+        figures = reduce(worse_figures, by_start)
         good = monte_carlo.judge.scores(figures) <= 1
         return within(figures["chip_error"], 0.9), int(good.sum())
 

@@ -21,9 +21,12 @@ from hamvlsi.variation.observed import FastEngine, NoiseSource, SpiceEngine
 ENGINES = ("fast", "ngspice")
 VALUES_A_BATCH, MAX_A_BATCH = 3_000_000, 500
 NOISY_RUNS = 64
-# How to take the worse of two values, for the figures that depend on the start.
-ERRORS = ("chip_error", "trajectory_error", "final_state_error", "drive")
-WORSE: dict[str, np.ufunc] = {"recall": np.minimum, **dict.fromkeys(ERRORS, np.maximum)}
+# How to take the worse of two values. Starts may circle different equilibria, so modes count too.
+WORSE: dict[str, np.ufunc] = {
+    **dict.fromkeys(("chip_error", "trajectory_error", "final_state_error", "drive"), np.maximum),
+    **dict.fromkeys(("frequency_error", "offset"), np.maximum),
+    **dict.fromkeys(("recall", "min_q"), np.minimum),
+}
 NOISE_STREAM = 1  # keeps a trial's noise independent of its mismatch
 
 
@@ -45,10 +48,14 @@ class Trials:
 
     def with_worst_of(self, other: "Trials") -> "Trials":
         """The same chips, each with the worse of its errors here and from another start."""
-        figures = dict(self.figures)
-        for name in figures.keys() & other.figures.keys() & WORSE.keys():
-            figures[name] = WORSE[name](figures[name], other.figures[name])
+        figures = worse_figures(self.figures, other.figures)
         return replace(self, figures=figures, unconverged=self.unconverged | other.unconverged)
+
+
+def worse_figures(first: Figures, other: Figures) -> Figures:
+    """The figures from one start, with the errors from another where those are worse."""
+    shared = first.keys() & other.keys() & WORSE.keys()
+    return first | {name: WORSE[name](first[name], other[name]) for name in shared}
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +80,11 @@ class MonteCarloRun:
     ideal: Reference
     design: Design
     engines: Engines  # its cell library's
+    further: tuple["MonteCarloRun", ...] = ()  # the same chips, from the network's other starts
+
+    @property
+    def from_each_start(self) -> tuple["MonteCarloRun", ...]:
+        return self, *self.further
 
     @cached_property
     def instances(self) -> tuple[DeviceInstance, ...]:
@@ -147,6 +159,11 @@ class MonteCarloRun:
             assert noisy is not None and quiet is not None
             squares.append(self.judge.distance(noisy, quiet) ** 2)
         return float(np.sqrt(np.concatenate(squares).mean()))
+
+    def run_each_start(
+        self, engine: str, seed: int, numbers: Sequence[int], scheduler: str | None = None
+    ) -> list[Trials]:
+        return [each.run(engine, seed, numbers, scheduler) for each in self.from_each_start]
 
     def run(
         self,

@@ -50,6 +50,7 @@ from hamvlsi.routing.register import TrimEnds, scan_order
 from hamvlsi.spice import ngspice
 
 TILE_NEURONS = 8  # of the smallest size: no more than that has room on a tile
+AT_CENTRE = 1e-3  # of the full scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,6 +159,10 @@ class LinearDesign(Design):
     @property
     def signal_common_volts(self) -> float:
         return self.cells.common_volts
+
+    def has_model_at(self, outputs: Floats) -> bool:
+        """Its small-signal model is measured at the chip's centre alone."""
+        return self.system.linear or bool(np.abs(outputs).max() < AT_CENTRE)
 
     @property
     def register(self) -> str:
@@ -301,6 +306,7 @@ def holds_zero_modes(chip: Chip) -> bool:
 def trim_ends(network: Network, periphery: Periphery) -> list[TrimEnds]:
     """Any start gives the same trims. A network that loses a zero mode is not built as it is."""
     chip, start = network.chip.model_copy(update={"range": None}), np.ones(network.system.size)
+    network = replace(network, further_starts=())
     if network.system.drives:  # its signals and its window set its units
         network = replace(network, chip=chip, start=0 * start)
     else:

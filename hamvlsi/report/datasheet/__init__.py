@@ -76,12 +76,18 @@ def _purpose(port: str, circuit: "Circuit") -> str:
         "scan_b": "the register's second clock, which must not overlap the first",
         "scan_out": "the register's last bit, for reading it back",
     }
-    for each in circuit.inputs:
+    for each, lead in zip(circuit.inputs, circuit.design.signal_lead_seconds, strict=True):
         volts, common = (_si(each[key], "V") for key in ("volts_per_unit", "common_volts"))
         purposes[each["plus"]] = purposes[each["minus"]] = (
             f"the signal {each['signal']}: {volts} between the two pins for "
-            f"each unit, about a common mode of {common}"
+            f"each unit, about a common mode of {common}, from {_si(lead, 's')} before reset falls"
         )
+    for label, probe in circuit.probes.items():
+        if probe.plus.removesuffix("_p") in circuit.design.hardware.readout_stems:
+            purposes[probe.plus] = purposes[probe.minus] = (
+                f"the readout of {label}: {_si(probe.volts_per_unit, 'V')} between the two pins "
+                f"for each unit above {probe.offset:.4g}. The chip error is not judged here"
+            )
     return purposes.get(port, port.replace("address", "address bit "))
 
 
