@@ -71,3 +71,14 @@ def test_the_planned_trims_do_not_depend_on_the_starts():
     springs = hamvlsi.mechanical([[2, -1], [-1, 2]])
     trims = planned_trims(springs)
     assert trims and planned_trims(replace(springs, further_starts=(np.ones(6),))) == trims
+
+
+def test_the_modes_of_a_second_well_and_a_trajectory_past_its_horizon_are_not_claimed():
+    wells = hamvlsi.formula("p**2/2 + x**4/4 - x**2/2", ["x"], ["p"], q=[[-1.3], [1.2]], duration=7)
+    circuit = hamvlsi.netlist(wells)
+    first, second = monte_carlo_run_of(circuit).from_each_start
+    assert first.judge.modes and second.judge.modes is None
+    [omission] = circuit.not_checked
+    assert "modes" in omission and "start 1" in omission
+    vars(circuit.ideal)["judged_until"] = 5  # one pair has no chaos of its own
+    assert "from start 0 after t = 5" in circuit.not_checked[0]
