@@ -17,7 +17,7 @@ def divergence_condition(system: System) -> Condition:
     """A Hamiltonian flow keeps volume, so the trace of its Jacobian is zero everywhere."""
     name = "zero divergence"
     if system.damping is not None:
-        return Condition(name, False, "the damping shrinks every volume")
+        return Condition(name, False, "the damping does not keep volume")
     if system.general or (system.paired and system.drives):
         return Condition(name, True, "Hamilton's equations keep volume, whatever H is")
     nonlinear = any((terms.sources == terms.targets[:, None]).any() for terms in system.terms)

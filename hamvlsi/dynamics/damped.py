@@ -48,8 +48,9 @@ def damped_modes(system: System) -> DampedModes:
     zero_modes = int(modes(core.unforced).zero.sum())
     poles, shapes = np.linalg.eig(_balanced(core))
     poles, sizes = poles.astype(complex), np.abs(poles)
-    slowest = np.argsort(sizes)[: 2 * zero_modes]
-    poles[slowest] *= sizes[slowest] > SPLIT * sizes.max()
+    # Each zero mode has at most two poles at zero. Going by size keeps a conjugate pair together.
+    next_size = np.r_[np.sort(sizes), np.inf][2 * zero_modes]
+    poles[(sizes < next_size) & (sizes <= SPLIT * sizes.max())] = 0
     poles.imag *= np.abs(poles.imag) > SPLIT * sizes
     poles.real *= np.abs(poles.real) > 100 * ROUND_OFF * sizes.max()
     rows = [(each, each.conjugate()) for each in poles[poles.imag > 0]]

@@ -129,6 +129,7 @@ def _search(field: Field, hints: Floats, effort: float) -> Floats:
     return np.c_[attractors, _roots_from(field, np.c_[np.zeros(field.size), guesses])]
 
 
+@np.errstate(all="ignore")  # a steep exponential overflows far from its well
 def _near_the_motion(field: Field, hints: Floats, effort: float) -> Floats:
     """Equilibria within a few units of the first hint. A periodic potential has no end of them."""
     count = int(np.clip(effort * SEARCH_WORK / _cost(field) / 8, 8, MAX_STARTS))

@@ -20,6 +20,7 @@ from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
 from hamvlsi.models.signal import subdivided
 from hamvlsi.models.system import Floats
+from hamvlsi.models.values import MAX_MAGNITUDE
 
 FINE_PARTS = 6  # a formula's integrator takes long steps, so each is sampled this many times
 PROBING_STEPS = 500  # of that integrator: about ten periods
@@ -87,6 +88,11 @@ def orbit_of(network: Network) -> Orbit:
     rest = settled_at = centre = period = shortest = fled = None
     hamiltonian = system.energy is not None and system.energy.conserved
     with _INTEGRATING, np.errstate(all="ignore"):
+        if system.general and not np.abs(system.rates(start)).max() <= MAX_MAGNITUDE:
+            raise InputError(
+                f"At the start, a derivative of H is over {MAX_MAGNITUDE:g}. Check the units of "
+                "the start, and of any exponential's argument."
+            )
         if system.drives:
             duration = _driven_window(network, start)
             run = Integration(Field(system), start, BEYOND * duration)
@@ -109,8 +115,8 @@ def orbit_of(network: Network) -> Orbit:
     steps = np.r_[times[times < duration], duration]
     if system.general:
         steps = subdivided(steps, FINE_PARTS)
-        fled = None if system.forced else escape(run.field, times, states, centre)
-        centre = None if fled else centre
+        fled = escape(run.field, times, states, centre)
+        centre = None if fled and not system.forced else centre
     if centre is not None and system.pairs == 1 and not system.forced:
         period = run.period(states[:, 0] - centre[0], 0)
     solution = OdeSolution(run.times, run.pieces, alt_segment=True)

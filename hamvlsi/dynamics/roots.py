@@ -71,7 +71,8 @@ def newton(
             steepest = (np.abs(slopes) @ field.units / field.units).max(axis=-1)
             balanced |= np.abs(rates) <= tolerance * np.outer(field.units, steepest)
         inside = (np.abs(here[railed]) < 1 - 1e3 * CONVERGED).all(axis=0)
-        found[live] = still & balanced.all(axis=0) & inside
+        finite = np.isfinite(slopes).all(axis=(1, 2))  # an overflow would excuse any rate
+        found[live] = still & balanced.all(axis=0) & inside & finite
         live = live[~still & np.isfinite(step).all(axis=0)]
         if not len(live):
             break

@@ -50,6 +50,16 @@ def group_port(system: System, group: int, gains: Any = 1.0, each: str = "q-p pa
     return vector_port(eye_array(system.size, count, k=-first, format="csr") * gains, each)
 
 
+def listed_drives(tables: Tables) -> Sequence[Mapping[str, Any]]:
+    """A table for each drive. One may stand without its list."""
+    listed = [tables] if isinstance(tables, Mapping) else [] if tables is None else tables
+    if not isinstance(listed, list | tuple) or not all(isinstance(x, Mapping) for x in listed):
+        raise InputError("Each drive must be a table, [[drive]], that holds a signal.")
+    if len(listed) > MAX_DRIVES:
+        raise InputError(f"There are {len(listed)} drives, and the limit is {MAX_DRIVES}.")
+    return listed
+
+
 def names_a_file(signal: Any) -> bool:
     return isinstance(signal, Path) or (
         isinstance(signal, str) and bool(_FILE_ENDING.search(signal))
@@ -60,11 +70,7 @@ def read_drives(
     tables: Tables, ports: Mapping[str, Port], constants: Mapping[str, float]
 ) -> tuple[list[Drive], list[dict[str, Any]]]:
     """The drives, and their tables with every value checked and every file read."""
-    listed = [tables] if isinstance(tables, Mapping) else [] if tables is None else tables
-    if not isinstance(listed, list | tuple) or not all(isinstance(x, Mapping) for x in listed):
-        raise InputError("Each drive must be a table, [[drive]], that holds a signal.")
-    if len(listed) > MAX_DRIVES:
-        raise InputError(f"There are {len(listed)} drives, and the limit is {MAX_DRIVES}.")
+    listed = listed_drives(tables)
     found = [_drive(f"drive[{k}]", each, ports, constants) for k, each in enumerate(listed)]
     return [drive for drive, _ in found], [table for _, table in found]
 

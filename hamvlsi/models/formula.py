@@ -14,7 +14,8 @@ from hamvlsi.models.network import Network
 from hamvlsi.models.quadratic import Options, as_network
 from hamvlsi.models.starts import with_starts
 from hamvlsi.models.symmetric import completed
-from hamvlsi.models.values import Value, as_array, as_vector, conform
+from hamvlsi.models.system import Floats
+from hamvlsi.models.values import LAST_DIGIT, Value, as_array, as_vector, conform
 
 MAX_FORMULA_PAIRS = 128
 
@@ -55,6 +56,8 @@ def formula(
     if damping is not None:
         matrices = completed(damping=damping).matrices
         (drag,), _ = conform(matrices, {"coordinates": np.zeros(len(qs))}, "q-p pair", True)
+        if not system.linear:  # a linear network's poles show what such a damping does
+            _require_dissipation(drag.toarray())
         system, keys["damping"] = system.damped(drag), drag
     start = None
     if q is not None or p is not None:
@@ -62,6 +65,15 @@ def formula(
         start = np.concatenate([as_vector(*each, len(qs), "q-p pair") for each in given.items()])
     ports = {"force": group_port(system, 1)}
     return as_network("formula", system.driven(drives), start, options, ports, **keys)
+
+
+def _require_dissipation(damping: Floats) -> None:
+    eigenvalues = np.linalg.eigvalsh(damping)
+    if eigenvalues[0] < -LAST_DIGIT * eigenvalues[-1]:
+        raise InputError(
+            f"damping has the eigenvalue {eigenvalues[0]:.4g}, so it feeds energy into the motion. "
+            "With a non-linear H it must only take energy out. Check its signs."
+        )
 
 
 def _names(key: str, given: Any) -> list[str]:

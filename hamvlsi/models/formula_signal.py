@@ -47,7 +47,7 @@ class FormulaSignal(Signal):
 
     def kinks(self, until: float) -> Floats:
         parts = (each.parts[0] for each in self.expression.walk() if each.operation in _KINKED)
-        return _zeros(set(parts), until)
+        return _zeros(set(parts), np.union1d(_scan(until), _pulses(self.expression, until)))
 
     def edges(self, until: float) -> Floats:
         return _edges(self, until)
@@ -59,9 +59,7 @@ class FormulaSignal(Signal):
 @lru_cache(maxsize=16)
 def _edges(signal: FormulaSignal, until: float) -> Floats:
     """Halve each piece until its polynomial holds between the nodes too."""
-    # A narrow pulse, which the first pieces could miss, lies where a sum such as t - 5 is zero.
-    sums = {each for each in signal.expression.walk() if each.operation == "sum"}
-    edges = np.union1d(np.linspace(0, until, FIRST_PIECES + 1), _zeros(sums, until))
+    edges = np.union1d(np.linspace(0, until, FIRST_PIECES + 1), _pulses(signal.expression, until))
     edges = np.union1d(edges, signal.kinks(until))
     starts, widths = edges[:-1], np.diff(edges)
     peak = float(np.abs(signal(edges)).max())
@@ -95,10 +93,18 @@ def _unseen(signal: Signal, starts: Floats, widths: Floats, checked: Floats) -> 
     return np.abs(ends - checked[[0, -1]]).max(axis=0) - np.ptp(checked, axis=0)
 
 
-def _zeros(expressions: set[Expression], until: float) -> Floats:
-    """The times between 0 and `until` at which any of these changes sign, by bisection."""
-    found = [np.empty(0)]
-    times = np.linspace(0, until, SCAN_POINTS + 1)
+def _pulses(expression: Expression, until: float) -> Floats:
+    """A narrow pulse, which even times could miss, lies where a sum such as t - 5 is zero."""
+    return _zeros({each for each in expression.walk() if each.operation == "sum"}, _scan(until))
+
+
+def _scan(until: float) -> Floats:
+    return np.linspace(0, until, SCAN_POINTS + 1)
+
+
+def _zeros(expressions: set[Expression], times: Floats) -> Floats:
+    """Where any of these changes sign from one of the times to the next, by bisection."""
+    found, until = [np.empty(0)], times[-1]
     for expression in expressions:
         positive = expression(t=times) + 0 * times > 0
         changes = np.flatnonzero(positive[1:] != positive[:-1])

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, diags_array
 
 from hamvlsi.errors import InputError
 from hamvlsi.models.condensation import pinned_coordinates
-from hamvlsi.models.drives import Port, group_port
+from hamvlsi.models.drives import Port, group_port, listed_drives
 from hamvlsi.models.keys import require_known
 from hamvlsi.models.mechanical import mechanical, named_coordinates
 from hamvlsi.models.network import Network
@@ -56,7 +56,7 @@ def hamiltonian(
     inputs = balanced(I, exact_T), balanced(J, exact_S)
     system = quadratic_system(exact_S.matrix, exact_T.matrix, *inputs)
     system = replace(system, notes=notes + exact_S.notes + exact_T.notes)
-    keys = {"S": S, "T": T, "I": I, "J": J} if options.get("drive") else {}
+    keys = {"S": S, "T": T, "I": I, "J": J} if listed_drives(options.get("drive")) else {}
     if self_terms == "none":
         return as_network("hamiltonian", system, start, options, _ports(system), **keys)
     if start is not None and abs(start[worst := np.abs(start).argmax()]) >= 1:

@@ -7,7 +7,7 @@ from typing import Unpack
 import numpy as np
 
 from hamvlsi.errors import InputError
-from hamvlsi.models.drives import group_port
+from hamvlsi.models.drives import group_port, listed_drives
 from hamvlsi.models.ecosystem import MAX_SPECIES, ecosystem
 from hamvlsi.models.equations import Equations, Factor
 from hamvlsi.models.network import Network
@@ -69,7 +69,7 @@ def lotka_volterra(
             ),
         ),
     )
-    if start is None and options.get("drive"):
+    if start is None and listed_drives(options.get("drive")):
         start = np.log(np.r_[c / f, a / b])
     each = "prey-predator pair"
     ports = {"a": group_port(system, 0, 1.0, each), "c": group_port(system, 1, -1.0, each)}

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import block_array, csr_array
 
 from hamvlsi.errors import InputError
-from hamvlsi.models.drives import Port, Tables, read_drives
+from hamvlsi.models.drives import Port, Tables, listed_drives, read_drives
 from hamvlsi.models.keys import as_table, require_known
 from hamvlsi.models.network import Definition, Network
 from hamvlsi.models.settings import Chip, Limits
@@ -65,7 +65,7 @@ def as_network(
     `ports` are the keys by which a drive may act. `keys` are the model's values, kept for `save`.
     """
     require_known(options, Options.__annotations__, "keyword")
-    if options.get("drive") and not ports:
+    if listed_drives(options.get("drive")) and not ports:
         raise InputError(f"The {model} model takes no drive.")
     drives, tables = read_drives(options.get("drive"), ports or {}, keys.get("parameters", {}))
     system = system.driven(drives)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import block_array, csr_array
 
 from hamvlsi.errors import InputError
-from hamvlsi.models.drives import Coupling
+from hamvlsi.models.drives import Coupling, listed_drives
 from hamvlsi.models.network import Network
 from hamvlsi.models.quadratic import Options, as_network, conform_with_start
 from hamvlsi.models.rigid_body import restored
@@ -31,7 +31,7 @@ def schrodinger(
     if given.dtype.kind != "c":
         exact, _, rounding_notes = restored("H", given)
         notes += rounding_notes
-    if start is None and options.get("drive"):
+    if start is None and listed_drives(options.get("drive")):
         raise InputError("A drive cannot move psi from zero. Give q or p: in a file, [initial].")
     system = System(_flow(exact), np.zeros(2 * sites), notes=notes)
     ports = {"operator": partial(_operator, sites)}

@@ -32,17 +32,28 @@ def with_starts(model: Callable[Keys, Network]) -> Callable[Keys, Network]:
     @wraps(model)
     def build(*values: Any, **keys: Any) -> Network:
         names = state_names(model)
-        states = {name: keys.pop(name) for name in names if keys.get(name) is not None}
+        states = {name: given for name in names if (given := keys.pop(name, None)) is not None}
         tables = keys.pop("initial", None)
         if tables is not None and states:
             raise InputError(f"Give the starts either as initial or as {min(states)}, not both.")
-        if tables is None and not (tables := _rows(states, least_columns=2)):
-            try:
-                return model(*values, **keys, **states)
-            except InputError:  # a column is one start if it can be, and else a start a row
-                if not (tables := _rows(states, least_columns=1)):
-                    raise
-        return _joined([model(*values, **keys, **each) for each in _checked(tables, names)])
+
+        def from_each(starts: Any) -> Network:
+            return _joined([model(*values, **keys, **each) for each in _checked(starts, names)])
+
+        if tables is not None or (tables := _rows(states, least_columns=2)):
+            return from_each(tables)
+        try:
+            return model(*values, **keys, **states)
+        except InputError as error:  # a column is one start if it can be, and else a start a row
+            if not (tables := _rows(states, least_columns=1)):
+                raise
+            as_one = str(error)
+        try:
+            return from_each(tables)
+        except InputError as error:
+            if str(error) == as_one:
+                raise
+            raise InputError(f"As one start: {as_one} As a start for each row: {error}") from None
 
     return build
 

@@ -235,7 +235,8 @@ class System:
         linear = int(self.independent.weights.count_nonzero())
         of_ridges = int(np.count_nonzero([(x.direction, x.outputs) for x in self.ridges]))
         linear += sum(int(np.count_nonzero(each.weights)) for each in self.drives)
-        linear += sum(x.operator.count_nonzero() for x in self.drives if x.operator is not None)
+        operators = (each.operator for each in self.drives if each.operator is not None)
+        linear += sum(int(each.count_nonzero()) for each in operators)
         return linear + of_ridges + sum(len(each.weights) for each in self.terms)
 
     @property
