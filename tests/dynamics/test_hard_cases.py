@@ -79,3 +79,11 @@ def test_a_column_for_a_start_hides_no_other_fault():
 def test_a_bare_record_is_no_drive(model):
     with pytest.raises(InputError, match="must be a table"):
         model(1, drive=np.ones((3, 2)))
+
+
+def test_a_wide_swing_in_a_lopsided_well_goes_round_its_bottom():
+    morse = "p^2/2 + (1 - exp(-x))^2"  # which holds any energy below 1
+    held = hamvlsi.analyze(one_pair(morse, q=-0.68))
+    assert held.bounded
+    assert held.frequencies == pytest.approx([np.sqrt(2)])
+    assert not hamvlsi.analyze(one_pair(morse, q=-0.75)).bounded
