@@ -25,6 +25,7 @@ from hamvlsi.models.values import MAX_MAGNITUDE
 FINE_PARTS = 6  # a formula's integrator takes long steps, so each is sampled this many times
 PROBING_STEPS = 500  # of that integrator: about ten periods
 PROBING_STRIDE = 25
+CENTRE_GUESSES = 32  # states of the run, from which its centre is sought if the mean fails
 SETTLED = 0.01  # a motion has settled within this fraction of its largest excursion
 # The integration ends once the later half of the run moves by less than this fraction of the
 # excursion.
@@ -184,6 +185,11 @@ def _circle(run: Integration) -> tuple[Floats | None, float]:
     if system.general:
         run.field = Field(system, run.peaks())
     centre = _equilibrium_near(run.field, mean)
+    if system.general and (centre is mean or not _goes_round(run, centre)):
+        # In a lopsided well, such as Morse's, the mean lies where Newton's method leads outward.
+        points, converged = newton(run.field, states[:: 1 + len(states) // CENTRE_GUESSES].T)
+        circled = next((x for x in points[:, converged].T if _goes_round(run, x)), None)
+        centre = centre if circled is None else _equilibrium_near(run.field, circled)
     found = centre if centre is not mean or not system.general else None
     slopes = system.unforced.jacobian(centre)
     frequency = np.linalg.eigvals(slopes).imag.max()
@@ -197,6 +203,13 @@ def _circle(run: Integration) -> tuple[Floats | None, float]:
         fastest = np.abs(np.linalg.eigvals(run.field.jacobians(some))).max()
         period = 2 * np.pi / fastest if fastest else None
     return found, period or 2 * np.pi * run.moment
+
+
+def _goes_round(run: Integration, point: Floats) -> bool:
+    """Whether every state that moves passes the point again and again."""
+    waves = (np.array(run.states) - point).T
+    moving = waves[np.ptp(waves, axis=1) > ROUND_OFF * run.field.units]
+    return all(len(rises(wave)) > 1 for wave in moving)
 
 
 def _run_out(run: Integration) -> float | None:
