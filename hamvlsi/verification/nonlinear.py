@@ -48,7 +48,7 @@ def judge_nonlinear(
         transient = measure_transient(ideal, design, waveforms)
         comparison = transient.comparison
         checks = trajectory_checks(comparison, limits, design)
-        if ideal.system.energy is not None:
+        if _has_energy(ideal):
             states = waveforms.states[: len(comparison.times)]
             energy, check = _energy(ideal, comparison.times, states, field)
             transient = replace(transient, energy=energy)
@@ -68,6 +68,11 @@ def final_state_check(ideal: NonlinearReference, comparison: TrajectoryCompariso
     system, errors = ideal.system, FinalState.of(ideal, comparison.sizes).errors(comparison.final)
     worst = f"worst in {system.labels_of(system.names)[errors.argmax()]}"
     return Check("final_state_error", float(errors.max()), ideal.limits.final_state, worst)
+
+
+def _has_energy(ideal: NonlinearReference) -> bool:
+    """A drive can raise a Lyapunov function, and has no work to be balanced against it."""
+    return ideal.system.energy is not None and (ideal.hamiltonian or not ideal.driven)
 
 
 def _energy(
@@ -149,7 +154,7 @@ def _not_checked(
             "the time scale, and the motion itself: this start moves too little to show them, so "
             "errors are fractions of the states' size, or of the range if there is none"
         )
-    if ideal.system.energy is None:
+    if not _has_energy(ideal):
         omissions.append("any energy: this network has no Lyapunov function that must fall")
     if design.hardware.periphery.addressed and ideal.system.exponentials:
         omissions.append("the readouts: the pads show the logarithms of your states")

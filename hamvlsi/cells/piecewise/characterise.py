@@ -7,7 +7,7 @@ import numpy as np
 
 from hamvlsi.cache import cached
 from hamvlsi.cells.linear.anchor import TOP_OF_SWEEP, running_at_rest
-from hamvlsi.cells.linear.characterise import NUDGE, device_line
+from hamvlsi.cells.linear.characterise import NUDGE, LinearCharacteristics, device_line
 from hamvlsi.cells.piecewise.comparator import COMPARATOR
 from hamvlsi.cells.piecewise.hardware import PiecewiseHardware
 from hamvlsi.circuit.deck import MODELS_FILE, Deck, both, common_mode, difference
@@ -101,39 +101,40 @@ def _run(corner: Corner, lines: list[str], analysis: str) -> ngspice.Run:
     return deck.run({MODELS_FILE: text})
 
 
+def closed_ohms(cells: LinearCharacteristics, common_volts: Floats) -> Floats:
+    """The resistance of a closed switch, on lines of this common mode."""
+    return cells.switch_ohms * np.exp(cells.switch_per_volt * (common_volts - cells.common_volts))
+
+
 def measure_surroundings(
-    design: Design, rate: float, resistance: float, files: dict[str, str]
+    design: Design, rate: float, cells: LinearCharacteristics, files: dict[str, str]
 ) -> Surroundings:
-    """One AC sweep gives the current of each rectifier's first output, from its last segment."""
+    """One AC sweep gives the current of each rectifier's first output.
+
+    It is read across the closed switches, so it includes all that the wiring couples in before them.
+    """
     hardware = design.hardware
     assert isinstance(hardware, PiecewiseHardware)
-    segments = []
-    for k, (*_, rectifier) in enumerate(hardware.rectifiers):
-        arm = next(x for x in rectifier.output_branches(0) if x.ends[1] == "end0_p")
-        before, end = (f"{CHIP}.xrectifier{k}.{net[:-2]}" for net in arm.parts[-1].nets[:2])
-        segments.append((before, end, resistance * arm.ohms / arm.segments))
+    ends = [f"{CHIP}.xrectifier{k}.end0" for k in range(len(hardware.rectifiers))]
     sums = [f"{CHIP}.{nets.sum}" for nets in hardware.nodes]
-    saved = [
-        name for stem in (*sums, *(x for each in segments for x in each[:2])) for name in both(stem)
-    ]
-    deck = swept(running_at_rest(design).adding(saved=saved), design, TOP_OF_SWEEP * rate, POINTS)
-    run = design.run(deck, files)
+    deck = running_at_rest(design).adding(saved=[x for stem in (*sums, *ends) for x in both(stem)])
+    run = design.run(swept(deck, design, TOP_OF_SWEEP * rate, POINTS), files)
     ac, dc = run.require("ac", POINTS), run.require("operating", 1)
     s = 2j * np.pi * ac["frequency"].real[:, None] / rate
     outputs = np.transpose([difference(ac, f"{CHIP}.{nets.out}") for nets in hardware.nets])
+    common_volts = np.array([common_mode(dc, stem)[0] for stem in sums])
     norms, lags = np.linalg.norm(outputs, axis=1, keepdims=True), []
-    for (sources, targets, each), (before, end, ohms) in zip(
-        hardware.rectifiers, segments, strict=True
-    ):
-        amps = (difference(ac, before) - difference(ac, end)) / ohms
+    for (sources, targets, each), end in zip(hardware.rectifiers, ends, strict=True):
+        lines = [each.sign_at_rest * sign * difference(ac, sums[node]) for node, sign in targets]
+        amps = (difference(ac, end) - lines[0]) / closed_ohms(cells, common_volts[targets[0][0]])
         # No summing line is quite a virtual ground, but what that adds is not the rectifier's lag.
-        amps += each.outputs[0].siemens[2] * difference(ac, end)
-        for (node, sign), output in zip(targets, each.outputs, strict=True):
-            through = each.outputs[0].siemens[0] * output.siemens[0] / each.tap_siemens
-            amps -= through * sign * (-1 if each.positive else 1) * difference(ac, sums[node])
+        first = each.outputs[0].siemens
+        amps += first[2] * difference(ac, end)
+        for line, output in zip(lines, each.outputs, strict=True):
+            amps -= first[0] * output.siemens[0] / each.tap_siemens * line
         fed = outputs[:, [node for node, _ in sources]]
         known, found = np.hstack([fed, fed * s, fed * s**2]) / norms, amps / norms[:, 0]
         fit = np.linalg.lstsq(np.r_[known.real, known.imag], np.r_[found.real, found.imag])[0]
         gains, slopes, _ = np.split(fit, 3)
         lags.append(-gains @ slopes / (gains @ gains) / rate)
-    return Surroundings(np.array(lags), np.array([common_mode(dc, stem)[0] for stem in sums]))
+    return Surroundings(np.array(lags), common_volts)

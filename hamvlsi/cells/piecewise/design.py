@@ -34,7 +34,9 @@ from hamvlsi.errors import InputError
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
 
-SCALE = 4  # of the smallest linear neuron's conductances: the rectifiers' resistors are then short
+# The neurons' conductances over the smallest linear neuron's, which keeps the rectifiers' resistors
+# short, and how much slower they are, since no linear trim can undo a rectifier's lag.
+MACRO_SIZE, TILE_SIZE = (4, 8), (1, 4)
 MAX_SCALE, MAX_RECTIFIERS = 16, 400
 
 
@@ -90,9 +92,13 @@ class PiecewiseDesign(LinearDesign):
 
     def guided(self, deck: Deck) -> Deck:
         """A deck that has its transient is a testbench, which begins with the start loaded."""
-        if not deck.analyses:
-            return super().guided(deck)
-        return replace(deck, guesses=self._guesses_at(self.plan.visited[0]))
+        if deck.analyses:
+            return replace(deck, guesses=self._guesses_at(self.plan.visited[0]))
+        # A preamplifier amplifies only close to its breakpoint. An AC sweep at rest would take
+        # what its outputs couple into the wiring for a lead over the whole swing.
+        numbers = range(len(self.hardware.rectifiers))
+        nets = (f"xrectifier{k}.gained_{side}" for k in numbers for side in "pm")
+        return super().guided(deck).adding(f"Rstill_{x} {CHIP}.{x} 0 1e18 ac=1" for x in nets)
 
     def delivered(self, deck: Deck) -> Deck:
         return replace(super().delivered(deck), nodesets=self.guided(deck).guesses)
@@ -122,7 +128,7 @@ class PiecewiseDesign(LinearDesign):
 def _surroundings(design: PiecewiseDesign) -> Surroundings:
     calibrator = design.calibrator
     files = design.files_with(design.netlist, design.models, calibrator.codes.middle_bits)
-    return measure_surroundings(design, calibrator.size.rate, design.cells.resistance, files)
+    return measure_surroundings(design, calibrator.size.rate, design.cells, files)
 
 
 def design_chip(order: Order) -> PiecewiseDesign:
@@ -135,8 +141,9 @@ def design_chip(order: Order) -> PiecewiseDesign:
             f"The non-linear terms need {count:,} breakpoints over this motion, and the limit is "
             f"{MAX_RECTIFIERS}. Start nearer an equilibrium, or use fewer terms."
         )
-    scale = max(1, round((1 if order.periphery.addressed else SCALE) * settings.sizing))
-    size, runs = SlowSize(min(scale * settings.copies, MAX_SCALE), trimmed=True), plan.runs()
+    scale, slower = TILE_SIZE if order.periphery.addressed else MACRO_SIZE
+    scale = min(max(1, round(scale * settings.sizing)) * settings.copies, MAX_SCALE)
+    size, runs = SlowSize(scale, trimmed=True, slower=slower), plan.runs()
     flow, shown = plan.flow, []
     if system.exponentials and not order.periphery.addressed:
         flow, shown = plan.with_readouts()[0], stems_of(system.labels_of(system.exponentials))

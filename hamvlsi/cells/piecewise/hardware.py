@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 from hamvlsi.cells.linear.hardware import LinearHardware, SynapseSite, signed
 from hamvlsi.cells.linear.neuron import BIAS_PORTS, BUFFER, LOAD, RETURN
 from hamvlsi.cells.linear.resistors import parts_of
 from hamvlsi.cells.piecewise.rectifier import Rectifier
+from hamvlsi.circuit.hardware import Facing
 from hamvlsi.circuit.schematic import Cell, Part, differential
 from hamvlsi.models.system import Floats
 
@@ -42,6 +44,14 @@ class PiecewiseHardware(LinearHardware):
     @property
     def synapse_count(self) -> int:
         return len(self.connections) + sum(len(each.targets) for each in self.rectifiers)
+
+    @property
+    def facing(self) -> list[Facing]:
+        """Nodes that are not q-p pairs stand two to a slot."""
+        if self.neuron_count > len(self.placement.order):
+            return super().facing
+        stems = [self.nets[node].out for node in self.placement.order]
+        return list(zip_longest(stems[::2], stems[1::2]))
 
     @property
     def readout_stems(self) -> list[str]:

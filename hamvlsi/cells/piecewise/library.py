@@ -14,22 +14,26 @@ from hamvlsi.models.network import Network
 from hamvlsi.variation.trials import Engines, MonteCarloRun
 from hamvlsi.verification.verdict import Check
 
-MAX_PAIRS = 8  # the work of planning a calibration grows as the fifth power of this
+MAX_STATES = 16  # the work of planning a calibration grows as the fifth power of this
 
 
 def _obstacle(network: Network) -> str | None:
     system, chip = network.system, network.chip
     if chip.process != "sky130":
         return "they are sized for SKY130 alone"
-    if system.linear or not system.paired:
-        return "it is not a non-linear Hamiltonian"
+    if system.linear:
+        return "its flow is linear"
+    if not system.paired and any(len(each.functions) > 1 for each in system.terms):
+        return "they have no multiplier, for a weight that learns"
+    if not (system.paired or system.drives):
+        return "a memory with no drive is judged on where it settles, and needs no calibration"
     if obstacle := drive_obstacle(network):
         return obstacle
     if chip.weights == "fixed":
         return "they need their trims"
-    if system.pairs > MAX_PAIRS:
-        return f"they take at most {MAX_PAIRS} pairs"
-    if chip.cells == "auto" and chip.target != "macro" and not system.general:
+    if system.size > MAX_STATES:
+        return f"they take at most {MAX_STATES // 2} pairs, or {MAX_STATES} nodes"
+    if chip.cells == "auto" and chip.target != "macro" and not (system.general or system.forced):
         return "a tile has little room for them"
     return None
 

@@ -14,7 +14,7 @@ import numpy as np
 from hamvlsi.cells.linear.model import ChipModel, Feed, Kirchhoff, Pins
 from hamvlsi.cells.linear.resistors import port_siemens
 from hamvlsi.cells.linear.sizing import AMPLIFIER_LAG_SECONDS
-from hamvlsi.cells.piecewise.characterise import ComparatorModel, Surroundings
+from hamvlsi.cells.piecewise.characterise import ComparatorModel, Surroundings, closed_ohms
 from hamvlsi.cells.piecewise.hardware import PiecewiseHardware, RectifierSite
 from hamvlsi.cells.piecewise.kernel import Rates, integrate
 from hamvlsi.models.system import Floats
@@ -97,12 +97,12 @@ class RectifiedKirchhoff(Kirchhoff):
         ends += [(f"end{k}_{side}", f"sum{k}_{side}") for k in outputs for side in "pm"]
         ohms = self._ohms(f"xrectifier{number}", rectifier.branches)
         common = self.surroundings.common_volts[[node for node, _ in targets]]
-        rise = self.cells.switch_per_volt * (common - self.cells.common_volts)
-        switches = np.tile(self.cells.switch_ohms * np.exp(rise).repeat(2), (len(ohms), 1))
+        switches = np.tile(closed_ohms(self.cells, common).repeat(2), (len(ohms), 1))
         nodal = port_siemens(ends, np.c_[ohms, switches], ports)
         # The first column is the chip at rest. Each other has a volt on one source or one target.
-        at_rest = -1 if rectifier.positive else 1
-        signs = [sign for _, sign in sources] + [at_rest * sign for _, sign in targets]
+        signs = [sign for _, sign in sources] + [
+            rectifier.sign_at_rest * sign for _, sign in targets
+        ]
         halves = np.kron(np.diag(np.r_[0, signs]), [[0.5], [-0.5]])
         volts = np.tile(halves, (len(ohms), 1, 1))
         volts[:, 0, 0] = self.supply_volts
@@ -181,7 +181,7 @@ class RectifiedModel(ChipModel):
         )
         inputs, thresholds = np.zeros((2, count, len(sites)))
         for k, (site, each) in enumerate(zip(sites, chips.solved, strict=True)):
-            sign, fed = 1 if site.rectifier.positive else -1, slice(len(site.sources))
+            sign, fed = -site.rectifier.sign_at_rest, slice(len(site.sources))
             sources[k, fed], weights[:, k, fed] = (
                 np.array(site.sources)[:, 0],
                 sign * each.tap_weights,

@@ -46,6 +46,9 @@ class MotionPlan:
         some = states[:: len(states) // 50]
         slopes = np.sqrt(np.mean([system.jacobian(each) ** 2 for each in some], axis=0))
         mean = System(csr_array(slopes), np.ones(system.size))
+        if not system.paired:  # its nodes are all alike
+            mean = replace(mean, groups=("u",))
+            stated_ranges = {"u": max(stated_ranges.values())} if stated_ranges else None
         full_scale = scale(mean, states - centre, 0 * centre, stated_ranges).full_scale
         units_a_volt = full_scale / FULL_SCALE_VOLTS
         peaks = np.array([each.signal.peak(ideal.duration) or 1 for each in system.drives])

@@ -55,6 +55,11 @@ class Rectifier:
             ohms /= 1.1
 
     @property
+    def sign_at_rest(self) -> int:
+        """That of its tap, while its inputs are zero."""
+        return -1 if self.positive else 1
+
+    @property
     def tap_siemens(self) -> float:
         return 2 / self.shunt.ohms + _loads([*self.inputs, self.reference], self.outputs)
 
@@ -69,7 +74,7 @@ class Rectifier:
         return [x.siemens[2] - x.siemens[0] ** 2 / self.tap_siemens for x in self.outputs]
 
     def tap_volts(self, input_volts: Sequence[float], supply_volts: float) -> float:
-        volts = [*input_volts, -supply_volts if self.positive else supply_volts]
+        volts = [*input_volts, self.sign_at_rest * supply_volts]
         return float(np.dot(volts, _transfers([*self.inputs, self.reference]))) / self.tap_siemens
 
     def lag_seconds(self, farads_per_um: float) -> float:

@@ -33,8 +33,6 @@ from hamvlsi.cells.piecewise.runs import Runs
 from hamvlsi.cells.piecewise.trim_plan import Doubts, needed_trims
 from hamvlsi.models.system import Floats
 
-# A rectifier lags more than a synapse, and no linear trim can undo that, so the chip is slower.
-SLOWER = 4
 DRIVE_MARGIN = 1.5  # the summing lines are heavily loaded, so the amplifiers need more gain
 
 
@@ -42,13 +40,15 @@ DRIVE_MARGIN = 1.5  # the summing lines are heavily loaded, so the amplifiers ne
 class SlowSize(NeuronSize):
     """These neurons have the linear ones' conductances, and larger capacitors."""
 
+    slower: int
+
     @property
     def plates(self) -> int:
-        return self.scale * PLATES * SLOWER
+        return self.scale * PLATES * self.slower
 
     @property
     def rate(self) -> float:
-        return RATE / SLOWER
+        return RATE / self.slower
 
 
 @dataclass(frozen=True, eq=False)
