@@ -18,8 +18,8 @@ def chips(_) -> Iterator[list[object]]:
     """Piecewise cells: the chip error
 
     300 fast trials of seed 0, post-layout, each calibrated through its pins and then run once with
-    its noise. The nominal figures are of one post-layout transient in ngspice, whose start is set in
-    steps of 1 mV.
+    its noise. The nominal figures are of one post-layout transient in ngspice, whose start is set
+    in steps of 1 mV.
     """
     nominal = "nominal trajectory error", "nominal energy drift"
     yield ["network", "9 in 10", "median", "yield", *nominal, "rectifiers", "runs", "mm^2"]

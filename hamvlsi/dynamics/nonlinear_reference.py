@@ -53,6 +53,8 @@ MIN_EXPONENT_SWING = 1e-6
 # A motion below this fraction of the states' size shows no time scale, because an offset would be
 # mistaken for one.
 FAINT = 0.05
+# Small motions this much slower than the motion itself, as in a quartic well, say nothing of it.
+FLAT = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +110,9 @@ class NonlinearReference(Reference):
         if centre is None or (np.abs(self.scaling.to_sigmoid(centre)) > self.scaling.drive).any():
             return None
         small = System(csr_array(self.system.unforced.jacobian(centre)), np.zeros(self.system.size))
-        return small if modes(small).signs.all() else None
+        found = modes(small)
+        flat = self.system.general and found.frequencies[-1] < FLAT * self.top_frequency
+        return small if found.signs.all() and not flat else None
 
     @property
     def small_motions(self) -> tuple[System, Floats] | None:

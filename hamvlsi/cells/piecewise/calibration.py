@@ -21,6 +21,7 @@ from hamvlsi.models.system import Floats
 # What is expected of a chip before any run. Its scale follows the supply, as its breakpoints do.
 MAP_SIGMA, SCALE_SIGMA, SPEED_SIGMA = 0.03, 0.1, 1.0
 MAX_MAP_CHANGE = 0.3  # only a broken chip reaches this
+LOST_VOLTS = 0.15
 LOAD_REPEATS = 2
 TRACE_RADIANS = 2  # a longer trace would take an error in its speed for a delay
 
@@ -36,7 +37,7 @@ class Round(NamedTuple):
 
 ROUNDS = (
     Round((0,), 0.03, 0.5, None),
-    Round((0, 1), 3e-3, 0.1, None),
+    Round((0, 1), 2e-3, 0.1, codes.ROUNDS[0]),
     Round((1, 2), 1e-3, 0.03, codes.ROUNDS[0]),
     Round((2, 3), 1e-3, 0.01, codes.ROUNDS[0]),
     Round((2, 3, 4), 1e-3, 5e-3, codes.ROUNDS[1]),
@@ -114,6 +115,8 @@ class RunCalibrator(Calibrator):
         ends = [bench.run_and_hold(volts, each, inputs * bench.step_volts) for each in seconds]
         errors = np.stack([chip.states(each) for each in ends], axis=1) - runs.ends[lengths]
         errors -= (runs.transitions[lengths] @ missed[:, None, ..., None])[..., 0]
+        # A run that has fallen far out of phase says nothing of the way back.
+        errors *= np.exp(-np.sum((errors / LOST_VOLTS) ** 2, axis=-1, keepdims=True))
         slopes = np.concatenate([self._trim_responses, runs.coordinate_responses], axis=-1)[lengths]
         errors, slopes = (
             runs.counted(x, lengths, this.volts) for x in (np.moveaxis(errors, 0, -1), slopes)

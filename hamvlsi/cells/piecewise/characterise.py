@@ -111,7 +111,7 @@ def measure_surroundings(
 ) -> Surroundings:
     """One AC sweep gives the current of each rectifier's first output.
 
-    It is read across the closed switches, so it includes all that the wiring couples in before them.
+    It is read across the closed switches, so it has all that the wiring couples in before them.
     """
     hardware = design.hardware
     assert isinstance(hardware, PiecewiseHardware)

@@ -34,9 +34,7 @@ from hamvlsi.errors import InputError
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
 
-# The neurons' conductances over the smallest linear neuron's, which keeps the rectifiers' resistors
-# short, and how much slower they are, since no linear trim can undo a rectifier's lag.
-MACRO_SIZE, TILE_SIZE = (4, 8), (1, 4)
+SCALE = 4  # of the smallest linear neuron's conductances: the rectifiers' resistors are then short
 MAX_SCALE, MAX_RECTIFIERS = 16, 400
 
 
@@ -107,12 +105,10 @@ class PiecewiseDesign(LinearDesign):
         """Newton's method fails if many comparators must switch, so each is guessed whole."""
         guesses, model = super().first_guesses(), comparator_model(self.corner)
         supply_volts = self.corner.supply_volts
-        # An addressed chip is loaded during its transient, and so begins at rest.
-        volts = volts * supply_volts / SUPPLY_VOLTS * (not self.hardware.periphery.addressed)
+        volts = volts * supply_volts / SUPPLY_VOLTS
         hardware, stems = self.hardware, dict[str, float]()
         for nets, pin, each in zip(hardware.nets, hardware.output_stems, volts, strict=True):
-            if not hardware.periphery.addressed:
-                stems |= {f"{CHIP}.{nets.out}": each, pin: each, f"{CHIP}.x{nets.out}.bus": 0}
+            stems |= {f"{CHIP}.{nets.out}": each, pin: each, f"{CHIP}.x{nets.out}.bus": 0}
         stems |= {f"{CHIP}.{nets.sum}": 0 for nets in hardware.nodes}
         for stem, each in stems.items():
             plus, minus = (round(self.cells.common_volts + x * each / 2, 3) for x in (1, -1))
@@ -141,11 +137,10 @@ def design_chip(order: Order) -> PiecewiseDesign:
             f"The non-linear terms need {count:,} breakpoints over this motion, and the limit is "
             f"{MAX_RECTIFIERS}. Start nearer an equilibrium, or use fewer terms."
         )
-    scale, slower = TILE_SIZE if order.periphery.addressed else MACRO_SIZE
-    scale = min(max(1, round(scale * settings.sizing)) * settings.copies, MAX_SCALE)
-    size, runs = SlowSize(scale, trimmed=True, slower=slower), plan.runs()
+    scale = min(max(1, round(SCALE * settings.sizing)) * settings.copies, MAX_SCALE)
+    size, runs = SlowSize(scale, trimmed=True), plan.runs()
     flow, shown = plan.flow, []
-    if system.exponentials and not order.periphery.addressed:
+    if system.exponentials:
         flow, shown = plan.with_readouts()[0], stems_of(system.labels_of(system.exponentials))
     sized = size_cells(flow, segments, runs, size)
     linear = wired(sized, order)

@@ -11,6 +11,7 @@ from hamvlsi.cells.piecewise.engine import PiecewiseEngine
 from hamvlsi.cells.piecewise.field import measure_field, readout_checks
 from hamvlsi.circuit.design import Design
 from hamvlsi.models.network import Network
+from hamvlsi.registry import target_named
 from hamvlsi.variation.trials import Engines, MonteCarloRun
 from hamvlsi.verification.verdict import Check
 
@@ -33,8 +34,8 @@ def _obstacle(network: Network) -> str | None:
         return "they need their trims"
     if system.size > MAX_STATES:
         return f"they take at most {MAX_STATES // 2} pairs, or {MAX_STATES} nodes"
-    if chip.cells == "auto" and chip.target != "macro" and not (system.general or system.forced):
-        return "a tile has little room for them"
+    if target_named(chip.target).periphery.addressed:
+        return "even one pair of them is too large for a tile"
     return None
 
 

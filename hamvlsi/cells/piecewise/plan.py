@@ -18,7 +18,7 @@ from hamvlsi.models.system import Floats, System
 SAMPLES_A_RADIAN, MIN_SAMPLES, MAX_SAMPLES = 4, 200, 20_000
 MARGIN, MIN_SPAN_VOLTS = 0.1, 0.1  # a curve is followed this much beyond the motion, and this far
 # The RMS miss of a curve's segments, in volts a radian. With one pair it only changes the speed.
-TOLERANCES_VOLTS, TYPICAL_RATE_VOLTS = (6e-4, 3e-4), 0.25
+TOLERANCES_VOLTS, TYPICAL_RATE_VOLTS = (6e-4, 3e-4), 0.2
 EXACT_VOLTS = 1e-5  # a radian: less is round-off
 READOUT_VOLTS = 0.6  # either way
 
@@ -78,7 +78,7 @@ class MotionPlan:
 
     def segments(self) -> list[Segments]:
         """A motion that is mostly slower than its fastest part needs a closer fit."""
-        speed = np.sqrt(np.mean(self.flow.rates(self.visited) ** 2)) / TYPICAL_RATE_VOLTS
+        speed = self.flow.rates(self.visited).std(axis=0).max() / TYPICAL_RATE_VOLTS
         tolerance_volts = TOLERANCES_VOLTS[len(self.flow.inputs) > 2] * np.clip(speed, 0.25, 1)
         curves = zip(self.flow.curves, self.spans, strict=True)
         return [fit_segments(curve, low, high, tolerance_volts) for curve, (low, high) in curves]

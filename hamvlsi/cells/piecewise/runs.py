@@ -16,7 +16,7 @@ from hamvlsi.models.system import Floats
 
 STEP_RADIANS, MAX_RADIANS = 0.1, 200
 # The lengths of the runs: the first ones in radians, and the others as fractions of the longest.
-SHORT_RADIANS, LONG_FRACTIONS = (0.6, 2.0), (0.1, 0.25, 0.5, 0.75, 1.0)
+SHORT_RADIANS, LONG_FRACTIONS = (0.6, 2.0, 7.0), (0.2, 0.45, 0.75, 1.0)
 MIN_STARTS, STARTS_A_STATE, CANDIDATES = 24, 4, 4
 STRETCH, SCATTER_VOLTS = 0.06, 0.02  # a start is scaled by up to the first, and then moved
 SPEED_SCATTER = 2e-3  # from run to run, by the segments and by noise

@@ -33,6 +33,7 @@ from hamvlsi.cells.piecewise.runs import Runs
 from hamvlsi.cells.piecewise.trim_plan import Doubts, needed_trims
 from hamvlsi.models.system import Floats
 
+SLOWER = 8  # a rectifier lags more than a synapse, and no linear trim can undo that
 DRIVE_MARGIN = 1.5  # the summing lines are heavily loaded, so the amplifiers need more gain
 
 
@@ -40,15 +41,13 @@ DRIVE_MARGIN = 1.5  # the summing lines are heavily loaded, so the amplifiers ne
 class SlowSize(NeuronSize):
     """These neurons have the linear ones' conductances, and larger capacitors."""
 
-    slower: int
-
     @property
     def plates(self) -> int:
-        return self.scale * PLATES * self.slower
+        return self.scale * PLATES * SLOWER
 
     @property
     def rate(self) -> float:
-        return RATE / self.slower
+        return RATE / SLOWER
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from hamvlsi.cells.linear.trim_plan import FAR, MAX_WEIGHT_SIGMA, Need, choose_t
 from hamvlsi.cells.piecewise.runs import Runs, by_weight
 from hamvlsi.models.system import Floats
 
-GOAL_VOLTS = 1e-3  # the RMS error of a state that is not worth another trim
+GOAL = 0.003  # the RMS error, over the RMS motion, that is not worth another trim
 LENGTHS = [2, 4, 5, 6]  # of the runs that the trims are planned for
 COORDINATE_SIGMA = 0.03  # a state map may change the coordinates by about this much
 
@@ -23,14 +23,14 @@ class Doubts:
 
 
 def needed_trims(runs: Runs, doubts: Doubts) -> list[Need]:
-    size = len(doubts.lags)
+    size, goal_volts = len(doubts.lags), GOAL * float(np.sqrt(np.mean(runs.path**2)))
 
     def pushes(states: Floats, rates: Floats) -> Floats:
         accelerations = runs.flow.jacobians(states) @ rates[..., None]
         return np.concatenate([by_weight(states), accelerations * np.diag(doubts.lags)], axis=-1)
 
     def as_rows(responses: Floats) -> Floats:
-        return GOAL_VOLTS * runs.counted(responses[LENGTHS], LENGTHS, GOAL_VOLTS)
+        return goal_volts * runs.counted(responses[LENGTHS], LENGTHS, goal_volts)
 
     # A state map and a time scale cost nothing, so only what they leave counts.
     free, rows = (
@@ -40,7 +40,7 @@ def needed_trims(runs: Runs, doubts: Doubts) -> list[Need]:
     both = np.linalg.qr(np.vstack([free, rows]).T).R.T
     free, rows = both[: len(free)], both[len(free) :]
     _, sizes, axes = np.linalg.svd(free, full_matrices=False)
-    rows = rows - rows @ axes.T * (1 - GOAL_VOLTS / np.hypot(sizes, GOAL_VOLTS)) @ axes
+    rows = rows - rows @ axes.T * (1 - goal_volts / np.hypot(sizes, goal_volts)) @ axes
     effects, lags = rows[:-size], rows[-size:]
     _, sizes, axes = np.linalg.svd(
         np.vstack([doubts.weights.reshape(-1, 1) * effects, lags]), False
@@ -50,8 +50,8 @@ def needed_trims(runs: Runs, doubts: Doubts) -> list[Need]:
     near |= np.roll(near, size // 2, axis=0)
     max_sigmas = MAX_WEIGHT_SIGMA * np.c_[np.where(near, 1, FAR), np.ones(size)].ravel()
     needs = []
-    for k, reach in choose_trims(effects, np.diag(sizes), GOAL_VOLTS, max_sigmas):
+    for k, reach in choose_trims(effects, np.diag(sizes), goal_volts, max_sigmas):
         target, source = divmod(k, size + 1)
-        step = GOAL_VOLTS / np.linalg.norm(effects[k])
+        step = goal_volts / np.linalg.norm(effects[k])
         needs.append(Need(target, source if source < size else None, reach, step))
     return needs
