@@ -1,4 +1,4 @@
-"""This module designs a non-linear Hamiltonian's chip, and calibrates the nominal one."""
+"""This module designs a chip in piecewise cells, and calibrates the nominal one."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
