@@ -158,4 +158,6 @@ def _not_checked(
         omissions.append("any energy: this network has no Lyapunov function that must fall")
     if design.hardware.periphery.addressed and ideal.system.exponentials:
         omissions.append("the readouts: the pads show the logarithms of your states")
+    if design.hardware.readout_stems:
+        omissions.append("the readouts in motion: the run is judged at the pins of the logarithms")
     return (*omissions, "the motion after the window")

@@ -71,7 +71,11 @@ class LinearDesign(Design):
     @cached_property
     def model(self) -> ChipModel:
         """The nominal chip, anchored at about the bits that it needs."""
-        return self.model_of(_anchor(self.nominal), Deviations())
+        return self.model_of(self.small_signal_anchor, Deviations())
+
+    @property
+    def small_signal_anchor(self) -> Anchor:
+        return _anchor(self.nominal)
 
     @property
     def nominal(self) -> Self:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from hamvlsi.cells.piecewise.loss import unmodelled_loss, with_loss
 from hamvlsi.cache import cached
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.anchor import Anchor
@@ -51,6 +52,11 @@ class PiecewiseDesign(LinearDesign):
     )
 
     @cached_property
+    def model(self) -> RectifiedModel:
+        anchor = with_loss(self.small_signal_anchor, _unmodelled_loss(self.nominal))
+        return self.model_of(anchor, Deviations())
+
+    @cached_property
     def surroundings(self) -> Surroundings:
         return _surroundings(self.nominal)
 
@@ -86,12 +92,12 @@ class PiecewiseDesign(LinearDesign):
         return dict(zip(self.system.labels_of(self.system.names), probes, strict=True))
 
     def first_guesses(self) -> dict[str, float]:
-        return self._guesses_at(np.zeros(self.hardware.neuron_count))
+        return self.guesses_at(np.zeros(self.hardware.neuron_count))
 
     def guided(self, deck: Deck) -> Deck:
         """A deck that has its transient is a testbench, which begins with the start loaded."""
         if deck.analyses:
-            return replace(deck, guesses=self._guesses_at(self.plan.visited[0]))
+            return replace(deck, guesses=self.guesses_at(self.plan.visited[0]))
         # A preamplifier amplifies only close to its breakpoint. An AC sweep at rest would take
         # what its outputs couple into the wiring for a lead over the whole swing.
         numbers = range(len(self.hardware.rectifiers))
@@ -101,7 +107,7 @@ class PiecewiseDesign(LinearDesign):
     def delivered(self, deck: Deck) -> Deck:
         return replace(super().delivered(deck), nodesets=self.guided(deck).guesses)
 
-    def _guesses_at(self, volts: Floats) -> dict[str, float]:
+    def guesses_at(self, volts: Floats) -> dict[str, float]:
         """Newton's method fails if many comparators must switch, so each is guessed whole."""
         guesses, model = super().first_guesses(), comparator_model(self.corner)
         supply_volts = self.corner.supply_volts
@@ -125,6 +131,16 @@ def _surroundings(design: PiecewiseDesign) -> Surroundings:
     calibrator = design.calibrator
     files = design.files_with(design.netlist, design.models, calibrator.codes.middle_bits)
     return measure_surroundings(design, calibrator.size.rate, design.cells, files)
+
+
+@cached(ngspice.fingerprint)
+def _unmodelled_loss(design: PiecewiseDesign) -> float:
+    """It is measured from one of the calibration's starts, which is of a middling size."""
+    starts = design.calibrator.runs.starts
+    start = starts[np.argsort(np.linalg.norm(starts, axis=1))[len(starts) // 2]]
+    model = design.model_of(design.small_signal_anchor, Deviations())
+    volts = start * design.corner.supply_volts / SUPPLY_VOLTS
+    return unmodelled_loss(design, model, volts, design.guesses_at(start))
 
 
 def design_chip(order: Order) -> PiecewiseDesign:

@@ -15,11 +15,9 @@ from hamvlsi.models.system import Floats
 
 # A readout is a buffer that is fed as a neuron is, and has no part in loading a start.
 _LOADING = parts_of([*LOAD, *RETURN])
-READOUT = Cell(
-    "readout",
-    (*differential(bus="", pin=""), *BIAS_PORTS),
-    tuple(each for each in BUFFER.parts if each not in _LOADING),
-)
+_PORTS = (*differential(bus="", pin=""), *BIAS_PORTS)
+_STAGE = Cell("buffer", _PORTS, tuple(each for each in BUFFER.parts if each not in _LOADING))
+READOUT = Cell("readout", _PORTS, (_STAGE.wired("buffer"),))
 
 Signed = tuple[tuple[int, int], ...]  # the number of each node, with 1 or -1
 
@@ -59,7 +57,7 @@ class PiecewiseHardware(LinearHardware):
 
     @property
     def amplifier_paths(self) -> list[str]:
-        return super().amplifier_paths + [f"x{stem}" for stem in self.readout_stems]
+        return super().amplifier_paths + [f"x{stem}.xbuffer" for stem in self.readout_stems]
 
     @property
     def loads(self) -> tuple[Floats, Floats]:
