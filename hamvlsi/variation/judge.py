@@ -78,8 +78,8 @@ class Judge:
     @property
     def judged_limits(self) -> set[str]:
         """The keys of `[limits]` that each chip must meet."""
-        modes = [] if self.modes is None else ["frequency_error", "min_q"]
-        return {"offset", *modes, *self.limits.bounds_on_chips(self.on_trajectory)}
+        modes = [] if self.modes is None else ["offset", "frequency_error", "min_q"]
+        return {*modes, *self.limits.bounds_on_chips(self.on_trajectory)}
 
     def shown(self, outputs: Floats) -> Floats:
         states = self.to_user.apply(outputs)
@@ -106,6 +106,8 @@ class Judge:
         limits, ratios = self.limits, {}
         if self.chip_error_check in figures:  # it takes a transient
             ratios[self.chip_error_check] = figures[self.chip_error_check] / self.chip_error_limit
+        if self.modes is None and self.on_trajectory:  # it has no final state to settle on
+            return ratios
         if self.modes is None:
             return {"final_state_error": figures["final_state_error"] / limits.offset} | ratios
         return ratios | {

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from hamvlsi.cells.piecewise.loss import unmodelled_loss, with_loss
 from hamvlsi.cache import cached
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.anchor import Anchor
@@ -23,6 +22,7 @@ from hamvlsi.cells.piecewise.characterise import (
     measure_surroundings,
 )
 from hamvlsi.cells.piecewise.hardware import PiecewiseHardware
+from hamvlsi.cells.piecewise.loss import unmodelled_loss, with_loss
 from hamvlsi.cells.piecewise.model import RectifiedKirchhoff, RectifiedModel
 from hamvlsi.cells.piecewise.model_bench import RectifiedBench
 from hamvlsi.cells.piecewise.plan import MotionPlan

@@ -43,7 +43,10 @@ def unmodelled_loss(
         saved=[name for pin in pins for name in both(pin)],
         guesses=guesses,
     )
-    files, times = design.files_with(design.netlist, design.models, bits), bench.script.releases[0] + seconds
+    files, times = (
+        design.files_with(design.netlist, design.models, bits),
+        bench.script.releases[0] + seconds,
+    )
     run = finished(deck.run(files, limit_seconds_for(design, RADIANS / STEP_RADIANS)), times[-1])
     found = np.transpose([np.interp(times, run["time"], difference(run, pin)) for pin in pins])
 
