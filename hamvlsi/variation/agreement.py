@@ -58,6 +58,8 @@ def _compare(judge: Judge, fast: Trials, reference: Trials, row: int, others: Fi
         allowed = min(allowed, max(judge.chip_error_limit, wanted["chip_error"]))
         frequencies = np.maximum(judge.modes.frequencies, judge.modes.floors)
         checks = _of_modes(judge, frequencies, found, wanted, others)
+    elif judge.on_trajectory:
+        checks, allowed = [], min(TRAJECTORY, max(judge.chip_error_limit, wanted["chip_error"]))
     else:
         misses = (found["final_state"] - wanted["final_state"]) / judge.final.sizes
         errors = np.array([found["final_state_error"], wanted["final_state_error"]])
