@@ -4,7 +4,7 @@ import numpy as np
 
 from hamvlsi.pdk.corners import single_variations
 from hamvlsi.progress import LOG
-from hamvlsi.registry import CELL_LIBRARIES
+from hamvlsi.registry import CELL_LIBRARIES, library_named
 from hamvlsi.results.health import Health, check_installation
 
 
@@ -26,6 +26,8 @@ def _prepare() -> None:
     LOG.info("Characterising the cells, and compiling the fast kernels. This is done once.")
     for cells in CELL_LIBRARIES:
         oscillator = mechanical(1, q=1, chip={"cells": cells})
+        if library_named(cells).obstacle(oscillator):  # it builds on another library's cells
+            continue
         design = (circuit := netlist(oscillator)).design
         run_jobs(design.at, single_variations(design.corner.process, design.hardware.biased))
         monte_carlo_run_of(circuit).figures(0, range(2))

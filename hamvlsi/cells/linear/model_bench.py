@@ -1,11 +1,11 @@
 """The bench of the fast engine, on which the chips are models."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Converter, within_reach
-from hamvlsi.cells.linear.model import ChipModel, ChipMotion
+from hamvlsi.cells.linear.model import ChipModel
 from hamvlsi.cells.linear.noise import ChipNoise
 from hamvlsi.circuit.design import SOURCE_STEP_VOLTS
 from hamvlsi.models.system import Floats
@@ -14,13 +14,12 @@ EXACT_STEP_VOLTS = 1e-9
 
 
 @dataclass(eq=False)
-class ModelBench:
+class SimulatedBench:
     """With a converter it is a modest bench with noisy chips. Without, it is an exact one."""
 
     model: ChipModel
     converter: Converter | None = None
     noise: ChipNoise | None = None
-    _motion: ChipMotion = field(init=False)
 
     @property
     def chips(self) -> int:
@@ -29,6 +28,10 @@ class ModelBench:
     @property
     def step_volts(self) -> float:
         return SOURCE_STEP_VOLTS if self.converter else EXACT_STEP_VOLTS
+
+
+class ModelBench(SimulatedBench):
+    """Its chips move as sums of their modes."""
 
     def write(self, bits: Floats) -> None:
         self._motion = self.model.motion(bits)

@@ -1,15 +1,13 @@
 """The bench of the fast engine, for chips with rectifiers."""
 
 import math
-from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Converter, within_reach
-from hamvlsi.cells.linear.model_bench import EXACT_STEP_VOLTS
-from hamvlsi.cells.linear.noise import ChipNoise
-from hamvlsi.cells.piecewise.model import RectifiedModel, RectifiedMotion
-from hamvlsi.circuit.design import SOURCE_STEP_VOLTS
+from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, within_reach
+from hamvlsi.cells.linear.model_bench import SimulatedBench
+from hamvlsi.cells.piecewise.model import RectifiedModel
 from hamvlsi.models.system import Floats
 from hamvlsi.variation.spectra import BENCH_HERTZ, HERTZ, band_powers
 
@@ -17,22 +15,10 @@ from hamvlsi.variation.spectra import BENCH_HERTZ, HERTZ, band_powers
 EXACT_STEP_RADIANS, STEP_RADIANS, PUSH_RADIANS = 0.02, 0.125, 0.5
 
 
-@dataclass(eq=False)
-class RectifiedBench:
-    """With a converter it is a modest bench with noisy chips. Without, it is an exact one."""
+class RectifiedBench(SimulatedBench):
+    """Its chips' motions are integrated, one chip at a time."""
 
     model: RectifiedModel
-    converter: Converter | None = None
-    noise: ChipNoise | None = None
-    _motion: RectifiedMotion = field(init=False)
-
-    @property
-    def chips(self) -> int:
-        return len(self.converter.randoms) if self.converter else 1
-
-    @property
-    def step_volts(self) -> float:
-        return SOURCE_STEP_VOLTS if self.converter else EXACT_STEP_VOLTS
 
     def write(self, bits: Floats) -> None:
         self._motion = self.model.whole_motion(bits)
@@ -71,12 +57,14 @@ class RectifiedBench:
         step = STEP_RADIANS if self.converter else EXACT_STEP_RADIANS
         return self._motion.run(chip, starts, pushes + steady, seconds, step)
 
-    def __post_init__(self) -> None:
-        if noise := self.noise:
-            hertz = self.model.chips.rate / 2 / math.pi
-            white = np.array([np.interp(hertz, HERTZ, each) for each in noise.rates])
-            slow = band_powers((noise.rates - white[:, None]).clip(0), np.array([HERTZ[0], hertz]))
-            self._powers = white, slow[:, 0]
+    @cached_property
+    def _powers(self) -> tuple[Floats, Floats]:
+        """The white density of the noise in each rate, and the power of its slower flicker."""
+        assert self.noise
+        hertz, densities = self.model.chips.rate / 2 / math.pi, self.noise.rates
+        white = np.array([np.interp(hertz, HERTZ, each) for each in densities])
+        flicker = band_powers((densities - white[:, None]).clip(0), np.array([HERTZ[0], hertz]))
+        return white, flicker[:, 0]
 
     def _shown(self, hertz: float) -> Floats:
         if self.noise is None:
