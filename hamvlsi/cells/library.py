@@ -1,7 +1,9 @@
 """A cell library supplies the neurons and synapses that a chip is built of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
+from typing import Protocol, TypeVar
 
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.hardware import Hardware
@@ -23,6 +25,16 @@ from hamvlsi.verification.field import MeasuredField, measure_field
 from hamvlsi.verification.small_signal import LinearModel
 from hamvlsi.verification.verdict import Check
 
+Sizing = TypeVar("Sizing")
+
+
+class Room(Protocol):
+    """The room is the area that a target offers, which may come in several sizes."""
+
+    def fits(self, hardware: Hardware) -> bool: ...
+
+    def least_for(self, hardware: Hardware) -> "Room": ...
+
 
 @dataclass(frozen=True)
 class Order:
@@ -34,7 +46,19 @@ class Order:
     settings: Chip
     process: Process
     periphery: Periphery
-    fits: Callable[[Hardware], bool] = lambda hardware: False  # whether its target has the room
+    room: Room
+
+    def fits(self, hardware: Hardware) -> bool:
+        """Whether its target has the room, in any size that the settings allow."""
+        return self.room.fits(hardware)
+
+    def best_fitting(self, sizings: Sequence[Sizing], wire: Callable[[Sizing], Hardware]) -> Sizing:
+        """The last of these ever larger sizings that costs no more room than the first."""
+        least, *larger = sizings
+        if not larger:
+            return least
+        room = self.room.least_for(wire(least))
+        return [least, *takewhile(lambda each: room.fits(wire(each)), larger)][-1]
 
 
 @dataclass(frozen=True)

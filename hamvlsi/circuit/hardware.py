@@ -126,9 +126,9 @@ class Hardware(ABC):
     @property
     def pins(self) -> dict[str, str]:
         """The name that each port has outside the chip."""
-        names, padded = dict(self.periphery.pin_names), self.periphery.padded_ports
-        if "bias" in names and not self.biased:  # analog pins are paid for from the first one on
-            names |= zip(padded, [names[port] for port in ("bias", *padded)], strict=False)
+        analog = (port for port in self.periphery.analog_ports if port in self.top.ports)
+        names = dict(zip(analog, self.periphery.analog_pins, strict=False))
+        names |= self.periphery.pin_names
         return {port: names.get(port, port) for port in self.top.ports}
 
     @cached_property

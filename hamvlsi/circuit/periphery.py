@@ -64,6 +64,9 @@ class Periphery:
     # neuron has its own load pins, and is read at its own output.
     output: str | None = None
     pin_names: Mapping[str, str] = field(default_factory=dict)  # outside the chip, by port
+    # Those of these ports that a chip has take the analog pins in order, since each is paid for.
+    analog_ports: tuple[str, ...] = ()
+    analog_pins: tuple[str, ...] = ()
     padded_ports: tuple[str, ...] = ()  # each is reached through a pad with these parasitics
     pad_ohms: float = 0
     pad_farads: float = 0

@@ -147,8 +147,8 @@ def _standing(design: Design, change: int) -> Deck:
 
 
 def _chip(design: Design, sources: dict[str, str]) -> Deck:
-    periphery = design.hardware.periphery
-    pads = {port: BENCH + port for port in periphery.padded_ports}
+    periphery, ports = design.hardware.periphery, design.hardware.top.ports
+    pads = {port: BENCH + port for port in periphery.padded_ports if port in ports}
     lines = [
         f".include {design.netlist_file}",
         *design.options,
@@ -166,7 +166,7 @@ def _chip(design: Design, sources: dict[str, str]) -> Deck:
             for net in f"{stem}_p", f"{stem}_m":
                 lines.append(f"Rprobe_{net} {net} 0 {PROBE_OHMS:g}")
                 lines.append(f"Cprobe_{net} {net} 0 {PROBE_FARADS:g}")
-    pins = " ".join("0" if port == "vss" else port for port in design.hardware.top.ports)
+    pins = " ".join("0" if port == "vss" else port for port in ports)
     lines.append(f"{CHIP.capitalize()} {pins} {design.name}")
     return Deck(design.name, design.corner, tuple(lines), biased=design.hardware.biased)
 

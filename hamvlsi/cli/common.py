@@ -36,6 +36,9 @@ class Request:
     ] = None
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False
     target: Annotated[str | None, typer.Option(help="The chip: macro or tinytapeout.")] = None
+    tile: Annotated[
+        str | None, typer.Option(help="The tile's size: auto, 1x2, 2x2, 3x2, 4x2 or 6x2.")
+    ] = None
     cells: Annotated[str | None, typer.Option(help="The cells: auto, linear or sigmoid.")] = None
     weights: Annotated[str | None, typer.Option(help="The weights: trimmed or fixed.")] = None
     order: Annotated[str | None, typer.Option(help="The placement: optimised or given.")] = None

@@ -33,6 +33,8 @@ def describe_layout(result: "Layout") -> Iterator[str]:
         f"{size.width_um:g} x {size.height_um:g} um, {size.area_um2:,.0f} um^2. Between the cells: "
         f"{size.wire_length_um:,.0f} um of signal wire and {size.vias:,} vias."
     )
+    if (facts := result.to_json()).get("tile"):
+        yield f"The tile is {facts['tile']}, with {facts['analog_pins']} analog pins."
     yield from _findings("DRC", "clean", result.violations)
     yield from _findings("LVS", "the layout matches the netlist", result.lvs.problems)
     if result.signed_off:

@@ -13,13 +13,13 @@ from hamvlsi.flow.arguments import NetworkOrPath, as_network
 from hamvlsi.flow.stale import remove_stale, require_no_other_circuit
 from hamvlsi.manifest import Entry, Manifest
 from hamvlsi.models.network import Network
-from hamvlsi.registry import process_named, target_named
+from hamvlsi.registry import process_named
 from hamvlsi.report.symbol import xschem_symbol
 from hamvlsi.results.circuit import Circuit
 from hamvlsi.routing import place
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import write_text
-from hamvlsi.targets.target import Target
+from hamvlsi.targets.target import target_for
 
 MAX_PAIRS = 1_000
 MAX_SYNAPSES = 20_000
@@ -39,7 +39,7 @@ def netlist(
     require_size(network, "a circuit", MAX_PAIRS, MAX_SYNAPSES)
     chip, system = network.chip, network.system
     process, library = process_named(chip.process), library_for(network)
-    target: Target = target_named(chip.target)
+    target = target_for(chip)
     hints = library.layout_hints
     if re.fullmatch(rf"{RESERVED_NAMES}|{process.model_prefix}.*", network.identifier, re.I):
         raise InputError(f"The name {network.name!r} would collide with one of SPICE's. Change it.")
@@ -55,7 +55,7 @@ def netlist(
     target.require_room(network, neuron, hints, built.size, library.other_node_count(ideal))
     name = target.top_name(network.identifier)
     placement = place(built, chip, planned_trims(replace(network, system=built, start=None)))
-    order = Order(name, ideal, placement, chip, process, target.periphery, target.fits)
+    order = Order(name, ideal, placement, chip, process, target.periphery, target)
     design = library.design(order)
     if must_fit:
         target.require_fit(network, design.hardware)

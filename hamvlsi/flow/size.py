@@ -16,9 +16,9 @@ from hamvlsi.flow.verify import require_verifiable
 from hamvlsi.models.keys import as_table
 from hamvlsi.models.settings import Limits
 from hamvlsi.progress import LOG
-from hamvlsi.registry import target_named
 from hamvlsi.results.circuit import Circuit
 from hamvlsi.results.sizing import Sizing
+from hamvlsi.targets.target import target_for
 from hamvlsi.variation.advice import AT_REST
 from hamvlsi.variation.sizing_search import SizingSearch, search_trials, settings_text
 
@@ -55,7 +55,7 @@ def size(
             raise InputError(AT_REST)
         return circuit
 
-    area_of = target_named(network.chip.target).area
+    area_of = target_for(network.chip).area
     search = SizingSearch(
         lambda *point: monte_carlo_run_of(circuit_for(*point)), area_of, wanted, trials, seed
     )

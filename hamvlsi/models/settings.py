@@ -29,6 +29,8 @@ class Chip(Table):
     """The `[chip]` table fixes the design for every command."""
 
     target: TargetName = "macro"
+    # The size of a Tiny Tapeout tile. By default it is the smallest that holds the chip.
+    tile: Literal["auto", "1x2", "2x2", "3x2", "4x2", "6x2"] = "auto"
     process: ProcessName = "sky130"
     cells: LibraryName = "auto"
     # By default a chip is trimmed if its cells allow that.

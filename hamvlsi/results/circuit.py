@@ -18,10 +18,9 @@ from hamvlsi.models.network import Network
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.pdk.corners import as_corner
 from hamvlsi.pdk.process import Corner
-from hamvlsi.registry import target_named
 from hamvlsi.results.result import Result
 from hamvlsi.spice import ngspice
-from hamvlsi.targets.target import Target
+from hamvlsi.targets.target import Target, target_for
 from hamvlsi.verification.metrics import frequency_errors, frequency_floors, poles_by_rank
 
 # A corner's speed is only reported, but its run must cover the window. The fit to a settling motion
@@ -49,7 +48,7 @@ class Circuit(Result):
 
     @property
     def target(self) -> Target:
-        return target_named(self.network.chip.target)
+        return target_for(self.network.chip)
 
     @property
     def extracted(self) -> str | None:
@@ -261,6 +260,7 @@ class Circuit(Result):
             **({"inputs": self.inputs} if self.inputs else {}),
             **({"starts": [x._of_start() for x in (self, *self.further)]} if self.further else {}),
             "cells": design.hardware.library,
+            **self.target.to_json(design.hardware),
             "register": design.register,
             **({"original_map": self.original_map.to_json()} if self.original_map else {}),
             "range": {group: float(each.min()) for group, each in ranges.items()},

@@ -57,6 +57,7 @@ class Layout(Result):
             "passed": self.passed,
             **self.circuit.view_files,
             "top_cell": self.top_cell,
+            **self.circuit.target.to_json(design.hardware),
             "netlist": design.netlist_file,
             "area_um2": self.measures.area_um2,
             **asdict(self.measures),

@@ -61,6 +61,7 @@ class Sizing(Result):
         def row(point: SizingPoint) -> dict[str, Any]:
             return {key.rstrip("_"): value for key, value in asdict(point).items()}
 
+        circuit = self.confirmation.circuit
         return plain(
             {
                 "name": self.network.name,
@@ -73,6 +74,7 @@ class Sizing(Result):
                 "copies": self.best.copies,
                 "design_hash": self.best.design_hash,
                 "area_um2": self.best.area_um2,
+                **circuit.target.to_json(circuit.design.hardware),
                 "yield": self.confirmation.yield_,
                 "yield_interval": self.confirmation.interval,
                 "ceiling": self.ceiling,

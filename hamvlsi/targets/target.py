@@ -11,7 +11,10 @@ from hamvlsi.circuit.periphery import Periphery
 from hamvlsi.circuit.schematic import Cell
 from hamvlsi.drawing.chip import DrawnChip
 from hamvlsi.dynamics.reference import Reference
+from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
+from hamvlsi.models.settings import Chip
+from hamvlsi.registry import target_named
 
 SUFFIXES = {"gds": "gds", "lef": "lef", "verilog": "v", "layer_properties": "lyp", "picture": "png"}
 
@@ -25,8 +28,22 @@ class Target(ABC):
     network_files: tuple[str, ...] = ()  # the files that change with the start or the limits
 
     @property
-    def cache_key(self) -> Periphery:
+    def cache_key(self) -> object:
         return self.periphery
+
+    def configured(self, settings: Chip) -> "Target":
+        """The same target, with the room that `[chip]` gives it."""
+        if settings.tile != "auto" and "target" not in settings.model_fields_set:
+            raise InputError(f'A tile of {settings.tile} needs target = "tinytapeout".')
+        return self
+
+    def least_for(self, hardware: Hardware) -> "Target":
+        """The same target, with no more room than this chip must pay for."""
+        return self
+
+    def to_json(self, hardware: Hardware) -> dict[str, object]:
+        """What a result says of this chip's place on it."""
+        return {}
 
     @abstractmethod
     def draw(self, hardware: Hardware) -> DrawnChip: ...
@@ -72,3 +89,8 @@ class Target(ABC):
     def require_fit(self, network: Network, hardware: Hardware) -> None:
         """Refuses a chip that does not fit, as it would be drawn."""
         return
+
+
+def target_for(settings: Chip) -> Target:
+    target: Target = target_named(settings.target)
+    return target.configured(settings)

@@ -18,9 +18,10 @@ from hamvlsi.flow.verify import run_checks
 TILE = sigmoid.chip(target="tinytapeout", author='A "B": C')
 
 
-def chain(pairs, **given):
+def chain(pairs, tile="auto", **given):
     springs = 2 * np.eye(pairs) - np.eye(pairs, k=1) - np.eye(pairs, k=-1)
-    return sigmoid.hamiltonian(springs, -1, q=np.eye(pairs)[0], chip=TILE, **given)
+    chip = TILE.model_copy(update={"tile": tile})
+    return sigmoid.hamiltonian(springs, -1, q=np.eye(pairs)[0], chip=chip, **given)
 
 
 def test_a_chain_of_four_makes_a_whole_submission(tmp_path, capsys):
@@ -28,7 +29,7 @@ def test_a_chain_of_four_makes_a_whole_submission(tmp_path, capsys):
     assert main(["layout", *arguments, *sigmoid.FLAGS, "--json"]) == 0
     facts = json.loads(capsys.readouterr().out)
     assert (facts["gds"], facts["lef"]) == ("gds/tt_um_chain.gds", "lef/tt_um_chain.lef")
-    assert (facts["width_um"], facts["height_um"]) == (334.88, 225.76)
+    assert (facts["tile"], facts["width_um"], facts["height_um"]) == ("2x2", 334.88, 225.76)
     assert "module tt_um_chain (" in (tmp_path / "src/project.v").read_text()
     assert "| p[3] | 111 |" in (tmp_path / "docs/info.md").read_text()
 
@@ -67,7 +68,7 @@ def test_a_uniform_chain_with_forces_fits_and_the_users_text_stays_text(tmp_path
 
 def test_a_network_that_does_not_fit_is_told_by_how_much(tmp_path):
     with pytest.raises(hamvlsi.InputError, match=r"[\d.]+ um too wide \(\d+.\d%\)"):
-        hamvlsi.layout(chain(6), tmp_path)
+        hamvlsi.layout(chain(6, "2x2"), tmp_path)
     assert not list(tmp_path.iterdir())
     with pytest.raises(hamvlsi.InputError, match="has 66 neurons"):
         hamvlsi.netlist(chain(33))
@@ -98,3 +99,20 @@ def test_a_fault_behind_the_multiplexer_fails_though_the_neurons_are_right():
     verdict = run_checks(circuit.simulating(crossed))
     assert "trajectory_error" in verdict.failures
     assert "modes" not in verdict.failures
+
+
+# The widths are those of the shuttle's templates.
+@pytest.mark.parametrize(
+    ("stated", "size", "width_um"),
+    [("auto", "1x2", 161), ("3x2", "3x2", 508.76), ("4x2", "4x2", 682.64), ("6x2", "6x2", 1030.4)],
+)
+def test_a_chip_takes_the_smallest_tile_unless_one_is_stated(stated, size, width_um):
+    circuit = hamvlsi.netlist(chain(1, stated))
+    texts = circuit.target.texts(circuit.network, circuit.design, circuit.ideal)
+    assert circuit.tile == yaml.safe_load(texts["info"])["project"]["tiles"] == size
+    assert circuit.target.draw(circuit.design.hardware).width_nm == round(1000 * width_um)
+
+
+def test_a_tile_without_a_target_is_refused():
+    with pytest.raises(hamvlsi.InputError, match="needs target"):
+        hamvlsi.netlist(sigmoid.example("oscillator", tile="2x2"))

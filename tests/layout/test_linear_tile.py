@@ -9,7 +9,6 @@ from linear_chips import circuit, drawn, faults, network
 import hamvlsi
 from hamvlsi import checks
 from hamvlsi.cells.linear.sequence import READ_SECONDS
-from hamvlsi.targets.tinytapeout import submission
 
 TILE = {"target": "tinytapeout"}
 
@@ -40,7 +39,7 @@ def test_it_pays_for_four_analog_pins_and_drives_its_one_output(chain):
 @pytest.mark.parametrize(("pairs", "known_by"), [(5, "It takes"), (8, "It has 16 neurons")])
 def test_a_longer_chain_is_refused_with_its_size(pairs, known_by):
     with pytest.raises(hamvlsi.InputError, match=f"tile. {known_by}.* too wide") as refusal:
-        hamvlsi.netlist(network(pairs, **TILE), must_fit=True)
+        hamvlsi.netlist(network(pairs, **TILE, tile="2x2"), must_fit=True)
     assert "--sizing" not in str(refusal.value)
 
 
@@ -53,7 +52,7 @@ def numbers(sheet, heading):
 def test_the_bench_sheet_gives_what_the_testbench_does():
     built = circuit("oscillator", **TILE)
     design, start = built.design, built.ideal.start
-    texts = submission.submission(built.network, design, built.ideal, None)
+    texts = built.target.texts(built.network, design, built.ideal)
     sheet = texts["bench_sheet"]
     assert "nominal chip" in sheet and f"\n       {design.register}\n" in sheet
     assert not re.search("nA|rst_n|Cancel the offsets", sheet)

@@ -15,7 +15,7 @@ from hamvlsi.pdk.devices import Resistor, Transistor
 from hamvlsi.targets.macro.target import MACRO
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-TILE = hamvlsi.Chip(target="tinytapeout")
+TILE = hamvlsi.Chip(target="tinytapeout", tile="2x2")
 
 
 def example(name, **changes):

@@ -132,13 +132,13 @@ def test_the_repeats_for_a_slow_mode_stay_within_two_thousand_runs(pairs, span):
 @pytest.mark.slow
 @pytest.mark.parametrize(("span", "seed", "target"), [(20, 2, "macro"), (10, 2, "tinytapeout")])
 def test_two_pairs_with_a_slow_mode_are_within_one_percent(span, seed, target):
-    network = replace(dense(2, span, seed), chip=hamvlsi.Chip(target=target))
+    network = replace(dense(2, span, seed), chip=hamvlsi.Chip(target=target, tile="2x2"))
     run = monte_carlo_run_of(hamvlsi.netlist(network, must_fit=True))
     assert np.percentile(run.figures(0, range(200))["chip_error"], 90) < 0.01
 
 
 def test_a_tile_with_room_has_larger_neurons_and_the_trims_that_route_counted():
-    network = replace(dense(2, 10, 2), chip=hamvlsi.Chip(target="tinytapeout"))
+    network = replace(dense(2, 10, 2), chip=hamvlsi.Chip(target="tinytapeout", tile="2x2"))
     design = hamvlsi.netlist(network, must_fit=True).design
     assert design.calibrator.size.scale == 2
     assert hamvlsi.route(network).register.trims == len(design.hardware.trims)

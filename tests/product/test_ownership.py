@@ -26,7 +26,7 @@ from hamvlsi.spice import ngspice
 from hamvlsi.storage import write_text
 from hamvlsi.targets.tinytapeout import submission as tinytapeout
 
-TILE = {"target": "tinytapeout"}
+TILE = {"target": "tinytapeout", "tile": "2x2"}
 SUBMISSION = {"info.yaml", "src/project.v", "docs/info.md", "gds/tt_um_osc.gds"}
 
 
@@ -290,7 +290,7 @@ def chain(pairs, **chip):
         (chain(40), "`hamvlsi reduce`"),
         (chain(4, copies=2), "--copies"),
         (chain(1, copies=8), "--copies"),
-        (hamvlsi.hopfield(1 - np.eye(5), u=0.3, gain=4, chip=TILE), "at most 4 nodes"),
+        (hamvlsi.hopfield(1 - np.eye(5), u=0.3, gain=4, chip=TILE), "--tile auto"),
         (hamvlsi.hebbian([[k, k + 1] for k in range(5)], x=0.3, chip=TILE), "that learns"),
     ],
 )

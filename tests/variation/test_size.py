@@ -8,7 +8,6 @@ import sigmoid
 
 import hamvlsi
 from hamvlsi.cli import main
-from hamvlsi.targets.tinytapeout.drawing import spare_nm
 from hamvlsi.variation.sizing_search import SizingPoint, SizingSearch
 
 
@@ -28,8 +27,7 @@ def tail_um2(connection):
 
 
 def test_the_chain_of_four_fits_the_tile():
-    design = hamvlsi.netlist(sigmoid.example("chain", target="tinytapeout")).design
-    assert spare_nm(design.hardware) >= 0
+    assert hamvlsi.netlist(sigmoid.example("chain", target="tinytapeout")).tile == "2x2"
 
 
 def test_area_goes_to_the_weights_that_the_frequencies_depend_on():

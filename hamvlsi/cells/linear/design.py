@@ -1,7 +1,7 @@
 """This module designs a linear network's chip in linear cells, and calibrates the nominal one."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -49,7 +49,6 @@ from hamvlsi.pdk.process import Corner
 from hamvlsi.routing.register import TrimEnds, scan_order
 from hamvlsi.spice import ngspice
 
-TILE_NEURONS = 8  # of the smallest size: no more than that has room on a tile
 AT_CENTRE = 1e-3  # of the full scale
 
 
@@ -332,12 +331,10 @@ def _least_size(basis: ModalBasis, settings: Chip, periphery: Periphery) -> Neur
 
 def _sized(basis: ModalBasis, needs: list[Need], least: NeuronSize, order: Order) -> SizedCells:
     """A tile's neurons grow into the room that it has to spare, as far as their noise asks."""
-    if order.periphery.addressed and (most := TILE_NEURONS // len(basis.poles)) > least.scale:
-        for scale in range(min(most, quiet_scale(basis, least.trimmed)), least.scale, -1):
-            sized = size_cells(basis, needs, replace(least, scale=scale))
-            if order.fits(wired(sized, order)):
-                return sized
-    return size_cells(basis, needs, least)
+    sized = cache(lambda scale: size_cells(basis, needs, replace(least, scale=scale)))
+    most = quiet_scale(basis, least.trimmed) if order.periphery.addressed else least.scale
+    scales = range(least.scale, max(least.scale, most) + 1)
+    return sized(order.best_fitting(scales, lambda scale: wired(sized(scale), order)))
 
 
 def wired(sized: SizedCells, order: Order) -> LinearHardware:

@@ -17,14 +17,10 @@ STROBE_SECONDS = 6e-6  # a neuron's output slews through its whole range in thre
 PIN_NAMES = {
     "vdd": tile.POWER,
     "vss": tile.GROUND,
-    "bias": "ua[0]",
-    "in_p": "ua[1]",
-    "in_m": "ua[2]",
-    "pad_p": "ua[3]",
-    "pad_m": "ua[4]",
     "every": "ui_in[6]",
     "hold": "ui_in[6]",  # no chip has both
     "strobe": "ui_in[7]",
+    "reset": "ui_in[7]",  # nor both of these
     "scan_in": "uio_in[0]",
     "scan_a": "uio_in[1]",
     "scan_b": "uio_in[2]",
@@ -65,6 +61,8 @@ PERIPHERY = Periphery(
     load_and_run,
     output="pad",
     pin_names=PIN_NAMES,
+    analog_ports=("bias", "in_p", "in_m", "pad_p", "pad_m"),
+    analog_pins=tuple(tile.ANALOG_PINS),
     padded_ports=("in_p", "in_m", "pad_p", "pad_m"),
     pad_ohms=tile.PAD_OHMS,
     pad_farads=tile.PAD_FARADS,

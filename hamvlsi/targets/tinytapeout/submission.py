@@ -30,6 +30,7 @@ PURPOSES = {
     "rst_n": "low holds every neuron, high lets them run",
     "every": "address every neuron; with rst_n high, cancel the offsets of a linear network",
     "strobe": "load the addressed neuron",
+    "reset": "high loads the start that the register holds",
     "hold": "high holds every neuron, low lets them run",
     "scan_in": "the trim register's input",
     "scan_a": "the register's first clock",
@@ -103,11 +104,11 @@ oscilloscope with two high-impedance probes. The outputs were designed for a loa
 
 
 def submission(
-    network: Network, design: Design, ideal: Reference, verdict: str | None
+    network: Network, design: Design, ideal: Reference, size: str, verdict: str | None
 ) -> dict[str, str]:
     """The text of each of FILES."""
     return {
-        "info": _info(network, design),
+        "info": _info(network, design, size),
         "verilog": _verilog(design.name),
         "bench_sheet": bench_sheet(network, design, ideal, verdict),
     }
@@ -122,7 +123,7 @@ def _purposes(design: Design) -> dict[str, str]:
     }
 
 
-def _info(network: Network, design: Design) -> str:
+def _info(network: Network, design: Design, size: str) -> str:
     purposes = {re.sub("_in|_out", "", pin): text for pin, text in _purposes(design).items()}
     project: dict[str, object] = {
         "title": network.name,
@@ -131,7 +132,7 @@ def _info(network: Network, design: Design) -> str:
         "description": f"An analog network ({network.model}) of {design.system.size} neurons",
         "language": "Analog",
         "clock_hz": 0,
-        "tiles": tile.TILES,
+        "tiles": size,
         "analog_pins": sum(pin in tile.ANALOG_PINS for pin in purposes),
         "uses_3v3": False,
         "top_module": design.name,

@@ -1,5 +1,6 @@
 """The Tiny Tapeout target, as one value."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from hamvlsi.circuit.design import Design
@@ -9,24 +10,49 @@ from hamvlsi.circuit.schematic import Cell
 from hamvlsi.drawing.chip import DrawnChip
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.models.network import Network
+from hamvlsi.models.settings import Chip
 from hamvlsi.targets.target import Target
-from hamvlsi.targets.tinytapeout import drawing, fit, submission, tile
+from hamvlsi.targets.tinytapeout import drawing, fit, floorplan, submission, tile
 from hamvlsi.targets.tinytapeout.periphery import PERIPHERY
 
 
+@dataclass(frozen=True)
 class TinyTapeout(Target):
+    """A chip takes the first of these sizes of tile that holds it."""
+
+    sizes: tuple[str, ...] = tuple(tile.WIDTHS_NM)
+
     periphery = PERIPHERY
     port_purposes = submission.PURPOSES
     verdict_file = submission.FILES["bench_sheet"]
     network_files = verdict_file, submission.FILES["info"]
 
+    @property
+    def cache_key(self) -> object:
+        return self.periphery, self.sizes
+
+    def configured(self, settings: Chip) -> Target:
+        return self if settings.tile == "auto" else TinyTapeout((settings.tile,))
+
+    def least_for(self, hardware: Hardware) -> Target:
+        return TinyTapeout((self._plan(hardware).size,))
+
+    def to_json(self, hardware: Hardware) -> dict[str, object]:
+        plan, pins = self._plan(hardware), hardware.pins.values()
+        analog_pins = sum(pin in tile.ANALOG_PINS for pin in pins)
+        return {"tile": plan.size if plan.fits else None, "analog_pins": analog_pins}
+
+    def _plan(self, hardware: Hardware) -> floorplan.TilePlan:
+        return floorplan.plan_tile(hardware, self.sizes)
+
     def draw(self, hardware: Hardware) -> DrawnChip:
-        return drawing.draw_tile(hardware)
+        return drawing.draw_tile(hardware, self._plan(hardware))
 
     def texts(
         self, network: Network, design: Design, ideal: Reference, verdict: str | None = None
     ) -> dict[str, str]:
-        return submission.submission(network, design, ideal, verdict)
+        size = self._plan(design.hardware).size
+        return submission.submission(network, design, ideal, size, verdict)
 
     def top_name(self, identifier: str) -> str:
         return tile.MODULE_PREFIX + identifier.removeprefix(tile.MODULE_PREFIX)
@@ -50,20 +76,19 @@ class TinyTapeout(Target):
 
     def area(self, hardware: Hardware) -> tuple[float, bool]:
         """It is that of the part of the tile that is used."""
-        spare_nm = drawing.spare_nm(hardware)
-        return tile.WIDTH_NM * (tile.HEIGHT_NM - spare_nm) / 1e6, spare_nm >= 0
+        plan = self._plan(hardware)
+        return plan.core.width_nm * plan.core.height_nm / 1e6, plan.fits
 
     def fits(self, hardware: Hardware) -> bool:
-        size_nm, room_nm = drawing.size_and_room_nm(hardware)
-        return all(size <= room for size, room in zip(size_nm, room_nm, strict=True))
+        return self._plan(hardware).fits
 
     def require_room(
         self, network: Network, neuron: Cell, hints: LayoutHints, neurons: int, others: int
     ) -> None:
-        fit.require_room(network, neuron, hints, neurons, others)
+        fit.require_room(network, neuron, hints, neurons, others, self.sizes[-1])
 
     def require_fit(self, network: Network, hardware: Hardware) -> None:
-        fit.require_fit(network, hardware)
+        fit.require_fit(network, hardware, self._plan(hardware))
 
 
 TINY_TAPEOUT = TinyTapeout()

@@ -1,7 +1,10 @@
-"""Tiny Tapeout's analog tile of 2 x 2 on SKY130, from its template. Every pin is on met4."""
+"""Tiny Tapeout's analog tiles on SKY130, from their templates. Every pin is on met4.
 
-TILES = "2x2"
-WIDTH_NM, HEIGHT_NM = 334_880, 225_760
+The sizes differ only in width, so each has its pins in the same places.
+"""
+
+WIDTHS_NM = {"1x2": 161_000, "2x2": 334_880, "3x2": 508_760, "4x2": 682_640, "6x2": 1_030_400}
+HEIGHT_NM = 225_760
 MODULE_PREFIX = "tt_um_"
 POWER, GROUND = "VDPWR", "VGND"
 
