@@ -1,17 +1,18 @@
-"""Static CMOS gates, for the control logic of any cell library on SKY130."""
+"""Static CMOS gates, for the control logic of any cell library."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hamvlsi.circuit.schematic import Part, part
-from hamvlsi.pdk.devices import Transistor
-from hamvlsi.pdk.sky130.devices import NFET, PFET
+from hamvlsi.pdk.process import Process
 
 
-def gate(output: str, inputs: Sequence[str], nor: bool = False, strength: int = 1) -> list[Part]:
+def gate(
+    process: Process, output: str, inputs: Sequence[str], nor: bool = False, strength: int = 1
+) -> list[Part]:
     """A static NAND or NOR gate, or with one input an inverter."""
-    # Both have the minimum length. The PMOS is twice as wide, for its lower mobility.
-    down = (Transistor(NFET, 1_000, 150, strength), "vss")
-    up = (Transistor(PFET, 2_000, 150, strength), "vdd")
+    down = (replace(process.sizes.gate_nfet, count=strength), "vss")
+    up = (replace(process.sizes.gate_pfet, count=strength), "vdd")
     (stacked, rail), (beside, other_rail) = (up, down) if nor else (down, up)
     stack = [output, *(f"{output}_stack{k}" for k in range(1, len(inputs))), rail]
     parts = []

@@ -73,7 +73,7 @@ class CellLibrary:
     engines: Engines
     layout_hints: LayoutHints
     # These two bound a chip's size from below, before anything is simulated.
-    smallest_neuron: Cell
+    smallest_neuron: Callable[[Process], Cell]
     other_node_count: Callable[[Reference], int]  # of cells that take half a slot, as a neuron does
     field: Callable[[Design], MeasuredField] = measure_field  # of a non-linear design
     # Where a network's chip has trims, if that is known without a start or a simulation.

@@ -40,17 +40,17 @@ def netlist(
     chip, system = network.chip, network.system
     process, library = process_named(chip.process), library_for(network)
     target = target_for(chip)
-    hints = library.layout_hints
+    hints, neuron = library.layout_hints, library.smallest_neuron(process)
     if re.fullmatch(rf"{RESERVED_NAMES}|{process.model_prefix}.*", network.identifier, re.I):
         raise InputError(f"The name {network.name!r} would collide with one of SPICE's. Change it.")
     if not system.linear:  # a chip that cannot fit is refused before the slow integration
-        target.require_room(network, library.smallest_neuron, hints, system.size, 0)
+        target.require_room(network, neuron, hints, system.size, 0)
     ideal = (
         linear_reference(network, library.holds_zero_modes(chip))
         if system.linear
         else nonlinear_reference(network)
     )
-    built, neuron = ideal.reduction.system, library.smallest_neuron
+    built = ideal.reduction.system
     neuron = neuron.times(chip.copies) if must_fit else neuron
     target.require_room(network, neuron, hints, built.size, library.other_node_count(ideal))
     name = target.top_name(network.identifier)

@@ -16,6 +16,9 @@ class DeviceKind:
     length_range_nm: tuple[float, float] = field(default=(0, float("inf")), compare=False)
     diffusion_nm: int = field(default=0, compare=False)  # of a contacted source, from the gate
 
+    def on_grid(self, length_nm: float) -> int:
+        return round(length_nm / self.grid_nm) * self.grid_nm
+
 
 @dataclass(frozen=True)
 class Device:

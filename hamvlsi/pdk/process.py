@@ -9,6 +9,7 @@ from hamvlsi.errors import InputError
 from hamvlsi.pdk.devices import Device, DeviceKind
 from hamvlsi.pdk.geometry import Geometry
 from hamvlsi.pdk.physical import Physical
+from hamvlsi.pdk.sizes import CellSizes
 from hamvlsi.registry import process_named
 
 BIAS_AMPS = 500e-9  # into the bias pin of every chip
@@ -62,6 +63,7 @@ class Process:
     title: str
     model_prefix: str  # of the name of every device's subcircuit
     devices: Roles
+    sizes: CellSizes
     models: Models
     geometry: Geometry
     physical: Physical

@@ -16,6 +16,7 @@ from hamvlsi.drawing.chip import draw_rows
 from hamvlsi.drawing.floorplan import Floorplan
 from hamvlsi.drawing.gds import write_gds
 from hamvlsi.pdk.sky130.drawing import GEOMETRY
+from hamvlsi.pdk.sky130.process import SKY130
 from hamvlsi.results.layout import extracted_netlist
 
 HALF_NM = 31_500
@@ -52,12 +53,14 @@ def test_a_chip_of_two_placement_rows_is_clean(tmp_path):
 
 
 def test_a_synapse_is_little_larger_than_its_lanes():
-    cell = ResistorSynapse.of(4e6).cell
+    cell = ResistorSynapse.of(SKY130, 4e6).cell
     assert draw_cell(cell, GEOMETRY, HINTS, HALF_NM).height_nm < 830 * len(cell.parts) + 1_500
 
 
 def test_a_bit_with_its_switch_and_its_step_takes_under_150_um2():
-    few, many = (draw_cell(Trim(n, 1e6, 1e6).cell, GEOMETRY, HINTS, HALF_NM) for n in (5, 10))
+    few, many = (
+        draw_cell(Trim(SKY130, n, 1e6, 1e6).cell, GEOMETRY, HINTS, HALF_NM) for n in (5, 10)
+    )
     assert few.half_nm == many.half_nm == HALF_NM
     assert 2 * HALF_NM * (many.height_nm - few.height_nm) / 5 < 150e6
 

@@ -9,12 +9,11 @@ from linear_networks import chips, circuit
 from hamvlsi.cells.linear import resistors, sizing
 from hamvlsi.cells.linear.amplifier import Amplifier
 from hamvlsi.cells.linear.anchor import running_at_rest
-from hamvlsi.cells.linear.bias import COMMON_VOLTS, bias_cell
+from hamvlsi.cells.linear.bias import bias_cell
 from hamvlsi.cells.linear.characterise import amplifier_model, characterise
-from hamvlsi.cells.linear.neuron import PLATE, PLATE_FARADS
 from hamvlsi.cells.linear.register import levels
-from hamvlsi.cells.linear.synapse import MAX_OHMS, MAX_PLAIN_OHMS, ResistorSynapse
-from hamvlsi.cells.linear.trim import SWITCH_OHMS, Trim
+from hamvlsi.cells.linear.synapse import ResistorSynapse
+from hamvlsi.cells.linear.trim import Trim
 from hamvlsi.circuit.deck import MODELS_FILE, Deck, both, difference
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.schematic import Cell, part
@@ -22,6 +21,7 @@ from hamvlsi.circuit.testbench import auto_zeroing_chip, driven_chip, transient
 from hamvlsi.pdk.corners import as_corner
 from hamvlsi.pdk.sky130.models import stock_models
 from hamvlsi.pdk.sky130.process import SKY130
+from hamvlsi.pdk.sky130.sizes import SIZES
 from hamvlsi.variation.spectra import HERTZ, NOISE_SWEEP, band_powers
 
 HERTZ_OF_TEST = 10e3
@@ -29,10 +29,10 @@ HERTZ_OF_TEST = 10e3
 
 def transfer_siemens(cells, models):
     """Each cell's complex current into a virtual ground, for a volt on its input."""
-    lines = [f"Vp p 0 {COMMON_VOLTS} ac 0.5", f"Vm m 0 {COMMON_VOLTS} ac -0.5"]
+    lines = [f"Vp p 0 {SIZES.common_volts} ac 0.5", f"Vm m 0 {SIZES.common_volts} ac -0.5"]
     for k, cell in enumerate(cells):
         lines += [subcircuits(cell, f"cell{k}"), f"X{k} p m p{k} m{k} 0 cell{k}"]
-        lines += [f"V{side}{k} {side}{k} 0 {COMMON_VOLTS}" for side in "pm"]
+        lines += [f"V{side}{k} {side}{k} 0 {SIZES.common_volts}" for side in "pm"]
     sweep = f".ac lin 1 {HERTZ_OF_TEST} {HERTZ_OF_TEST}"
     deck = Deck("Synapses", SKY130.typical, biased=False).adding(lines, [sweep])
     ac = deck.run({MODELS_FILE: models}).require("ac", 1)
@@ -40,30 +40,32 @@ def transfer_siemens(cells, models):
 
 
 def test_a_synapse_of_any_size_has_its_conductance_and_lag_in_the_stock_library():
-    wanted = np.array([90e3, 1.7e6, MAX_PLAIN_OHMS, 9e6, 1e8, 3e9, MAX_OHMS / 2])
-    synapses = [ResistorSynapse.of(ohms) for ohms in wanted]
-    plates = [part(s, PLATE, f"in_{s} sum_{s}") for s in "pm"]
+    wanted = np.array(
+        [90e3, 1.7e6, SIZES.max_plain_ohms, 9e6, 1e8, 3e9, SIZES.max_synapse_ohms / 2]
+    )
+    synapses = [ResistorSynapse.of(SKY130, ohms) for ohms in wanted]
+    plates = [part(s, SIZES.plate, f"in_{s} sum_{s}") for s in "pm"]
     cells = [*(x.cell for x in synapses), Cell("plate", (*resistors.PORTS, "vss"), tuple(plates))]
     *found, plate = transfer_siemens(cells, stock_models())
     omega = 2 * np.pi * HERTZ_OF_TEST
-    assert plate.imag / omega == pytest.approx(PLATE_FARADS, rel=1e-3, abs=0)
+    assert plate.imag / omega == pytest.approx(SIZES.plate_farads, rel=1e-3, abs=0)
     assert np.real(found[:5]) * wanted[:5] == pytest.approx(1, rel=1e-3)
     assert np.real(found[5:]) * wanted[5:] == pytest.approx(1, rel=0.02)  # shunts of 0.5 um
     # An RC line lags by RC / 6, which a lumped resistor would not show at all.
-    lags = [each.lag_seconds(sizing.RESISTOR_FARADS_PER_UM[0]) for each in synapses]
+    lags = [each.lag_seconds(SIZES.resistor_farads_per_um[0]) for each in synapses]
     assert -np.angle(found[1:5]) / omega == pytest.approx(lags[1:5], rel=0.15, abs=0)
 
     cut_down = SKY130.models.nominal([x for cell in cells for x in cell.devices()], SKY130.typical)
-    plain = SKY130.models.with_linear_resistors(cut_down, COMMON_VOLTS)
+    plain = SKY130.models.with_linear_resistors(cut_down, SIZES.common_volts)
     assert "v(sub" in cut_down and "v(sub" not in plain
     assert transfer_siemens(cells, plain)[:-1] / found == pytest.approx(1, rel=1e-4)
 
 
 @pytest.mark.parametrize("bits", [3, 7, 10])
 def test_a_trim_has_both_signs_and_no_gap_wider_than_its_step(bits):
-    trim = Trim(bits, 1.5e6, 3.3e6)
+    trim = Trim(SKY130, bits, 1.5e6, 3.3e6)
     codes = (np.arange(2**bits)[:, None] >> np.arange(bits) & 1).astype(float)
-    for switch_ohms in 0.7 * SWITCH_OHMS, 3 * SWITCH_OHMS:
+    for switch_ohms in 0.7 * SIZES.switch_ohms, 3 * SIZES.switch_ohms:
         ohms = np.sort(trim.leg_ohms(codes, switches=np.full(bits, switch_ohms)))
         assert np.diff(ohms).max() < 1.3 * trim.step_ohms
     low, middle, high = trim.siemens(np.array([0, 1, 2]) * trim.middle_ohms + 1)[0]
@@ -71,16 +73,16 @@ def test_a_trim_has_both_signs_and_no_gap_wider_than_its_step(bits):
 
 
 def test_the_typical_figures_that_sizing_uses_are_those_of_ngspice():
-    cells, amplifier = characterise(SKY130.typical), Amplifier(1, 8)
-    model = amplifier_model(amplifier, bias_cell(1), SKY130.typical)
+    cells, amplifier = characterise(SKY130.typical), Amplifier(SKY130, 1, 8)
+    model = amplifier_model(amplifier, bias_cell(SKY130, 1), SKY130.typical)
     assert cells.resistance == pytest.approx(1, abs=2e-4)
-    assert cells.common_volts == pytest.approx(COMMON_VOLTS, abs=0.01)
-    assert cells.switch_ohms == pytest.approx(SWITCH_OHMS, rel=0.1)
-    assert model.lag_seconds == pytest.approx(sizing.AMPLIFIER_LAG_SECONDS, rel=0.05)
-    loaded = sizing.inverse_gains(np.array([8 * sizing.LOAD_A_DRIVE_SIEMENS]), [8])[0]
+    assert cells.common_volts == pytest.approx(SIZES.common_volts, abs=0.01)
+    assert cells.switch_ohms == pytest.approx(SIZES.switch_ohms, rel=0.1)
+    assert model.lag_seconds == pytest.approx(SIZES.amplifier_lag_seconds, rel=0.05)
+    loaded = sizing.inverse_gains(SKY130, np.array([8 * SIZES.load_a_drive_siemens]), [8])[0]
     assert model.gain * loaded == pytest.approx(1, rel=0.1)
     flicker = band_powers(model.noise_densities[None], np.array([0.1, sizing.RATE / 40 / np.pi]))
-    assert np.sqrt(flicker[0, 0]) == pytest.approx(sizing.FLICKER_VOLTS, rel=0.25)
+    assert np.sqrt(flicker[0, 0]) == pytest.approx(SIZES.flicker_volts, rel=0.25)
 
 
 @pytest.mark.parametrize(

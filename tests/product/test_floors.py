@@ -30,8 +30,6 @@ FLOORS = (
 # the linear ones with function generators added.
 USERS = {
     "pdk.sky130": [
-        "cells.gates",
-        "cells.linear",
         "cells.piecewise",
         "cells.sigmoid",
         "targets.tinytapeout",

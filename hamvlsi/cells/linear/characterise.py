@@ -7,11 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hamvlsi.cache import cached
-from hamvlsi.cells.linear.amplifier import PORTS, SENSE_OHMS, Amplifier
-from hamvlsi.cells.linear.bias import COMMON_VOLTS, bias_cell
-from hamvlsi.cells.linear.neuron import SWITCH
+from hamvlsi.cells.linear.amplifier import PORTS, Amplifier
+from hamvlsi.cells.linear.bias import bias_cell
 from hamvlsi.cells.linear.resistors import Branch
-from hamvlsi.cells.linear.sizing import LOAD_A_DRIVE_SIEMENS
 from hamvlsi.circuit.deck import AC_ANALYSIS, MODELS_FILE, TEST_HERTZ, Deck, common_mode, difference
 from hamvlsi.circuit.schematic import Cell, Part
 from hamvlsi.models.system import Floats
@@ -22,7 +20,7 @@ from hamvlsi.variation.spectra import HERTZ, NOISE_SWEEP
 
 NUDGE = 0.1  # in standard deviations
 NUDGE_VOLTS, TEST_AMPS = 0.01, 1e-7
-SAMPLE = Branch.of("sample", "sample common", 300e3)
+SAMPLE_OHMS = 300e3
 
 
 @dataclass(frozen=True)
@@ -56,13 +54,15 @@ class AmplifierModel:
 
 @cached(ngspice.fingerprint)
 def characterise(corner: Corner) -> LinearCharacteristics:
-    amplifier, bias = Amplifier(1, 6), bias_cell(1)
-    lines = [*_follower(amplifier, bias, "a"), *map(device_line, SAMPLE.parts)]
+    process, sizes = corner.process, corner.process.sizes
+    amplifier, bias = Amplifier(process, 1, 6), bias_cell(process, 1)
+    sample = Branch.of(process, "sample", "sample common", SAMPLE_OHMS)
+    lines = [*_follower(amplifier, bias, "a"), *map(device_line, sample.parts)]
     switches = {"on": ("a_held", 0.0), "nudged": ("a_held", NUDGE), "raised": ("a_higher", 0.0)}
     for name, (source, draw) in switches.items():
-        lines.append(device_line(Part(name, SWITCH, (name, "vdd", source, "vss")), (draw,)))
+        lines.append(device_line(Part(name, sizes.switch, (name, "vdd", source, "vss")), (draw,)))
     lines += ["Eheld a_held 0 a_out_p 0 1", f"Vhigher a_higher a_held {NUDGE_VOLTS}"]
-    lines.append(f"Vcommon common 0 {COMMON_VOLTS}")
+    lines.append(f"Vcommon common 0 {sizes.common_volts}")
     lines += [f"I{net} 0 {net} {TEST_AMPS}" for net in ("sample", *switches)]
     deck = Deck("The linear cells", corner, reltol=1e-6, biased=False).adding(lines, [".op"])
     dc = _run(deck, amplifier, bias).require("operating", 1)
@@ -82,7 +82,7 @@ def characterise(corner: Corner) -> LinearCharacteristics:
     return LinearCharacteristics(
         bias_volts=volts(bias.parts),
         amplifier_volts=volts(amplifier.parts),
-        resistance=float(dc["v(sample)"][0] - COMMON_VOLTS) / TEST_AMPS / SAMPLE.ohms,
+        resistance=float(dc["v(sample)"][0] - sizes.common_volts) / TEST_AMPS / sample.ohms,
         switch_ohms=on,
         switch_slope=math.log(nudged / on) / NUDGE,
         switch_per_volt=math.log(raised / on) / NUDGE_VOLTS,
@@ -148,10 +148,9 @@ def _follower(
     load_share: float = 1,
 ) -> list[str]:
     """The amplifier at unity gain. As on a chip, its inputs have the outputs' common mode."""
-    lines, load_ohms = (
-        [],
-        2 / (load_share * LOAD_A_DRIVE_SIEMENS * amplifier.drive - 1 / SENSE_OHMS),
-    )
+    sizes, lines = amplifier.process.sizes, []
+    siemens = load_share * sizes.load_a_drive_siemens * amplifier.drive
+    load_ohms = 2 / (siemens - 1 / sizes.sense_ohms)
     for part in (*amplifier.parts, *bias.parts):
         nets = tuple(net if net in PORTS[-2:] else f"{stem}_{net}" for net in part.nets)
         draws = (0.0,) * nudge[1] + (NUDGE,) if nudge and nudge[0] == part.name else ()
@@ -176,5 +175,6 @@ def device_line(part: Part, draws: tuple[float, ...] = ()) -> str:
 
 def _run(deck: Deck, amplifier: Amplifier, bias: Cell) -> ngspice.Run:
     models, whole = deck.corner.process.models, Cell("all", (), (*amplifier.parts, *bias.parts))
-    text = models.mismatch.text([*whole.devices(), SWITCH], deck.corner)
-    return deck.run({MODELS_FILE: models.with_linear_resistors(text, COMMON_VOLTS)})
+    sizes = deck.corner.process.sizes
+    text = models.mismatch.text([*whole.devices(), sizes.switch], deck.corner)
+    return deck.run({MODELS_FILE: models.with_linear_resistors(text, sizes.common_volts)})

@@ -8,7 +8,6 @@ import numpy as np
 
 from hamvlsi.cells.linear.hardware import TrimSite
 from hamvlsi.cells.linear.rounding import round_together
-from hamvlsi.cells.linear.sizing import SUPPLY_VOLTS
 from hamvlsi.cells.linear.trim import RADIX
 from hamvlsi.models.system import Floats
 
@@ -84,5 +83,7 @@ class TrimCodes:
         for _, source, trim in self.trims:
             bits = (np.arange(2**trim.bits)[:, None] >> np.arange(trim.bits) & 1).astype(float)
             weights = trim.siemens(trim.leg_ohms(bits))[0] / self.unit_siemens
-            tables.append((bits, SUPPLY_VOLTS * weights if source is None else weights))
+            tables.append(
+                (bits, trim.process.supply_volts * weights if source is None else weights)
+            )
         return tables

@@ -10,7 +10,6 @@ from hamvlsi.cache import cached
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.anchor import Anchor, measure_anchor
 from hamvlsi.cells.linear.bench import Bench, Converter
-from hamvlsi.cells.linear.bias import COMMON_VOLTS
 from hamvlsi.cells.linear.calibration import Calibration, Calibrator
 from hamvlsi.cells.linear.characterise import LinearCharacteristics, characterise
 from hamvlsi.cells.linear.deviations import Deviations
@@ -24,7 +23,6 @@ from hamvlsi.cells.linear.register import levels, without_latches
 from hamvlsi.cells.linear.sequence import Sequencer
 from hamvlsi.cells.linear.sizing import (
     MAX_STATED_SCALE,
-    RESISTOR_FARADS_PER_UM,
     NeuronSize,
     SizedCells,
     doubtful_delay_seconds,
@@ -46,6 +44,7 @@ from hamvlsi.models.settings import Chip
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.process import Corner
+from hamvlsi.registry import process_named
 from hamvlsi.routing.register import TrimEnds, scan_order
 from hamvlsi.spice import ngspice
 
@@ -122,7 +121,9 @@ class LinearDesign(Design):
 
     @property
     def doubtful_delay_seconds(self) -> float:
-        return 0.0 if self.hardware.trims else doubtful_delay_seconds(self.hardware.connections)
+        if self.hardware.trims:
+            return 0.0
+        return doubtful_delay_seconds(self.hardware.process, self.hardware.connections)
 
     @property
     def state_map(self) -> StateMap:
@@ -156,7 +157,8 @@ class LinearDesign(Design):
         """Its synapses' typical lag, which follows the chip's time scale."""
         sites, drives = self.hardware.inputs, range(len(self.program.signal_volts))
         own = ([each for each in sites if each.source == k] for k in drives)
-        lags = [mean_lag_seconds(each, sum(RESISTOR_FARADS_PER_UM) / 2) for each in own]
+        farads_per_um = sum(self.hardware.process.sizes.resistor_farads_per_um) / 2
+        lags = [mean_lag_seconds(each, farads_per_um) for each in own]
         return self.slowness * np.array(lags)
 
     @property
@@ -259,7 +261,8 @@ class LinearDesign(Design):
 
     def files_with(self, netlist: str, models: str, bits: Floats | None = None) -> dict[str, str]:
         """The register holds `bits`, or else the calibration's, and its latches are left out."""
-        plain = self.corner.process.models.with_linear_resistors(models, COMMON_VOLTS)
+        process = self.corner.process
+        plain = process.models.with_linear_resistors(models, process.sizes.common_volts)
         files = super().files_with(netlist, plain)
         bits = self.calibration.bits[0] if bits is None else bits
         lean = without_latches(files[self.netlist_file], self.hardware, bits)
@@ -323,16 +326,18 @@ def trim_ends(network: Network, periphery: Periphery) -> list[TrimEnds]:
 
 
 def _least_size(basis: ModalBasis, settings: Chip, periphery: Periphery) -> NeuronSize:
-    trimmed = settings.weights != "fixed"
-    scale = 1 if periphery.addressed else quiet_scale(basis, trimmed)  # a tile may have no room
+    process, trimmed = process_named(settings.process), settings.weights != "fixed"
+    # A tile may have no room for more than the smallest.
+    scale = 1 if periphery.addressed else quiet_scale(process, basis, trimmed)
     scale = min(max(1, round(scale * settings.sizing)) * settings.copies, MAX_STATED_SCALE)
-    return NeuronSize(scale, trimmed)
+    return NeuronSize(process, scale, trimmed)
 
 
 def _sized(basis: ModalBasis, needs: list[Need], least: NeuronSize, order: Order) -> SizedCells:
     """A tile's neurons grow into the room that it has to spare, as far as their noise asks."""
     sized = cache(lambda scale: size_cells(basis, needs, replace(least, scale=scale)))
-    most = quiet_scale(basis, least.trimmed) if order.periphery.addressed else least.scale
+    addressed = order.periphery.addressed
+    most = quiet_scale(order.process, basis, least.trimmed) if addressed else least.scale
     scales = range(least.scale, max(least.scale, most) + 1)
     return sized(order.best_fitting(scales, lambda scale: wired(sized(scale), order)))
 

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from hamvlsi.cache import cached
-from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER, Amplifier
+from hamvlsi.cells.linear.amplifier import Amplifier, buffer_amplifier
 from hamvlsi.cells.linear.anchor import Anchor, running_at_rest
 from hamvlsi.cells.linear.bench import Converter
 from hamvlsi.cells.linear.calibration import Calibration
@@ -18,7 +18,6 @@ from hamvlsi.cells.linear.driven import driven_amplitudes, moments
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.model import ChipModel, ChipMotion
 from hamvlsi.cells.linear.noise import ChipNoise
-from hamvlsi.cells.linear.sizing import LOAD_A_DRIVE_SIEMENS
 from hamvlsi.cells.linear.units import FULL_SCALE_VOLTS
 from hamvlsi.circuit.design import CHIP, SOURCE_STEP_VOLTS
 from hamvlsi.models.system import Floats
@@ -140,7 +139,8 @@ def build_engine(
     design: LinearDesign, experiment: Experiment, kind: type[LinearEngine] = LinearEngine
 ) -> LinearEngine:
     hardware, model, corner = design.hardware, design.model, design.corner
-    sizes = list(dict.fromkeys([BUFFER_AMPLIFIER, *(each.amplifier for each in hardware.neurons)]))
+    buffer = buffer_amplifier(hardware.process)
+    sizes = list(dict.fromkeys([buffer, *(each.amplifier for each in hardware.neurons)]))
     found = run_jobs(
         lambda size: amplifier_model(size, hardware.bias, corner, _load_share(hardware, size)),
         sizes,
@@ -160,7 +160,8 @@ def build_engine(
 def _load_share(hardware: LinearHardware, amplifier: Amplifier) -> float:
     """What such amplifiers drive, over what they are sized for. It is rounded, for the cache."""
     own = hardware.loads[0][[each.amplifier == amplifier for each in hardware.neurons]]
-    share = own.mean() / (LOAD_A_DRIVE_SIEMENS * amplifier.drive) if len(own) else 1
+    most = hardware.process.sizes.load_a_drive_siemens * amplifier.drive
+    share = own.mean() / most if len(own) else 1
     return max(round(float(share), 1), MIN_LOAD_SHARE)
 
 

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamvlsi.cells.linear.amplifier import SENSE_OHMS
 from hamvlsi.cells.linear.bias import bias_cell
 from hamvlsi.cells.linear.hints import HINTS
-from hamvlsi.cells.linear.logic import SCAN_ENDS, SCAN_PORTS, control
-from hamvlsi.cells.linear.neuron import BUFFER, READ_OHMS, Integrator, selector
+from hamvlsi.cells.linear.logic import SCAN_PORTS, control, scan_ends
+from hamvlsi.cells.linear.neuron import Integrator, buffer_cell, selector
 from hamvlsi.cells.linear.synapse import ResistorSynapse
 from hamvlsi.cells.linear.trim import Trim
 from hamvlsi.circuit.hardware import Facing, Hardware
 from hamvlsi.circuit.periphery import address_bits
 from hamvlsi.circuit.schematic import Cell, Part, differential
 from hamvlsi.models.system import Floats
+from hamvlsi.pdk.process import Process
 
 NEURONS_A_BIAS_COPY = 8
 
@@ -44,13 +44,15 @@ class TrimSite(NamedTuple):
 
 
 def loads_of(
+    process: Process,
     connections: Sequence[SynapseSite],
     trims: Sequence[TrimSite],
     count: int,
     inputs: Sequence[SynapseSite] = (),
 ) -> tuple[Floats, Floats]:
     """The conductance that each neuron drives, and that on its summing lines."""
-    driven, summed = np.full(count, 1 / SENSE_OHMS + 1 / READ_OHMS), np.zeros(count)
+    own = 1 / process.sizes.sense_ohms + 1 / process.sizes.read_ohms
+    driven, summed = np.full(count, own), np.zeros(count)
     loads = [(x.target, x.source, x.synapse.siemens) for x in connections]
     loads += [(x.target, None, x.synapse.siemens) for x in inputs]
     for target, source, (_, on_source, on_target) in [
@@ -91,7 +93,7 @@ class LinearHardware(Hardware):
     @property
     def loads(self) -> tuple[Floats, Floats]:
         """The conductance that each neuron drives, and that on its summing lines."""
-        return loads_of(self.connections, self.trims, self.neuron_count, self.inputs)
+        return loads_of(self.process, self.connections, self.trims, self.neuron_count, self.inputs)
 
     @property
     def held_nets(self) -> list[str]:
@@ -140,7 +142,7 @@ class LinearHardware(Hardware):
 
     @cached_property
     def bias(self) -> Cell:
-        return bias_cell(math.ceil(self.neuron_count / NEURONS_A_BIAS_COPY))
+        return bias_cell(self.process, math.ceil(self.neuron_count / NEURONS_A_BIAS_COPY))
 
     @cached_property
     def top(self) -> Cell:
@@ -148,7 +150,7 @@ class LinearHardware(Hardware):
 
     def _top(self) -> Cell:
         """The shared cells, then each neuron with what feeds it, in the order of the slots."""
-        size, addressed = self.neuron_count, self.periphery.addressed
+        process, size, addressed = self.process, self.neuron_count, self.periphery.addressed
         groups = {nets.out: self._neuron_parts(state) for state, nets in enumerate(self.nets)}
         for each in self.connections:
             wires = self._between(each.target, each.source, each.sign)
@@ -162,9 +164,11 @@ class LinearHardware(Hardware):
         for k, (target, source, trim) in enumerate(self.trims):
             wires = self._between(target, source) | differential(d=f"scan{k}", q=f"scan{k + 1}")
             groups[self.nets[target].out].append(trim.cell.wired(f"trim{k}", **wires))
-        shared = [self.bias.wired("bias"), control(size, addressed).wired("control")]
+        shared = [self.bias.wired("bias"), control(process, size, addressed).wired("control")]
         if addressed:
-            shared.append(BUFFER.wired("buffer", **differential(load="in", pin="pad")))
+            shared.append(
+                buffer_cell(process).wired("buffer", **differential(load="in", pin="pad"))
+            )
             signals = [*differential(**{"in": "in"}, pad="pad")]
             controls = ["hold", "strobe", *(f"address{bit}" for bit in range(address_bits(size)))]
         else:
@@ -172,7 +176,7 @@ class LinearHardware(Hardware):
             signals, controls = [f"{stem}_{s}" for stem in stems for s in "pm"], ["reset", "hold"]
         if self.trims:
             last = f"scan{len(self.trims)}_m"
-            shared.append(SCAN_ENDS.wired("scan", **differential(d="scan0"), last_m=last))
+            shared.append(scan_ends(process).wired("scan", **differential(d="scan0"), last_m=last))
             controls += SCAN_PORTS
         parts = [part for slot in self.facing for name in slot if name for part in groups[name]]
         return Cell("top", ("vdd", "vss", *controls, *signals), (*shared, *parts))
@@ -186,7 +190,9 @@ class LinearHardware(Hardware):
         bits, reset = range(address_bits(self.neuron_count)), f"reset_{nets.out}"
         lines = {f"bit{k}": f"{'one' if state >> k & 1 else 'address'}{k}" for k in bits}
         lines |= differential(out=nets.out)
-        chooses = selector(len(bits)).wired(f"select_{nets.out}", **lines, reset=reset)
+        chooses = selector(self.process, len(bits)).wired(
+            f"select_{nets.out}", **lines, reset=reset
+        )
         return [cell.wired(nets.out, **wires, reset=reset), chooses]
 
     def _between(self, target: int, source: int | None, sign: int = 1) -> dict[str, str]:

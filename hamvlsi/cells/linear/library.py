@@ -10,7 +10,9 @@ from hamvlsi.cells.linear.neuron import Integrator
 from hamvlsi.cells.linear.replay import ReplayEngine, with_departure
 from hamvlsi.cells.linear.response import swept_response
 from hamvlsi.cells.linear.sizing import DRIVES, PLATES
+from hamvlsi.circuit.schematic import Cell
 from hamvlsi.models.network import Network
+from hamvlsi.pdk.process import Process
 from hamvlsi.registry import target_named
 from hamvlsi.variation.instances import mismatch_models
 from hamvlsi.variation.trials import Engines, MonteCarloRun
@@ -21,8 +23,6 @@ MAX_PAIRS, MAX_SYNAPSES = 64, 1_500
 
 def _obstacle(network: Network) -> str | None:
     system = network.system
-    if network.chip.process != "sky130":
-        return "they are sized for SKY130 alone"
     if not system.linear:
         return "its flow is not linear"
     if obstacle := drive_obstacle(network):
@@ -39,6 +39,10 @@ def drive_obstacle(network: Network) -> str | None:
     if system.drives and target_named(network.chip.target).periphery.addressed:
         return "a tile has no pins for a drive, though a macro has"
     return None
+
+
+def _smallest_neuron(process: Process) -> Cell:
+    return Integrator(Amplifier(process, 1, DRIVES[0]), PLATES, 15e3, buffered=False).cell
 
 
 def _fast_engine(run: MonteCarloRun) -> LinearEngine:
@@ -58,7 +62,7 @@ LINEAR = CellLibrary(
     checks=checks,
     engines=Engines(_fast_engine, replay_engine),
     layout_hints=HINTS,
-    smallest_neuron=Integrator(Amplifier(1, DRIVES[0]), PLATES, 15e3, buffered=False).cell,
+    smallest_neuron=_smallest_neuron,
     other_node_count=lambda ideal: 0,
     trims=trim_ends,
     holds_zero_modes=holds_zero_modes,

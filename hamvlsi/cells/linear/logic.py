@@ -1,12 +1,12 @@
 """The chip's logic: the shift register that holds the trims, and the control of its switches."""
 
 import math
+from functools import cache
 
 from hamvlsi.cells.gates import gate
 from hamvlsi.circuit.periphery import address_bits
 from hamvlsi.circuit.schematic import Cell, Part, part
-from hamvlsi.pdk.devices import Transistor
-from hamvlsi.pdk.sky130.devices import MIN_WIDTH_NM, NFET, PFET
+from hamvlsi.pdk.process import Process
 
 # The masters' clock, and the slaves'. Two pins that never overlap leave no race to lose.
 SCAN_CLOCKS = ("scan_a", "scan_b")
@@ -14,9 +14,9 @@ SCAN_PORTS = ("scan_in", *SCAN_CLOCKS, "scan_out")
 NEURONS_A_FINGER = 8  # of the gates that drive every neuron's switches
 
 
-def _latch(data: str, held: str, clock: str) -> list[Part]:
+def _latch(process: Process, data: str, held: str, clock: str) -> list[Part]:
     """A static latch, which is written by pulling one side down. Its PMOS is long, to give way."""
-    down, up = Transistor(NFET, MIN_WIDTH_NM, 150), Transistor(PFET, MIN_WIDTH_NM, 500)
+    down, up = process.sizes.latch_nfet, process.sizes.latch_pfet
     parts = [part(f"{held}_clock", down, f"{held}_foot {clock} vss vss")]
     for own, other in "pm", "mp":
         parts += [
@@ -27,20 +27,21 @@ def _latch(data: str, held: str, clock: str) -> list[Part]:
     return parts
 
 
-REGISTER_BIT = Cell(
-    "bit",
-    ("d_p", "d_m", "q_p", "q_m", *SCAN_CLOCKS, "vdd", "vss"),
-    (*_latch("d", "master", SCAN_CLOCKS[0]), *_latch("master", "q", SCAN_CLOCKS[1])),
-)
-# It gives the chain's first bit both rails, and shows its last bit at a pin.
-SCAN_ENDS = Cell(
-    "scan",
-    ("scan_in", "d_p", "d_m", "last_m", "scan_out", "vdd", "vss"),
-    (*gate("d_m", ["scan_in"]), *gate("d_p", ["d_m"]), *gate("scan_out", ["last_m"])),
-)
+@cache
+def register_bit(process: Process) -> Cell:
+    master = _latch(process, "d", "master", SCAN_CLOCKS[0])
+    slave = _latch(process, "master", "q", SCAN_CLOCKS[1])
+    return Cell("bit", ("d_p", "d_m", "q_p", "q_m", *SCAN_CLOCKS, "vdd", "vss"), (*master, *slave))
 
 
-def control(neurons: int, addressed: bool) -> Cell:
+def scan_ends(process: Process) -> Cell:
+    """It gives the chain's first bit both rails, and shows its last bit at a pin."""
+    inverters = {"d_m": "scan_in", "d_p": "d_m", "scan_out": "last_m"}
+    parts = (each for out, net in inverters.items() for each in gate(process, out, [net]))
+    return Cell("scan", ("scan_in", "d_p", "d_m", "last_m", "scan_out", "vdd", "vss"), tuple(parts))
+
+
+def control(process: Process, neurons: int, addressed: bool) -> Cell:
     """The neurons `run` unless they are held or reset, and `stop` is its inverse.
 
     An addressed chip has no reset. Each bit of its address gets an inverse, named `one`, which is
@@ -50,9 +51,9 @@ def control(neurons: int, addressed: bool) -> Cell:
     bits = range(address_bits(neurons) if addressed else 0)
     if not addressed:
         inputs.append("reset")
-    parts = gate("run", inputs, nor=True, strength=strength)
-    parts += gate("stop", ["run"], strength=strength)
+    parts = gate(process, "run", inputs, nor=True, strength=strength)
+    parts += gate(process, "stop", ["run"], strength=strength)
     for bit in bits:
-        parts += gate(f"one{bit}", [f"address{bit}"])
+        parts += gate(process, f"one{bit}", [f"address{bit}"])
     lines = (f"{stem}{bit}" for stem in ("address", "one") for bit in bits)
     return Cell("control", (*inputs, "run", "stop", *lines, "vdd", "vss"), tuple(parts))

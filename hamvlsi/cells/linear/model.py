@@ -11,16 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamvlsi.cells.linear import neuron
-from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER, SENSE
+from hamvlsi.cells.linear.amplifier import buffer_amplifier
 from hamvlsi.cells.linear.anchor import Anchor
 from hamvlsi.cells.linear.characterise import LinearCharacteristics
 from hamvlsi.cells.linear.deviations import Deviations
 from hamvlsi.cells.linear.hardware import LinearHardware, SynapseSite
 from hamvlsi.cells.linear.identify import modes_of
 from hamvlsi.cells.linear.modal import integrals
+from hamvlsi.cells.linear.neuron import buffer_resistors
 from hamvlsi.cells.linear.resistors import PORTS, Branch, differential_siemens, port_siemens
-from hamvlsi.cells.linear.sizing import AMPLIFIER_LAG_SECONDS, INPUT_FARADS, inverse_gains
+from hamvlsi.cells.linear.sizing import inverse_gains
 from hamvlsi.models.system import Floats
 from hamvlsi.verification.small_signal import slow_solution
 
@@ -72,7 +72,7 @@ class Kirchhoff:
     def integrators(self, bits: Floats) -> tuple[list[Floats], Floats]:
         """The first three coefficients of M, and the currents that drive the neurons at rest."""
         hardware, size = self.hardware, self.hardware.neuron_count
-        feeds = self._feeds(bits)
+        feeds, sizes = self._feeds(bits), hardware.process.sizes
         chips = max(len(bits), len(self._amplifiers[0][0]))
         matrices, amps = np.zeros((3, chips, size, size)), np.zeros((chips, size))
         for target, source, feed in feeds:
@@ -85,8 +85,8 @@ class Kirchhoff:
             plates = [self.deviations.factor(f"{path}.xstore_{side}") for side in "pm"]
             storing = self.rate * cell.farads * np.mean(plates, axis=0)
             lead = self._ohms(path, cell.leads).mean(axis=1) * storing
-            lag = self.rate * (AMPLIFIER_LAG_SECONDS * self.cells.resistance + lag)
-            loading = self.rate * INPUT_FARADS * cell.amplifier.copies
+            lag = self.rate * (sizes.amplifier_lag_seconds * self.cells.resistance + lag)
+            loading = self.rate * sizes.input_farads * cell.amplifier.copies
             into = np.hstack(np.broadcast_arrays(*(x.ports[..., 2:, :2].sum(axis=1) for x in own)))
             volts = np.hstack(np.broadcast_arrays(*(x.volts for x in own)))
             common = (into * volts).sum(axis=1) / into.sum(axis=1)
@@ -144,21 +144,24 @@ class Kirchhoff:
 
     @cached_property
     def _skews(self) -> list[Floats]:
-        """By neuron: its outputs' common mode for a volt between them, from unequal `SENSE`."""
-        ohms = (self._ohms(f"x{nets.out}", SENSE) for nets in self.hardware.nets)
+        """By neuron: its outputs' common mode for a volt between them, from unequal `sense`."""
+        neurons = zip(self.hardware.nets, self.hardware.neurons, strict=True)
+        ohms = (self._ohms(f"x{nets.out}", x.amplifier.sense) for nets, x in neurons)
         return [each @ SIDES / each.sum(axis=1) / 2 for each in ohms]
 
     @cached_property
     def pins(self) -> Pins:
         found, addressed = [], self.hardware.periphery.addressed
+        amplifier = buffer_amplifier(self.hardware.process)
+        pairs = buffer_resistors(self.hardware.process)
         for k, nets in enumerate(self.hardware.nets):
             buffer = "xbuffer" if addressed else f"x{nets.out}.xbuffer"
-            offset, level, _, lag = self.deviations.amplifier(buffer, BUFFER_AMPLIFIER)
+            offset, level, _, lag = self.deviations.amplifier(buffer, amplifier)
             reader = f"xselect_{nets.out}" if addressed else f"x{nets.out}"
-            read = self._plain(reader, neuron.READ, self._amplifiers[k][1])
-            load = self._plain(buffer, neuron.LOAD, np.zeros(1), self.hardware.periphery.pad_ohms)
+            read = self._plain(reader, pairs.read, self._amplifiers[k][1])
+            load = self._plain(buffer, pairs.load, np.zeros(1), self.hardware.periphery.pad_ohms)
             back, returned = (
-                self._plain(buffer, x, level) for x in (neuron.FEEDBACK, neuron.RETURN)
+                self._plain(buffer, x, level) for x in (pairs.feedback, pairs.returned)
             )
             reading, backing, loading, returning = (
                 differential_siemens(each.ports)[0] for each in (read, back, load, returned)
@@ -176,7 +179,7 @@ class Kirchhoff:
     @cached_property
     def _inverse_gains(self) -> Floats:
         drives = [each.amplifier.drive for each in self.hardware.neurons]
-        return inverse_gains(self.hardware.loads[0], drives)
+        return inverse_gains(self.hardware.process, self.hardware.loads[0], drives)
 
     @cached_property
     def _amplifiers(self) -> list[Floats]:

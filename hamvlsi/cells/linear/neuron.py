@@ -1,29 +1,40 @@
 """A neuron is an OTA integrator. A buffer shows it at the pins, and helps to load it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from hamvlsi.cells.gates import gate
-from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER, Amplifier
+from hamvlsi.cells.linear.amplifier import Amplifier, buffer_amplifier
 from hamvlsi.cells.linear.resistors import Branch, matched, parts_of
 from hamvlsi.circuit.schematic import Cell, Part, differential, part
-from hamvlsi.pdk.devices import Transistor
-from hamvlsi.pdk.sky130.devices import NFET, capacitor
+from hamvlsi.pdk.process import Process
 
-# Two plates and the tracks between them are no wider than the longest resistor.
-PLATE = capacitor(24_400, 30_430)
-PLATE_FARADS = 1.5014e-12  # typically; a test holds it to the foundry's model
-# Every switch is at a virtual ground, so its charge injection does not depend on the signal.
-SWITCH = Transistor(NFET, 2_000, 150)
-READ_OHMS = 1.2e6  # more would slow the buffer's loop, and less would load the neuron
-LOAD_OHMS = 600e3  # with the integrator's capacitor, it sets the time that a load takes
-MIN_LEAD_OHMS = 14e3  # of one strand
 BIAS_PORTS = ("pbias", "level", "vdd", "vss")
 
-READ = tuple(matched("read", "out", "bus", READ_OHMS))
-FEEDBACK = tuple(Branch.of(f"feedback_{a}", f"pin_{b} bus_{a}", READ_OHMS) for a, b in ("pm", "mp"))
-LOAD = tuple(matched("load", "load", "tap", LOAD_OHMS))
-RETURN = tuple(Branch.of(f"return_{a}", f"pin_{b} tap_{a}", LOAD_OHMS) for a, b in ("pm", "mp"))
+
+class BufferResistors(NamedTuple):
+    """These pairs of resistors set the gains with which a neuron is read and loaded."""
+
+    read: list[Branch]
+    feedback: list[Branch]
+    load: list[Branch]
+    returned: list[Branch]
+
+
+def buffer_resistors(process: Process) -> BufferResistors:
+    def from_pins(name: str, to: str, ohms: float) -> list[Branch]:
+        return [
+            Branch.of(process, f"{name}_{a}", f"pin_{b} {to}_{a}", ohms) for a, b in ("pm", "mp")
+        ]
+
+    read_ohms, load_ohms = process.sizes.read_ohms, process.sizes.load_ohms
+    return BufferResistors(
+        read=matched(process, "read", "out", "bus", read_ohms),
+        feedback=from_pins("feedback", "bus", read_ohms),
+        load=matched(process, "load", "load", "tap", load_ohms),
+        returned=from_pins("return", "tap", load_ohms),
+    )
 
 
 def _renamed(parts: list[Part], **stems: str) -> list[Part]:
@@ -31,24 +42,22 @@ def _renamed(parts: list[Part], **stems: str) -> list[Part]:
     return [replace(x, nets=tuple(names.get(net, net) for net in x.nets)) for x in parts]
 
 
-def _buffer() -> Cell:
+@cache
+def buffer_cell(process: Process) -> Cell:
     """An inverting stage of unity gain, wired so that `pin` follows the neuron.
 
     The current at `tap` is the difference between the load pins and `pin`. A neuron that integrates
     it settles where the pins show what was loaded, whatever the buffer's own errors are.
     """
     # It keeps the phase margin when a long bus loads the virtual ground.
-    lead = capacitor(5_000, 5_000)
+    lead, resistors = process.sizes.buffer_lead, buffer_resistors(process)
     parts = (
-        *_renamed(BUFFER_AMPLIFIER.parts, out="pin", **{"in": "bus"}),
-        *parts_of([*FEEDBACK, *LOAD, *RETURN]),
+        *_renamed(buffer_amplifier(process).parts, out="pin", **{"in": "bus"}),
+        *parts_of([*resistors.feedback, *resistors.load, *resistors.returned]),
         *(part(f"lead_{a}", lead, f"bus_{a} pin_{b}") for a, b in ("pm", "mp")),
     )
     stems = differential(bus="bus", tap="tap", load="load", pin="pin")
     return Cell("buffer", (*stems, *BIAS_PORTS), parts)
-
-
-BUFFER = _buffer()
 
 
 @dataclass(frozen=True)
@@ -61,8 +70,12 @@ class Integrator:
     buffered: bool  # it has a buffer of its own, and so its own pins
 
     @property
+    def process(self) -> Process:
+        return self.amplifier.process
+
+    @property
     def farads(self) -> float:
-        return self.plates * PLATE_FARADS
+        return self.plates * self.process.sizes.plate_farads
 
     @property
     def switch_fingers(self) -> int:
@@ -71,45 +84,50 @@ class Integrator:
 
     @property
     def leads(self) -> list[Branch]:
-        return matched("lead", "plate", "out", self.lead_ohms, min_strand_ohms=MIN_LEAD_OHMS)
+        process, least = self.process, self.process.sizes.min_lead_ohms
+        return matched(process, "lead", "plate", "out", self.lead_ohms, min_strand_ohms=least)
 
     @cached_property
     def cell(self) -> Cell:
-        """While it is stopped, a switch shorts its summing lines, so no synapse sees a change."""
-        store = replace(PLATE, count=self.plates)
-        through = replace(SWITCH, count=self.switch_fingers)
+        """While it is stopped, a switch shorts its summing lines, so no synapse sees a change.
+
+        Every switch is at a virtual ground, so its charge injection does not depend on the signal.
+        """
+        process, sizes = self.process, self.process.sizes
+        store = replace(sizes.plate, count=self.plates)
+        through = replace(sizes.switch, count=self.switch_fingers)
         parts = [*self.amplifier.parts, *parts_of(self.leads)]
         for own, other in "pm", "mp":
             parts += [
                 part(f"store_{own}", store, f"in_{other} plate_{own}"),
                 part(f"run_switch_{own}", through, f"sum_{own} run in_{own} vss"),
-                part(f"reset_switch_{own}", SWITCH, f"tap_{own} reset in_{own} vss"),
+                part(f"reset_switch_{own}", sizes.switch, f"tap_{own} reset in_{own} vss"),
             ]
         parts.append(part("stop_switch", through, "sum_p stop sum_m vss"))
         stems = differential(sum="sum", out="out", tap="tap")
         if self.buffered:
-            parts += [*parts_of(READ), BUFFER.wired("buffer")]
+            parts += [
+                *parts_of(buffer_resistors(process).read),
+                buffer_cell(process).wired("buffer"),
+            ]
             stems = differential(sum="sum", out="out", load="load", pin="pin")
         return Cell("neuron", (*stems, "reset", "run", "stop", *BIAS_PORTS), tuple(parts))
 
 
-SELECTED_READ = tuple(matched("read", "out", "read", READ_OHMS))
-
-
-def selector(address_bits: int) -> Cell:
+def selector(process: Process, address_bits: int) -> Cell:
     """It puts a neuron on the shared buffer while all its `bit` lines are low.
 
     `strobe` then loads that neuron. Its resistors load the neuron alike, chosen or not.
     """
-    bits = [f"bit{bit}" for bit in range(address_bits)]
+    sizes, bits = process.sizes, [f"bit{bit}" for bit in range(address_bits)]
     parts = (
-        *gate("chosen", bits, nor=True),
-        *gate("idle", ["chosen"]),
-        *gate("reset_n", ["chosen", "strobe"]),
-        *gate("reset", ["reset_n"]),
-        *parts_of(SELECTED_READ),
-        *(part(f"bus_switch_{s}", SWITCH, f"read_{s} chosen bus_{s} vss") for s in "pm"),
-        part("idle_switch", Transistor(NFET, 1_000, 150, 2), "read_p idle read_m vss"),
+        *gate(process, "chosen", bits, nor=True),
+        *gate(process, "idle", ["chosen"]),
+        *gate(process, "reset_n", ["chosen", "strobe"]),
+        *gate(process, "reset", ["reset_n"]),
+        *parts_of(matched(process, "read", "out", "read", sizes.read_ohms)),
+        *(part(f"bus_switch_{s}", sizes.switch, f"read_{s} chosen bus_{s} vss") for s in "pm"),
+        part("idle_switch", sizes.idle_switch, "read_p idle read_m vss"),
     )
     ports = *differential(out="out", bus="bus"), "strobe", "reset", *bits, "vdd", "vss"
     return Cell("selector", ports, parts)

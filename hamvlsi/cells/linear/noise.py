@@ -10,11 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.constants import Boltzmann, zero_Celsius
 
-from hamvlsi.cells.linear.amplifier import BUFFER_AMPLIFIER, Amplifier
+from hamvlsi.cells.linear.amplifier import Amplifier, buffer_amplifier
 from hamvlsi.cells.linear.characterise import AmplifierModel, LinearCharacteristics
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.modal import accumulated, integrals
-from hamvlsi.cells.linear.neuron import LOAD_OHMS, READ_OHMS
 from hamvlsi.models.system import Floats
 from hamvlsi.variation.spectra import BENCH_HERTZ, HERTZ, band_powers, tone_powers, tones
 
@@ -41,18 +40,19 @@ class ChipNoise:
         modes: tuple[np.ndarray, np.ndarray],
     ) -> "ChipNoise":
         thermal = 4 * Boltzmann * (celsius + zero_Celsius)
+        sizes, buffering = hardware.process.sizes, amplifiers[buffer_amplifier(hardware.process)]
         siemens = hardware.loads[1][:, None] / cells.resistance
         inputs = np.array([amplifiers[each.amplifier].noise_densities for each in hardware.neurons])
         rates = (2 * thermal * siemens + siemens**2 * inputs) / farads[:, None] ** 2
         # The buffer has four resistors, and a gain of 2 for its own amplifier's noise.
-        buffer = 4 * amplifiers[BUFFER_AMPLIFIER].noise_densities
-        buffer = buffer + 4 * thermal * READ_OHMS * cells.resistance
+        buffer = 4 * buffering.noise_densities
+        buffer = buffer + 4 * thermal * sizes.read_ohms * cells.resistance
         # The load's loop is a low-pass filter, which the buffer's delay widens. Its own four
         # resistors leave 4kT / C.
-        seconds = LOAD_OHMS * cells.resistance * farads
+        seconds = sizes.load_ohms * cells.resistance * farads
         passed = (4 * inputs + buffer) / (1 + np.outer(seconds, 2 * np.pi * HERTZ) ** 2)
         loaded = band_powers(passed, HERTZ[[0, -1]])[:, 0] + thermal / farads
-        loaded *= 1 + 2 * amplifiers[BUFFER_AMPLIFIER].lag_seconds / seconds
+        loaded *= 1 + 2 * buffering.lag_seconds / seconds
         return ChipNoise(rates, inputs + buffer, np.sqrt(loaded), *modes)
 
     def steps(self, seconds: float, samples: int) -> int:

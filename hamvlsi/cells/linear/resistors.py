@@ -8,15 +8,11 @@ import numpy as np
 
 from hamvlsi.circuit.schematic import Part
 from hamvlsi.models.system import Floats
-from hamvlsi.pdk.sky130.devices import on_grid, resistor
+from hamvlsi.pdk.process import Process
 
-MIN_LENGTH_NM, MAX_LENGTH_NM = 500, 56_500  # of a segment: the rules' limit, and a neuron's width
 # The foundry's model is lumped. A line of k segments has all but 1 / k^2 of a true RC line's lag,
 # so a resistor whose lag matters has at least four, unless it is too short to lag at all.
-RC_SEGMENTS, RC_SEGMENT_NM = 4, 10_000
-# The typical segment, at the signals' common mode. A test holds these to the foundry's model.
-OHMS_PER_NM, END_OHMS = 7.3734, -212.8
-MIN_OHMS = END_OHMS + OHMS_PER_NM * MIN_LENGTH_NM
+RC_SEGMENTS = 4
 
 PORTS = ("in_p", "in_m", "sum_p", "sum_m")  # of every network between two neurons
 
@@ -25,6 +21,7 @@ PORTS = ("in_p", "in_m", "sum_p", "sum_m")  # of every network between two neuro
 class Branch:
     """A branch is one resistance between two nets, made of equal segments in series."""
 
+    process: Process
     stem: str
     side: str  # "p" or "m" in a matched pair, and otherwise empty
     ends: tuple[str, str]
@@ -33,20 +30,24 @@ class Branch:
     strands: int = 1  # in parallel, in each segment
 
     @staticmethod
-    def of(name: str, ends: str, ohms: float, lags: bool = False) -> "Branch":
+    def of(process: Process, name: str, ends: str, ohms: float, lags: bool = False) -> "Branch":
         """The branch nearest to `ohms`. If its lag matters, it `lags`."""
-        whole_nm = ohms / OHMS_PER_NM
-        segments = math.ceil(whole_nm / MAX_LENGTH_NM)
+        sizes, shortest = process.sizes, process.sizes.shortest_segment
+        whole_nm = ohms / sizes.ohms_per_nm
+        segments = math.ceil(whole_nm / sizes.max_segment_nm)
         if lags:
-            segments = max(segments, min(RC_SEGMENTS, int(whole_nm / RC_SEGMENT_NM)))
-        length_nm = max(MIN_LENGTH_NM, on_grid((ohms / segments - END_OHMS) / OHMS_PER_NM))
+            segments = max(segments, min(RC_SEGMENTS, int(whole_nm / sizes.rc_segment_nm)))
+        length_nm = shortest.kind.on_grid((ohms / segments - sizes.end_ohms) / sizes.ohms_per_nm)
         stem, side = (name[:-2], name[-1]) if name[-2:] in ("_p", "_m") else (name, "")
         one, other = ends.split()
-        return Branch(stem, side, (one, other), segments, length_nm)
+        return Branch(
+            process, stem, side, (one, other), segments, max(length_nm, shortest.length_nm)
+        )
 
     @property
     def ohms(self) -> float:
-        return self.segments * (END_OHMS + OHMS_PER_NM * self.length_nm) / self.strands
+        sizes = self.process.sizes
+        return self.segments * (sizes.end_ohms + sizes.ohms_per_nm * self.length_nm) / self.strands
 
     @property
     def whole_um(self) -> float:
@@ -60,10 +61,8 @@ class Branch:
 
     @property
     def parts(self) -> list[Part]:
-        suffix, device = (
-            f"_{self.side}" if self.side else "",
-            replace(resistor(self.length_nm), count=self.strands),
-        )
+        suffix, shortest = f"_{self.side}" if self.side else "", self.process.sizes.shortest_segment
+        device = replace(shortest, length_nm=self.length_nm, count=self.strands)
         inner = (f"{self.stem}_joint{k}{suffix}" for k in range(1, self.segments))
         nets = [self.ends[0], *inner, self.ends[1]]
         return [
@@ -72,14 +71,23 @@ class Branch:
 
 
 def matched(
-    stem: str, one: str, other: str, ohms: float, lags: bool = False, min_strand_ohms: float = 1
+    process: Process,
+    stem: str,
+    one: str,
+    other: str,
+    ohms: float,
+    lags: bool = False,
+    min_strand_ohms: float = 1,
 ) -> list[Branch]:
     """A branch on each wire, between the differential nets `one` and `other`.
 
     A short resistor matches badly, so a small resistance may be several longer strands in parallel.
     """
     strands = math.ceil(min_strand_ohms / ohms)
-    pair = (Branch.of(f"{stem}_{s}", f"{one}_{s} {other}_{s}", ohms * strands, lags) for s in "pm")
+    pair = (
+        Branch.of(process, f"{stem}_{s}", f"{one}_{s} {other}_{s}", ohms * strands, lags)
+        for s in "pm"
+    )
     return [replace(each, strands=strands) for each in pair]
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.logic import SCAN_CLOCKS
-from hamvlsi.cells.linear.neuron import LOAD_OHMS
 from hamvlsi.circuit.periphery import SETUP_SECONDS, Stimulus, address_bits
 from hamvlsi.models.system import Floats
 
@@ -25,7 +24,8 @@ class Sequencer:
 
     @property
     def load_seconds(self) -> float:
-        return LOAD_TIME_CONSTANTS * LOAD_OHMS * self.hardware.neurons[0].farads
+        ohms = self.hardware.process.sizes.load_ohms
+        return LOAD_TIME_CONSTANTS * ohms * self.hardware.neurons[0].farads
 
     def shift(self, bits: Sequence[float]) -> None:
         """Loads the register. `scan_out` shows each of its old bits before that bit's clocks."""

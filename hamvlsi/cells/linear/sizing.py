@@ -11,14 +11,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from hamvlsi.cells.linear.amplifier import Amplifier
-from hamvlsi.cells.linear.bias import COMMON_VOLTS
 from hamvlsi.cells.linear.hardware import SynapseSite, TrimSite, loads_of
 from hamvlsi.cells.linear.modal import ModalBasis
-from hamvlsi.cells.linear.neuron import PLATE_FARADS, Integrator
+from hamvlsi.cells.linear.neuron import Integrator
 from hamvlsi.cells.linear.noise_budget import noise_error
 from hamvlsi.cells.linear.resistors import Branch
-from hamvlsi.cells.linear.synapse import MAX_OHMS, ResistorSynapse
-from hamvlsi.cells.linear.trim import MAX_BITS, RADIX, STEP_OHMS, SWITCH_OHMS, Trim, string_ohms
+from hamvlsi.cells.linear.synapse import ResistorSynapse
+from hamvlsi.cells.linear.trim import MAX_BITS, RADIX, Trim, string_ohms
 from hamvlsi.cells.linear.trim_plan import (
     Disturbances,
     Need,
@@ -27,27 +26,20 @@ from hamvlsi.cells.linear.trim_plan import (
     with_close_modes,
 )
 from hamvlsi.models.system import Floats
+from hamvlsi.pdk.process import Process
 
 RANGE_VOLTS = 0.7  # of a state; the amplifiers are linear to about 0.9 V
 RATE = 2 * math.pi * 32e3  # of the fastest mode: 16 samples a period at 500 kS/s
-SUPPLY_VOLTS, KT_JOULES = 1.8, 4.14e-21
-PLATES = 2  # of the smallest neuron, which has 3 pF
+KT_JOULES = 4.14e-21
+PLATES = 2  # of the smallest neuron
 MAX_SCALE, MAX_STATED_SCALE = 24, 64  # that noise alone, and that `[chip]` too, can ask for
 ZERO_MODE_SCALE = 12  # at least: such a mode may fill the range, and leave the motion little
 MAX_SUMMED_SCALE = 192  # over its neurons: a chip of 2 or 3 pairs may be as large as one of 4
 # Without trims, it takes large capacitors to keep the lags small, and long resistors to match.
 FIXED_PLATES, FIXED_RATE, FIXED_DRIVE = 16 * PLATES, RATE / 24, 2
 
-# These are the typical figures of one copy of the amplifier. A test holds them to ngspice.
-AMPLIFIER_LAG_SECONDS, INPUT_FARADS = 37.4e-9, 0.35e-12
-UNLOADED_GAIN, GAIN_A_DRIVE_SIEMENS = 10_500, 1.96e-3
-OFFSET_VOLTS, FLICKER_VOLTS = 1.6e-3, 8e-6  # RMS, the latter from 0.1 Hz to one cycle a window
-LOAD_A_DRIVE_SIEMENS, MIN_GAIN = 0.56e-6, 2_600  # the most that it is given, and its gain then
 # The second stage has few sizes, since Monte Carlo characterises each.
 DRIVES = 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256
-RESISTOR_MISMATCH = 0.0784  # of a resistor 1 um long
-# A resistor's capacitance is the lower figure in the foundry's model, and the higher after layout.
-RESISTOR_FARADS_PER_UM = (0.032e-15, 0.09e-15)
 
 # For a network of up to SMALL_PAIRS, and then for a larger one: the trajectory error to allow
 # noise, and the error to allow each pole after trimming.
@@ -56,8 +48,6 @@ DRIVEN_NOISE_GOAL = 0.002  # it has no fitted time scale to take up some of the 
 FLICKER_WEIGHT = 1.8  # it enters the calibration too, and one slow mode makes it vary widely
 TRIM_OUTPUT_WEIGHT = 0.5  # what a trim adds to its target's noise
 BRIDGE_VOLTS = 2e-3  # RMS, a radian: the offset that the mismatch of its own bridge gives it
-TRIM_INPUT_OHMS = (0.8e6, 3e6)  # less would bend a trim's steps, and more would take area
-LIGHT_INPUT_OHMS = 1.5e6  # a trim loads its source no more than this, if it can reach so
 MIN_BITS = 3
 MAX_SIDE_BY_SIDE, SPARE_REACH = 4, 0.2  # a trim that falls short by less than that stays alone
 
@@ -66,6 +56,7 @@ MAX_SIDE_BY_SIDE, SPARE_REACH = 4, 0.2  # a trim that falls short by less than t
 class NeuronSize:
     """A size says how much larger than the smallest a chip's neurons are."""
 
+    process: Process
     scale: int  # of every capacitor, conductance and first stage: noise falls as its root
     trimmed: bool
 
@@ -78,30 +69,37 @@ class NeuronSize:
         return RATE if self.trimmed else FIXED_RATE
 
     @property
+    def farads(self) -> float:
+        return self.plates * self.process.sizes.plate_farads
+
+    @property
     def unit_siemens(self) -> float:
-        return self.plates * PLATE_FARADS * self.rate
+        return self.farads * self.rate
 
     @property
     def min_weight(self) -> float:
-        return 1 / (MAX_OHMS * self.unit_siemens)
+        return 1 / (self.process.sizes.max_synapse_ohms * self.unit_siemens)
 
     @property
     def lag_seconds(self) -> float:
         """That of a neuron's amplifier, whose own input loads it."""
-        return AMPLIFIER_LAG_SECONDS * (1 + INPUT_FARADS * self.scale / self.plates / PLATE_FARADS)
+        sizes = self.process.sizes
+        return sizes.amplifier_lag_seconds * (1 + sizes.input_farads * self.scale / self.farads)
 
     def make_up(self, inverse_gains: Floats, summed_siemens: Floats) -> Floats:
         """The factor on each neuron's weights that makes up for the current that they lose.
 
         The summing lines are not quite a virtual ground, so their own conductance takes some.
         """
-        ohms = AMPLIFIER_LAG_SECONDS / self.plates / PLATE_FARADS + SWITCH_OHMS / 2 / self.scale
+        sizes = self.process.sizes
+        ohms = sizes.amplifier_lag_seconds / self.farads + sizes.switch_ohms / 2 / self.scale
         return 1 + inverse_gains + summed_siemens * ohms
 
     def neuron(self, drive: int, lag_seconds: float) -> Integrator:
         """A neuron whose lead cancels this lag."""
-        lead_ohms = round(float(lag_seconds) / self.plates / PLATE_FARADS, -1)
-        return Integrator(Amplifier(self.scale, drive), self.plates, lead_ohms, buffered=True)
+        lead_ohms = round(float(lag_seconds) / self.farads, -1)
+        amplifier = Amplifier(self.process, self.scale, drive)
+        return Integrator(amplifier, self.plates, lead_ohms, buffered=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,15 +111,15 @@ class SizedCells:
     inputs: tuple[SynapseSite, ...] = field(default=(), kw_only=True)
 
 
-def quiet_scale(basis: ModalBasis, trimmed: bool) -> int:
+def quiet_scale(process: Process, basis: ModalBasis, trimmed: bool) -> int:
     """The least scale at which noise leaves room for the other errors."""
     goal = DRIVEN_NOISE_GOAL if basis.driven else NOISE_GOALS[len(basis.poles) > 2 * SMALL_PAIRS]
     most = max(MAX_SCALE, MAX_SUMMED_SCALE // len(basis.poles))
     for scale in range(ZERO_MODE_SCALE if basis.zero_modes.any() else 1, most):
-        size = NeuronSize(scale, trimmed)
+        size = NeuronSize(process, scale, trimmed)
         loads = _summed(basis, _connections(basis.weights, size), (), size) + TRIM_OUTPUT_WEIGHT
-        white = 4 * KT_JOULES * loads / (size.plates * PLATE_FARADS)
-        flicker = (FLICKER_WEIGHT * loads * FLICKER_VOLTS) ** 2 / scale
+        white = 4 * KT_JOULES * loads / size.farads
+        flicker = (FLICKER_WEIGHT * loads * process.sizes.flicker_volts) ** 2 / scale
         if noise_error(basis, white, flicker) <= goal * RANGE_VOLTS:
             return scale
     return most
@@ -137,7 +135,8 @@ def plan_trims(basis: ModalBasis, size: NeuronSize) -> tuple[ModalBasis, list[Ne
     needs = weight_trims(basis, disturbances, POLE_GOALS[count > 2 * SMALL_PAIRS])
     needs = [part for need in needs for part in _shared_out(need, size)]
     trims = [trim_site(need, size) for need in needs]
-    sigmas_volts = _summed(basis, connections, trims, size) * OFFSET_VOLTS / math.sqrt(size.scale)
+    offset_volts = size.process.sizes.offset_volts
+    sigmas_volts = _summed(basis, connections, trims, size) * offset_volts / math.sqrt(size.scale)
     if not basis.zero_modes.any():
         return basis, needs + offset_trims(basis, sigmas_volts)
     offsets = offset_trims(basis, np.hypot(sigmas_volts, BRIDGE_VOLTS))
@@ -152,20 +151,22 @@ def _summed(
 ) -> Floats:
     """The conductance on each neuron's summing lines, as a weight."""
     inputs = _connections(basis.inputs, size)
-    return loads_of(connections, trims, len(basis.poles), inputs)[1] / size.unit_siemens
+    _, siemens = loads_of(size.process, connections, trims, len(basis.poles), inputs)
+    return siemens / size.unit_siemens
 
 
 def size_cells(basis: ModalBasis, needs: Sequence[Need], size: NeuronSize) -> SizedCells:
+    process, sizes = size.process, size.process.sizes
     count, connections = len(basis.poles), _connections(basis.weights, size)
     trims = [trim_site(need, size) for need in needs]
     if not size.trimmed:  # a synapse from each neuron to itself makes up its amplifier's loss
-        connections = _connections(basis.weights + np.eye(count) / MIN_GAIN, size)
-    driven, summed = loads_of(connections, trims, count, _connections(basis.inputs, size))
+        connections = _connections(basis.weights + np.eye(count) / sizes.min_gain, size)
+    driven, summed = loads_of(process, connections, trims, count, _connections(basis.inputs, size))
     wanted = np.maximum(
-        driven / LOAD_A_DRIVE_SIEMENS * (1 if size.trimmed else FIXED_DRIVE), 4 * size.scale
+        driven / sizes.load_a_drive_siemens * (1 if size.trimmed else FIXED_DRIVE), 4 * size.scale
     )
     drives = [drive_for(each) for each in wanted]
-    losses = inverse_gains(driven, drives)
+    losses = inverse_gains(process, driven, drives)
     weights, inputs = (
         x * size.make_up(losses, summed)[:, None] for x in (basis.weights, basis.inputs)
     )
@@ -180,14 +181,15 @@ def drive_for(units: float) -> int:
     return next((each for each in DRIVES if each >= units), DRIVES[-1])
 
 
-def inverse_gains(driven_siemens: Floats, drives: Sequence[int]) -> Floats:
-    return 1 / UNLOADED_GAIN + driven_siemens / GAIN_A_DRIVE_SIEMENS / np.array(drives)
+def inverse_gains(process: Process, driven_siemens: Floats, drives: Sequence[int]) -> Floats:
+    sizes = process.sizes
+    return 1 / sizes.unloaded_gain + driven_siemens / sizes.gain_a_drive_siemens / np.array(drives)
 
 
 def _connections(weights: Floats, size: NeuronSize) -> list[SynapseSite]:
     sites = []
     for i, j in np.argwhere(abs(weights) >= size.min_weight).tolist():
-        synapse = ResistorSynapse.of(1 / abs(weights[i, j]) / size.unit_siemens)
+        synapse = ResistorSynapse.of(size.process, 1 / abs(weights[i, j]) / size.unit_siemens)
         sites.append(SynapseSite(i, j, int(np.sign(weights[i, j])), synapse))
     return sites
 
@@ -201,9 +203,9 @@ def _synapse_lags(
     return lags
 
 
-def doubtful_delay_seconds(connections: Sequence[SynapseSite]) -> float:
+def doubtful_delay_seconds(process: Process, connections: Sequence[SynapseSite]) -> float:
     """A quarter of the lag that the layout adds to the synapses, on average."""
-    return mean_lag_seconds(connections, np.ptp(RESISTOR_FARADS_PER_UM) / 4)
+    return mean_lag_seconds(connections, np.ptp(process.sizes.resistor_farads_per_um) / 4)
 
 
 def mean_lag_seconds(connections: Sequence[SynapseSite], farads_per_um: float) -> float:
@@ -219,7 +221,7 @@ def _lags_seconds(
     A fixed chip is sized for its layout. Trims reach both that and the schematic from halfway. A
     lead shows its state early, which no map undoes under a drive, so a driven chip's are all alike.
     """
-    low, high = RESISTOR_FARADS_PER_UM
+    low, high = size.process.sizes.resistor_farads_per_um
     lags = _synapse_lags(connections, basis.weights, (low + high) / 2 if size.trimmed else high)
     shares = basis.weights**2 + 1e-100  # a neuron may have no synapse
     means = np.average(lags, axis=None if basis.inputs.size else 1, weights=shares)
@@ -229,31 +231,32 @@ def _lags_seconds(
 def mismatch_of(branches: Sequence[Branch]) -> float:
     """The relative mismatch of a weight. A pair averages its two wires, and a shunt is alone."""
     variance = sum((0.25 if x.side else 1) / x.whole_um for x in branches)
-    return RESISTOR_MISMATCH * math.sqrt(variance)
+    return branches[0].process.sizes.resistor_mismatch * math.sqrt(variance)
 
 
 def _disturbances(
     basis: ModalBasis, connections: Sequence[SynapseSite], size: NeuronSize
 ) -> Disturbances:
     """The fractions here cover mismatch, the corners, and extractors that differ by a quarter."""
-    weights, count, low, high = basis.weights, len(basis.poles), *RESISTOR_FARADS_PER_UM
+    sizes = size.process.sizes
+    weights, count, low, high = basis.weights, len(basis.poles), *sizes.resistor_farads_per_um
     sigmas = np.zeros_like(weights)
     for target, source, _, synapse in connections:
         sigmas[target, source] = abs(weights[target, source]) * mismatch_of(synapse.branches)
     summed = _summed(basis, connections, (), size) + TRIM_OUTPUT_WEIGHT
     lagging = weights * _synapse_lags(connections, weights, (low + high) / 2) * size.rate
     leads = _lags_seconds(basis, connections, size) * size.rate
-    amplifier = AMPLIFIER_LAG_SECONDS * size.rate
+    amplifier = sizes.amplifier_lag_seconds * size.rate
     # The leads cancel the synapses' lags only on average.
     uncancelled = (leads - amplifier)[:, None] * weights - lagging
     return Disturbances(
         weights=sigmas,
         weight_lags=0.1 * abs(lagging),
         gains=0.001 / size.scale + 0.05 * summed * amplifier,
-        losses=0.1 * summed / MIN_GAIN,
+        losses=0.1 * summed / sizes.min_gain,
         lags=0.05 * leads,
         common=(
-            (np.diag(0.4 * summed / MIN_GAIN), 0),
+            (np.diag(0.4 * summed / sizes.min_gain), 0),
             (0.3 * lagging, 1),
             (0.5 * uncancelled, 1),
             (0.06 * amplifier * np.eye(count), 2),
@@ -264,29 +267,31 @@ def _disturbances(
 def _shared_out(need: Need, size: NeuronSize) -> list[Need]:
     """A slow mode can need more reach than a trim has with such fine steps, so it gets several."""
     reach = trim_site(need, size).trim.reach_siemens / size.unit_siemens
-    reach *= SUPPLY_VOLTS if need.source is None else 1
+    reach *= size.process.supply_volts if need.source is None else 1
     count = min(math.ceil((1 - SPARE_REACH) * need.reach / reach), MAX_SIDE_BY_SIDE)
     return [need._replace(reach=need.reach / count)] * count
 
 
 def trim_site(need: Need, size: NeuronSize) -> TrimSite:
     """A trim's weight is its string's resistance over its input arms', times its output's."""
+    process, sizes = size.process, size.process.sizes
     output_ohms, level = 1 / (TRIM_OUTPUT_WEIGHT * size.unit_siemens), 0.5
     reach, step = need.reach, need.step
     if need.source is None:
-        level = COMMON_VOLTS / SUPPLY_VOLTS
-        reach, step = reach / SUPPLY_VOLTS, step / SUPPLY_VOLTS
+        level = sizes.common_volts / process.supply_volts
+        reach, step = reach / process.supply_volts, step / process.supply_volts
     by_input_ohm = TRIM_OUTPUT_WEIGHT * (1 - level)  # the weight of a string as large as an arm
-    fine_ohms = by_input_ohm * STEP_OHMS / RADIX / step
-    reaching_ohms = by_input_ohm * string_ohms(MAX_BITS) / (2 * reach) - string_ohms(MAX_BITS)
-    wanted_ohms = min(reaching_ohms, max(fine_ohms, LIGHT_INPUT_OHMS))
-    input_ohms = float(np.clip(round(wanted_ohms, -4), *TRIM_INPUT_OHMS))
+    fine_ohms = by_input_ohm * sizes.trim_step_ohms / RADIX / step
+    longest_ohms = string_ohms(process, MAX_BITS)
+    reaching_ohms = by_input_ohm * longest_ohms / (2 * reach) - longest_ohms
+    wanted_ohms = min(reaching_ohms, max(fine_ohms, sizes.light_input_ohms))
+    input_ohms = float(np.clip(round(wanted_ohms, -4), *sizes.trim_input_ohms))
     for bits in range(MIN_BITS, MAX_BITS + 1):
-        trim = Trim(bits, input_ohms, round(output_ohms, -3), level=level)
+        trim = Trim(process, bits, input_ohms, round(output_ohms, -3), level=level)
         if (reached := trim.reach_siemens / size.unit_siemens / reach) >= 1:
             break
     else:
         trim = replace(trim, output_ohms=round(output_ohms * max(reached, 0.3), -3))
     if input_ohms < fine_ohms * math.sqrt(RADIX):  # one more bit takes less area than longer arms
-        trim = replace(trim, bits=trim.bits + 1, step_ohms=STEP_OHMS / RADIX)
+        trim = replace(trim, bits=trim.bits + 1, fine=True)
     return TrimSite(need.target, need.source, trim)

@@ -1,13 +1,11 @@
 """A synapse is a resistor on each wire, from a neuron's output to another's summing line."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from hamvlsi.cells.linear.resistors import (
-    MIN_OHMS,
     PORTS,
     Branch,
     differential_siemens,
@@ -16,14 +14,9 @@ from hamvlsi.cells.linear.resistors import (
     port_siemens,
 )
 from hamvlsi.circuit.schematic import Cell
+from hamvlsi.pdk.process import Process
 
-# A resistor's lag grows as the square of its length, so a small weight is a T network. Its output
-# arm is the longer, because that one sets its noise.
-INPUT_ARM_OHMS, OUTPUT_ARM_OHMS = 1e6, 3.2e6
-MAX_PLAIN_OHMS = (math.sqrt(INPUT_ARM_OHMS) + math.sqrt(OUTPUT_ARM_OHMS)) ** 2  # as long as a T
-MIN_STRAND_OHMS = 500e3
-MIN_T_SHUNT_OHMS = 4 * MIN_OHMS  # a shorter shunt would match badly, so the T becomes a ladder
-MAX_OHMS = OUTPUT_ARM_OHMS * (INPUT_ARM_OHMS / MIN_OHMS) ** 2  # of a ladder with the least shunts
+MIN_T_SHUNT = 4  # times the least resistance: less would match badly, so the T becomes a ladder
 
 
 @dataclass(frozen=True)
@@ -33,22 +26,23 @@ class ResistorSynapse:
     branches: tuple[Branch, ...]
 
     @staticmethod
-    def of(ohms: float) -> "ResistorSynapse":
+    def of(process: Process, ohms: float) -> "ResistorSynapse":
         """The synapse whose current into a virtual ground is that of this resistance."""
-        if ohms <= MAX_PLAIN_OHMS:
-            return ResistorSynapse(
-                tuple(matched("weight", "in", "sum", ohms, True, MIN_STRAND_OHMS))
-            )
-        a, b = INPUT_ARM_OHMS, OUTPUT_ARM_OHMS
+        sizes = process.sizes
+        if ohms <= sizes.max_plain_ohms:
+            plain = matched(process, "weight", "in", "sum", ohms, True, sizes.min_strand_ohms)
+            return ResistorSynapse(tuple(plain))
+        # A resistor's lag grows as the square of its length, so a small weight is a T network.
+        a, b = sizes.input_arm_ohms, sizes.output_arm_ohms
         taps, shunt_ohms = ["tap"], 2 * a * b / (ohms - a - b)
-        if shunt_ohms < MIN_T_SHUNT_OHMS:
+        if shunt_ohms < MIN_T_SHUNT * sizes.min_ohms:
             a /= 2
             siemens = np.roots([a * a * b, a * (a + 3 * b), 2 * a + b - ohms]).real.max()
             taps, shunt_ohms = ["first", "tap"], 2 / siemens
-        branches = matched("output", "tap", "sum", b, lags=True)
+        branches = matched(process, "output", "tap", "sum", b, lags=True)
         for before, tap in zip(["in", *taps], taps, strict=False):
-            branches += matched(f"{tap}_arm", before, tap, a, lags=True)
-            branches.append(Branch.of(f"{tap}_shunt", f"{tap}_p {tap}_m", shunt_ohms))
+            branches += matched(process, f"{tap}_arm", before, tap, a, lags=True)
+            branches.append(Branch.of(process, f"{tap}_shunt", f"{tap}_p {tap}_m", shunt_ohms))
         return ResistorSynapse(tuple(branches))
 
     @cached_property

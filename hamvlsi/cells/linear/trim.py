@@ -11,9 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from hamvlsi.cells.linear.logic import REGISTER_BIT, SCAN_CLOCKS
+from hamvlsi.cells.linear.logic import SCAN_CLOCKS, register_bit
 from hamvlsi.cells.linear.resistors import (
-    MIN_OHMS,
     PORTS,
     Branch,
     differential_siemens,
@@ -23,43 +22,50 @@ from hamvlsi.cells.linear.resistors import (
 )
 from hamvlsi.circuit.schematic import Cell, differential, part
 from hamvlsi.models.system import Floats
-from hamvlsi.pdk.devices import Transistor
-from hamvlsi.pdk.sky130.devices import NFET
+from hamvlsi.pdk.process import Process
 
 # With a radix below 2, the lower bits overlap each higher one, so mismatch leaves no gap.
-RADIX, STEP_OHMS, MAX_BITS = 1.8, 700.0, 10
-SWITCH = Transistor(NFET, 2_000, 150)
-SWITCH_OHMS = 1_000.0  # typically; it triples in the slowest corner
-SMALL_STEP_OHMS = 2_500  # a smaller step has a resistor in series with its switch
+RADIX, MAX_BITS = 1.8, 10
 
 
-def string_ohms(bits: int) -> float:
+def string_ohms(process: Process, bits: int) -> float:
     """The sum of the steps of a string of so many bits."""
-    return STEP_OHMS * (RADIX**bits - 1) / (RADIX - 1)
+    return process.sizes.trim_step_ohms * (RADIX**bits - 1) / (RADIX - 1)
 
 
 @dataclass(frozen=True)
 class Trim:
     """A trim is given by its bits and its arms. A set bit closes a switch and lowers its weight."""
 
+    process: Process
     bits: int
     input_ohms: float  # from the plus input to each leg
     output_ohms: float  # from each leg to a summing line
-    step_ohms: float = STEP_OHMS  # of its lowest bit
+    fine: bool = False  # its string starts one bit lower
     level: float = 0.5  # where the legs sit, as a fraction of the way from `in_m` to `in_p`
+
+    @property
+    def step_ohms(self) -> float:
+        """That of its lowest bit."""
+        return self.process.sizes.trim_step_ohms / (RADIX if self.fine else 1)
 
     @cached_property
     def string(self) -> tuple[tuple[Branch, Branch | None], ...]:
         """For each bit from the lowest: its resistor, and any other in series with its switch."""
         nets, found = ["foot", *(f"string{k}" for k in range(1, self.bits)), "leg_p"], []
+        process, sizes = self.process, self.process.sizes
         for k in range(self.bits):
             step, series = self.step_ohms * RADIX**k, None
-            ohms = (step + np.sqrt(step**2 + 4 * step * SWITCH_OHMS)) / 2
-            if step < SMALL_STEP_OHMS:
-                ohms = 2 * MIN_OHMS
-                limiting_ohms = ohms**2 / step - ohms - SWITCH_OHMS
-                series = Branch.of(f"limit{k}_", f"{nets[k + 1]} switched{k}", limiting_ohms)
-            found.append((Branch.of(f"step{k}_", f"{nets[k + 1]} {nets[k]}", ohms), series))
+            ohms = (step + np.sqrt(step**2 + 4 * step * sizes.switch_ohms)) / 2
+            if step < sizes.small_step_ohms:
+                ohms = 2 * sizes.min_ohms
+                limiting_ohms = ohms**2 / step - ohms - sizes.switch_ohms
+                series = Branch.of(
+                    process, f"limit{k}_", f"{nets[k + 1]} switched{k}", limiting_ohms
+                )
+            found.append(
+                (Branch.of(process, f"step{k}_", f"{nets[k + 1]} {nets[k]}", ohms), series)
+            )
         return tuple(found)
 
     @property
@@ -77,13 +83,13 @@ class Trim:
     @cached_property
     def bridge(self) -> tuple[Branch, ...]:
         """Every branch but the string. The foot is sized to put both legs at `level`."""
-        middle = float(self.middle_ohms)
+        process, middle = self.process, float(self.middle_ohms)
         foot_ohms = (self.input_ohms * self.level / (1 - self.level) - middle) / 2
         return (
-            *(Branch.of(f"input_{s}", f"in_p leg_{s}", self.input_ohms) for s in "pm"),
-            Branch.of("balance", "leg_m foot", middle),
-            Branch.of("foot", "foot in_m", foot_ohms),
-            *matched("output", "leg", "sum", self.output_ohms),
+            *(Branch.of(process, f"input_{s}", f"in_p leg_{s}", self.input_ohms) for s in "pm"),
+            Branch.of(process, "balance", "leg_m foot", middle),
+            Branch.of(process, "foot", "foot in_m", foot_ohms),
+            *matched(process, "output", "leg", "sum", self.output_ohms),
         )
 
     @property
@@ -101,7 +107,7 @@ class Trim:
         own = np.array([x.ohms for x in string]) if ohms is None else ohms[..., -len(string) :]
         steps = own[..., [string.index(step) for step, _ in self.string]]
         limits = np.array([[each is limit for _, limit in self.string] for each in string])
-        closed = own @ limits + (SWITCH_OHMS if switches is None else switches)
+        closed = own @ limits + (self.process.sizes.switch_ohms if switches is None else switches)
         return (1 / (1 / steps + bits / closed)).sum(axis=-1)
 
     def ports(self, leg_ohms: Floats, ohms: Floats | None = None) -> Floats:
@@ -123,11 +129,12 @@ class Trim:
     @cached_property
     def cell(self) -> Cell:
         parts, stems = parts_of(self.branches), ["d", *map(self.bit_net, range(self.bits))]
+        switch, bit = self.process.sizes.switch, register_bit(self.process)
         for k, (step, limit) in enumerate(self.string):
             upper = limit.ends[1] if limit else step.ends[0]
             parts += [
-                part(f"switch{k}", SWITCH, f"{upper} {stems[k + 1]}_p {step.ends[1]} vss"),
-                REGISTER_BIT.wired(f"latch{k}", **differential(d=stems[k], q=stems[k + 1])),
+                part(f"switch{k}", switch, f"{upper} {stems[k + 1]}_p {step.ends[1]} vss"),
+                bit.wired(f"latch{k}", **differential(d=stems[k], q=stems[k + 1])),
             ]
         ports = *PORTS, "d_p", "d_m", "q_p", "q_m", *SCAN_CLOCKS, "vdd", "vss"
         return Cell("trim", ports, tuple(parts))

@@ -8,14 +8,15 @@ from hamvlsi.cells.linear.resistors import Branch, parts_of
 from hamvlsi.circuit.schematic import Part, part
 from hamvlsi.pdk.devices import Transistor
 from hamvlsi.pdk.sky130.devices import MIN_WIDTH_NM, NFET, PFET, PFET_LOW_THRESHOLD
+from hamvlsi.pdk.sky130.process import SKY130
 
 INPUT_FARADS = 60e-15  # typically
 RESISTORS = (
-    Branch.of("first_tail", "vdd first_source", 600e3),
+    Branch.of(SKY130, "first_tail", "vdd first_source", 600e3),
     # These give a gain of 6. The first pair stays saturated, and kicks little into the tap.
-    *(Branch.of(f"load_{side}", f"gained_{side} vss", 600e3) for side in "pm"),
-    Branch.of("second_tail", "vdd second_source", 1.6e6),
-    Branch.of("third_load", "vdd below", 1.6e6),
+    *(Branch.of(SKY130, f"load_{side}", f"gained_{side} vss", 600e3) for side in "pm"),
+    Branch.of(SKY130, "second_tail", "vdd second_source", 1.6e6),
+    Branch.of(SKY130, "third_load", "vdd below", 1.6e6),
 )
 
 

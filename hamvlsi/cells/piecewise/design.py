@@ -14,7 +14,6 @@ from hamvlsi.cells.linear.design import LinearDesign, wired
 from hamvlsi.cells.linear.deviations import Deviations
 from hamvlsi.cells.linear.model import ChipModel
 from hamvlsi.cells.linear.noise import ChipNoise
-from hamvlsi.cells.linear.sizing import SUPPLY_VOLTS
 from hamvlsi.cells.piecewise.calibration import RunCalibrator
 from hamvlsi.cells.piecewise.characterise import (
     Surroundings,
@@ -33,6 +32,7 @@ from hamvlsi.circuit.hardware import Nets, stems_of
 from hamvlsi.dynamics.nonlinear_reference import NonlinearReference
 from hamvlsi.errors import InputError
 from hamvlsi.models.system import Floats
+from hamvlsi.pdk.sky130.process import SKY130
 from hamvlsi.spice import ngspice
 
 SCALE = 4  # of the smallest linear neuron's conductances: the rectifiers' resistors are then short
@@ -111,7 +111,7 @@ class PiecewiseDesign(LinearDesign):
         """Newton's method fails if many comparators must switch, so each is guessed whole."""
         guesses, model = super().first_guesses(), comparator_model(self.corner)
         supply_volts = self.corner.supply_volts
-        volts = volts * supply_volts / SUPPLY_VOLTS
+        volts = volts * supply_volts / SKY130.supply_volts
         hardware, stems = self.hardware, dict[str, float]()
         for nets, pin, each in zip(hardware.nets, hardware.output_stems, volts, strict=True):
             stems |= {f"{CHIP}.{nets.out}": each, pin: each, f"{CHIP}.x{nets.out}.bus": 0}
@@ -139,7 +139,7 @@ def _unmodelled_loss(design: PiecewiseDesign) -> float:
     starts = design.calibrator.runs.starts
     start = starts[np.argsort(np.linalg.norm(starts, axis=1))[len(starts) // 2]]
     model = design.model_of(design.small_signal_anchor, Deviations())
-    volts = start * design.corner.supply_volts / SUPPLY_VOLTS
+    volts = start * design.corner.supply_volts / SKY130.supply_volts
     return unmodelled_loss(design, model, volts, design.guesses_at(start))
 
 
@@ -154,7 +154,7 @@ def design_chip(order: Order) -> PiecewiseDesign:
             f"{MAX_RECTIFIERS}. Start nearer an equilibrium, or use fewer terms."
         )
     scale = min(max(1, round(SCALE * settings.sizing)) * settings.copies, MAX_SCALE)
-    size, runs = SlowSize(scale, trimmed=True), plan.runs()
+    size, runs = SlowSize(order.process, scale, trimmed=True), plan.runs()
     flow, shown = plan.flow, []
     if system.exponentials:
         flow, shown = plan.with_readouts()[0], stems_of(system.labels_of(system.exponentials))

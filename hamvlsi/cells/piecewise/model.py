@@ -13,7 +13,6 @@ import numpy as np
 
 from hamvlsi.cells.linear.model import ChipModel, Feed, Kirchhoff, Pins
 from hamvlsi.cells.linear.resistors import port_siemens
-from hamvlsi.cells.linear.sizing import AMPLIFIER_LAG_SECONDS
 from hamvlsi.cells.piecewise.characterise import ComparatorModel, Surroundings, closed_ohms
 from hamvlsi.cells.piecewise.hardware import PiecewiseHardware, RectifierSite
 from hamvlsi.cells.piecewise.kernel import Rates, integrate
@@ -44,7 +43,8 @@ class RectifiedKirchhoff(Kirchhoff):
         (constant, first, second), amps = super().integrators(bits)
         transfers, rest_amps, loads = self._rectifiers_at_rest
         offsets, _, losses, lags = np.transpose(self._amplifiers, (1, 2, 0))[:, :, None]
-        lags = self.rate * (AMPLIFIER_LAG_SECONDS * self.cells.resistance + lags)
+        typical_seconds = self.hardware.process.sizes.amplifier_lag_seconds
+        lags = self.rate * (typical_seconds * self.cells.resistance + lags)
         constant = constant - transfers + loads * self._inverse_gains * (1 + losses)
         return [constant, first + loads * lags, second], amps + rest_amps - np.vecdot(
             loads, offsets

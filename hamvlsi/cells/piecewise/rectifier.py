@@ -12,14 +12,12 @@ from functools import cached_property
 
 import numpy as np
 
-from hamvlsi.cells.linear.neuron import SWITCH
 from hamvlsi.cells.linear.resistors import Branch, parts_of
-from hamvlsi.cells.linear.sizing import SUPPLY_VOLTS
 from hamvlsi.cells.linear.synapse import ResistorSynapse
-from hamvlsi.cells.linear.trim import SWITCH_OHMS
 from hamvlsi.cells.piecewise.comparator import COMPARATOR, INPUT_FARADS
 from hamvlsi.circuit.schematic import Cell, differential, part
 from hamvlsi.models.system import Floats
+from hamvlsi.pdk.sky130.process import SKY130
 
 INPUT_OHMS = 600e3  # of all the inputs in parallel: more would lag, and less would match badly
 OUTPUT_OHMS = (
@@ -42,15 +40,20 @@ class Rectifier:
     @staticmethod
     def of(fractions: Floats, breakpoint_volts: float, siemens: Floats) -> "Rectifier":
         """Its outputs are `siemens` times |`fractions` @ its inputs - the breakpoint|."""
-        of_supply = abs(breakpoint_volts) / SUPPLY_VOLTS
+        of_supply = abs(breakpoint_volts) / SKY130.supply_volts
         fraction = float(np.clip(siemens.max() * OUTPUT_OHMS, *TAP_FRACTIONS))
-        outputs = tuple(ResistorSynapse.of(fraction / each - SWITCH_OHMS) for each in siemens)
+        outputs = tuple(
+            ResistorSynapse.of(SKY130, fraction / each - SKY130.sizes.switch_ohms)
+            for each in siemens
+        )
         ohms = INPUT_OHMS
         while True:  # the inputs must be strong enough to drive the outputs
-            *inputs, reference = (ResistorSynapse.of(ohms / x) for x in (*fractions, of_supply))
+            *inputs, reference = (
+                ResistorSynapse.of(SKY130, ohms / x) for x in (*fractions, of_supply)
+            )
             spare = sum(_transfers(inputs)) / fraction - _loads([*inputs, reference], outputs)
             if spare >= 2 / MAX_SHUNT_OHMS:
-                shunt = Branch.of("shunt", "tap_p tap_m", 2 / spare)
+                shunt = Branch.of(SKY130, "shunt", "tap_p tap_m", 2 / spare)
                 return Rectifier(tuple(inputs), reference, breakpoint_volts > 0, shunt, outputs)
             ohms /= 1.1
 
@@ -103,12 +106,12 @@ class Rectifier:
 
     @cached_property
     def cell(self) -> Cell:
-        parts = [*parts_of(self.branches), *COMPARATOR]
+        parts, switch = [*parts_of(self.branches), *COMPARATOR], SKY130.sizes.switch
         for k in range(len(self.outputs)):
             for own, other in "pm", "mp":
                 parts += [
-                    part(f"straight{k}_{own}", SWITCH, f"end{k}_{own} above sum{k}_{own} vss"),
-                    part(f"crossed{k}_{own}", SWITCH, f"end{k}_{own} below sum{k}_{other} vss"),
+                    part(f"straight{k}_{own}", switch, f"end{k}_{own} above sum{k}_{own} vss"),
+                    part(f"crossed{k}_{own}", switch, f"end{k}_{own} below sum{k}_{other} vss"),
                 ]
         stems = [f"in{k}" for k in range(len(self.inputs))]
         stems += [f"sum{k}" for k in range(len(self.outputs))]

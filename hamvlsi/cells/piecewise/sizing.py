@@ -6,16 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hamvlsi.cells.linear.hardware import SynapseSite, loads_of
-from hamvlsi.cells.linear.neuron import READ_OHMS
 from hamvlsi.cells.linear.sizing import (
-    AMPLIFIER_LAG_SECONDS,
-    LOAD_A_DRIVE_SIEMENS,
-    MIN_GAIN,
-    OFFSET_VOLTS,
     PLATES,
     RATE,
-    RESISTOR_FARADS_PER_UM,
-    SUPPLY_VOLTS,
     NeuronSize,
     SizedCells,
     drive_for,
@@ -24,7 +17,7 @@ from hamvlsi.cells.linear.sizing import (
     mismatch_of,
     trim_site,
 )
-from hamvlsi.cells.linear.synapse import MAX_OHMS, ResistorSynapse
+from hamvlsi.cells.linear.synapse import ResistorSynapse
 from hamvlsi.cells.piecewise.breakpoints import Segments
 from hamvlsi.cells.piecewise.flow import Flow
 from hamvlsi.cells.piecewise.hardware import RectifierSite, Signed, with_rectifiers
@@ -32,6 +25,8 @@ from hamvlsi.cells.piecewise.rectifier import Rectifier
 from hamvlsi.cells.piecewise.runs import Runs
 from hamvlsi.cells.piecewise.trim_plan import Doubts, needed_trims
 from hamvlsi.models.system import Floats
+from hamvlsi.pdk.sky130.process import SKY130
+from hamvlsi.pdk.sky130.sizes import SIZES
 
 SLOWER = 8  # a rectifier lags more than a synapse, and no linear trim can undo that
 DRIVE_MARGIN = 1.5  # the summing lines are heavily loaded, so the amplifiers need more gain
@@ -62,11 +57,11 @@ def size_cells(
     """`flow` has a row for each neuron, and then one for the volts of each readout."""
     count = flow.weights.shape[1]
     # The last column is the weight of the supply, as a fraction of its typical volts.
-    weights = np.c_[flow.weights, flow.inputs / SUPPLY_VOLTS]
+    weights = np.c_[flow.weights, flow.inputs / SKY130.supply_volts]
     for curve, each in zip(flow.curves, segments, strict=True):
-        line = np.r_[each.slope * curve.direction, each.constant / SUPPLY_VOLTS]
+        line = np.r_[each.slope * curve.direction, each.constant / SKY130.supply_volts]
         weights = weights + np.outer(curve.outputs, line)
-    siemens = np.full(len(weights), 1 / READ_OHMS)  # of a weight of 1
+    siemens = np.full(len(weights), 1 / SIZES.read_ohms)  # of a weight of 1
     siemens[:count] = size.unit_siemens
 
     def built(siemens: Floats) -> tuple[list[SynapseSite], list[RectifierSite]]:
@@ -77,11 +72,14 @@ def size_cells(
     doubts = _doubts(connections, rectifiers, size, count)
     trims = [trim_site(need, size) for need in needed_trims(runs, doubts)]
     inputs = _synapses(flow.drives * siemens[:, None], constant=False)
-    driven, summed = with_rectifiers(loads_of(connections, trims, count, inputs), rectifiers)
+    driven, summed = with_rectifiers(
+        loads_of(SKY130, connections, trims, count, inputs), rectifiers
+    )
     drives = [
-        drive_for(max(DRIVE_MARGIN * x / LOAD_A_DRIVE_SIEMENS, 4 * size.scale)) for x in driven
+        drive_for(max(DRIVE_MARGIN * x / SIZES.load_a_drive_siemens, 4 * size.scale))
+        for x in driven
     ]
-    siemens[:count] *= size.make_up(inverse_gains(driven, drives), summed)
+    siemens[:count] *= size.make_up(inverse_gains(SKY130, driven, drives), summed)
     synapses, rectifiers = built(siemens)
     lags = size.lag_seconds + _lags_seconds(connections, rectifiers, count)
     return PiecewiseCells(
@@ -98,8 +96,8 @@ def size_cells(
 def _synapses(siemens: Floats, constant: bool = True) -> list[SynapseSite]:
     """With a `constant`, the last column is fed by the supply."""
     sites = []
-    for i, j in np.argwhere(abs(siemens) >= 1 / MAX_OHMS).tolist():
-        synapse = ResistorSynapse.of(1 / abs(siemens[i, j]))
+    for i, j in np.argwhere(abs(siemens) >= 1 / SIZES.max_synapse_ohms).tolist():
+        synapse = ResistorSynapse.of(SKY130, 1 / abs(siemens[i, j]))
         source = None if constant and j == siemens.shape[1] - 1 else j
         sites.append(SynapseSite(i, source, int(np.sign(siemens[i, j])), synapse))
     return sites
@@ -114,7 +112,7 @@ def _rectifiers(flow: Flow, segments: Sequence[Segments], siemens: Floats) -> li
     for curve, each in zip(flow.curves, segments, strict=True):
         sources, fractions = signed(curve.direction, 1e-4)
         for volts, weight in zip(each.breakpoints, each.weights, strict=True):
-            targets, outputs = signed(weight * curve.outputs * siemens, 1 / MAX_OHMS)
+            targets, outputs = signed(weight * curve.outputs * siemens, 1 / SIZES.max_synapse_ohms)
             if targets:
                 sites.append(
                     RectifierSite(sources, targets, Rectifier.of(fractions, volts, outputs))
@@ -129,7 +127,7 @@ def _lags_seconds(
 
     It is that of its rectifiers, if it has any, since trims can undo a synapse's.
     """
-    farads_per_um, (lags, weights) = sum(RESISTOR_FARADS_PER_UM) / 2, np.zeros((2, count))
+    farads_per_um, (lags, weights) = sum(SIZES.resistor_farads_per_um) / 2, np.zeros((2, count))
     for _, targets, rectifier in rectifiers:
         for (target, _), output in zip(targets, rectifier.outputs, strict=True):
             if target < count:
@@ -159,15 +157,16 @@ def _doubts(
     variances = np.zeros((count, count + 1))
     for target, source, siemens, branches in paths:
         if target < count:
-            column, volts = (count, SUPPLY_VOLTS) if source is None else (source, 1)
+            column, volts = (count, SKY130.supply_volts) if source is None else (source, 1)
             variances[target, column] += (
                 volts * siemens / size.unit_siemens * mismatch_of(branches)
             ) ** 2
     wired = variances[:, :count] > 0
     summed = (
-        with_rectifiers(loads_of(connections, (), count), rectifiers)[1] / size.unit_siemens + 1
+        with_rectifiers(loads_of(SKY130, connections, (), count), rectifiers)[1] / size.unit_siemens
+        + 1
     )
-    variances[:, count] += (summed * OFFSET_VOLTS) ** 2 / size.scale
-    variances[:, :count] += np.diag(0.7 * summed / MIN_GAIN) ** 2
-    lags = AMPLIFIER_LAG_SECONDS / 5 + _lags_seconds(connections, rectifiers, count)
+    variances[:, count] += (summed * SIZES.offset_volts) ** 2 / size.scale
+    variances[:, :count] += np.diag(0.7 * summed / SIZES.min_gain) ** 2
+    lags = SIZES.amplifier_lag_seconds / 5 + _lags_seconds(connections, rectifiers, count)
     return Doubts(np.sqrt(variances), wired, lags * size.rate)

@@ -40,6 +40,8 @@ SIGMOID = CellLibrary(
     checks=lambda design: (),
     engines=Engines(_fast_engine, _spice_engine),
     layout_hints=HINTS,
-    smallest_neuron=Neuron(fan_in=0.1, drive=1, trim_nm=TRIM_RANGE_NM[0], holds=True).cell,
+    smallest_neuron=lambda process: (
+        Neuron(fan_in=0.1, drive=1, trim_nm=TRIM_RANGE_NM[0], holds=True).cell
+    ),
     other_node_count=lambda ideal: len(lower(ideal.reduction.system, ideal.scaling).activations),
 )

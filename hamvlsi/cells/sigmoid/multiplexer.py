@@ -6,6 +6,7 @@ from hamvlsi.circuit.periphery import address_bits
 from hamvlsi.circuit.schematic import Cell, Part, part
 from hamvlsi.pdk.devices import Transistor
 from hamvlsi.pdk.sky130.devices import NFET, PFET_LOW_THRESHOLD
+from hamvlsi.pdk.sky130.process import SKY130
 
 FULL_TILE_STATES = 8
 
@@ -16,13 +17,13 @@ def control(states: int, zeroes: bool) -> Part:
     While `every` is high, both are low. If `rst_n` is high too, the neurons auto-zero.
     """
     bits = range(address_bits(states))
-    parts = gate("reset", ["rst_n"], strength=4)  # it drives the switches of every neuron
+    parts = gate(SKY130, "reset", ["rst_n"], strength=4)  # it drives the switches of every neuron
     for bit in bits:
-        parts += gate(f"one{bit}", [f"address{bit}", "every"], nor=True)
-        parts += gate(f"zero{bit}", [f"one{bit}", "every"], nor=True)
+        parts += gate(SKY130, f"one{bit}", [f"address{bit}", "every"], nor=True)
+        parts += gate(SKY130, f"zero{bit}", [f"one{bit}", "every"], nor=True)
     lines = [f"{stem}{bit}" for stem in ("address", "zero", "one") for bit in bits]
     if zeroes:
-        parts += gate("zero_n", ["every", "rst_n"])
+        parts += gate(SKY130, "zero_n", ["every", "rst_n"])
         lines.append("zero_n")
     cell = Cell("control", ("rst_n", "reset", "every", *lines, "vdd", "vss"), tuple(parts))
     return cell.wired("control")
@@ -33,8 +34,8 @@ def selector(name: str, state: int, states: int) -> Part:
     bits = [f"bit{bit}" for bit in range(address_bits(states))]
     switch = Transistor(NFET, 1_000, 300)  # small, since it drives only the buffer's gates
     parts = (
-        *gate("chosen", bits, nor=True),
-        *gate("loaded", ["chosen", "strobe"]),
+        *gate(SKY130, "chosen", bits, nor=True),
+        *gate(SKY130, "loaded", ["chosen", "strobe"]),
         *(part(f"multiplexer_{s}", switch, f"out_{s} chosen bus_{s} vss") for s in "pm"),
     )
     signals = ("out_p", "out_m", "bus_p", "bus_m", "strobe", "loaded")

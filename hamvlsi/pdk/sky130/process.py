@@ -7,6 +7,7 @@ from hamvlsi.pdk.process import MismatchModels, Models, Process, Roles
 from hamvlsi.pdk.sky130 import binned, devices, library, mismatch, models
 from hamvlsi.pdk.sky130.drawing import GEOMETRY
 from hamvlsi.pdk.sky130.physical import PHYSICAL
+from hamvlsi.pdk.sky130.sizes import SIZES
 
 SKY130 = Process(
     name="sky130",
@@ -19,6 +20,7 @@ SKY130 = Process(
         resistor=devices.POLY_RESISTOR,
         capacitor=devices.MIM_CAPACITOR,
     ),
+    sizes=SIZES,
     models=Models(
         nominal=models.models_for,
         any_size=partial(models.models_for, every_bin=True),
