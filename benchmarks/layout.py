@@ -336,9 +336,9 @@ def sensitive_femtofarads(circuit: Circuit, gds: Path) -> dict[str, list[float]]
         "`f`, with the resistor's and the gate's own edges": [mean(f"x{n.out}.f") for n in nets],
         "the replica's `drain`": [mean(f"x{n.out}.drain") for n in nets],
         "a synapse's `drain`": [
-            mean(f"x{design.hardware.wire(c).name}.drain")
-            for c in design.hardware.connections
-            if c.term.sources
+            mean(f"x{design.hardware.synapse_name(term)}.drain")
+            for term in design.hardware.terms
+            if term.sources
         ],
         "`out` and `late` to `sum`, differential": [
             differential(n.out, n.sum) + differential(f"x{n.out}.late", n.sum) for n in nets

@@ -45,6 +45,8 @@ class Hardware(ABC):
 
     library: ClassVar[str]  # the name of its cell library
     layout_hints: ClassVar[LayoutHints]
+    # Simulations tie the outputs of these kinds of cell to the supplies, so they get no mismatch.
+    tied_cells: ClassVar[tuple[str, ...]] = ()
 
     @property
     @abstractmethod
@@ -104,9 +106,13 @@ class Hardware(ABC):
         return "bias" in self.top.ports
 
     @property
+    def register_stems(self) -> list[str]:
+        """The stem of the nets that hold each bit of its register, in order from `scan_in`."""
+        return []
+
+    @property
     def register_bits(self) -> int:
-        """The length of the register that holds its trims."""
-        return 0
+        return len(self.register_stems)
 
     @property
     def output_stems(self) -> list[str]:

@@ -26,6 +26,8 @@ class LayoutHints:
     banks_resistors: bool = False
     # These cells hold only static logic and switches, which are drawn as logic rows.
     logic_cells: tuple[str, ...] = ()
+    # In any other cell, so are the parts whose names match these patterns.
+    logic_parts: tuple[str, ...] = ()
     # A capacitor's rows of plates are joined on the bottom plates' layer, which conducts better.
     straps_plates: bool = False
     # Slots and supplies are sized as for one copy of each device for so many plates of a capacitor.

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from hamvlsi.circuit.hints import POWER, LayoutHints
@@ -184,9 +185,10 @@ def _by_style(
     """The resistors that lie in a bank, the transistors of logic rows, and the other parts."""
     banked, logic, others = [], [], []
     for part in parts:
+        named = any(fnmatchcase(part.name, pattern) for pattern in hints.logic_parts)
         if hints.banks_resistors and isinstance(part.of, Resistor):
             banked.append(part)
-        elif kind in hints.logic_cells and isinstance(part.of, Transistor):
+        elif (named or kind in hints.logic_cells) and isinstance(part.of, Transistor):
             logic.append(part)
         else:
             others.append(part)

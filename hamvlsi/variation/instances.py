@@ -34,7 +34,8 @@ def instances_of(design: Design) -> tuple[DeviceInstance, ...]:
     """The instances in order of name, so that the placement does not change a trial's chip."""
     ports = {port: GROUND if port == "vss" else port for port in design.hardware.top.ports}
     instances, first, draw_count = [], 0, design.corner.process.models.draw_count
-    for each in sorted(_walk(design.hardware.top, CHIP, ports), key=lambda each: each.path):
+    found = _walk(design.hardware.top, CHIP, ports, design.hardware.tied_cells)
+    for each in sorted(found, key=lambda each: each.path):
         columns = range(first, first := first + draw_count(each.device))
         instances.append(replace(each, columns=columns))
     return tuple(instances)
@@ -82,13 +83,14 @@ def mismatched_netlist(
         def one(part: Part) -> Part:
             inner = f"{path}.x{part.name}"
             if isinstance(part.of, Cell):
-                return replace(part, of=mismatched(part.of, inner))
+                tied = part.of.kind in design.hardware.tied_cells
+                return part if tied else replace(part, of=mismatched(part.of, inner))
             return replace(part, of=Mismatched(part.of, by_path[inner]))  # type: ignore[arg-type]
 
         return replace(cell, parts=tuple(map(one, cell.parts)))
 
     def with_mismatch(line: re.Match[str]) -> str:
-        its = by_path[f"{CHIP}.{line[1]}"]
+        its = by_path.get(f"{CHIP}.{line[1]}", ())
         return line[0] + "".join(f" draw{k}={each}" for k, each in enumerate(its))
 
     title = f"* Written by hamvlsi: {design.name} with mismatch. "
@@ -99,12 +101,16 @@ def mismatched_netlist(
     return title + subcircuits(mismatched(top, CHIP), design.name)
 
 
-def _walk(cell: Cell, path: str, ports: dict[str, str]) -> Iterator[DeviceInstance]:
+def _walk(
+    cell: Cell, path: str, ports: dict[str, str], omitted: tuple[str, ...]
+) -> Iterator[DeviceInstance]:
+    if cell.kind in omitted:
+        return
     for part in cell.parts:
         inner = f"{path}.x{part.name}"
         nets = tuple(ports.get(net, f"{path}.{net}") for net in part.nets)
         if isinstance(part.of, Cell):
-            yield from _walk(part.of, inner, dict(zip(part.of.ports, nets, strict=True)))
+            yield from _walk(part.of, inner, dict(zip(part.of.ports, nets, strict=True)), omitted)
         else:
             name = re.sub(rf"(_upper|_lower|_[pm])?{LINK}\d+|_[pm]$|_?\d+(?=_|$)", "", part.name)
             yield DeviceInstance(inner, f"{cell.kind} {name}", part.of, nets, range(0))

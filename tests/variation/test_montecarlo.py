@@ -104,16 +104,16 @@ def test_a_large_change_of_a_gain_moves_the_frequency_alike_in_both_engines(osci
 
 
 def test_a_tail_loses_in_second_order_what_ngspice_finds(soft_ring):
-    bench, connections = (
+    bench, terms = (
         NodalModel(soft_ring.design, soft_ring.instances),
-        soft_ring.design.hardware.connections,
+        soft_ring.design.hardware.terms,
     )
-    tails = bench.synapse_rows(connections).common
+    tails = bench.synapse_rows(terms).common
     chips = soft_ring.draws(0, range(3)) * (roles_of(soft_ring.instances) == "synapse tail")
     amps = [tails @ bench.auto_zero_amps(each) for each in (*chips, *-chips)]
     lost = np.log(amps / (tails @ bench.auto_zero.amps)).mean()
     assert lost < -1e-5
-    assert (tail_curvatures(bench, connections) @ chips.T**2).mean() == pytest.approx(lost, rel=0.2)
+    assert (tail_curvatures(bench, terms) @ chips.T**2).mean() == pytest.approx(lost, rel=0.2)
 
 
 @pytest.mark.parametrize("engine", ["fast", "ngspice"])

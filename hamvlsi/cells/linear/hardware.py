@@ -87,8 +87,12 @@ class LinearHardware(Hardware):
         return len(self.connections) + len(self.inputs)
 
     @property
-    def register_bits(self) -> int:
-        return sum(each.trim.bits for each in self.trims)
+    def register_stems(self) -> list[str]:
+        return [
+            f"scan{k + 1}" if bit == trim.bits - 1 else f"xtrim{k}.{trim.bit_net(bit)}"
+            for k, (*_, trim) in enumerate(self.trims)
+            for bit in range(trim.bits)
+        ]
 
     @property
     def loads(self) -> tuple[Floats, Floats]:

@@ -4,26 +4,23 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.circuit.design import CHIP
+from hamvlsi.circuit.hardware import Hardware
 from hamvlsi.models.system import Floats
 
 # In a hierarchical netlist a bit is one instance. In an extracted one it is many.
 LATCHES = re.compile(r"(?im)^x(?:\S+\.x)?latch\d+[ .].*\n")
-INSIDE_LATCHES = re.compile(r"(?i)(?<= )xtrim\d+\.xlatch\d+\.\S+")
+INSIDE_LATCHES = re.compile(r"(?i)(?<= )x\w+\.xlatch\d+\.\S+")
 CAPACITORS = re.compile(r"(?m)^C\d+ (\S+) (\S+) (\S+)\n")
 
 
-def levels(hardware: LinearHardware, bits: Floats) -> Iterator[tuple[str, bool]]:
+def levels(hardware: Hardware, bits: Floats) -> Iterator[tuple[str, bool]]:
     """Both nets of every bit, as a deck names them, each with whether it is high."""
-    remaining = iter(bits)
-    for k, (*_, trim) in enumerate(hardware.trims):
-        for bit, value in zip(range(trim.bits), remaining, strict=False):
-            stem = f"scan{k + 1}" if bit == trim.bits - 1 else f"xtrim{k}.{trim.bit_net(bit)}"
-            yield from ((f"{CHIP}.{stem}_p", bool(value)), (f"{CHIP}.{stem}_m", not value))
+    for stem, value in zip(hardware.register_stems, bits, strict=True):
+        yield from ((f"{CHIP}.{stem}_p", bool(value)), (f"{CHIP}.{stem}_m", not value))
 
 
-def without_latches(netlist: str, hardware: LinearHardware, bits: Floats) -> str:
+def without_latches(netlist: str, hardware: Hardware, bits: Floats) -> str:
     """The netlist with each bit tied to a supply. It must be included where the chip is `CHIP`."""
     ground, held = hardware.pins["vss"], dict(levels(hardware, bits))
     lean = INSIDE_LATCHES.sub(ground, LATCHES.sub("", netlist))

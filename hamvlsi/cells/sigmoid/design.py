@@ -40,6 +40,11 @@ class SigmoidDesign(Design):
         return 1.1e-9  # the most that magic's extraction adds to ours
 
     @property
+    def tied_nets(self) -> dict[str, bool]:
+        """The nets of any register's bits, each with whether it is high."""
+        return {}
+
+    @property
     def min_weight(self) -> float:
         return MIN_WEIGHT
 

@@ -10,7 +10,10 @@ from hamvlsi.cells.sigmoid.activation import Activation, gain_bias_cell, readout
 from hamvlsi.cells.sigmoid.bias import bias_cell, release_cell
 from hamvlsi.cells.sigmoid.connections import Connection, Readout
 from hamvlsi.cells.sigmoid.hints import HINTS
+from hamvlsi.cells.sigmoid.multiplier import Multiplier
 from hamvlsi.cells.sigmoid.neuron import Neuron
+from hamvlsi.cells.sigmoid.synapse import Synapse
+from hamvlsi.cells.sigmoid.terms import Term
 from hamvlsi.circuit.hardware import Facing, Hardware
 from hamvlsi.circuit.periphery import addressed_ports
 from hamvlsi.circuit.schematic import Cell, Part, differential
@@ -35,9 +38,18 @@ class SigmoidHardware(Hardware):
     def neuron_count(self) -> int:
         return len(self.neurons)
 
+    @cached_property
+    def synapse_of(self) -> dict[Term, Synapse | Multiplier]:
+        return {each.term: each.sized.synapse for each in self.connections}
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """What each of its synapses adds to the equations."""
+        return tuple(self.synapse_of)
+
     @property
     def synapse_count(self) -> int:
-        return len(self.connections)
+        return len(self.terms)
 
     @property
     def held_nets(self) -> list[str]:
@@ -64,9 +76,9 @@ class SigmoidHardware(Hardware):
     def homes(self) -> list[int]:
         """For each node, the pair whose slot it is in or beside. A weight's is where it acts."""
         pairs, acts_on = len(self.placement.order), dict[int, int]()
-        for each in reversed(self.connections):
-            if each.term.target < pairs:
-                acts_on |= dict.fromkeys(each.term.sources, each.term.target)
+        for term in reversed(self.terms):
+            if term.target < pairs:
+                acts_on |= dict.fromkeys(term.sources, term.target)
         homes = [
             state % pairs if self.paired or state < pairs else acts_on.get(state, 0)
             for state in range(self.neuron_count)
@@ -107,6 +119,9 @@ class SigmoidHardware(Hardware):
 
     @cached_property
     def top(self) -> Cell:
+        return self._top()
+
+    def _top(self) -> Cell:
         """The bias, then each node with the synapses that feed it, in the order of the slots."""
         size = self.neuron_count
         groups = [self._neuron_parts(state) for state in range(size)]
@@ -116,8 +131,8 @@ class SigmoidHardware(Hardware):
             groups.append([activation.cell.wired(stem, **wires)])
         for readout, stem in zip(self.readouts, stems, strict=True):
             groups.append([readout_cell(readout.fan_in).wired(stem, **differential(sum=stem))])
-        for connection in self.connections:
-            groups[connection.term.target].append(self.wire(connection))
+        for term in self.terms:
+            groups[term.target].append(self.wire(term))
         slots = self.placement.slots[self.homes]
         parts = [part for node in np.argsort(slots, kind="stable") for part in groups[node]]
         if self.activations:
@@ -143,19 +158,23 @@ class SigmoidHardware(Hardware):
         selector = multiplexer.selector(nets.out, state, self.neuron_count)
         return [replace(neuron, holds=True).cell.wired(nets.out, **wires), selector]
 
-    def wire(self, connection: Connection) -> Part:
+    def synapse_name(self, term: Term) -> str:
+        target = self.nodes[term.target].out
+        if not term.sources:
+            return f"{target}_input"
+        name = "_".join([target, "from", *(self.nodes[each].out for each in term.sources)])
+        return name if term.skew == 1 else f"{name}_skew{abs(term.skew)}{'pm'[term.skew < 0]}"
+
+    def wire(self, term: Term) -> Part:
         """A negative weight crosses the summing lines; a constant input draws on only one."""
-        term, synapse = connection.term, connection.sized.synapse
+        name, synapse = self.synapse_name(term), self.synapse_of[term]
         target, sources = self.nodes[term.target], [self.nodes[each] for each in term.sources]
         plus, minus = "pm" if term.weight > 0 else "mp"
         wires = {"sum_m": f"{target.sum}_{minus}"}
         if not sources:
             on = "zero_n" if self.neurons[0].zeroes else "vdd"
-            return synapse.cell.wired(f"{target.out}_input", **wires, on=on)
-        name = "_".join([target.out, "from", *(each.out for each in sources)])
+            return synapse.cell.wired(name, **wires, on=on)
         gates = differential(**dict(zip(synapse.inputs, (x.u for x in sources), strict=True)))
-        if term.skew != 1:
-            name += f"_skew{abs(term.skew)}{'pm'[term.skew < 0]}"
         if term.skew < 0:
             gates = {"in_p": gates["in_m"], "in_m": gates["in_p"]}
         return synapse.cell.wired(name, **wires | gates, sum_p=f"{target.sum}_{plus}")

@@ -33,7 +33,7 @@ def corrected_for_ringing(design: AnyDesign, rest: Rest) -> AnyDesign:
     # To first order, a change in the Jacobian moves each pole by left @ change @ right. Dividing by
     # the decay makes the weakest damping count most.
     left, right = np.linalg.pinv(shapes)[rings] / -poles.real[rings, None], shapes[:, rings]
-    terms = (each.term for each in _hardware(design).connections)
+    terms = _hardware(design).terms
     shifts = np.transpose([left[:, term.target] * (rest.slopes(term) @ right) for term in terms])
     shifts = design.program.rate * np.r_[shifts.real, shifts.imag]
     tried = []

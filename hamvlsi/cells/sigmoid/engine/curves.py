@@ -13,7 +13,6 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 from scipy.sparse import csr_array, diags_array, eye_array, vstack
 
-from hamvlsi.cells.sigmoid.connections import Connection
 from hamvlsi.cells.sigmoid.design import SigmoidDesign
 from hamvlsi.cells.sigmoid.engine.auto_zero import SampleHeld, held_voltage_slopes
 from hamvlsi.cells.sigmoid.engine.nodal import (
@@ -25,6 +24,7 @@ from hamvlsi.cells.sigmoid.engine.nodal import (
     Quantities,
 )
 from hamvlsi.cells.sigmoid.engine.tails import tail_curvatures
+from hamvlsi.cells.sigmoid.terms import Term
 from hamvlsi.models.system import Floats, Ints
 from hamvlsi.variation.instances import DeviceInstance
 
@@ -140,31 +140,30 @@ def measure_curves(
             built.add_sigmoid(state, *curve)
     _add_activations(built, nodal)
 
-    connections = [each for each in design.hardware.connections if each.term.target < size]
-    targets = [each.term.target for each in connections]
+    synapses = [each for each in design.hardware.terms if each.target < size]
+    targets = [each.target for each in synapses]
     coulombs = design.farads * full_volts
     # The sign makes each current the one that raises its target's output.
-    amps = -nodal.synapse_rows(connections).differential / coulombs
+    amps = -nodal.synapse_rows(synapses).differential / coulombs
     plain = {}  # by curve: the synapses that are one differential pair on one tail
-    products = [k for k, each in enumerate(connections) if len(set(each.term.sources)) > 1]
-    for connection, curve in zip(connections, table(amps=amps), strict=True):
-        term = connection.term
+    products = [k for k, each in enumerate(synapses) if len(set(each.sources)) > 1]
+    for term, curve in zip(synapses, table(amps=amps), strict=True):
         if not term.sources:
             built.terms.append((term.target, [built.add(term.target, *curve)]))
         elif len(set(term.sources)) == 1:
             add = built.add_sigmoid if len(term.sources) == 1 else built.add
             built.terms.append((term.target, [add(term.sources[0], *curve)]))
             if len(term.sources) == 1:
-                plain[len(built.curves) - 1] = connection
+                plain[len(built.curves) - 1] = term
     if products:
         shape = outputs.values[0]
-        _add_products(built, nodal, [connections[k] for k in products], amps[products], shape)
+        _add_products(built, nodal, [synapses[k] for k in products], amps[products], shape)
     # The neuron's own loads leave a net current, which is one more term.
     into, holding = eye_array(size, format="csr")[targets].T, eye_array(size) / coulombs
     for state, (_, slopes) in enumerate(table(holding=holding, amps=-into @ amps)):
         built.terms.append((state, [built.add(state, 0 * KNOTS, slopes)]))
 
-    moving = np.array([bool(each.term.sources) for each in connections])
+    moving = np.array([bool(each.sources) for each in synapses])
     auto_zeroed = np.flatnonzero(np.r_[moving, [True] * size] & design.hardware.auto_zeroes)
     constants = into @ diags_array(1.0 * ~moving) @ amps
     offsets = nodal.quantities(holding=holding, amps=-constants)
@@ -240,7 +239,7 @@ def _add_activations(built: _Builder, nodal: NodalModel) -> None:
 def _add_products(
     built: _Builder,
     nodal: NodalModel,
-    products: Sequence[Connection],
+    products: Sequence[Term],
     amps: csr_array,
     shape: Floats,
 ) -> None:
@@ -249,7 +248,7 @@ def _add_products(
     Each way that the current can take through the earlier factors gives a sigmoid of the last.
     """
     design, size = nodal.design, nodal.design.system.size
-    max_factors = max(len(set(each.term.sources)) for each in products)
+    max_factors = max(len(set(each.sources)) for each in products)
     reach = np.ones(size + len(design.hardware.activations))
     reach[:size] = 1.2 * design.scaling.drive
     turns = np.random.default_rng(0).random((POINTS_A_TERM * BRANCHES**max_factors, len(reach)))
@@ -257,8 +256,8 @@ def _add_products(
     points = nodal.operating_points(inputs)
     seen, at_knots = _branches(BASIS(inputs) @ shape), _branches(shape)
     table = _Table(nodal, points, nodal.quantities(amps=amps))
-    for connection, (values, slopes) in zip(products, table, strict=True):
-        *firsts, last = nodes = list(dict.fromkeys(connection.term.sources))
+    for term, (values, slopes) in zip(products, table, strict=True):
+        *firsts, last = nodes = list(dict.fromkeys(term.sources))
         choices = np.array(list(itertools.product(range(BRANCHES), repeat=len(nodes))))
         fit = np.linalg.pinv(seen[:, nodes, choices].prod(axis=-1))
         weights, changes, branches = fit @ values, fit, []
@@ -273,12 +272,12 @@ def _add_products(
             branches.append([built.add_shifted(node, each, shifts) for each in at_knots.T])
         for k in range(0, len(choices), BRANCHES):
             rows, path = slice(k, k + BRANCHES), choices[k, :-1].tolist()
-            carries = max(path) < 2 and len(nodes) == len(connection.term.sources)
+            carries = max(path) < 2 and len(nodes) == len(term.sources)
             add = built.add_sigmoid if carries else built.add
             its_slopes = csr_array(at_knots @ changes[rows]) @ slopes
             curve = add(last, at_knots @ weights[rows], its_slopes)
             factors = (each[branch] for each, branch in zip(branches, path, strict=True))
-            built.terms.append((connection.term.target, [curve, *factors]))
+            built.terms.append((term.target, [curve, *factors]))
 
 
 def _branches(outputs: Floats) -> Floats:

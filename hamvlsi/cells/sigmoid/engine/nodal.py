@@ -16,8 +16,8 @@ import numpy as np
 from scipy.sparse import block_array, csr_array, diags_array, eye_array, vstack
 from scipy.sparse.linalg import SuperLU, splu
 
-from hamvlsi.cells.sigmoid.connections import Connection
 from hamvlsi.cells.sigmoid.design import SigmoidDesign
+from hamvlsi.cells.sigmoid.terms import Term
 from hamvlsi.circuit.deck import HOLD_OHMS, Deck, held_at_dc
 from hamvlsi.circuit.design import CHIP
 from hamvlsi.circuit.testbench import auto_zeroing_chip, held_nets, released_chip
@@ -71,7 +71,7 @@ class NodalModel:
     def __init__(self, design: SigmoidDesign, instances: Sequence[DeviceInstance]) -> None:
         self.design, self.instances = design, instances
         self.nets = {net: k for k, net in enumerate(nets_of(instances))}
-        driven = {GROUND, "vdd", *design.stimulus().changes}
+        driven = {GROUND, "vdd", *design.stimulus().changes, *design.tied_nets}
         free = np.array([k for net, k in self.nets.items() if net not in driven])
         self.transistor, self.resistor, self.capacitor = (
             np.array([isinstance(instance.device, kind) for instance in instances])
@@ -106,14 +106,14 @@ class NodalModel:
         names = [stem if f"{stem}_p" in self.nets else f"{CHIP}.{stem}" for stem in stems]
         return self._between(*([self.nets[f"{name}_{s}"] for name in names] for s in "pm"))
 
-    def synapse_rows(self, connections: Sequence[Connection]) -> SynapseRows:
+    def synapse_rows(self, terms: Sequence[Term]) -> SynapseRows:
         hardware = self.design.hardware
-        rows = {f"{CHIP}.x{hardware.wire(each).name}": k for k, each in enumerate(connections)}
+        rows = {f"{CHIP}.x{hardware.synapse_name(each)}": k for k, each in enumerate(terms)}
         cells = (".".join(instance.path.split(".")[:2]) for instance in self.instances)
         places = np.transpose([(rows[cell], k) for k, cell in enumerate(cells) if cell in rows])
-        shape = len(connections), len(self.instances)
+        shape = len(terms), len(self.instances)
         owned = csr_array((np.ones(places.shape[1]), places), shape)
-        lines = self.differences([hardware.nets[each.term.target].sum for each in connections])
+        lines = self.differences([hardware.nets[each.target].sum for each in terms])
         differential, common = (csr_array(owned * (x @ self.across.T)) for x in (lines, abs(lines)))
         return SynapseRows(owned, differential, common)
 

@@ -110,9 +110,9 @@ def like_neurons(design: SigmoidDesign) -> tuple[Ints, list[int]]:
     A constant input counts apart, since it alone brings in the noise of its tail and of the bias.
     """
     constants = np.zeros(len(design.hardware.neurons))
-    for each in design.hardware.connections:
-        if not each.term.sources:
-            constants[each.term.target] += abs(each.term.weight)
+    for term in design.hardware.terms:
+        if not term.sources:
+            constants[term.target] += abs(term.weight)
     weights = np.c_[[each.fan_in for each in design.hardware.neurons], constants]
     levels = np.log1p(weights / OWN_WEIGHT) // math.log(LIKE_RATIO)
     kinds = np.c_[levels, [each.drive for each in design.hardware.neurons]]
@@ -123,11 +123,11 @@ def like_neurons(design: SigmoidDesign) -> tuple[Ints, list[int]]:
 
 def _cells_feeding(design: SigmoidDesign, state: int) -> list[str]:
     """The names of the bias, the neuron, its synapses, and the activations that drive those."""
-    synapses = [each for each in design.hardware.connections if each.term.target == state]
-    sources = {source for each in synapses for source in each.term.sources}
+    terms = [each for each in design.hardware.terms if each.target == state]
+    sources = {source for each in terms for source in each.sources}
     nodes = [state, *sorted(source for source in sources if source >= design.system.size)]
     names = ["bias", *(design.hardware.nodes[node].out for node in nodes)]
-    return names + [design.hardware.wire(each).name for each in synapses]
+    return names + [design.hardware.synapse_name(each) for each in terms]
 
 
 def _lines(stem: str) -> list[str]:
