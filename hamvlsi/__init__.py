@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # so that editors see the names that `__getattr__` imports
     from hamvlsi.flow.montecarlo import montecarlo as montecarlo
     from hamvlsi.flow.netlist import netlist as netlist
     from hamvlsi.flow.new import new as new
+    from hamvlsi.flow.program import program as program
     from hamvlsi.flow.reduce import reduce as reduce
     from hamvlsi.flow.response import response as response
     from hamvlsi.flow.route import bipartite_graph as bipartite_graph
@@ -84,6 +85,7 @@ _HOMES = {
     "flow.route": ("bipartite_graph", "compare", "route", "score_placement"),
     "flow.reduce": ("reduce",),
     "flow.netlist": ("netlist",),
+    "flow.program": ("program",),
     "flow.verify": ("verify",),
     "flow.response": ("response",),
     "flow.corners": ("corners",),

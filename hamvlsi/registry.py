@@ -14,6 +14,8 @@ CELL_LIBRARIES = {  # `cells = "auto"` takes the first that can build the networ
     "piecewise": "hamvlsi.cells.piecewise.library:PIECEWISE",
     "sigmoid": "hamvlsi.cells.sigmoid.library:SIGMOID",
 }
+PROGRAMMABLE_LIBRARIES: dict[str, str] = {  # the same cells, with `weights = "programmable"`
+}
 TARGETS = {
     "macro": "hamvlsi.targets.macro.target:MACRO",
     "tinytapeout": "hamvlsi.targets.tinytapeout.target:TINY_TAPEOUT",
@@ -24,8 +26,12 @@ def process_named(name: str) -> Any:
     return resolve_name(PROCESSES[name])
 
 
-def library_named(name: str) -> Any:
-    return resolve_name(CELL_LIBRARIES[name])
+def libraries(programmable: bool) -> dict[str, str]:
+    return PROGRAMMABLE_LIBRARIES if programmable else CELL_LIBRARIES
+
+
+def library_named(name: str, programmable: bool = False) -> Any:
+    return resolve_name(libraries(programmable)[name])
 
 
 def target_named(name: str) -> Any:

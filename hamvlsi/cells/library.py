@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.hardware import Hardware
+from hamvlsi.circuit.hardware import Frame, Hardware
 from hamvlsi.circuit.hints import LayoutHints
 from hamvlsi.circuit.periphery import Periphery
 from hamvlsi.circuit.schematic import Cell
@@ -17,7 +17,7 @@ from hamvlsi.models.network import Network
 from hamvlsi.models.settings import Chip
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.process import Process
-from hamvlsi.registry import CELL_LIBRARIES, library_named, target_named
+from hamvlsi.registry import libraries, library_named, target_named
 from hamvlsi.routing import Placement
 from hamvlsi.routing.register import TrimEnds
 from hamvlsi.variation.trials import Engines
@@ -61,6 +61,14 @@ class Order:
         return [least, *takewhile(lambda each: room.fits(wire(each)), larger)][-1]
 
 
+class Programming(NamedTuple):
+    """Programming is how a library saves a programmable chip, and runs other networks on it."""
+
+    blueprint: Callable[[Hardware], dict[str, Any]]  # the JSON that gives its cells again
+    rebuilt: Callable[[dict[str, Any], Frame], Hardware]
+    program: Callable[[Hardware, Reference], Design]  # it refuses a network that does not fit
+
+
 @dataclass(frozen=True)
 class CellLibrary:
     """A cell library is one kind of neuron and synapse, with its sizing and its engines."""
@@ -82,6 +90,11 @@ class CellLibrary:
     # If it takes drives: the frequencies of a design's sweep from low to high, at so many points a
     # decade, and its response there by frequency, state and drive.
     response: Callable[[Design, float, float, int], tuple[Floats, Complexes]] | None = None
+    programming: Programming | None = None
+
+
+def library_of(hardware: Hardware) -> CellLibrary:
+    return library_named(hardware.library, hardware.programmable)
 
 
 def planned_trims(network: Network) -> list[TrimEnds]:
@@ -96,9 +109,16 @@ def planned_trims(network: Network) -> list[TrimEnds]:
 def library_for(network: Network) -> CellLibrary:
     """The library that `[chip] cells` names or, by default, the first that will do."""
     wanted, obstacles = network.chip.cells, []
-    for name in CELL_LIBRARIES if wanted == "auto" else [wanted]:
-        library: CellLibrary = library_named(name)
+    programmable = network.chip.weights == "programmable"
+    if not programmable and network.chip.pattern != "own":
+        raise InputError('Only a chip with weights = "programmable" has a pattern of synapses.')
+    names = [name for name in libraries(programmable) if wanted in ("auto", name)]
+    if not names:
+        raise InputError(f"The {wanted} cells have no programmable weights.")
+    for name in names:
+        library: CellLibrary = library_named(name, programmable)
         if (obstacle := library.obstacle(network)) is None:
             return library
-        obstacles.append(f"The {name} cells cannot build this network: {obstacle}.")
+        kind = f"programmable {name}" if programmable else name
+        obstacles.append(f"The {kind} cells cannot build this network: {obstacle}.")
     raise InputError(" ".join(obstacles))

@@ -10,6 +10,7 @@ import numpy as np
 from hamvlsi.circuit.deck import MODELS_FILE, Deck
 from hamvlsi.circuit.hardware import Hardware
 from hamvlsi.circuit.periphery import BENCH, Loading, Stimulus
+from hamvlsi.dynamics.reference import Reference
 from hamvlsi.dynamics.scaling import Scaling
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats, System
@@ -57,6 +58,7 @@ class Program:
     seconds_per_unit: float  # in the typical corner
     dropped: tuple[DroppedWeight, ...]
     signal_volts: tuple[float, ...] = ()  # on each drive's pins for a signal of 1, as designed
+    notes: tuple[str, ...] = ()  # how the network was fitted to a programmable chip
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,6 +164,14 @@ class Design(ABC):
     def register(self) -> str:
         """The bits that its register is loaded with, in the order of shifting."""
         return ""
+
+    def reference(self, ideal: Reference) -> Reference:
+        """The network's reference, built as this chip has it. Most chips were made to match."""
+        return ideal
+
+    def starting(self, ideal: Reference) -> "Design":
+        """The design for another of the network's starts, which its register may hold."""
+        return self
 
     def has_model_at(self, outputs: Floats) -> bool:
         """Whether its library can find the small motions about these outputs."""

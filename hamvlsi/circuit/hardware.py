@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from hamvlsi.circuit.hints import LayoutHints
 from hamvlsi.circuit.netlist import subcircuits
@@ -32,6 +32,15 @@ def stems_of(labels: Iterable[str]) -> list[str]:
     return [label.lower().replace("[", "").rstrip("]") for label in labels]
 
 
+class Frame(NamedTuple):
+    """A frame is what a chip has whatever its cells are."""
+
+    name: str
+    process: Process
+    periphery: Periphery
+    placement: Placement
+
+
 @dataclass(frozen=True, eq=False)
 class Hardware(ABC):
     """The hardware is a chip's cells and their places. Each cell library has its own kind."""
@@ -44,6 +53,7 @@ class Hardware(ABC):
     nodes: tuple[Nets, ...]  # the neurons by state, and then any other cell that has an output
 
     library: ClassVar[str]  # the name of its cell library
+    programmable: ClassVar[bool] = False  # its register sets its weights
     layout_hints: ClassVar[LayoutHints]
     # Simulations tie the outputs of these kinds of cell to the supplies, so they get no mismatch.
     tied_cells: ClassVar[tuple[str, ...]] = ()

@@ -23,6 +23,7 @@ COMMANDS: list[str] = [
     "route",
     "reduce",
     "netlist",
+    "program",
     "verify",
     "response",
     "corners",

@@ -22,6 +22,11 @@ from hamvlsi.progress import LOG
 if TYPE_CHECKING:
     from hamvlsi.models import Chip, Network
 
+ChipOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Run on the programmable chip that is saved in this folder."),
+]
+
 _claims = ExitStack()  # holds the locks on output folders until the command ends
 
 
@@ -40,7 +45,12 @@ class Request:
         str | None, typer.Option(help="The tile's size: auto, 1x2, 2x2, 3x2, 4x2 or 6x2.")
     ] = None
     cells: Annotated[str | None, typer.Option(help="The cells: auto, linear or sigmoid.")] = None
-    weights: Annotated[str | None, typer.Option(help="The weights: trimmed or fixed.")] = None
+    weights: Annotated[
+        str | None, typer.Option(help="The weights: trimmed, fixed or programmable.")
+    ] = None
+    pattern: Annotated[
+        str | None, typer.Option(help="A programmable chip's synapses: own, chain or dense.")
+    ] = None
     order: Annotated[str | None, typer.Option(help="The placement: optimised or given.")] = None
     effort: Annotated[float | None, typer.Option(help="Scales each search. Default: 1.")] = None
     objective: Annotated[
@@ -68,11 +78,14 @@ class Request:
         network = (read or load)(self.path)
         return replace(network, chip=self.chip(network.chip))
 
-    def folder(self, network: "Network") -> Path:
-        """The output folder, in which no other run may now write."""
+    def folder(self, network: "Network", chip: Path | None = None) -> Path:
+        """The output folder, in which no other run may now write.
+
+        By default, a program for a saved `chip` stays out of that chip's own folder.
+        """
         from hamvlsi.storage import claiming
 
-        folder = self.out or network.default_folder()
+        folder = self.out or network.default_folder() / ("program" if chip else "")
         _claims.enter_context(claiming(folder))
         return folder
 

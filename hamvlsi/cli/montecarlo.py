@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hamvlsi.cli.common import Outcome, Request, progress, table
+from hamvlsi.cli.common import ChipOption, Outcome, Request, progress, table
 
 if TYPE_CHECKING:
     from hamvlsi.results.montecarlo import MonteCarlo
@@ -17,6 +17,7 @@ FORMS = {"min_q": "{:,.0f}", "drive": "{:.2f}"}
 
 def montecarlo(
     request: Request,
+    chip: ChipOption = None,
     trials: Annotated[
         int | None, typer.Option(help="How many chips. Default: 1,000, or 20 in ngspice.")
     ] = None,
@@ -39,11 +40,12 @@ def montecarlo(
     from hamvlsi.flow.montecarlo import montecarlo
 
     network = replace(request, seed=None).network()
-    folder = request.folder(network)
+    folder = request.folder(network, chip)
     progress(f"Laying out {network.identifier} and running Monte Carlo, with mismatch and noise")
     result = montecarlo(
         network,
         folder,
+        chip=chip,
         trials=trials,
         seed=request.seed or 0,
         engine=engine,

@@ -25,6 +25,6 @@ def describe_circuit(circuit: "Circuit", folder: Path) -> Iterator[str]:
         f"Design {facts['design_hash']}."
     )
     if bits := facts["register"]:
-        yield f"Its trim register has {len(bits):,} bits."
+        yield f"Its register has {len(bits):,} bits."
     yield from circuit.notes
     yield f"Wrote {folder / facts['netlist']} and {folder / facts['testbench']}"

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hamvlsi.cli.common import Outcome, Request, progress, table
+from hamvlsi.cli.common import ChipOption, Outcome, Request, progress, table
 from hamvlsi.cli.measured import verify_measured
 from hamvlsi.cli.netlist import describe_circuit
 from hamvlsi.errors import InputError
@@ -25,6 +25,7 @@ PostLayoutOption = Annotated[
 
 def verify(
     request: Request,
+    chip: ChipOption = None,
     corner: CornerOption = "tt",
     post_layout: PostLayoutOption = False,
     capacitance_scale: Annotated[
@@ -43,10 +44,15 @@ def verify(
     from hamvlsi.flow.verify import verify
 
     network = request.network()
-    folder = request.folder(network)
+    folder = request.folder(network, chip)
     progress(f"Sizing {network.identifier} and running it in ngspice")
     result = verify(
-        network, folder, corner=corner, post_layout=post_layout, capacitance_scale=capacitance_scale
+        network,
+        folder,
+        chip=chip,
+        corner=corner,
+        post_layout=post_layout,
+        capacitance_scale=capacitance_scale,
     )
     return Outcome(result, _summary(result, folder), result.passed)
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from hamvlsi.cells.library import CellLibrary
+from hamvlsi.cells.library import library_of
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.circuit.testbench import time_limit_seconds
 from hamvlsi.flow.arguments import NetworkOrPath, as_network
-from hamvlsi.flow.netlist import netlist
+from hamvlsi.flow.program import circuit_on, network_on
 from hamvlsi.flow.verify import require_verifiable
 from hamvlsi.pdk.corners import as_corner
 from hamvlsi.pdk.process import Corner
-from hamvlsi.registry import library_named, process_named
+from hamvlsi.registry import process_named
 from hamvlsi.report.trial import WAVEFORMS, write_trial
 from hamvlsi.results.circuit import Circuit
 from hamvlsi.results.montecarlo import MonteCarlo
@@ -35,6 +35,7 @@ def montecarlo(
     network: NetworkOrPath,
     out: Path | str | None = None,
     *,
+    chip: Path | str | None = None,
     trials: int | None = None,
     seed: int = 0,
     engine: str = "fast",
@@ -47,16 +48,17 @@ def montecarlo(
 
     `trial` replays the one chip of that number instead. The fast engine's worst trial is repeated
     in ngspice, with others up to `cross_checks`. `scheduler` is the address of a Dask cluster.
-    With `out`, write the figures there.
+    With `out`, write the figures there. With `chip`, the network runs on the programmable chip
+    that is saved in that folder.
     """
     from hamvlsi.flow.layout import post_layout
 
-    network = as_network(network)
+    network = network_on(as_network(network), chip)
     corner = as_corner(corner, process_named(network.chip.process))
     require_verifiable(network)
     trial_numbers(network, engine, trials, trial, seed, cross_checks)  # sizing is slow
     return montecarlo_circuit(
-        post_layout(netlist(network, must_fit=True)).at(corner),
+        post_layout(circuit_on(network, chip)).at(corner),
         out,
         trials=trials,
         seed=seed,
@@ -69,7 +71,7 @@ def montecarlo(
 
 def monte_carlo_run_of(circuit: Circuit) -> MonteCarloRun:
     time_limit_seconds(circuit.design, circuit.bench)  # refuses a run that would take too long
-    library: CellLibrary = library_named(circuit.design.hardware.library)
+    library = library_of(circuit.design.hardware)
     design, further = circuit.design, tuple(map(monte_carlo_run_of, circuit.further))
     return MonteCarloRun(circuit.ideal, replace(design, on_bench=True), library.engines, further)
 

@@ -4,10 +4,12 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from hamvlsi.cells.library import Order, library_for, planned_trims
+from hamvlsi.cells.library import CellLibrary, Order, library_for, planned_trims
+from hamvlsi.cells.saved import chip_files
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.dynamics.linear_reference import linear_reference
 from hamvlsi.dynamics.nonlinear_reference import nonlinear_reference
+from hamvlsi.dynamics.reference import Reference
 from hamvlsi.errors import InputError
 from hamvlsi.flow.arguments import NetworkOrPath, as_network
 from hamvlsi.flow.stale import remove_stale, require_no_other_circuit
@@ -45,11 +47,7 @@ def netlist(
         raise InputError(f"The name {network.name!r} would collide with one of SPICE's. Change it.")
     if not system.linear:  # a chip that cannot fit is refused before the slow integration
         target.require_room(network, neuron, hints, system.size, 0)
-    ideal = (
-        linear_reference(network, library.holds_zero_modes(chip))
-        if system.linear
-        else nonlinear_reference(network)
-    )
+    ideal = reference_for(network, library)
     built = ideal.reduction.system
     neuron = neuron.times(chip.copies) if must_fit else neuron
     target.require_room(network, neuron, hints, built.size, library.other_node_count(ideal))
@@ -59,10 +57,16 @@ def netlist(
     design = library.design(order)
     if must_fit:
         target.require_fit(network, design.hardware)
-    circuit = Circuit(network, ideal, design)
+    circuit = Circuit(network, design.reference(ideal), design)
     if out is not None:
         write_circuit(circuit, Path(out))
     return circuit
+
+
+def reference_for(network: Network, library: CellLibrary) -> Reference:
+    if network.system.linear:
+        return linear_reference(network, library.holds_zero_modes(network.chip))
+    return nonlinear_reference(network)
 
 
 def require_size(network: Network, what: str, pairs: int, synapses: int) -> None:
@@ -84,6 +88,7 @@ def write_circuit(circuit: Circuit, folder: Path, views: dict[str, str] | None =
         ngspice.INIT_FILE: ngspice.INIT,
     }
     texts = circuit.files | shared | symbol | (views or {})
+    texts |= chip_files(design.hardware, network.chip)
     require_no_other_circuit(design, folder, texts)
     paths = {
         name: _claim_shared(circuit, folder, name)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from hamvlsi.cells.saved import CHIP_FILE
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.circuit.design import Design
 from hamvlsi.errors import InputError
@@ -29,7 +30,7 @@ RESULTS = (
         for k in range(1, MAX_STARTS)
     ),
 )
-NETLISTS = ("{}.sym", "{}_extracted.spice", "{}_testbench.spice", "{}.spice")
+NETLISTS = (CHIP_FILE, "{}.sym", "{}_extracted.spice", "{}_testbench.spice", "{}.spice")
 
 
 def withdraw_verdict(network: Network, folder: Path) -> None:
@@ -76,7 +77,7 @@ def remove_stale(network: Network, design: Design, folder: Path) -> None:
     _remove_trials(network, name, folder, keep_current=True)
 
     circuits = _circuits(folder)
-    top_names = {target.top_name(identifier) for target in _targets()}
+    top_names = {name, *(target.top_name(identifier) for target in _targets())}
     for earlier in sorted(top_names):
         netlist = folder / f"{earlier}.spice"
         if manifest.other_owner(netlist.name, network.name):

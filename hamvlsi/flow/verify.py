@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from hamvlsi.errors import InputError
 from hamvlsi.flow.arguments import NetworkOrPath, as_network
-from hamvlsi.flow.netlist import netlist, require_size, write_circuit
+from hamvlsi.flow.netlist import require_size, write_circuit
+from hamvlsi.flow.program import circuit_on, network_on
 from hamvlsi.models.network import Network
 from hamvlsi.pdk.corners import as_corner
 from hamvlsi.pdk.process import Corner
@@ -31,6 +32,7 @@ def verify(
     network: NetworkOrPath,
     out: Path | str | None = None,
     *,
+    chip: Path | str | None = None,
     corner: Corner | str | None = None,
     post_layout: bool = False,
     capacitance_scale: float = 1.0,
@@ -39,18 +41,19 @@ def verify(
 
     With `post_layout`, lay it out first and run the extracted netlist, with the wiring's
     capacitance times `capacitance_scale`. A `corner`, such as "ss,85C", does not change the chip.
+    With `chip`, the network runs on the programmable chip that is saved in that folder.
     """
-    network = as_network(network)
+    network = network_on(as_network(network), chip)
     corner = as_corner(corner, process_named(network.chip.process))
     require_verifiable(network)
     if not post_layout:
         if capacitance_scale != 1:
             raise InputError("Only a post-layout run has wiring capacitance to scale.")
-        return verify_circuit(netlist(network, must_fit=True).at(corner), out)
+        return verify_circuit(circuit_on(network, chip).at(corner), out)
     from hamvlsi.flow.layout import layout_circuit
 
     with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
-        layout = layout_circuit(netlist(network, must_fit=True), out or scratch)
+        layout = layout_circuit(circuit_on(network, chip), out or scratch)
         return verify_layout(layout, out, capacitance_scale, corner)
 
 

@@ -34,7 +34,8 @@ class Chip(Table):
     process: ProcessName = "sky130"
     cells: LibraryName = "auto"
     # By default a chip is trimmed if its cells allow that.
-    weights: Literal["trimmed", "fixed"] | None = None
+    weights: Literal["trimmed", "fixed", "programmable"] | None = None
+    pattern: Literal["own", "chain", "dense"] = "own"  # the synapses of a programmable chip
     order: Literal["optimised", "given"] = "optimised"
     effort: Positive = 1.0
     objective: Literal["crossings", "wire_length", "tracks"] = "crossings"

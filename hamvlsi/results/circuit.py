@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hamvlsi.cells.saved import CHIP_FILE
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.circuit.design import Design, Probe
 from hamvlsi.circuit.testbench import Testbench, testbench
@@ -42,7 +43,7 @@ class Circuit(Result):
         """The same chip, from each of the network's other starts."""
         limits = self.ideal.limits  # a corner may have changed them
         return tuple(
-            replace(self, ideal=replace(each, limits=limits), start_number=k)
+            Circuit(self.network, replace(each, limits=limits), self.design.starting(each), k)
             for k, each in enumerate(self.ideal.further, 1)
         )
 
@@ -180,7 +181,7 @@ class Circuit(Result):
     @property
     def notes(self) -> list[str]:
         """What the compiler did that the user did not write."""
-        notes = list(self.network.system.notes)
+        notes = [*self.network.system.notes, *self.design.program.notes]
         if removed := self.ideal.reduction.zero_modes:
             notes.append(
                 f"Removed {removed} zero mode{'s' if removed > 1 else ''}, which any error in a "
@@ -235,6 +236,7 @@ class Circuit(Result):
 
     def _of_start(self) -> dict[str, Any]:
         found = {"testbench": self.testbench_file, "start_seconds": self.start_seconds}
+        found |= {"register": self.design.register}
         return found | ({"state_map": self.state_map.to_json()} if self.state_map else {})
 
     def to_json(self) -> dict[str, Any]:
@@ -262,6 +264,7 @@ class Circuit(Result):
             "cells": design.hardware.library,
             **self.target.to_json(design.hardware),
             "register": design.register,
+            **({"chip": CHIP_FILE.format(design.name)} if design.hardware.programmable else {}),
             **({"original_map": self.original_map.to_json()} if self.original_map else {}),
             "range": {group: float(each.min()) for group, each in ranges.items()},
             "order": list(design.hardware.placement.order),

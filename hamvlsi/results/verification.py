@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hamvlsi.cells.library import CellLibrary
+from hamvlsi.cells.library import library_of
 from hamvlsi.circuit.testbench import time_limit_seconds
 from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.nonlinear_reference import NonlinearReference
-from hamvlsi.registry import library_named
 from hamvlsi.results.circuit import Circuit
 from hamvlsi.results.result import Result
 from hamvlsi.spice import ngspice
@@ -124,7 +123,7 @@ class CellFigures(NamedTuple):
 
 def cell_figures(circuit: Circuit) -> CellFigures:
     design, ideal, linear = circuit.design, circuit.ideal, None
-    library: CellLibrary = library_named(design.hardware.library)
+    library = library_of(design.hardware)
     if isinstance(ideal, LinearReference):
         linear = library.small_signal(design, np.zeros(design.system.size))
     elif small := ideal.small_motions:
@@ -166,7 +165,7 @@ def _judge_of(
         assert linear
         return partial(judge, ideal, design, linear=linear), checks
     assert isinstance(ideal, NonlinearReference)
-    field = library_named(design.hardware.library).field(design)
+    field = library_of(design.hardware).field(design)
     return partial(judge_nonlinear, ideal, design, field=field, linear=linear), checks
 
 

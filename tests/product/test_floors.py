@@ -96,7 +96,7 @@ def test_no_two_classes_share_a_name():
 
 
 def test_a_process_a_cell_library_or_a_target_is_reached_only_through_the_registry():
-    tables = registry.PROCESSES, registry.CELL_LIBRARIES, registry.TARGETS
+    tables = registry.PROCESSES, registry.TARGETS, *map(registry.libraries, (False, True))
     folders = [".".join(entry.split(".")[1:3]) for table in tables for entry in table.values()]
     assert set(folders) <= TREES.keys()
     intrusions = []
