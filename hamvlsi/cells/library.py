@@ -99,6 +99,8 @@ def library_of(hardware: Hardware) -> CellLibrary:
 
 def planned_trims(network: Network) -> list[TrimEnds]:
     """The trims of its chip. A network that cannot be built has none, and can still be routed."""
+    if not network.system.paired:
+        return []
     try:
         periphery = target_named(network.chip.target).periphery
         return library_for(network).trims(network, periphery)

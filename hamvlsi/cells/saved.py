@@ -32,7 +32,8 @@ def chip_files(hardware: Hardware, settings: Chip) -> dict[str, str]:
         "format": FORMAT,
         "name": hardware.name,
         "design_hash": hardware.hash,
-        "chip": settings.model_dump(exclude={"range"}) | {"cells": hardware.library},
+        "chip": settings.model_dump(exclude={"range"}, exclude_unset=True)
+        | {"cells": hardware.library},
         "placement": asdict(hardware.placement),
         "blueprint": programming.blueprint(hardware),
     }

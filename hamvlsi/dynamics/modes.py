@@ -71,7 +71,8 @@ def modes(system: System) -> Modes:
 
     zeros = system.independent.pairs - len(kept)
     free = np.zeros((system.size, zeros))
-    free[:, : found.zero_shapes.shape[1]] = found.zero_shapes
+    # A runaway may have more free directions than zero modes.
+    free[:, : found.zero_shapes.shape[1]] = found.zero_shapes[:, :zeros]
     return Modes(
         frequencies=np.pad(rates.imag, (zeros, 0)),
         growth=np.pad(rates.real, (zeros, 0)),

@@ -1,6 +1,8 @@
 """Trials in both engines, against ngspice by itself, theory, and planted faults."""
 
 import json
+import os
+import signal
 import subprocess
 import threading
 from dataclasses import replace
@@ -290,7 +292,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_trials(
             if scheduler and not killed.is_set():
                 killed.set()
                 with Client(scheduler, set_as_default=False) as client:
-                    client.restart_workers([*client.scheduler_info()["workers"]][:1])
+                    os.kill(
+                        min(client.run(os.getpid).values()), signal.SIGKILL
+                    )  # its nanny revives it
 
         return run_jobs(work, jobs, None, scheduler, kill)
 
