@@ -95,6 +95,11 @@ class Hardware(ABC):
         """Whether `[chip] sizing` reaches the devices of a role, such as "synapse tail"."""
 
     @property
+    def tight_hints(self) -> LayoutHints | None:
+        """Hints that give up some speed for area, if this chip can bear that."""
+        return None
+
+    @property
     def nets(self) -> tuple[Nets, ...]:
         """The nets of the neurons, by state."""
         return self.nodes[: self.neuron_count]

@@ -30,6 +30,8 @@ class LayoutHints:
     logic_parts: tuple[str, ...] = ()
     # A capacitor's rows of plates are joined on the bottom plates' layer, which conducts better.
     straps_plates: bool = False
+    # Current sources stand on ground, so it stays wide even where area is short.
+    ground_sets_weights: bool = True
     # Slots and supplies are sized as for one copy of each device for so many plates of a capacitor.
     plates_a_copy: int | None = None
     # A pair with one of these names may lie in one row of fingers, although it carries a signal.
@@ -60,6 +62,8 @@ class LayoutHints:
     movable_cells: tuple[str, ...] = ()
     # Where area is short, a neuron's plates overhang the cells below it. These then come first.
     covered_cells: tuple[str, ...] = ()
+    # Where area is short, so many of these cells that feed one neuron are drawn as one.
+    packed_cells: Mapping[str, int] = field(default_factory=dict)
     # Where a slot is too high, only the parts of these cells that match this pattern stay in it.
     divisible_cells: Mapping[str, str] = field(default_factory=dict)
     # If it is still too high, one of these cells leaves it whole.

@@ -42,6 +42,8 @@ class BusPlanner:
     rules: Geometry
     hints: LayoutHints
     copies: int  # of every device, which multiply the supply current
+    drop_volts: Mapping[str, float]  # that each supply is sized for
+    sums: Collection[str]  # in a channel these run beyond ground, away from every signal
 
     def channel(
         self, spans: Mapping[str, Span], slots: int, pads: Collection[str]
@@ -50,7 +52,14 @@ class BusPlanner:
         low, high = spans.get(GROUND, (0, 0))
         widths_nm = self._supplies_nm(slots, (high - low) / 2)  # the underpass layer doubles them
         clearance_nm = 2 * self.rules.bus.end_nm
-        return self._side_by_side(spans, widths_nm, clearance_nm, self.rules.bus_space_nm, pads)
+        buses: dict[str, BusWire] = {}
+        height_nm, step = 0, self.rules.bus_space_nm
+        for summing in True, False:
+            band = {net: span for net, span in spans.items() if (net in self.sums) == summing}
+            wires, band_nm = self._side_by_side(band, widths_nm, clearance_nm, step, pads)
+            buses |= {net: BusWire(height_nm + at, width) for net, (at, width) in wires.items()}
+            height_nm += band_nm
+        return buses, height_nm
 
     def sides(
         self, rows: Sequence[TrackXs], ports: Sequence[str], slots: int, size_nm: tuple[int, int]
@@ -84,7 +93,7 @@ class BusPlanner:
     def _supplies_nm(self, slots: float, length_nm: float) -> dict[str, int]:
         """The widths of wires that feed this many slots, which are evenly spread along them."""
         volt_nm = self.rules.bus_sheet_ohms * length_nm * (self.copies * slots) * SLOT_AMPS / 2
-        widths = {net: int(round(volt_nm / volts, -2)) for net, volts in DROP_VOLTS.items()}
+        widths = {net: int(round(volt_nm / volts, -2)) for net, volts in self.drop_volts.items()}
         return {net: min(max(nm, MIN_SUPPLY_NM[net]), MAX_SUPPLY_NM) for net, nm in widths.items()}
 
     def _side_by_side(

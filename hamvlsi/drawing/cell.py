@@ -60,10 +60,12 @@ def draw_cell(
     half_nm: int,
     widening: int = 1,
     overhangs: bool = False,
+    reach_nm: int = 0,
 ) -> DrawnCell:
     """It is twice `half_nm` wide, or as much wider as it must be. `widening` is the floorplan's.
 
-    If it `overhangs`, its last plates may reach over the cells below it.
+    If it `overhangs`, its last plates may reach over the cells below it. Its plates may also
+    stand as far as `reach_nm` from its axis, over the cells beside it.
     """
     layers, horizontal, vertical = rules.layers, rules.horizontal, rules.vertical
     parts, axial_x = list(flatten(cell)), vertical.pitch_nm // 2
@@ -82,7 +84,7 @@ def draw_cell(
             break
         half_nm = needed_nm
     verticals = central | local
-    plates = capacitors.plan_plates(plated, inner_nm, half_nm)
+    plates = capacitors.plan_plates(plated, inner_nm, max(half_nm, reach_nm))
     shared = _shared_taps(plans, bool(plates))
     rows = list(_draw_rows(cell, plans, verticals, half_nm if plates else 0, shared, hints))
 

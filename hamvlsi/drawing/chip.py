@@ -15,7 +15,7 @@ from hamvlsi.circuit.hardware import Facing
 from hamvlsi.circuit.hints import GROUND, POWER, SUPPLIES, LayoutHints
 from hamvlsi.circuit.schematic import Cell
 from hamvlsi.drawing.antennas import Exposure
-from hamvlsi.drawing.buses import PAD_LENGTH_NM, UNDERPASS_NM, BusPlanner, BusWire, TrackXs
+from hamvlsi.drawing.buses import PAD_LENGTH_NM, UNDERPASS_NM, BusWire, TrackXs
 from hamvlsi.drawing.feedthroughs import Feedthrough, draw_feedthrough, gap_nm, plan_feedthroughs
 from hamvlsi.drawing.figure import Box, Figure
 from hamvlsi.drawing.floorplan import Floorplan, folded
@@ -121,7 +121,7 @@ class _TopCell:
         self, floorplan: Floorplan, folding: Sequence[Sequence[Slot]], edges: PortEdges
     ) -> None:
         rules, ports = floorplan.rules, floorplan.top.ports
-        self._rules, self._planner = rules, BusPlanner(rules, floorplan.hints, floorplan.copies)
+        self._rules, self._planner = rules, floorplan.bus_planner
         self._pads = floorplan.own_nets.intersection(ports).difference(edges)
         self._inner_nm = inner_nm = max(sum(slot.width_nm for slot in slots) for slots in folding)
         size_nm = inner_nm, sum(max(slot.height_nm for slot in slots) for slots in folding)

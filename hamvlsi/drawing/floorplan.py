@@ -5,13 +5,14 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache, partial
 from statistics import fmean
 
 from hamvlsi.circuit.hardware import Facing
 from hamvlsi.circuit.hints import GROUND, SUPPLIES, LayoutHints
 from hamvlsi.circuit.schematic import Cell, Part
 from hamvlsi.drawing.antennas import diode_cell, diode_for
+from hamvlsi.drawing.buses import DROP_VOLTS, BusPlanner
 from hamvlsi.drawing.cell import DrawnCell, draw_cell, flatten, natural_half_nm
 from hamvlsi.drawing.fingers import Diode
 from hamvlsi.drawing.levels import paired, twin
@@ -25,13 +26,16 @@ ASPECT = 1.5  # the width over the height that folding aims at
 
 Wired = tuple[Cell, tuple[str, ...]]  # with the net at each port
 
+_draw_or_recall = lru_cache(maxsize=512)(draw_cell)  # the floorplans of one chip share most cells
+
 
 class Floorplan:
     """A floorplan puts each part of the top cell in a neuron's column, or among the shared cells.
 
-    Where every device has `copies`, the slots are wider if it `widens`. If it `moves_shared`, the
-    shared cells that the hints call movable join the first column. If it `overhangs`, the neurons'
-    plates reach over the cells in their columns.
+    Where every device has `copies`, the slots are wider, unless it is `cramped`. In that case the
+    neurons' plates reach over the cells that the hints allow. If it `moves_shared`, the shared
+    cells that the hints call movable join the first column. If it has `annexes`, a summing line may
+    leave its slot, and is shielded on its way.
     """
 
     def __init__(
@@ -42,14 +46,15 @@ class Floorplan:
         hints: LayoutHints,
         copies: int = 1,
         *,
-        widens: bool = True,
+        cramped: bool = False,
         moves_shared: bool = False,
-        overhangs: bool = False,
+        annexes: bool = False,
     ) -> None:
         self.top, self.rules, self.hints, self.copies = top, process.geometry, hints, copies
         self.cells: dict[DrawnCell, Cell] = {}
-        self._nfet, self._overhangs = process.devices.nfet, overhangs
-        self._draw = cache(draw_cell)
+        self._nfet, self._cramped = process.devices.nfet, cramped
+        self._overhangs = cramped and bool(hints.covered_cells)
+        self._draw = cache(_draw_or_recall)
         self._uses = Counter(net for part in top.parts for net in part.nets)
         self._ports = frozenset(top.ports)
         parts = {part.name: _as_cell(part) for part in top.parts}
@@ -58,6 +63,8 @@ class Floorplan:
         claimed = Counter(net for net, _ in claims)
         owners = {net: name for net, name in claims if claimed[net] == 1}
         self.own_nets = frozenset(owners)
+        summing = (net for name in columns for net in _summing_nets(*columns[name][0], hints))
+        self.sums = frozenset(summing if annexes else ())  # the nets that may reach an annex
         self._shared: list[Wired] = []
         for cell, nets in parts.values():
             found = {owners[net] for net in self._own_nets(cell, nets) if net in owners}
@@ -71,7 +78,7 @@ class Floorplan:
         for upper, lower in self._columns:
             _face(upper, lower)
             _face(lower, upper)
-        if overhangs:
+        if self._overhangs:
             for column in columns.values():
                 column[1:] = sorted(column[1:], key=lambda x: x[0].kind not in hints.covered_cells)
         # All the heads get one width, so that their device rows are planned alike.
@@ -80,14 +87,20 @@ class Floorplan:
         if hints.plates_a_copy:
             plates = (x.count for head in heads for x in head.devices() if isinstance(x, Capacitor))
             self.copies = max(copies, max(plates) // hints.plates_a_copy)
-        self._widening = 1 + sum(self.copies >= each for each in WIDER_FROM) if widens else 1
+        self._widening = 1 if cramped else 1 + sum(self.copies >= each for each in WIDER_FROM)
         self.min_half_nm = half_nm * self._widening
 
-    def slots(self, half_nm: int) -> list[Slot]:
-        return [
-            self._slot(self._column(upper, half_nm), self._column(lower, half_nm))
-            for upper, lower in self._columns
-        ]
+    @property
+    def bus_planner(self) -> BusPlanner:
+        drop_volts = DROP_VOLTS
+        if self._cramped and not self.hints.ground_sets_weights:
+            drop_volts = dict.fromkeys(SUPPLIES, max(DROP_VOLTS.values()))
+        return BusPlanner(self.rules, self.hints, self.copies, drop_volts, self.sums)
+
+    def slots(self, half_nm: int, reach_nm: int = 0) -> list[Slot]:
+        """The neurons' slots. Their plates may stand `reach_nm` from their axes."""
+        column = partial(self._column, half_nm=half_nm, reach_nm=reach_nm)
+        return [self.slot(column(upper), column(lower)) for upper, lower in self._columns]
 
     def divisible_parts(self, slot: int) -> list[str]:
         """The names of those in a slot, the largest first."""
@@ -103,7 +116,7 @@ class Floorplan:
             tallest_nm = max([height_nm, *(slot.height_nm for slot in slots)])
             return tallest_nm, sum(slot.width_nm for slot in slots)
 
-        return min((self._stacked(half_nm, height_nm) for half_nm in SHARED_HALVES_NM), key=cost)
+        return min((self.stacked(half_nm, height_nm) for half_nm in SHARED_HALVES_NM), key=cost)
 
     def line(self, half_nm: int, place: int, room_nm: tuple[int, int]) -> list[Slot]:
         """All the slots, with those of the shared cells at this place.
@@ -112,18 +125,18 @@ class Floorplan:
         join whichever slot is then lowest.
         """
         width_nm, height_nm = room_nm
-        slots, shared = self.slots(half_nm), self._stacked(self.min_half_nm, height_nm)
+        slots, shared = self.slots(half_nm), self.stacked(self.min_half_nm, height_nm)
         count = max(1, (width_nm - 2 * half_nm * len(slots)) // (2 * self.min_half_nm))
         homeless = [cell for slot in shared[count:] for cell in slot.upper]
         for index, slot in enumerate(slots):
             roaming = [x for x in slot.upper if x.drawn.figure.kind in self.hints.roaming_cells]
             if roaming and slot.height_nm > height_nm:
                 homeless.append(roaming[0])
-                slots[index] = self._slot([x for x in slot.upper if x != roaming[0]], slot.lower)
+                slots[index] = self.slot([x for x in slot.upper if x != roaming[0]], slot.lower)
         slots[place:place] = shared[:count]
         for cell in sorted(homeless, key=lambda each: -each.drawn.height_nm):
             lowest = min(slots, key=lambda slot: slot.height_nm)
-            slots[slots.index(lowest)] = self._slot([*lowest.upper, cell], lowest.lower)
+            slots[slots.index(lowest)] = self.slot([*lowest.upper, cell], lowest.lower)
         return slots
 
     def with_diodes(self, slot: Slot, missing_nm2: Mapping[str, float]) -> Slot:
@@ -139,33 +152,41 @@ class Floorplan:
                     missing_nm2 = {**missing_nm2, **dict.fromkeys(nets, 0)}
         return replace(slot, upper=upper, lower=lower)
 
-    def _stacked(self, half_nm: int, height_nm: int) -> list[Slot]:
+    def stacked(self, half_nm: int, height_nm: int) -> list[Slot]:
+        """The shared cells, in slots of this width."""
         stacks: list[list[WiredCell]] = []
         for cell in self._column(self._shared, half_nm, heads=0):
             if not stacks or depth_nm([*stacks[-1], cell]) + self.rules.well_space_nm > height_nm:
                 stacks.append([])
             stacks[-1].append(cell)
-        return [self._slot(stack, []) for stack in stacks]
+        return [self.slot(stack, []) for stack in stacks]
 
-    def _column(self, parts: Sequence[Wired], half_nm: int, heads: int = 1) -> list[WiredCell]:
+    def _column(
+        self, parts: Sequence[Wired], half_nm: int, heads: int = 1, reach_nm: int = 0
+    ) -> list[WiredCell]:
         """The cells with capacitors come right after any head, out of the routing channel's way."""
         cells, widening = [], self._widening if heads else 1
         for index, (cell, nets) in enumerate(parts):
             overhangs = self._overhangs and index < heads
-            drawn = self._draw(cell, self.rules, self.hints, half_nm, widening, overhangs)
+            sizes = half_nm, widening, overhangs, reach_nm if overhangs else 0
+            drawn = self._draw(cell, self.rules, self.hints, *sizes)
             self.cells[drawn] = cell
             wired = dict(zip(cell.ports, nets, strict=True))
             cells.append(WiredCell(drawn, {port: wired[port] for port in drawn.ports}))
         return cells[:heads] + sorted(cells[heads:], key=lambda each: not each.drawn.has_capacitors)
 
-    def _slot(self, upper: Column, lower: Column) -> Slot:
+    def slot(self, upper: Column, lower: Column) -> Slot:
         return plan_slot(
-            upper, lower, self._uses, self._ports, self._widening, self.rules, self.hints
+            upper, lower, self._uses, self._ports, self._widening, self.rules, self.hints, self.sums
         )
 
     def _own_nets(self, cell: Cell, nets: Sequence[str]) -> list[str]:
         wired = zip(cell.ports, nets, strict=True)
         return [net for port, net in wired if port.startswith(self.hints.own_ports)]
+
+
+def _summing_nets(cell: Cell, nets: Sequence[str], hints: LayoutHints) -> list[str]:
+    return [nets[cell.ports.index(port)] for port in hints.axial_ports.get(cell.kind, ())]
 
 
 def _face(column: list[Wired], opposite: Sequence[Wired]) -> None:

@@ -17,21 +17,32 @@ def divided(top: Cell, names: Collection[str], hints: LayoutHints) -> Cell:
 
 
 def merged(top: Cell, hints: LayoutHints) -> Cell:
-    """The cells of resistors alone that feed one neuron become one, with one guard ring."""
+    """Cells that feed one neuron become one, and share their guard rings.
+
+    Those are all its cells of resistors alone, and so many at a time of any packed kind.
+    """
     others: list[Part] = []
-    feeding: dict[frozenset[str], list[Part]] = defaultdict(list)
+    feeding: dict[tuple[str, frozenset[str]], list[Part]] = defaultdict(list)
     for part in top.parts:
-        cell = part.of
-        if not isinstance(cell, Cell) or not all(isinstance(x.of, Resistor) for x in cell.parts):
+        if not isinstance(cell := part.of, Cell) or not (kind := _merged_kind(cell, hints)):
             others.append(part)
             continue
         wired = zip(cell.ports, part.nets, strict=True)
-        parts = feeding[frozenset(net for port, net in wired if port.startswith(hints.own_ports))]
+        own_nets = frozenset(net for port, net in wired if port.startswith(hints.own_ports))
+        parts = feeding[kind, own_nets]
         parts.insert(0 if cell.kind in hints.covered_cells else len(parts), part)
-    for parts in feeding.values():
-        bank = Cell("resistors", tuple(_nets(parts)), tuple(parts))
-        others.append(bank.wired(f"{parts[0].name}_bank"))
+    for (kind, _), parts in feeding.items():
+        count = hints.packed_cells.get(kind, len(parts))
+        for pack in (parts[start : start + count] for start in range(0, len(parts), count)):
+            cell = Cell(f"{kind}s", tuple(_nets(pack)), tuple(pack))
+            others.append(cell.wired(f"{pack[0].name}_bank"))
     return replace(top, parts=tuple(others))
+
+
+def _merged_kind(cell: Cell, hints: LayoutHints) -> str | None:
+    if all(isinstance(each.of, Resistor) for each in cell.parts):
+        return "resistor"
+    return cell.kind if cell.kind in hints.packed_cells else None
 
 
 def _pieces(whole: Part, hints: LayoutHints) -> Iterator[Part]:

@@ -50,7 +50,7 @@ class Slot:
 
     @property
     def height_nm(self) -> int:
-        gap_nm = max(column[-1].drawn.foot_nm for column in (self.upper, self.lower) if column)
+        gap_nm = max((x[-1].drawn.foot_nm for x in (self.upper, self.lower) if x), default=0)
         return depth_nm(self.upper) + gap_nm + depth_nm(self.lower)
 
     @property
@@ -60,13 +60,18 @@ class Slot:
 
     def feedthrough_xs(self, rules: Geometry) -> list[int]:
         """The places where a differential net can pass right through it."""
-        cells = [each.drawn for each in (*self.upper, *self.lower)]
+        if not (cells := [each.drawn for each in (*self.upper, *self.lower)]):
+            return []
         taken = [abs(track.x) + track.width // 2 for _, track in self.all_tracks]
         taken += [cell.passable_nm for cell in cells]
         edge_nm = min(cell.half_nm for cell in cells) - FEEDTHROUGH_INSET_NM
         pitch_nm = FEEDTHROUGH_PITCHES * rules.vertical.pitch_nm
         xs = range(edge_nm, max(taken) + pitch_nm, -pitch_nm)
         return [side * x for x in xs for side in (-1, 1)]
+
+
+def empty_slot(half_nm: int) -> Slot:
+    return Slot((), (), {}, frozenset(), None, half_nm, half_nm, half_nm)
 
 
 def depth_nm(column: Column) -> int:
@@ -87,8 +92,12 @@ def plan_slot(
     widening: int,
     rules: Geometry,
     hints: LayoutHints,
+    sums: Container[str],
 ) -> Slot:
-    """Differential nets run on the left. Supplies, single wires and deep ports run on the right."""
+    """Differential nets run on the left. Supplies, single wires and deep ports run on the right.
+
+    Any of the `sums` that is not axial runs innermost, between an empty track and ground.
+    """
     axial, pitch = set(), rules.vertical.pitch_nm
     for column in filter(None, (upper, lower)):
         here = Counter(net for each in column for net in each.nets.values())
@@ -115,7 +124,9 @@ def plan_slot(
             yield VerticalTrack(side * (edges[side] - extra // 2), rules.vertical.width_nm + extra)
 
     tracks: dict[str, VerticalTrack] = {}
-    shielded = hints.shielded_order(nets)
+    shielded = [*(net for net in nets if net in sums), *hints.shielded_order(nets)]
+    if shielded and shielded[0] in sums:
+        edges[1 if axial else -1] += pitch
     deep = {own[port] for cell, own in cells for port in hints.deep_ports.get(cell.figure.kind, ())}
     for group in paired([*shielded, *sorted(nets, key=deep.__contains__)]):
         if group[0] in deep:  # it runs on the right, so that there is room for its dummy

@@ -11,6 +11,7 @@ HINTS = LayoutHints(
     banks_resistors=True,
     logic_cells=("trim", "trim_rest", "selector", "control", "scan"),
     straps_plates=True,  # resistance in series with an integrator's capacitor makes it lead
+    ground_sets_weights=False,
     plates_a_copy=4,
     # Capacitance does no harm on these, and a tall column's straps would add to a switch's ohms.
     flat_parts=("second", "run_switch", "stop_switch", "diode_line"),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -16,12 +17,14 @@ from hamvlsi.cells.sigmoid.rest import Rest
 from hamvlsi.cells.sigmoid.ringing import corrected_for_ringing
 from hamvlsi.cells.sigmoid.sizing import tail_areas
 from hamvlsi.cells.sigmoid.synapse import MIN_WEIGHT
-from hamvlsi.cells.sigmoid.terms import lower
+from hamvlsi.cells.sigmoid.terms import Lowered, lower
 from hamvlsi.circuit.design import CHIP, Design, DroppedWeight, Probe, Program
 from hamvlsi.circuit.hardware import Nets, stems_of
 from hamvlsi.dynamics.scaling import Scaling
 from hamvlsi.models.system import Floats, System
 from hamvlsi.pdk.process import Corner
+
+TILE_SIZINGS = 1.0, 0.5, 0.25  # below the last, no cell gets smaller
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,14 +107,21 @@ class SigmoidDesign(Design):
 
 
 def design_chip(order: Order) -> SigmoidDesign:
+    """A stated sizing stands. Otherwise a memory takes more in a macro, and less in a full tile."""
+    lowered = lower(order.ideal.reduction.system, order.ideal.scaling)
+    rest, sizing = Rest.of(order.ideal, lowered), order.settings.sizing
+    sized = cache(partial(_design, order, lowered, rest))
+    if rest and "sizing" not in order.settings.model_fields_set:
+        if not order.periphery.addressed:
+            return sized(rest.sizing)
+        sizing = next((each for each in TILE_SIZINGS if order.fits(sized(each).hardware)), sizing)
+    return sized(sizing)
+
+
+def _design(order: Order, lowered: Lowered, rest: Rest | None, sizing: float) -> SigmoidDesign:
     """Time is scaled so that the fastest mode runs at the cells' own rate."""
-    ideal, sizing, corner = order.ideal, order.settings.sizing, order.process.typical
+    ideal, corner = order.ideal, order.process.typical
     system, scaling, cells = ideal.reduction.system, ideal.scaling, characterise(corner)
-    lowered = lower(system, scaling)
-    rest = Rest.of(ideal, lowered)
-    # A tile has no room to spare, and a stated sizing stands.
-    if rest and not order.periphery.addressed and "sizing" not in order.settings.model_fields_set:
-        sizing = rest.sizing
     areas = tail_areas(ideal, sizing)
     sized = size_all(lowered, system.size, ideal.rate, cells, areas, sizing)
     matched = matching(sizing) if sized.activations else 0

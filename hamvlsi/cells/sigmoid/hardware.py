@@ -9,12 +9,13 @@ from hamvlsi.cells.sigmoid import multiplexer
 from hamvlsi.cells.sigmoid.activation import Activation, gain_bias_cell, readout_cell
 from hamvlsi.cells.sigmoid.bias import bias_cell, release_cell
 from hamvlsi.cells.sigmoid.connections import Connection, Readout
-from hamvlsi.cells.sigmoid.hints import HINTS
+from hamvlsi.cells.sigmoid.hints import HINTS, tightened
 from hamvlsi.cells.sigmoid.multiplier import Multiplier
 from hamvlsi.cells.sigmoid.neuron import Neuron
 from hamvlsi.cells.sigmoid.synapse import Synapse
 from hamvlsi.cells.sigmoid.terms import Term
 from hamvlsi.circuit.hardware import Facing, Hardware
+from hamvlsi.circuit.hints import LayoutHints
 from hamvlsi.circuit.periphery import addressed_ports
 from hamvlsi.circuit.schematic import Cell, Part, differential
 
@@ -63,6 +64,10 @@ class SigmoidHardware(Hardware):
         for state, gain, _ in self.activations:
             gains[state] = max(gains[state], gain)
         return gains
+
+    @property
+    def tight_hints(self) -> LayoutHints | None:
+        return None if self.paired else tightened(self.layout_hints)
 
     def inner_stem(self, state: int) -> str:
         return f"x{self.nodes[state].out}.mid"

@@ -1,5 +1,8 @@
 """What the layout generator must know of the sigmoid cells."""
 
+from dataclasses import replace
+from functools import cache
+
 from hamvlsi.cells.sigmoid.bias import LINES
 from hamvlsi.circuit.hints import LayoutHints
 
@@ -52,3 +55,20 @@ HINTS = LayoutHints(
     movable_cells=("gain_bias",),
     own_ports=("sum_", "out_", "load_"),
 )
+
+
+@cache
+def tightened(hints: LayoutHints) -> LayoutHints:
+    """A network that settles can bear some nanoseconds of delay, so its devices pack freely."""
+    return replace(
+        hints,
+        banks_resistors=True,
+        logic_cells=(*hints.logic_cells, "control", "selector"),
+        flat_parts=("replica", "fast", "slow", "sense", "pair", "pair0", "pair1", "cascode"),
+        top_rows={},
+        adjacent_parts={kind: hints.adjacent_parts[kind] for kind in ("bias", "gain_bias")},
+        local_nets={},
+        isolated_tracks=(),
+        mirrored_cells=("neuron",),
+        packed_cells={"synapse": 3},
+    )

@@ -25,6 +25,8 @@ def require_fit(network: Network, hardware: Hardware, plan: TilePlan) -> None:
     """Refuses a chip that does not fit, by the very floorplan that `layout` draws."""
     # Linear cells have no tails to shrink, and a sizing of 1 is their smallest.
     shrinks = network.chip.sizing > (0 if hardware.sizing_enlarges("synapse tail") else 1)
+    if hardware.tight_hints and "sizing" not in network.chip.model_fields_set:
+        shrinks = False  # the lower sizings have been tried
     size_nm = plan.core.width_nm, plan.core.height_nm
     _require_within(network, plan.size, size_nm, plan.room_nm, shrinks=shrinks)
 
