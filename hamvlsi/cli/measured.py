@@ -9,11 +9,15 @@ from hamvlsi.cli.common import Outcome, Request, table
 FIGURES = ("offset", "final_state_error", "weight_error", "symplectic_defect")
 
 
-def verify_measured(request: Request, waveforms: list[Path], corner: str) -> Outcome:
+def verify_measured(
+    request: Request, waveforms: list[Path], channels: list[str], corner: str
+) -> Outcome:
     from hamvlsi.flow.measured import verify_measured
 
     network = request.network()
-    result = verify_measured(network, waveforms, request.folder(network), corner=corner)
+    result = verify_measured(
+        network, waveforms, request.folder(network), corner=corner, channels=channels
+    )
     return Outcome(result, _summary(result.to_json(), request.folder(network)), result.passed)
 
 

@@ -35,12 +35,18 @@ def verify(
         list[Path] | None,
         typer.Option(metavar="FILE.csv", help="Judge a real chip's captures instead. Repeatable."),
     ] = None,
+    channels: Annotated[
+        list[str] | None,
+        typer.Option(help="As in '1=q[0]+,2=q[0]-,3=hold'. Once, or once for each capture's file."),
+    ] = None,
 ) -> Outcome:
     """ngspice against the ideal motion, with a verdict."""
     if waveforms:
         if post_layout or capacitance_scale != 1:
             raise InputError("--waveforms judges a real chip, so it takes no option of a layout's.")
-        return verify_measured(request, waveforms, corner)
+        return verify_measured(request, waveforms, channels or [], corner)
+    if channels:
+        raise InputError("--channels describes the files of --waveforms, and none is given.")
     from hamvlsi.flow.verify import verify
 
     network = request.network()

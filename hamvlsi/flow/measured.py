@@ -1,7 +1,8 @@
 """`verify_measured` judges a real chip from its oscilloscope captures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 from hamvlsi.errors import InputError
@@ -12,7 +13,7 @@ from hamvlsi.pdk.process import Corner
 from hamvlsi.registry import process_named
 from hamvlsi.results.measurement import Measurement
 from hamvlsi.variation.capture_checks import MAX_STATES, checked_traces, estimate_figures
-from hamvlsi.variation.captures import Capture, read_captures
+from hamvlsi.variation.captures import Capture, Channels, read_captures
 from hamvlsi.variation.judge import judge_of
 
 CALIBRATED = (
@@ -28,10 +29,12 @@ def verify_measured(
     out: Path | str | None = None,
     *,
     corner: Corner | str | None = None,
+    channels: Channels | Sequence[Channels] = (),
 ) -> Measurement:
     """Judge a chip from CSV files of captures, or from `Capture`s. With `out`, draw them there.
 
     `corner` gives the conditions on the bench, which set the time scale and the volts expected.
+    `channels` says which signal is on which channel: once for all the files, or once for each.
     """
     network = as_network(network)
     corner = as_corner(corner, process_named(network.chip.process))
@@ -43,12 +46,7 @@ def verify_measured(
     circuit.target.require_fit(network, circuit.design.hardware)
     circuit = circuit.at(corner)
     design, judge = circuit.design, judge_of(circuit.ideal, circuit.design)
-    captures: list[Capture] = []
-    for each in [waveforms] if isinstance(waveforms, Path | str) else waveforms:
-        if isinstance(each, Capture):
-            captures.append(each)
-        else:
-            captures += read_captures(Path(each), design.system.labels, corner.supply_volts)
+    captures = _captures(waveforms, channels, design.system.labels, corner.supply_volts)
     traces = checked_traces(captures, design, judge)
     figures, fit, time_scale = estimate_figures(traces, circuit.ideal, design, judge)
     result = Measurement(circuit, judge, tuple(captures), figures, fit, time_scale)
@@ -62,3 +60,22 @@ def verify_measured(
     shown = (fit.traces, fit.fitted) if fit else ([each.binned() for each in traces], None)
     draw_measured(plot, title, design.system.labels, judge.experiment.top_rate, *shown)
     return replace(result, plot=plot.name)
+
+
+def _captures(
+    waveforms: Path | str | Iterable[Path | str | Capture],
+    channels: Channels | Sequence[Channels],
+    labels: Sequence[str],
+    supply_volts: float,
+) -> list[Capture]:
+    given = [waveforms] if isinstance(waveforms, Path | str) else list(waveforms)
+    paths = [Path(each) for each in given if not isinstance(each, Capture)]
+    maps = [channels] if isinstance(channels, Mapping | str) else list(channels) or [{}]
+    if len(maps) not in (1, len(paths)):
+        raise InputError(
+            f"The channels are given {len(maps)} times, for {len(paths)} files. Give them once for "
+            "all, or once for each file, in order."
+        )
+    files = list(zip(paths, cycle(maps)))
+    read = read_captures(files, labels, supply_volts)
+    return [each for each in given if isinstance(each, Capture)] + read

@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from hamvlsi.models.stored import Stored, mirror
 from hamvlsi.models.text import as_complex, as_number, finite_numbers, read_table_text
 
 Rows = dict[int, list[str]]  # cells, by line number
-MAX_CAPTURED_CELLS = 10_000_000  # an oscilloscope saves a million samples of each channel
 _MISSING = re.compile(r"#[A-Z/0]+[!?]|(?i:#?n/a\b|null$|none$)|NA$|[-?]+$|=")  # or a formula
 _INDEX = re.compile(r"(?i:(# ?)?(node|dof|floor|storey|id|index|no\.?)([ _]?(id|no\.?))?|#)")
 _COMMENT = re.compile(rf"\s*(?!{_MISSING.pattern}|{_INDEX.pattern}[,;\t]\D+$)[#%]")
@@ -23,11 +21,13 @@ _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 
 
 def read_delimited(path: Path, square: bool) -> Stored:
-    lines = _lines(read_table_text(path))
+    lines = lines_of(read_table_text(path))
     # Titles and footnotes have marks of their own, so the line with the most numbers decides.
     last = list(lines.values())[:-30:-1]
-    widest = max(last, key=lambda x: sum(map(_is_value, re.split(r'[\s,;"]+', x))), default="")
-    return matrix_of(path, _cells(path, lines, _separator(widest)), square, _separator(widest))
+    widest = max(last, key=lambda x: sum(map(is_value, re.split(r'[\s,;"]+', x))), default="")
+    return matrix_of(
+        path, cells_of(path, lines, separator_of(widest)), square, separator_of(widest)
+    )
 
 
 def matrix_of(path: Path, cells: Rows, square: bool, separator: str | None = None) -> Stored:
@@ -42,39 +42,19 @@ def matrix_of(path: Path, cells: Rows, square: bool, separator: str | None = Non
     triangle = square and len(filled) == len(filled.T) > 2
     if triangle and any((np.tri(len(filled)) == each).all() for each in (filled, filled.T)):
         rows = {number: [cell or "0" for cell in row] for number, row in rows.items()}
-        return Stored(path, mirror(_table(path, rows, separator)), mirrored=True)
-    return Stored(path, _table(path, rows, separator))
+        return Stored(path, mirror(numbers_of(path, rows, separator)), mirrored=True)
+    return Stored(path, numbers_of(path, rows, separator))
 
 
-def read_columns(path: Path, is_key: Callable[[str], bool]) -> list[tuple[str, np.ndarray]]:
-    """Read each column with its heading.
-
-    The headings are the first row of words in which some word satisfies `is_key`.
-    """
-    lines = _lines(read_table_text(path, MAX_CAPTURED_CELLS))
-    words = ((n, re.findall(r'[^;\t,"]+', line.strip())) for n, line in lines.items())
-    top = next((n for n, x in words if any(map(is_key, x)) and not any(map(_is_value, x))), 0)
-    separator = _separator(lines.get(top, ""))
-    rows = _cells(path, {n: line for n, line in lines.items() if n >= top > 0}, separator)
-    if not (body := {n: cells for n, cells in rows.items() if n > top and any(cells)}):
-        return []
-    for number, cells in body.items():
-        if len(cells) < len(rows[top]) - (not rows[top][-1]) or any(cells[len(rows[top]) :]):
-            raise InputError(f"{path}, line {number} has not one value for each heading.")
-    used = [column for column, heading in enumerate(rows[top]) if heading]
-    table = _table(path, {n: [cells[k] for k in used] for n, cells in body.items()}, separator)
-    return [(rows[top][column], values) for column, values in zip(used, table.T, strict=True)]
-
-
-def _lines(text: str) -> dict[int, str]:
+def lines_of(text: str) -> dict[int, str]:
     return {n: line for n, line in enumerate(text.split("\n"), 1) if not _COMMENT.match(line)}
 
 
-def _separator(line: str) -> str | None:
+def separator_of(line: str) -> str | None:
     return next((mark for mark in ";\t," if mark in line.strip()), None)
 
 
-def _cells(path: Path, lines: dict[int, str], separator: str | None) -> Rows:
+def cells_of(path: Path, lines: dict[int, str], separator: str | None) -> Rows:
     rows = {}
     for number, line in lines.items():
         try:
@@ -88,14 +68,14 @@ def _cells(path: Path, lines: dict[int, str], separator: str | None) -> Rows:
 def _body(path: Path, cells: Rows) -> tuple[list[str], Rows]:
     """Split a table into its last row of headings and its rows of values, without footnotes."""
     rows = {number: row for number, row in cells.items() if any(row)}
-    if not (data := [number for number, row in rows.items() if any(map(_is_value, row))]):
+    if not (data := [number for number, row in rows.items() if any(map(is_value, row))]):
         raise InputError(f"{path} holds no numbers.")
     first, last = data[0], data[-1]
     above = max((number for number in rows if number < first), default=0)
     below = min((number for number in rows if number > last), default=0)
     # A vector that lost a value would still look valid, so a doubtful line beside one is kept, to
     # be refused later.
-    vector = first == last or sum(map(_is_value, rows[first] + rows[last])) == 2
+    vector = first == last or sum(map(is_value, rows[first] + rows[last])) == 2
     kept = [n for n in (above, below) if vector and any(map(_MISTYPED.match, rows.get(n, [])))]
     blank = [n for n in cells if (above or first) < n < last and n not in rows]
     if vector and first < last and blank and (len(data) < 3 or any(n + 1 in rows for n in data)):
@@ -128,7 +108,7 @@ def _without_labels(path: Path, headings: list[str], rows: Rows, square: bool) -
     Numbers count as labels only under a heading such as `node`, or if no other reading makes sense.
     """
     (first, top), side = next(iter(rows.items())), [row[0] for row in rows.values()]
-    corner, tall = len(top) > 1 and not _is_value(top[0]), len(side) == len(top) + 1 > 2
+    corner, tall = len(top) > 1 and not is_value(top[0]), len(side) == len(top) + 1 > 2
     alike = top[1:] == side[1:] and len(top) > 2 and _ascend(["0", *top[1:]])
     counted = _count(top[1:]) and (_count(side[1:]) or (not top[0] and len(side) > 1))
     if (corner and (alike or counted)) or (square and tall and _count(top)):
@@ -140,10 +120,10 @@ def _without_labels(path: Path, headings: list[str], rows: Rows, square: bool) -
         if doubt := _doubt(list(rows.values()), headings, square, indexed):
             raise InputError(f"{path}, line {first} {doubt}")
     names = [heading for heading in headings if heading][-len(side) :]
-    worded = not any(map(_is_value, side)) and (names == side or not _MISTYPED.match(side[0]))
+    worded = not any(map(is_value, side)) and (names == side or not _MISTYPED.match(side[0]))
     if len(top) == 1 or not (indexed or worded):
         return rows
-    unsorted = indexed and _is_value(side[0]) and not _ascend(side)
+    unsorted = indexed and is_value(side[0]) and not _ascend(side)
     if names != side and (sorted(names) == sorted(side) or unsorted):
         raise InputError(f"{path}: the rows must be in the columns' order, or numbered upward.")
     return {number: cells[1:] for number, cells in rows.items()}
@@ -163,7 +143,7 @@ def _doubt(rows: list[list[str]], headings: list[str], square: bool, indexed: bo
     return None
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return as_complex(cell.replace(",", ".")) is not None or bool(_MISSING.match(cell))
 
 
@@ -176,7 +156,7 @@ def _count(cells: list[str]) -> bool:
     return any(cells) and any(cells == [str(k + one) for k in range(len(cells))] for one in (0, 1))
 
 
-def _table(path: Path, rows: Rows, separator: str | None) -> np.ndarray:
+def numbers_of(path: Path, rows: Rows, separator: str | None) -> np.ndarray:
     """Convert cells to numbers. A decimal comma is read, unless it could mark thousands."""
     if separator in (";", "\t"):
         marked = {m: [(n, x) for n in rows for x in rows[n] if m in x] for m in ".,"}
