@@ -79,6 +79,10 @@ class Manifest:
                     return True
         return False
 
+    def adopt(self, name: str, network: str) -> None:
+        """Takes a file as this network's own, so that it may be replaced."""
+        _record(self.folder, name, Entry(network, ""))
+
     def claim(self, name: str, entry: Entry) -> Path:
         """A path that this network may write to. It is recorded once it is written."""
         path = self.folder / name

@@ -12,6 +12,7 @@ from hamvlsi.drawing.gds import write_gds
 from hamvlsi.drawing.measure import Measures, measure
 from hamvlsi.flow.arguments import NetworkOrPath, as_network
 from hamvlsi.flow.netlist import netlist, write_circuit
+from hamvlsi.manifest import Manifest
 from hamvlsi.results.circuit import Circuit
 from hamvlsi.results.layout import Layout, extracted_netlist
 from hamvlsi.storage import replacing, sha256, write_text
@@ -54,7 +55,8 @@ def write_verdict(result: Layout, verdict: str) -> None:
     circuit, files = result.circuit, result.circuit.view_files
     texts = circuit.target.texts(circuit.network, circuit.design, circuit.ideal, verdict)
     for key, text in texts.items():
-        write_text(circuit.network.output(result.folder, files[key]), text)
+        if files[key] == circuit.target.verdict_file:
+            write_text(circuit.network.output(result.folder, files[key]), text)
 
 
 def _sign_off(circuit: Circuit, gds: Path, folder: Path) -> checks.Signoff:
@@ -89,7 +91,11 @@ def draw(circuit: Circuit, folder: Path) -> tuple[DrawnChip, Path, Measures]:
         "layer_properties": views.layer_properties(process),
     }
     gds, picture = (circuit.network.output(folder, files[key]) for key in ("gds", "picture"))
-    write_circuit(circuit, folder, {files[key]: text for key, text in texts.items()})
+    manifest = Manifest(folder)
+    for name in target.placeholders_in(folder):
+        manifest.adopt(name, circuit.network.name)
+    users = [x for x in target.default_files if (folder / x).exists() and not manifest.is_ours(x)]
+    write_circuit(circuit, folder, {files[x]: texts[x] for x in texts if files[x] not in users})
     write_gds(gds, design.name, chip)
     draw_layout(picture, design.name, chip)
     return chip, gds, measure(gds, design.name, design.hardware.signals, process)

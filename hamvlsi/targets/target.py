@@ -26,6 +26,7 @@ class Target(ABC):
     port_purposes: Mapping[str, str] = {}  # for the datasheet, of the ports that only it has
     verdict_file: str | None = None  # the file that tells how the chip was judged
     network_files: tuple[str, ...] = ()  # the files that change with the start or the limits
+    default_files: tuple[str, ...] = ()  # where the user has one of these already, it stays
 
     @property
     def cache_key(self) -> object:
@@ -67,6 +68,10 @@ class Target(ABC):
     def files_in(self, folder: Path, top_name: str) -> list[str]:
         """Those of `files` that belong to this chip, if they are in the folder."""
         return list(self.files(top_name).values())
+
+    def placeholders_in(self, folder: Path) -> list[str]:
+        """The files that are in the folder only to be replaced by this target's own."""
+        return []
 
     def without_verdict(self, text: str) -> str:
         """The text of `verdict_file`, as it was before the chip was judged."""

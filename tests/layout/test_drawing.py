@@ -11,15 +11,18 @@ from hamvlsi import checks
 from hamvlsi.cells.sigmoid.hints import HINTS
 from hamvlsi.cells.sigmoid.neuron import Neuron
 from hamvlsi.cells.sigmoid.synapse import Synapse, first_tail, pair_for
+from hamvlsi.circuit.hints import LayoutHints
 from hamvlsi.circuit.netlist import subcircuits
-from hamvlsi.circuit.schematic import Cell, differential, part
+from hamvlsi.circuit.schematic import Cell, differential, in_series, part
 from hamvlsi.drawing.chip import DrawnChip, draw_chip, draw_rows
 from hamvlsi.drawing.figure import Figure
 from hamvlsi.drawing.fingers import halves
 from hamvlsi.drawing.floorplan import Floorplan
 from hamvlsi.drawing.gds import write_gds
+from hamvlsi.drawing.groups import groups_of
 from hamvlsi.drawing.levels import first_fit, paired
 from hamvlsi.drawing.measure import measure
+from hamvlsi.drawing.packing import plan_rows
 from hamvlsi.pdk.devices import Transistor
 from hamvlsi.pdk.sky130 import layers
 from hamvlsi.pdk.sky130.devices import NFET, resistor
@@ -111,3 +114,12 @@ def test_only_the_signals_are_measured(tmp_path):
     write_gds(tmp_path / "top.gds", "top", DrawnChip(Cell("top", (), ()), figure, 0, 0, {}, {}))
     found = measure(tmp_path / "top.gds", "top", {"signal"}, SKY130)
     assert (found.area_um2, found.wire_length_um, found.vias) == (1200, 30, 1)
+
+
+def test_a_hinted_row_keeps_every_strip_of_a_stack_though_they_are_equal():
+    stack = in_series(part("tail", Transistor(NFET, 1_000, 8_000, 32), "out gate vss vss"), 2)
+    strips = groups_of(SKY130.geometry, stack, ("out", "gate", "vss"), wide=True)
+    assert len(strips) == 2 and strips[0] == strips[1]
+    hints = LayoutHints(adjacent_parts={"sink": (("tail*",),)})
+    rows, _ = plan_rows("sink", strips, 40_000, hints)
+    assert sum(each.units * each.device.count for row in rows for each in row.groups) == 2 * 32

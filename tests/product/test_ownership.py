@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -25,9 +26,10 @@ from hamvlsi.report.waveforms import write_comparison, write_waveforms
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import write_text
 from hamvlsi.targets.tinytapeout import submission as tinytapeout
+from hamvlsi.targets.tinytapeout import template
 
 TILE = {"target": "tinytapeout", "tile": "2x2"}
-SUBMISSION = {"info.yaml", "src/project.v", "docs/info.md", "gds/tt_um_osc.gds"}
+SUBMISSION = {"info.yaml", "src/project.v", "docs/info.md", "gds/tt_um_osc.gds", "LICENSE"}
 
 
 def spring(name="osc", q=0.1, **given):
@@ -104,6 +106,24 @@ def test_a_new_chip_spares_a_network_whose_name_looks_like_its_view(tmp_path, re
     hamvlsi.netlist(spring(chip={"copies": 2}), tmp_path)
     assert len(theirs) == 6
     assert theirs.items() <= contents(tmp_path).items()
+
+
+def test_the_templates_placeholders_give_way_but_no_file_of_the_users(tmp_path, monkeypatch):
+    circuit, blank = hamvlsi.netlist(spring(chip=TILE)), b'title: ""\n'
+    monkeypatch.setattr(template, "PLACEHOLDERS_SHA256", {"info.yaml": sha256(blank).hexdigest()})
+    (tmp_path / "LICENSE").write_text("MIT")
+    (tmp_path / "info.yaml").write_text("title: mine")
+    with pytest.raises(hamvlsi.InputError, match=r"info\.yaml was not written by hamvlsi"):
+        draw(circuit, tmp_path)
+    (tmp_path / "info.yaml").write_bytes(blank)
+    draw(circuit, tmp_path)
+    assert "tt_um_osc" in (tmp_path / "info.yaml").read_text()
+    hamvlsi.netlist(spring(), tmp_path)  # a macro takes the submission's place
+    assert (tmp_path / "LICENSE").read_text() == "MIT"
+
+
+def test_a_submission_has_the_templates_licence(drawn_tile):
+    assert drawn_tile[1]["LICENSE"].split()[:4] == b"Apache License Version 2.0,".split()
 
 
 @pytest.mark.parametrize("recorded", [True, False])

@@ -14,11 +14,16 @@ from hamvlsi.dynamics.scaling import MAX_DRIVE
 from hamvlsi.models.network import Network
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.pdk.process import BIAS_AMPS
-from hamvlsi.targets.tinytapeout import calibrated, tile
+from hamvlsi.targets.tinytapeout import calibrated, template, tile
 from hamvlsi.targets.tinytapeout.periphery import AUTO_ZERO_SECONDS, STROBE_SECONDS
 from hamvlsi.targets.tinytapeout.tables import by_state, table
 
-FILES = {"info": "info.yaml", "verilog": "src/project.v", "bench_sheet": "docs/info.md"}
+FILES = {
+    "info": "info.yaml",
+    "verilog": "src/project.v",
+    "bench_sheet": "docs/info.md",
+    "licence": template.LICENCE_FILE,
+}
 POWER_UP_SECONDS = 1.0  # twice what the weakest bias line may take to settle
 NOTICE = "Written by hamvlsi, which writes over any edit."
 PURPOSES = {
@@ -110,6 +115,7 @@ def submission(
     return {
         "info": _info(network, design, size),
         "verilog": _verilog(design.name),
+        "licence": template.licence(),
         "bench_sheet": bench_sheet(network, design, ideal, verdict),
     }
 

@@ -12,7 +12,7 @@ from hamvlsi.dynamics.reference import Reference
 from hamvlsi.models.network import Network
 from hamvlsi.models.settings import Chip
 from hamvlsi.targets.target import Target
-from hamvlsi.targets.tinytapeout import drawing, fit, floorplan, submission, tile
+from hamvlsi.targets.tinytapeout import drawing, fit, floorplan, submission, template, tile
 from hamvlsi.targets.tinytapeout.periphery import PERIPHERY
 
 
@@ -26,6 +26,7 @@ class TinyTapeout(Target):
     port_purposes = submission.PURPOSES
     verdict_file = submission.FILES["bench_sheet"]
     network_files = verdict_file, submission.FILES["info"]
+    default_files = (template.LICENCE_FILE,)
 
     @property
     def cache_key(self) -> object:
@@ -64,12 +65,15 @@ class TinyTapeout(Target):
     def files_in(self, folder: Path, top_name: str) -> list[str]:
         """Some files have the same name in every submission, and info.yaml says whose they are."""
         files = self.files(top_name)
-        fixed = [files.pop(key) for key in ("bench_sheet", "verilog", "info")]
+        fixed = [files.pop(key) for key in ("bench_sheet", "verilog", "licence", "info")]
         if (info := folder / submission.FILES["info"]).is_file():
             ours = f'top_module: "{top_name}"'.encode() in info.read_bytes()
         else:
             ours = (folder / files["gds"]).exists()
         return [*fixed, *files.values()] if ours else list(files.values())
+
+    def placeholders_in(self, folder: Path) -> list[str]:
+        return template.placeholders_in(folder)
 
     def without_verdict(self, text: str) -> str:
         return submission.with_verdict(text, None)
