@@ -8,6 +8,7 @@ from typing import Any
 
 PROCESSES = {
     "sky130": "hamvlsi.pdk.sky130.process:SKY130",
+    "gf180": "hamvlsi.pdk.gf180.process:GF180",
 }
 CELL_LIBRARIES = {  # `cells = "auto"` takes the first that can build the network
     "linear": "hamvlsi.cells.linear.library:LINEAR",

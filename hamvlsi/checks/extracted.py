@@ -79,7 +79,8 @@ class Extraction:
         capacitors = self._capacitors(capacitance_scale, min_coupling_farads)
         return "\n".join(
             [
-                f"* Extracted by hamvlsi from the layout of {self.name}. Sizes are in um.",
+                f"* Extracted by hamvlsi from the layout of {self.name}. "
+                f"Sizes are in {self.process.unit_name}.",
                 f".subckt {self.name} {' '.join(self.ports)}",
                 *map(self._instance, self.devices, nodes),
                 *(f"C{k} {text}" for k, text in enumerate(capacitors)),
@@ -111,10 +112,10 @@ class Extraction:
             yield f"{one} {other} {farads * scale:.6g}"
 
     def _instance(self, device: Element, nodes: list[str]) -> str:
-        values = {"w": device.width_nm / 1000, "l": device.length_nm / 1000}
-        for key, total in zip(("ad", "pd", "as", "ps"), device.junctions, strict=False):
-            values[key] = total / device.fingers
-        if device.fingers > 1:
-            values |= {"m": device.fingers, "mult": device.fingers}
+        [kind] = (each for each in self.process.devices if each.name == device.kind)
+        values = kind.dialect.parameters(device.width_nm, device.length_nm, device.fingers)
+        if each_finger := [total / device.fingers for total in device.junctions]:
+            areas_nm2 = tuple(1e6 * um2 for um2 in each_finger[::2])
+            values |= kind.dialect.junctions(areas_nm2, tuple(1e3 * um for um in each_finger[1::2]))
         sizes = (f"{key}={value:.7g}" for key, value in values.items())
-        return " ".join([device.name, *nodes, self.process.model_prefix + device.kind, *sizes])
+        return " ".join([device.name, *nodes, kind.model, *sizes])

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster.hierarchy import fclusterdata
 
-from hamvlsi.checks.circuit import TRANSISTOR, Element
+from hamvlsi.checks.circuit import RESISTOR, TRANSISTOR, Element
 from hamvlsi.checks.conductors import Boxes
 from hamvlsi.checks.layout_reader import Label
 from hamvlsi.checks.mesh import Mesh
@@ -181,7 +181,8 @@ def _points(
     points: dict[str, list[tuple[int, ...]]] = defaultdict(list)
     for finger in fingers:
         number, (x, y) = numbers[finger.key], _nm(finger.place_um)
-        out = finger.length_nm // 2 + 5
+        head_nm = recognition.resistor_head_nm if finger.terminals == RESISTOR else 0
+        out = finger.length_nm // 2 + head_nm + 5
         ends = [(x - out, y), (x + out, y), (x, y - out), (x, y + out)]
         for position, role in enumerate(finger.terminals):
             if role in layers:

@@ -11,11 +11,8 @@ from dataclasses import dataclass, field
 
 from hamvlsi.checks.circuit import Element, FlatCircuit, terminals_by_kind
 from hamvlsi.errors import InputError
+from hamvlsi.pdk.devices import JUNCTIONS, METRE_NM
 from hamvlsi.pdk.process import Process
-
-# LVS compares w, l and m. The rest describe the junctions or the mismatch, and any other parameter
-# could change the device unseen.
-KNOWN_PARAMETERS = {"w", "l", "m", "mult", "ad", "as", "pd", "ps"}
 
 
 @dataclass
@@ -85,17 +82,25 @@ def _subcircuits(text: str) -> dict[str, _Subcircuit]:
 def _device(
     name: str, model: str, nets: list[int], parameters: dict[str, str], process: Process
 ) -> Element:
-    kind = model.removeprefix(process.model_prefix)
-    terminals = terminals_by_kind(process.physical.recognition).get(kind)
-    if kind == model or not terminals or len(nets) != len(terminals):
+    kind = next((each for each in process.devices if each.model.lower() == model), None)
+    terminals = terminals_by_kind(process.physical.recognition)[kind.name] if kind else ()
+    if not kind or len(nets) != len(terminals):
         raise InputError(f"{name} is no device that can be drawn: {model} with {len(nets)} nets")
+    unit_nm, width, length, counts = kind.dialect
     try:
-        width_nm, length_nm = (round(float(parameters[key]) * 1000) for key in "wl")
+        width_nm, length_nm = (_nm(parameters[x], unit_nm) for x in (width, length))
         count = int(parameters.get("m", "1"))
     except (KeyError, ValueError, OverflowError) as error:
-        raise InputError(f"{name} needs w and l in micrometres, and a whole m") from error
+        sizes = f"{width} and {length} in {process.unit_name}"
+        raise InputError(f"{name} needs {sizes}, and a whole m") from error
     if count < 1:  # It would cancel a device in parallel, which the layout could then lack.
         raise InputError(f"{name} has m={count}, and a device needs at least one finger")
-    if unknown := parameters.keys() - KNOWN_PARAMETERS:
+    # The junctions and the mismatch are not compared. Any other could change the device unseen.
+    if unknown := parameters.keys() - {width, length, *counts, *JUNCTIONS}:
         raise InputError(f"{name} has {', '.join(sorted(unknown))}, which LVS cannot compare")
-    return Element(kind, terminals, width_nm, length_nm, tuple(nets), count, name=name)
+    return Element(kind.name, terminals, width_nm, length_nm, tuple(nets), count, name=name)
+
+
+def _nm(size: str, unit_nm: int) -> int:
+    """magic writes a size in metres as 1.5u."""
+    return round(float(re.sub(r"u$", "e-6", size) if unit_nm == METRE_NM else size) * unit_nm)

@@ -158,7 +158,8 @@ class Hardware(ABC):
         slots = " ".join(f"{pair}{'*' if turned[pair] else ''}" for pair in order)
         return (
             f"* Written by hamvlsi: the circuit {self.name}, on {self.process.title}. "
-            f"Sizes are in um.\n* The pair in each slot (* is turned): {slots}\n\n"
+            f"Sizes are in {self.process.unit_name}.\n"
+            f"* The pair in each slot (* is turned): {slots}\n\n"
             + subcircuits(self.top.renamed(self.pins), self.name)
         )
 

@@ -44,6 +44,7 @@ class Request:
     tile: Annotated[
         str | None, typer.Option(help="The tile's size: auto, 1x2, 2x2, 3x2, 4x2 or 6x2.")
     ] = None
+    process: Annotated[str | None, typer.Option(help="The process: sky130 or gf180.")] = None
     cells: Annotated[str | None, typer.Option(help="The cells: auto, linear or sigmoid.")] = None
     weights: Annotated[
         str | None, typer.Option(help="The weights: trimmed, fixed or programmable.")

@@ -14,8 +14,6 @@ from hamvlsi.drawing.row_plan import Plan, resistor_end_nm, side_inset_nm
 from hamvlsi.pdk.devices import Device, Resistor
 from hamvlsi.pdk.geometry import Geometry
 
-VIA_INSET_NM = 200  # from the body of a resistor
-
 
 class Terminal(NamedTuple):
     """A terminal is where an end of a serpentine meets a horizontal track."""
@@ -70,7 +68,7 @@ class BankPlan(Plan):
         found = []
         for each in self.serpentines:
             left, right = each.body_xs(self.rules)
-            near, far = left - VIA_INSET_NM, right + VIA_INSET_NM
+            near, far = left - self.rules.resistor_via_nm, right + self.rules.resistor_via_nm
             heads = (near, each.ys[0]), (far if each.segments % 2 else near, each.ys[-1])
             for net, (x, y), aside_nm in zip(each.ends, heads, each.aside_nm, strict=True):
                 found.append(Terminal(net, x, y, y + aside_nm))
@@ -79,19 +77,8 @@ class BankPlan(Plan):
     def draw(self, figure: Figure) -> None:
         """Draws all but its tracks and its ring."""
         rules, layers = self.rules, self.rules.layers
-        (slot_nm, slot_width), end = rules.resistor_contact_nm, rules.strap_end_nm
         for each in self.serpentines:
-            (left, right), width = each.body_xs(rules), each.device.width_nm
-            slots = (right, right + slot_nm), (left - slot_nm, left)
-            for lane, y in enumerate(each.ys):
-                figure.across(layers.poly, left - slot_nm - end, right + slot_nm + end, y, width)
-                figure.across(layers.resistor_body, left, right, y, width)
-                for side, (low, high) in enumerate(slots):
-                    figure.across(layers.contact, low, high, y, slot_width)
-                    joined = side == lane % 2 and lane + 1 < each.segments
-                    bottom, top = sorted((y, y + each.step_nm if joined else y))
-                    head = Box(low - end, bottom - width // 2, high + end, top + width // 2)
-                    figure.add(layers.strap, *head)
+            _draw_serpentine(figure, each)
         half = rules.strap_nm // 2
         for _, x, lane_y, track_y in self.terminals:
             low, high = sorted((lane_y, track_y))
@@ -103,6 +90,31 @@ class BankPlan(Plan):
         if layers.poly_opening:
             figure.add(layers.poly_opening, *poly.grown(rules.poly_opening_enclosure_nm))
         figure.add(layers.resistor_implant, *poly.grown(rules.bank_implant_enclosure_nm))
+
+
+def _draw_serpentine(figure: Figure, serpentine: Serpentine) -> None:
+    rules, layers, step_nm = figure.rules, figure.rules.layers, serpentine.step_nm
+    (left, right), width = serpentine.body_xs(rules), serpentine.device.width_nm
+    (slot_nm, slot_width), end = rules.resistor_contact_nm, rules.strap_end_nm
+    near, far = rules.resistor_head_nm, rules.resistor_head_nm + slot_nm
+    slots = (right + near, right + far), (left - far, left - near)
+    contact_pitch_nm = rules.cuts[layers.contact].pitch_nm
+    aside_nm = (rules.resistor_contacts - 1) * contact_pitch_nm // 2
+    for lane, y in enumerate(serpentine.ys):
+        figure.across(layers.poly, left - far - end, right + far + end, y, width)
+        figure.across(layers.resistor_body, left, right, y, width)
+        for side, (low, high) in enumerate(slots):
+            for contact_y in rules.spread(y - aside_nm, y + aside_nm, contact_pitch_nm):
+                figure.across(layers.contact, low, high, contact_y, slot_width)
+            joined = side == lane % 2 and lane + 1 < serpentine.segments
+            bottom, top = sorted((y, y + step_nm if joined else y))
+            figure.add(layers.strap, low - end, bottom - width // 2, high + end, top + width // 2)
+        if rules.salicide_block:
+            block, overlap_nm, (along_nm, across_nm) = rules.salicide_block
+            lane_nm, head_nm = width + rules.resistor_space_nm, far + end + along_nm
+            figure.across(block, left - overlap_nm, right + overlap_nm, y, lane_nm)
+            for low, high in (left - head_nm, left), (right, right + head_nm):
+                figure.across(layers.p_implant, low, high, y, width + 2 * across_nm)
 
 
 def min_half_nm(rules: Geometry, parts: Iterable[Part]) -> int:
@@ -131,6 +143,8 @@ def plan_bank(
                 x = side * (rules.resistor_space_nm + resistor_end_nm(rules, each.device))
                 y = first_y + lanes * pitch_nm
                 placed.append(each._replace(x=x, first_y=y, aside_nm=(-quarter_nm, quarter_nm)))
+        lanes += 1
+    if lanes and found and rules.salicide_block:  # a short block beside these would leave a neck
         lanes += 1
     for names in reversed(paired(found)):
         for name, upward in zip(names, (1, -1), strict=False):

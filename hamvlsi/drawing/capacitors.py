@@ -8,11 +8,9 @@ from hamvlsi.drawing.figure import Box, Figure
 from hamvlsi.drawing.groups import Group
 from hamvlsi.pdk.geometry import Geometry
 
-# The vias to a top plate stand in a line that begins this far inside it.
-TOP_VIA_INSET_NM, MAX_TOP_VIAS_NM = 200, 1_600
-# Those to a bottom plate stand in a line whose middle is this far outside the top one.
-BOTTOM_VIA_OFFSET_NM, BOTTOM_VIAS_NM = 300, 400
+MAX_TOP_VIAS_NM, BOTTOM_VIAS_NM = 1_600, 400  # the lengths of the lines of vias to the plates
 BAR_END_NM = 50  # beyond such a line
+LENGTH_MARK_NM = 100  # its width
 
 
 class Plate(NamedTuple):
@@ -86,19 +84,23 @@ def draw_plates(
     """Draws two bars from each plate to pads over its vertical tracks, and yields those pads."""
     rules, layers = figure.rules, figure.rules.layers
     bar, margin, ceiling = rules.min_square_nm, rules.plate_enclosure_nm, top - edge_nm(rules)
+    inset_nm, offset_nm = rules.plate_vias_nm
     for nets, side, inner, width, height in row:
         upper = ceiling - 4 * _bars(row).index((nets, side)) * bar - bar
         lower = upper - 2 * bar
         bottom = min(ceiling - height, upper - bar)
         left, right = sorted((side * inner, side * (inner + width)))
         figure.add(layers.top_plate, left, bottom, right, bottom + height)
+        if marks := layers.plate_marks:
+            figure.add(marks[0], left, bottom, right, bottom + height)
+            figure.add(marks[1], left, bottom, left + LENGTH_MARK_NM, bottom + height)
         left, right = sorted((side * (inner - rules.plate_tab_nm), side * (inner + width + margin)))
-        low = min(bottom - margin, lower - bar // 2)
+        low = min(bottom - margin, lower - max(bar, rules.plate_tab_nm) // 2)
         figure.add(layers.underpass, left, low, right, bottom + height + margin)
-        top_vias_nm = min(width - 2 * TOP_VIA_INSET_NM, MAX_TOP_VIAS_NM)
+        top_vias_nm = min(width - 2 * inset_nm, MAX_TOP_VIAS_NM)
         vias = (
-            (inner + TOP_VIA_INSET_NM + 2 * rules.snap(top_vias_nm / 4), top_vias_nm),
-            (inner - BOTTOM_VIA_OFFSET_NM, BOTTOM_VIAS_NM),
+            (inner + inset_nm + 2 * rules.snap(top_vias_nm / 4), top_vias_nm),
+            (inner - offset_nm, BOTTOM_VIAS_NM),
         )
         for net, y, (distance, length) in zip(nets, (upper, lower), vias, strict=True):
             x = min(verticals[net], key=lambda each: -side * each)

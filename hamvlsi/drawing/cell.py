@@ -1,4 +1,4 @@
-"""Any cell is drawn as a stack of device rows, joined by vertical tracks, under its capacitors."""
+"""Any cell is drawn as a stack of device rows, joined by vertical tracks, with its capacitors."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -93,6 +93,10 @@ def draw_cell(
     bare_nm = rules.plate_space_nm - capacitors.edge_nm(rules) if plates else 0
     if plans and isinstance(plans[0], RowPlan) and not plans[0].arrays:
         bare_nm = rows[0].height_nm  # a pair of resistors at the top is left uncovered
+    foot_nm = CONTROL_CLEARANCE_NM if set(cell.ports).intersection(hints.control_nets) else 0
+    if plates and rows and not rules.plates_over_devices:  # they lie above the lowest row
+        bare_nm = _stack(rules, plans[:-1], rows[:-1], shared, 0, 0)[1]
+        foot_nm += rows[-1].height_nm
     in_rows = {net for plan in plans for net in plan.nets}
     plate_ports = [port for port in cell.ports if port in verticals and port not in in_rows]
     floor_nm = 0
@@ -100,8 +104,7 @@ def draw_cell(
         tracks_nm = first_track_y_nm(rules) + len(plate_ports) * horizontal.pitch_nm
         floor_nm = max(tracks_nm, rules.well_space_nm)
     plates_nm = bare_nm + sum(capacitors.row_height_nm(rules, each) for each in plates)
-    if plates and any(port in hints.control_nets for port in cell.ports):
-        plates_nm += CONTROL_CLEARANCE_NM
+    plates_nm += foot_nm if plates else 0
     strapped = capacitors.repeated_rows(plates) if hints.straps_plates else 0
     min_height_nm, joined = plates_nm, plates[: len(plates) - strapped]
     if overhangs and plates:

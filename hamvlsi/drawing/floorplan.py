@@ -52,7 +52,7 @@ class Floorplan:
     ) -> None:
         self.top, self.rules, self.hints, self.copies = top, process.geometry, hints, copies
         self.cells: dict[DrawnCell, Cell] = {}
-        self._nfet, self._cramped = process.devices.nfet, cramped
+        self._nfet, self._cramped = process.sizes.gate_nfet.kind, cramped
         self._overhangs = cramped and bool(hints.covered_cells)
         self._draw = cache(_draw_or_recall)
         self._uses = Counter(net for part in top.parts for net in part.nets)

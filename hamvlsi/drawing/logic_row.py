@@ -86,7 +86,7 @@ class LogicPlan(Plan):
 
     @property
     def min_height_nm(self) -> int:
-        return self.well_y_nm + self.rules.tap_inset_nm + self._depth_nm(in_nwell=True)
+        return self.well_y_nm + self.rules.well_enclosure_nm + self._depth_nm(in_nwell=True)
 
     def draw_half(self, figure: Figure, in_nwell: bool, strap_ys: dict[str, int]) -> None:
         """Draws the fingers of one kind over a tap at the foot, with straps to these heights."""

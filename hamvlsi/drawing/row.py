@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hamvlsi.circuit.hints import GROUND, POWER, LayoutHints
-from hamvlsi.drawing.bank import VIA_INSET_NM, BankPlan
+from hamvlsi.drawing.bank import BankPlan
 from hamvlsi.drawing.figure import Box, Figure
 from hamvlsi.drawing.fingers import Strap, draw_gate, gate_strap
 from hamvlsi.drawing.levels import Span, first_fit, paired, twin
@@ -84,7 +84,8 @@ def draw_row(
     # A current source meets the rail at once, and not by way of the ring.
     xs = [each.x for each in straps if each.net == body and each.width > rules.source_strap_nm]
     spaced = _tap_contacts(rules, rail.left, rail.right)
-    xs += [x for x in spaced if all(abs(x - each) > TAP_CONTACT_CLEARANCE_NM for each in xs)]
+    clear_nm = max(TAP_CONTACT_CLEARANCE_NM, rules.cuts[rules.layers.via_to_horizontal].pitch_nm)
+    xs += [x for x in spaced if all(abs(x - each) > clear_nm for each in xs)]
     for x in xs:
         figure.cut(rules.layers.via_to_horizontal, x, rail.y)
     return DeviceRow(figure, height, (rail, *(track for track in tracks if track.net != SHIELD)))
@@ -168,12 +169,13 @@ def _ring(
     margin, grid = rules.implant_enclosure_nm, rules.grid_nm
     below, above = (rules.tap_inset_nm - margin + grid if shared else 0 for shared in shares)
     implant = outline._replace(bottom=outline.bottom + below, top=outline.top - above)
-    if transistors:
-        inside = outline.grown(-rules.ring_nm - margin)
+    inside = outline.grown(-rules.ring_nm - margin)
+    if transistors or rules.salicide_block:
         figure.frame(own, implant, inside.grown(grid))
-        figure.add(other, *inside._replace(bottom=rules.diffusion_y_nm - margin + grid))
     else:
         figure.add(own, *implant)
+    if transistors:
+        figure.add(other, *inside._replace(bottom=rules.diffusion_y_nm - margin + grid))
 
 
 def _transistors(
@@ -286,7 +288,7 @@ def _resistors(
             low, high = _span([edge, edge + outward * contact_length])
             figure.across(layers.contact, low, high, y, contact_width)
             figure.add(layers.strap, low - end, bottom, high + end, top)
-            x = edge + outward * VIA_INSET_NM
+            x = edge + outward * rules.resistor_via_nm
             if level != y:
                 ys = _span([y, level - rules.strap_nm // 2, level + rules.strap_nm // 2])
                 figure.upright(layers.strap, x, *ys, rules.wide_strap_nm)

@@ -86,7 +86,8 @@ def side_inset_nm(rules: Geometry, in_nwell: bool) -> int:
 
 
 def resistor_end_nm(rules: Geometry, device: Device) -> int:
-    return -rules.snap(-device.length_nm / 2) + rules.resistor_contact_nm[0] + rules.strap_end_nm
+    head_nm = rules.resistor_head_nm + rules.resistor_contact_nm[0] + rules.strap_end_nm
+    return head_nm - rules.snap(-device.length_nm / 2)
 
 
 @lru_cache(maxsize=4096)

@@ -43,7 +43,7 @@ def netlist(
     process, library = process_named(chip.process), library_for(network)
     target = target_for(chip)
     hints, neuron = library.layout_hints, library.smallest_neuron(process)
-    if re.fullmatch(rf"{RESERVED_NAMES}|{process.model_prefix}.*", network.identifier, re.I):
+    if re.fullmatch(rf"{RESERVED_NAMES}|{process.reserved_names}", network.identifier, re.I):
         raise InputError(f"The name {network.name!r} would collide with one of SPICE's. Change it.")
     if not system.linear:  # a chip that cannot fit is refused before the slow integration
         target.require_room(network, neuron, hints, system.size, 0)

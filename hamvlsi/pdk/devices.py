@@ -1,7 +1,30 @@
 """The devices that a circuit is made of, on any process."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
+
+MICROMETRE_NM, METRE_NM = 10**3, 10**9
+JUNCTIONS = ("ad", "as", "pd", "ps")  # the area and the perimeter of a drain and of a source
+
+
+class Dialect(NamedTuple):
+    """A dialect is the names and the unit of the parameters that a foundry's subcircuit takes."""
+
+    unit_nm: int = MICROMETRE_NM
+    width: str = "w"
+    length: str = "l"
+    counts: tuple[str, ...] = ("m", "mult")  # the first scales the current, any other the mismatch
+
+    def parameters(self, width_nm: int, length_nm: int, count: int) -> dict[str, float]:
+        sizes = {self.width: width_nm / self.unit_nm, self.length: length_nm / self.unit_nm}
+        return sizes | dict.fromkeys(self.counts if count > 1 else (), count)
+
+    def junctions(
+        self, areas_nm2: tuple[float, ...], edges_nm: tuple[float, ...]
+    ) -> dict[str, float]:
+        """The drain's figure comes first in each."""
+        values = *(x / self.unit_nm**2 for x in areas_nm2), *(x / self.unit_nm for x in edges_nm)
+        return dict(zip(JUNCTIONS, values, strict=True))
 
 
 @dataclass(frozen=True)
@@ -15,6 +38,7 @@ class DeviceKind:
     min_width_nm: int = field(default=0, compare=False)
     length_range_nm: tuple[float, float] = field(default=(0, float("inf")), compare=False)
     diffusion_nm: int = field(default=0, compare=False)  # of a contacted source, from the gate
+    dialect: Dialect = field(default=Dialect(), compare=False)
 
     def on_grid(self, length_nm: float) -> int:
         return round(length_nm / self.grid_nm) * self.grid_nm
@@ -43,9 +67,7 @@ class Device:
 
     @property
     def parameters(self) -> dict[str, float]:
-        """Sizes are in micrometres. `m` scales the current, and `mult` the mismatch."""
-        sizes = {"w": self.width_nm / 1000, "l": self.length_nm / 1000}
-        return sizes | ({"m": self.count, "mult": self.count} if self.count > 1 else {})
+        return self.kind.dialect.parameters(self.width_nm, self.length_nm, self.count)
 
 
 @dataclass(frozen=True)
@@ -64,9 +86,9 @@ class Transistor(Device):
     @property
     def parameters(self) -> dict[str, float]:
         # Left out, the junctions default to no area, and so to no capacitance and no leakage.
-        area = self.width_nm * self.kind.diffusion_nm / 1e6
-        edge = 2 * (self.width_nm + self.kind.diffusion_nm) / 1000
-        return super().parameters | {"ad": area, "as": area, "pd": edge, "ps": edge}
+        area = self.width_nm * self.kind.diffusion_nm
+        edge = 2 * (self.width_nm + self.kind.diffusion_nm)
+        return super().parameters | self.kind.dialect.junctions((area, area), (edge, edge))
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """What the layout generator needs to know of a process."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from hamvlsi.pdk.devices import DeviceKind
+from hamvlsi.pdk.rules import Antenna
 
 GdsLayer = tuple[int, int]  # its number and its datatype
 
@@ -33,6 +34,20 @@ class AntennaLimit(NamedTuple):
     per_diode_um2: float  # what a junction on the net adds to the ratio, by its area
     diode_bonus: float  # what any junction adds
 
+    @staticmethod
+    def of(rules: Iterable[Antenna], metal: str) -> "AntennaLimit":
+        [rule] = (each for each in rules if each.layer == metal)
+        assert rule.thickness_nm
+        return AntennaLimit(rule.thickness_nm, rule.ratio, rule.per_diode_um2, rule.diode_bonus)
+
+
+class SalicideBlock(NamedTuple):
+    """A block covers a resistor's body, whose heads alone then take the p implant."""
+
+    layer: GdsLayer
+    overlap_nm: int  # of each head
+    implant_enclosure_nm: tuple[int, int]  # of a head, along the resistor and across it
+
 
 @dataclass(frozen=True)
 class Layers:
@@ -57,6 +72,9 @@ class Layers:
     via_to_underpass: GdsLayer
     underpass: GdsLayer  # the capacitors' bottom plates, shields, and crossings under buses
     top_plate: GdsLayer
+    plate_marks: (
+        tuple[GdsLayer, GdsLayer] | None
+    )  # of a top plate, and of the side that is its length
     via_to_bus: GdsLayer
     bus: GdsLayer  # long wires, and every pin
     boundary: GdsLayer
@@ -79,7 +97,7 @@ class Geometry:
     """A geometry is a process's layers by role, and the dimensions that it is drawn with.
 
     The generator assumes a p substrate with n wells, poly resistors, and five routing layers, with
-    MiM capacitors between the top two and over the transistors. The lowest, `strap`, may be local
+    MiM capacitors between the top two. The lowest, `strap`, may be local
     interconnect or a first metal. `tap` may be the same layer as `diffusion`. Each dimension is a
     design rule or a little more. The few lengths that stand in `drawing` itself suit rules of
     130 to 180 nm, so only DRC shows that a new geometry is right.
@@ -121,10 +139,15 @@ class Geometry:
     tap_reach_nm: int  # the maximum distance from any diffusion to a tap
     well_space_nm: int
     well_clearance_nm: int  # from an n well to the diffusion outside it
+    well_enclosure_nm: int  # and to that inside it
     implant_space_nm: int
 
     # Resistors
-    resistor_contact_nm: tuple[int, int]  # its length and its width
+    resistor_head_nm: int  # from its body to its contacts
+    resistor_contact_nm: tuple[int, int]  # the length and the width of each
+    resistor_contacts: int  # side by side, on each head
+    resistor_via_nm: int  # from its body to the via on a head
+    salicide_block: SalicideBlock | None  # without one, the p implant covers all of a resistor
     resistor_space_nm: int
     resistor_implant_enclosure_nm: int
     resistor_tap_space_nm: int
@@ -136,6 +159,9 @@ class Geometry:
     plate_enclosure_nm: int  # of the top plate by the bottom one
     plate_space_nm: int  # from a top plate to other metal on the bottom plate's layer
     plate_tab_nm: int  # room beside the top plate for a via to the bottom one
+    # From a top plate's edge: in to where its vias begin, and out to the middle of the tab's.
+    plate_vias_nm: tuple[int, int]
+    plates_over_devices: bool
     min_square_nm: int  # the side of the smallest square on `underpass` or `bus`
 
     # Wires

@@ -23,6 +23,7 @@ class Recognition:
     plates: tuple[str, str]  # top, bottom
     cuts: Mapping[str, tuple[str, ...]]  # the conductors that each cut joins, the upper one last
     labelled_wires: tuple[str, ...]  # Each NAME has its labels on the layer NAME_label.
+    resistor_head_nm: int = 0  # from a resistor's body to its contacts
 
 
 class CapacitanceTables(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hamvlsi.errors import InputError
-from hamvlsi.pdk.devices import Device, DeviceKind
+from hamvlsi.pdk.devices import METRE_NM, Device, DeviceKind
 from hamvlsi.pdk.geometry import Geometry
 from hamvlsi.pdk.physical import Physical
 from hamvlsi.pdk.sizes import CellSizes
@@ -15,17 +15,6 @@ from hamvlsi.registry import process_named
 BIAS_AMPS = 500e-9  # into the bias pin of every chip
 # By the unit that a corner's name has: the field, and how many units make one of it.
 QUANTITIES = {"C": ("celsius", 1), "V": ("supply_volts", 1), "nA": ("bias_amps", 1e9)}
-
-
-@dataclass(frozen=True)
-class Roles:
-    """The roles name the foundry's device for each job."""
-
-    nfet: DeviceKind
-    pfet: DeviceKind
-    low_threshold_pfet: DeviceKind
-    resistor: DeviceKind
-    capacitor: DeviceKind
 
 
 @dataclass(frozen=True)
@@ -46,9 +35,11 @@ class Models:
     with_linear_resistors: Callable[[str, float], str]
     mismatch: MismatchModels
     other_mismatch: tuple[MismatchModels, ...]  # a device gets the widest spread of them all
+    assumptions: tuple[str, ...]  # what the mismatch and the noise rest on, which no run can check
     draw_count: Callable[[Device], int]  # how many random numbers `mismatch` has for a device
     fingerprint: Callable[[], str]  # changes whenever the foundry's files do
     stock_library: Callable[[], Path]  # the foundry's own file, which is fetched if it is absent
+    stock_text: Callable[[], str]  # all that a simulation of the typical corner reads of it
     is_installed: Callable[[], bool]  # whether that file is on this machine already
     # `doctor` compares `nominal` with the stock library on these devices. Each is given with its
     # nets, and with the bias voltage of the net named {0}.
@@ -61,8 +52,8 @@ class Process:
 
     name: str  # as `[chip] process` gives it
     title: str
-    model_prefix: str  # of the name of every device's subcircuit
-    devices: Roles
+    reserved_names: str  # a pattern for the names of the foundry's subcircuits
+    devices: tuple[DeviceKind, ...]
     sizes: CellSizes
     models: Models
     geometry: Geometry
@@ -75,6 +66,11 @@ class Process:
     @property
     def typical(self) -> "Corner":
         return Corner(self, self.transistor_corners[0], None, 27.0, self.supply_volts, BIAS_AMPS)
+
+    @property
+    def unit_name(self) -> str:
+        """That of the sizes in its netlists."""
+        return "metres" if self.devices[0].dialect.unit_nm == METRE_NM else "um"
 
     @property
     def cache_key(self) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from typing import Literal
 Measure = Literal[
     "width", "width_over", "space", "wide_space", "apart", "facing", "encloses", "encloses_ends",
     "extends", "area", "hole", "size", "length", "rectangle", "meets", "none",
-    "reach_inside", "reach_outside",
+    "breadth", "max_area", "reach_inside", "reach_outside",
 ]  # fmt: skip
 
 
@@ -82,9 +82,10 @@ def size(name: str, shapes: str, short_nm: int, long_nm: int) -> Rule:
     return Rule(name, "size", (shapes,), (short_nm, long_nm), text)
 
 
-def wide_space(name: str, shapes: str, nm: int) -> Rule:
-    text = f"{shapes} over 3 um wide, and what leaves it for {nm} nm, needs gaps of {nm} nm"
-    return Rule(name, "wide_space", (shapes,), (3000, nm), text)
+def wide_space(name: str, shapes: str, nm: int, wide_nm: int = 3000) -> Rule:
+    wide = f"{shapes} over {wide_nm / 1000:g} um wide"
+    text = f"{wide}, and what leaves it for {nm} nm, needs gaps of {nm} nm"
+    return Rule(name, "wide_space", (shapes,), (wide_nm, nm), text)
 
 
 def forbid(name: str, shapes: str, text: str) -> Rule:

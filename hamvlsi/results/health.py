@@ -14,7 +14,6 @@ import numpy as np
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.errors import ToolError
 from hamvlsi.pdk.corners import single_variations
-from hamvlsi.pdk.includes import whole_section
 from hamvlsi.pdk.process import Process
 from hamvlsi.registry import PROCESSES, process_named
 from hamvlsi.results.result import Result
@@ -95,14 +94,15 @@ def _models(process: Process) -> str:
     """Read the models as a build does, and compare them with the stock library in ngspice."""
     models, typical = process.models, process.typical
     if not models.is_installed():
-        raise ToolError("Fetched with pip when first needed, or now by `hamvlsi doctor --prepare`.")
+        command = f"hamvlsi doctor --prepare --process {process.name}"
+        raise ToolError(f"Fetched with pip when first needed, or now by `{command}`.")
     for corner in single_variations(process):
         models.nominal(models.samples, corner)
     models.fingerprint()  # this reads the files of every other corner too
     for device in models.samples:
         models.draw_count(device)
-    path = models.stock_library()  # ngspice's own `.lib` fails on a path with a space
-    texts = models.nominal(models.samples, typical), whole_section(path, typical.transistors)
+    path = models.stock_library()
+    texts = models.nominal(models.samples, typical), models.stock_text()
     ours, stock = (_sample_amps(process, text) for text in texts)
     for device, amps, wanted in zip(models.samples, ours, stock, strict=True):
         if not np.isclose(amps, wanted, rtol=SAMPLE_TOLERANCE, atol=0):

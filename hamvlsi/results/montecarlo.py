@@ -35,7 +35,7 @@ REPLAY_KEYS = (
     "inputs",
 )
 NOT_CHECKED = (
-    "gradients across the die, and mismatch of mobility, which the models leave out",
+    "gradients across the die",
     "noise above 250 kHz, which the bench must filter out",
 )
 
@@ -163,7 +163,7 @@ class MonteCarlo(Result, Judged):
     def not_checked(self) -> tuple[str, ...]:
         design, limits = self.circuit.design, self.judge.limits
         omissions = [f"mismatch and noise in other corners than {design.corner.name}", *NOT_CHECKED]
-        omissions += self.circuit.not_checked
+        omissions += [*design.corner.process.models.assumptions, *self.circuit.not_checked]
         omissions += limits.not_judged({"min_yield", *self.judge.judged_limits}, "on each chip")
         if not self.yield_judged:
             needed = trials_to_show(limits.min_yield)

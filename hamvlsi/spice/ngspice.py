@@ -18,7 +18,7 @@ from hamvlsi.spice.raw import Vectors, latest_seconds, read_raw
 # ngspice reads this from its working folder, in place of the user's own.
 INIT_FILE = ".spiceinit"
 INIT = """\
-* Written by hamvlsi: the settings that the SKY130 models need.
+* Written by hamvlsi: the settings that the foundries' models need.
 set ngbehavior=hsa
 set ng_nomodcheck
 * More threads wait for each other by spinning, which all but stops the run on a busy machine.

@@ -135,8 +135,8 @@ def test_halves_that_nothing_tells_apart_still_match(tmp_path):
     ("old", "new", "words"),
     [
         (".ends top", "R1 run vss 1k\n.ends", "but got: r1 run vss 1k"),
-        ("w=4 l=3", "w=4u l=3", "xhold needs w and l in micrometres"),
-        ("w=4 l=3", "w=inf l=3", "xhold needs w and l in micrometres"),
+        ("w=4 l=3", "w=4u l=3", "xhold needs w and l in um"),
+        ("w=4 l=3", "w=inf l=3", "xhold needs w and l in um"),
         ("w=4 l=3", "w=4 l=3 m=-1", "xhold has m=-1"),
         ("half in out tail", "half in out out", "half names a port twice"),
         ("w=1 l=1", "w=1 l=1 nf=2", "xswitch has nf"),

@@ -11,6 +11,7 @@ from hamvlsi import ToolError
 from hamvlsi.cache import cached
 from hamvlsi.cli import main
 from hamvlsi.pdk.sky130 import library
+from hamvlsi.pdk.sources import Wheel
 from hamvlsi.spice import ngspice
 from hamvlsi.spice.fanout import branched
 from hamvlsi.spice.raw import read_raw
@@ -102,7 +103,7 @@ def test_damaged_models_are_fetched_again_and_a_wrong_download_is_refused(tmp_pa
     (tmp_path / "other.whl").write_bytes(b"another file")
     monkeypatch.delenv("PDK_ROOT", raising=False)
     monkeypatch.setenv("HAMVLSI_CACHE", str(tmp_path))
-    monkeypatch.setattr(library, "_download", lambda _: tmp_path / "other.whl")
+    monkeypatch.setattr(Wheel, "_download", lambda *_: tmp_path / "other.whl")
     with pytest.raises(ToolError, match="hash differs"):
         library.stock_library()
 

@@ -43,6 +43,8 @@ class Amplifier:
                 source(process, f"pull_{s}", f"out_{s}", self.drive),
                 part(f"miller_{s}", miller, f"mid_{s} out_{s}"),
             ]
+            if sizes.latch_guard:  # it conducts only if the outputs are high, and pulls them down
+                parts.append(part(f"guard_{s}", sizes.latch_guard, f"vdd common mid_{s} vss"))
         return parts + self._common_mode_feedback
 
     @property

@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from hamvlsi.pdk.cards import MODEL_CARD, covers_any, split_library
 from hamvlsi.pdk.devices import Capacitor, Device, Transistor
 from hamvlsi.pdk.includes import whole_section
 from hamvlsi.pdk.process import Corner
 from hamvlsi.pdk.sky130.devices import PREFIX
 from hamvlsi.pdk.sky130.library import binned_library
 from hamvlsi.pdk.sky130.mismatch import with_draws
-from hamvlsi.pdk.sky130.models import MODEL_CARD, covers_any, split_library
 
 ASSIGNMENT = re.compile(r"(\w+)\s*=(?!=)")
 NAME = re.compile(r"\b[a-z]\w*")

@@ -6,13 +6,6 @@ from hamvlsi.pdk.sky130.devices import GRID_NM, PFET_LOW_THRESHOLD
 from hamvlsi.pdk.sky130.parasitics import SHEET_OHMS
 from hamvlsi.pdk.sky130.rules import ANTENNAS
 
-
-def _antenna(metal: str) -> AntennaLimit:
-    [rule] = (each for each in ANTENNAS if each.layer == metal)
-    assert rule.thickness_nm
-    return AntennaLimit(rule.thickness_nm, rule.ratio, rule.per_diode_um2, rule.diode_bonus)
-
-
 LAYERS = Layers(
     nwell=layers.NWELL,
     diffusion=layers.DIFF,
@@ -33,6 +26,7 @@ LAYERS = Layers(
     via_to_underpass=layers.VIA2,
     underpass=layers.MET3,
     top_plate=layers.CAPM,
+    plate_marks=None,
     via_to_bus=layers.VIA3,
     bus=layers.MET4,
     boundary=layers.BOUNDARY,
@@ -80,8 +74,13 @@ GEOMETRY = Geometry(
     tap_reach_nm=15_000,
     well_space_nm=1_280,
     well_clearance_nm=340,
+    well_enclosure_nm=180,
     implant_space_nm=380,
+    resistor_head_nm=0,
     resistor_contact_nm=(2_000, 190),
+    resistor_contacts=1,
+    resistor_via_nm=200,
+    salicide_block=None,
     resistor_space_nm=480,
     resistor_implant_enclosure_nm=460,
     resistor_tap_space_nm=730,  # keeps the implant 0.7 um from a well beyond the ring
@@ -90,6 +89,8 @@ GEOMETRY = Geometry(
     plate_enclosure_nm=140,
     plate_space_nm=1_340,
     plate_tab_nm=500,
+    plate_vias_nm=(200, 300),
+    plates_over_devices=True,
     min_square_nm=500,
     horizontal=WireSize(260, 460, 160),
     tight_pitch_nm=400,
@@ -97,7 +98,7 @@ GEOMETRY = Geometry(
     vertical=WireSize(320, 600, 190),
     bus=WireSize(400, 800, 320),
     bus_sheet_ohms=SHEET_OHMS["met4"],
-    horizontal_antenna=_antenna("met1"),
-    vertical_antenna=_antenna("met2"),
-    bus_antenna=_antenna("met4"),
+    horizontal_antenna=AntennaLimit.of(ANTENNAS, "met1"),
+    vertical_antenna=AntennaLimit.of(ANTENNAS, "met2"),
+    bus_antenna=AntennaLimit.of(ANTENNAS, "met4"),
 )

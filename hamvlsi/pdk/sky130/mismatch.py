@@ -11,9 +11,10 @@ import re
 from collections.abc import Iterable
 
 from hamvlsi.errors import ToolError
+from hamvlsi.pdk.cards import MODEL_CARD
 from hamvlsi.pdk.devices import Device
 from hamvlsi.pdk.process import Corner
-from hamvlsi.pdk.sky130.models import MODEL_CARD, models_for
+from hamvlsi.pdk.sky130.models import models_for
 
 RANDOM = "MC_MM_SWITCH*AGAUSS(0,1.0,1)"
 SUBCIRCUIT = re.compile(r"(?ms)^(\.subckt +(\S+).*?)$(.*?^\.ends)")

@@ -24,6 +24,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hamvlsi.errors import ToolError
+from hamvlsi.pdk.cards import MODEL_CARD, covers_any, replaced, split_library, unreadable
 from hamvlsi.pdk.devices import Device, Transistor
 from hamvlsi.pdk.includes import expanded, section_of
 from hamvlsi.pdk.process import Corner
@@ -66,9 +67,7 @@ rbody r0 r1 r = {ohms}
 c0 r0 sub c = {farads}
 c1 r1 sub c = {farads}
 """
-MODEL_CARD = re.compile(r"(?m)^(?=\.model )")
 LEVELS = {"h": "high", "l": "low"}
-BIN_EDGE_NM = 1  # ngspice accepts a size this far outside a bin
 
 
 def stock_models(corner: str = "tt") -> str:
@@ -89,7 +88,7 @@ def models_for(
     wanted = sorted(by_model)
     for model in wanted:  # grows by the subcircuits that these call
         if model not in subcircuits:
-            raise _unreadable(f"it has no subcircuit {model}")
+            raise unreadable(stock_library(), f"it has no subcircuit {model}")
         text = subcircuits[model]
         transistors = [each for each in by_model.get(model, ()) if isinstance(each, Transistor)]
         if transistors:
@@ -128,27 +127,7 @@ def _rewrite_poly(subcircuit: str) -> str:
 
 
 def _replaced(text: str, old: str, new: str) -> str:
-    """Half a rewrite would be a wrong model, so a text of another form is refused."""
-    if old not in text:
-        raise _unreadable(f"a device's model lacks the text {old.splitlines()[0]!r}")
-    return text.replace(old, new)
-
-
-def _unreadable(cause: str) -> ToolError:
-    return ToolError(
-        f"hamvlsi cannot use {stock_library()}: {cause}. Install that PDK again, or unset PDK_ROOT "
-        "to use the models that hamvlsi fetches."
-    )
-
-
-def covers_any(card: str, sizes_nm: set[tuple[int, int]]) -> bool:
-    """Whether a bin's model card serves any of these widths and lengths."""
-    edge = {key: float(text) * 1e9 for key, text in re.findall(r"([wl]m..) = (\S+)", card[:300])}
-    return len(edge) == 4 and any(
-        edge["wmin"] - BIN_EDGE_NM <= width <= edge["wmax"] + BIN_EDGE_NM
-        and edge["lmin"] - BIN_EDGE_NM <= length <= edge["lmax"] + BIN_EDGE_NM
-        for width, length in sizes_nm
-    )
+    return replaced(text, old, new, stock_library())
 
 
 @functools.cache
@@ -160,10 +139,3 @@ def _read(library: Path, corner: str, passives: str | None) -> tuple[str, dict[s
         if not found:
             raise ToolError(f"{library} has no corner named {passives!r}.")
     return split_library(expanded(text, library))
-
-
-def split_library(text: str) -> tuple[str, dict[str, str]]:
-    """A library's options and parameters, and its subcircuits by name."""
-    pieces = re.split(r"(?s)(\.subckt .*?\n\.ends[^\n]*\n)", text)
-    settings = re.findall(r"(?m)^\.(?:param|option).*\n(?:\+.*\n)*", "".join(pieces[::2]))
-    return "".join(settings), {block.split(None, 2)[1]: block for block in pieces[1::2]}

@@ -3,7 +3,8 @@
 from functools import partial
 
 from hamvlsi.pdk.devices import Transistor
-from hamvlsi.pdk.process import MismatchModels, Models, Process, Roles
+from hamvlsi.pdk.includes import whole_section
+from hamvlsi.pdk.process import MismatchModels, Models, Process
 from hamvlsi.pdk.sky130 import binned, devices, library, mismatch, models
 from hamvlsi.pdk.sky130.drawing import GEOMETRY
 from hamvlsi.pdk.sky130.physical import PHYSICAL
@@ -12,13 +13,13 @@ from hamvlsi.pdk.sky130.sizes import SIZES
 SKY130 = Process(
     name="sky130",
     title="SKY130",
-    model_prefix=devices.PREFIX,
-    devices=Roles(
-        nfet=devices.NFET,
-        pfet=devices.PFET,
-        low_threshold_pfet=devices.PFET_LOW_THRESHOLD,
-        resistor=devices.POLY_RESISTOR,
-        capacitor=devices.MIM_CAPACITOR,
+    reserved_names=f"{devices.PREFIX}.*",
+    devices=(
+        devices.NFET,
+        devices.PFET,
+        devices.PFET_LOW_THRESHOLD,
+        devices.POLY_RESISTOR,
+        devices.MIM_CAPACITOR,
     ),
     sizes=SIZES,
     models=Models(
@@ -27,9 +28,11 @@ SKY130 = Process(
         with_linear_resistors=models.with_linear_resistors,
         mismatch=MismatchModels(mismatch.mismatch_models, lambda x: (x.model, x.parameters)),
         other_mismatch=(MismatchModels(binned.binned_models, binned.binned_instance),),
+        assumptions=("mismatch of mobility, which the models leave out",),
         draw_count=mismatch.draw_count,
         fingerprint=library.fingerprint,
         stock_library=library.stock_library,
+        stock_text=lambda: whole_section(library.stock_library(), "tt"),
         is_installed=library.is_here,
         samples={
             Transistor(devices.NFET, 1_000, 1_000): ("{0} {0} 0 0", 0.6),

@@ -36,6 +36,7 @@ SIZES = CellSizes(
     cm_finger=Transistor(PFET_LOW_THRESHOLD, 420, 4_000),
     cm_tail=Transistor(PFET, 2_000, 4_000),  # 4 / 3 of the loads' current
     cm_spare=Transistor(NFET, 420, 8_000),
+    latch_guard=None,
     miller=capacitor(12_000, 12_000),
     buffer_miller=capacitor(17_000, 17_000),
     sense_bypass=capacitor(6_000, 6_000),
