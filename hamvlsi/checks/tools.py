@@ -172,9 +172,9 @@ def _magic(job: _SignoffJob, spare: list[str]) -> Iterator[Violation]:
 
 
 def _shuttle(job: _SignoffJob) -> Iterator[Violation]:
-    report = job.work / "shuttle.xml"
-    settings = {"input": "layout.gds", "top_cell": job.top_cell, "report": report}
-    settings |= {**job.process.physical.signoff.klayout_switches, "thr": os.cpu_count() or 1}
+    report, decks = job.work / "shuttle.xml", job.process.physical.signoff
+    settings = {"input": "layout.gds", decks.top_cell_switch: job.top_cell, "report": report}
+    settings |= {**decks.klayout_switches, "thr": os.cpu_count() or 1}
     options = [word for key, value in settings.items() for word in ("-rd", f"{key}={value}")]
     _run("klayout", ["-b", "-r", job.deck("klayout"), *options], job)
     return klayout_report(report, "shuttle")

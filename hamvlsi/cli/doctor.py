@@ -10,11 +10,14 @@ def doctor(
     prepare: Annotated[
         bool, typer.Option("--prepare", help="First fetch the models and characterise the cells.")
     ] = False,
+    process: Annotated[
+        str | None, typer.Option(help="The process to prepare, and to sign off: sky130 or gf180.")
+    ] = None,
 ) -> Outcome:
     """What is installed, and how to get the rest."""
     from hamvlsi.flow.doctor import doctor
 
-    health = doctor(prepare=prepare)
+    health = doctor(prepare=prepare, process=process)
     rows = [
         (item.name, "ok" if item.found else "MISSING" if item.required else "absent", item.detail)
         for item in health.items

@@ -57,6 +57,7 @@ class SignoffDecks:
 
     magic_technology: str
     files: Mapping[str, str]  # by tool, under PDK_ROOT
+    top_cell_switch: str  # by which the deck is told the cell to check
     klayout_switches: Mapping[str, str]  # that turn on all of the deck's rules
     magic_devices: Mapping[str, str]  # our name and parameters for a device that magic renames
 

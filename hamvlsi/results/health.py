@@ -49,7 +49,7 @@ class Health(Result):
         return {"passed": self.passed, "items": [asdict(item) for item in self.items]}
 
 
-def check_installation() -> Health:
+def check_installation(signed_off: Process) -> Health:
     own_version = f"{version('hamvlsi')}, on Python {platform.python_version()}"
     items = [
         Item("hamvlsi", True, True, own_version),
@@ -59,7 +59,8 @@ def check_installation() -> Health:
     for process in map(process_named, PROCESSES):
         required = process.models.is_installed()  # absent models are fetched, but broken ones fail
         items.append(_item(f"{process.title} models", required, partial(_models, process)))
-    return Health((*items, _item("sign-off tools", False, _signoff), _item("Dask", False, _dask)))
+    items.append(_item("sign-off tools", False, partial(_signoff, signed_off)))
+    return Health((*items, _item("Dask", False, _dask)))
 
 
 def _item(name: str, required: bool, look: Callable[[], str]) -> Item:
@@ -127,10 +128,10 @@ def _sample_amps(process: Process, models: str) -> list[float]:
     return [abs(run.require("ac", 1)[f"i(v{k})"][0]) for k in range(len(samples))]
 
 
-def _signoff() -> str:
+def _signoff(process: Process) -> str:
     from hamvlsi.checks.tools import missing_for_signoff
 
-    if missing := missing_for_signoff():
+    if missing := missing_for_signoff(process):
         raise ToolError(
             f"Only for `layout --signoff`, which lacks {'; '.join(missing)}. On Debian, run "
             "`apt-get install magic netgen-lvs klayout`. open_pdks or ciel installs the full PDK."

@@ -68,8 +68,12 @@ PHYSICAL = Physical(
             "netgen": "gf180mcuD/libs.tech/netgen/gf180mcuD_setup.tcl",
             "klayout": "gf180mcuD/libs.tech/klayout/tech/drc/gf180mcu.drc",
         },
-        # Density is a matter for the whole die, which is filled once it is assembled.
-        klayout_switches={"variant": "gf180mcuD", "decks": "all,-density"},
+        top_cell_switch="topcell",
+        # Density is a matter for the whole die, which is filled once it is assembled. The deck's
+        # older releases take the switches after the first two.
+        klayout_switches={"variant": "gf180mcuD", "decks": "all,-density"}
+        | dict.fromkeys(("feol", "beol", "offgrid", "conn_drc"), "true")
+        | {"metal_top": "11K", "metal_level": "5LM", "mim_option": "B", "run_mode": "deep"},
         magic_devices={"cap_mim_2f0_m4m5_noshield": devices.MIM_CAPACITOR.model},
     ),
 )

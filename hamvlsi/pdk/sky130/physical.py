@@ -39,6 +39,7 @@ PHYSICAL = Physical(
             "netgen": "sky130A/libs.tech/netgen/sky130A_setup.tcl",
             "klayout": "sky130A/libs.tech/klayout/drc/sky130A_mr.drc",
         },
+        top_cell_switch="top_cell",
         klayout_switches={"feol": "true", "beol": "true", "offgrid": "true"},
         # The library defines the resistor of this width as the general one, with that width.
         magic_devices={"res_xhigh_po_0p35": "res_xhigh_po w=0.35"},

@@ -9,8 +9,11 @@ from hamvlsi.circuit.hints import LayoutHints
 from hamvlsi.circuit.schematic import Cell
 from hamvlsi.drawing.chip import DrawnChip
 from hamvlsi.dynamics.reference import Reference
+from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
 from hamvlsi.models.settings import Chip
+from hamvlsi.pdk.sky130.drawing import GEOMETRY
+from hamvlsi.registry import process_named
 from hamvlsi.targets.target import Target
 from hamvlsi.targets.tinytapeout import drawing, fit, floorplan, submission, template, tile
 from hamvlsi.targets.tinytapeout.periphery import PERIPHERY
@@ -33,6 +36,11 @@ class TinyTapeout(Target):
         return self.periphery, self.sizes
 
     def configured(self, settings: Chip) -> Target:
+        if process_named(settings.process).geometry is not GEOMETRY:
+            raise InputError(
+                "A Tiny Tapeout tile is built on SKY130 alone, since the other tiles forbid the "
+                'metal of the capacitors. Use target = "macro".'
+            )
         return self if settings.tile == "auto" else TinyTapeout((settings.tile,))
 
     def least_for(self, hardware: Hardware) -> Target:
