@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from hamvlsi.checks.circuit import RESISTOR, TRANSISTOR, Element
 from hamvlsi.checks.resistance import NetResistance
 from hamvlsi.errors import InputError
+from hamvlsi.pdk.devices import MICROMETRE_NM
 from hamvlsi.pdk.process import Process
 
 MIN_COUPLING_FARADS = 1e-17  # A smaller coupling is written as two capacitors to ground.
@@ -114,8 +115,8 @@ class Extraction:
     def _instance(self, device: Element, nodes: list[str]) -> str:
         [kind] = (each for each in self.process.devices if each.name == device.kind)
         values = kind.dialect.parameters(device.width_nm, device.length_nm, device.fingers)
-        if each_finger := [total / device.fingers for total in device.junctions]:
-            areas_nm2 = tuple(1e6 * um2 for um2 in each_finger[::2])
-            values |= kind.dialect.junctions(areas_nm2, tuple(1e3 * um for um in each_finger[1::2]))
+        um = MICROMETRE_NM / kind.dialect.unit_nm
+        for key, total in zip(("ad", "pd", "as", "ps"), device.junctions, strict=False):
+            values[key] = total / device.fingers * (um**2 if key.startswith("a") else um)
         sizes = (f"{key}={value:.7g}" for key, value in values.items())
         return " ".join([device.name, *nodes, kind.model, *sizes])

@@ -19,13 +19,6 @@ class Dialect(NamedTuple):
         sizes = {self.width: width_nm / self.unit_nm, self.length: length_nm / self.unit_nm}
         return sizes | dict.fromkeys(self.counts if count > 1 else (), count)
 
-    def junctions(
-        self, areas_nm2: tuple[float, ...], edges_nm: tuple[float, ...]
-    ) -> dict[str, float]:
-        """The drain's figure comes first in each."""
-        values = *(x / self.unit_nm**2 for x in areas_nm2), *(x / self.unit_nm for x in edges_nm)
-        return dict(zip(JUNCTIONS, values, strict=True))
-
 
 @dataclass(frozen=True)
 class DeviceKind:
@@ -86,9 +79,10 @@ class Transistor(Device):
     @property
     def parameters(self) -> dict[str, float]:
         # Left out, the junctions default to no area, and so to no capacitance and no leakage.
-        area = self.width_nm * self.kind.diffusion_nm
-        edge = 2 * (self.width_nm + self.kind.diffusion_nm)
-        return super().parameters | self.kind.dialect.junctions((area, area), (edge, edge))
+        unit_nm = self.kind.dialect.unit_nm
+        area = self.width_nm * self.kind.diffusion_nm / unit_nm**2
+        edge = 2 * (self.width_nm + self.kind.diffusion_nm) / unit_nm
+        return super().parameters | dict(zip(JUNCTIONS, (area, area, edge, edge), strict=True))
 
 
 @dataclass(frozen=True)
