@@ -114,9 +114,10 @@ class Extraction:
 
     def _instance(self, device: Element, nodes: list[str]) -> str:
         [kind] = (each for each in self.process.devices if each.name == device.kind)
-        values = kind.dialect.parameters(device.width_nm, device.length_nm, device.fingers)
-        um = MICROMETRE_NM / kind.dialect.unit_nm
+        dialect, um = kind.dialect, MICROMETRE_NM / kind.dialect.unit_nm
+        values = dialect.sizes(device.width_nm, device.length_nm)
         for key, total in zip(("ad", "pd", "as", "ps"), device.junctions, strict=False):
             values[key] = total / device.fingers * (um**2 if key.startswith("a") else um)
+        values |= dialect.multiples(device.fingers)
         sizes = (f"{key}={value:.7g}" for key, value in values.items())
         return " ".join([device.name, *nodes, kind.model, *sizes])

@@ -15,9 +15,11 @@ class Dialect(NamedTuple):
     length: str = "l"
     counts: tuple[str, ...] = ("m", "mult")  # the first scales the current, any other the mismatch
 
-    def parameters(self, width_nm: int, length_nm: int, count: int) -> dict[str, float]:
-        sizes = {self.width: width_nm / self.unit_nm, self.length: length_nm / self.unit_nm}
-        return sizes | dict.fromkeys(self.counts if count > 1 else (), count)
+    def sizes(self, width_nm: int, length_nm: int) -> dict[str, float]:
+        return {self.width: width_nm / self.unit_nm, self.length: length_nm / self.unit_nm}
+
+    def multiples(self, count: int) -> dict[str, float]:
+        return dict.fromkeys(self.counts if count > 1 else (), count)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ class Device:
 
     @property
     def parameters(self) -> dict[str, float]:
-        return self.kind.dialect.parameters(self.width_nm, self.length_nm, self.count)
+        dialect = self.kind.dialect
+        return dialect.sizes(self.width_nm, self.length_nm) | dialect.multiples(self.count)
 
 
 @dataclass(frozen=True)
