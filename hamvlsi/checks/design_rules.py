@@ -104,5 +104,10 @@ def _over_the_limit(
     suspects = over(rule.ratio)
     if suspects.is_empty() or not rule.per_diode_um2:
         return suspects
+    if rule.shared_by_gates:
+        exposed = "area(wire)" if rule.thickness_nm is None else f"perimeter(wire) * {side_um}"
+        rise = f"{rule.per_diode_um2} * area(diode) / max(area, 1.0)"
+        within = f"skip({exposed} / area <= {rule.ratio} + {rise})"
+        return nets.evaluate_nets(gate, {"wire": layer, "diode": diode}, within)
     without_diode = over(rule.ratio, [diode, 0.0])  # With 0, any junction excuses the net.
     return without_diode + over(rule.ratio + rule.diode_bonus, [diode, rule.per_diode_um2])

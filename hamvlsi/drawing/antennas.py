@@ -49,6 +49,7 @@ class Exposure:
                 continue
             excess = MARGIN * 2 * self.wire_nm[net] * limit.thickness_nm / gates_nm2 - limit.ratio
             needed_nm2 = max(1, 1e6 * (excess - limit.diode_bonus) / limit.per_diode_um2)
+            needed_nm2 *= max(1, gates_nm2 / 1e6) if limit.shared_by_gates else 1
             if excess > 0 and needed_nm2 > self.junctions_nm2[net]:
                 yield net, needed_nm2 - self.junctions_nm2[net]
 

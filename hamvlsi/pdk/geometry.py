@@ -33,12 +33,12 @@ class AntennaLimit(NamedTuple):
     ratio: float
     per_diode_um2: float  # what a junction on the net adds to the ratio, by its area
     diode_bonus: float  # what any junction adds
+    shared_by_gates: bool  # gates of over 1 um^2 divide what a junction adds by their area
 
     @staticmethod
     def of(rules: Iterable[Antenna], metal: str) -> "AntennaLimit":
         [rule] = (each for each in rules if each.layer == metal)
-        assert rule.thickness_nm
-        return AntennaLimit(rule.thickness_nm, rule.ratio, rule.per_diode_um2, rule.diode_bonus)
+        return AntennaLimit(*(getattr(rule, name) for name in AntennaLimit._fields))
 
 
 class SalicideBlock(NamedTuple):

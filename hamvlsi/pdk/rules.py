@@ -35,6 +35,7 @@ class Antenna:
     ratio: float
     per_diode_um2: float = 0  # A junction on the net drains the charge, and so raises the limit.
     diode_bonus: float = 0
+    shared_by_gates: bool = False  # Gates of over 1 um^2 divide that rise by their area.
 
 
 def width(name: str, shapes: str, nm: int) -> Rule:

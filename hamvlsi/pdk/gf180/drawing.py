@@ -86,9 +86,9 @@ GEOMETRY = Geometry(
     bank_implant_enclosure_nm=400,
     bank_tap_space_nm=780,
     plate_enclosure_nm=600,
-    plate_space_nm=2_260,  # 1.2 um from the tab
-    plate_tab_nm=1_060,
-    plate_vias_nm=(400, 530),
+    plate_space_nm=2_480,  # 1.2 um from the tab
+    plate_tab_nm=1_280,
+    plate_vias_nm=(400, 750),
     plates_over_devices=False,
     min_square_nm=760,
     horizontal=WireSize(WIRE_NM, 660, WIRE_NM // 2),
@@ -98,7 +98,7 @@ GEOMETRY = Geometry(
     bus=WireSize(580, 1_180, 500),  # its gaps suit wide metal, and a via's pad has the least area
     bus_sheet_ohms=SHEET_OHMS["metal5"],
     horizontal_antenna=AntennaLimit.of(ANTENNAS, "metal2"),
-    # Only an n junction drains a wire, and by the manual it does less for a larger gate.
+    # The drawing counts p junctions too, which some releases of the foundry's deck do not.
     vertical_antenna=AntennaLimit.of(ANTENNAS, "metal3")._replace(per_diode_um2=250),
-    bus_antenna=AntennaLimit.of(ANTENNAS, "metal5")._replace(per_diode_um2=80),
+    bus_antenna=AntennaLimit.of(ANTENNAS, "metal5")._replace(per_diode_um2=250),
 )

@@ -156,7 +156,7 @@ CAPACITORS = (
     rule.encloses("MIMTM.2", "metal4", "via4 & bottom_plate", 400),
     rule.encloses("MIMTM.3", "metal4", "fusetop", 600),
     rule.encloses("MIMTM.4", "fusetop", "top_via4", 400),
-    rule.apart("MIMTM.5", "plain_via4", "fusetop", 400),
+    rule.apart("MIMTM.5", "plain_via4", "fusetop", 610),  # The manual has 400, and magic this.
     rule.space("MIMTM.6", "fusetop", 600),
     rule.forbid("MIMTM.7", "fusetop - cap_mk", "cap_mk must cover a capacitor"),
     rule.width("MIMTM.8a", "fusetop", 5000),
@@ -176,17 +176,18 @@ CAPACITORS = (
 IMPLANTS = _implant("NP", "n", "p") + _implant("PP", "p", "n")
 RULES = WELLS + TRANSISTORS + IMPLANTS + RESISTORS + CONTACTS + WIRING + CAPACITORS
 
-# A junction counts as twice its area of gate. As in the foundry's deck, the gate is 1 um^2.
+# A junction counts as twice its area of gate.
 ANTENNAS = (
     Antenna("ANT.1", "poly2", 200, 200),
     Antenna("ANT.8", "contact", None, 10),
-    Antenna("ANT.2", "metal1", 540, 400, 800),
-    Antenna("ANT.9", "via1", None, 20, 40),
-    Antenna("ANT.3", "metal2", 540, 400, 800),
-    Antenna("ANT.10", "via2", None, 20, 40),
-    Antenna("ANT.4", "metal3", 540, 400, 800),
-    Antenna("ANT.11", "via3", None, 20, 40),
-    Antenna("ANT.5", "metal4", 540, 400, 800),
-    Antenna("ANT.12", "plain_via4", None, 20, 40),
-    Antenna("ANT.7", "metal5", 1190, 400, 800),
-)
+    *(
+        Antenna(name, layer, thickness_nm, ratio, 2 * ratio, shared_by_gates=True)
+        for name, layer, thickness_nm, ratio in (
+            ("ANT.2", "metal1", 540, 400), ("ANT.9", "via1", None, 20),
+            ("ANT.3", "metal2", 540, 400), ("ANT.10", "via2", None, 20),
+            ("ANT.4", "metal3", 540, 400), ("ANT.11", "via3", None, 20),
+            ("ANT.5", "metal4", 540, 400), ("ANT.12", "plain_via4", None, 20),
+            ("ANT.7", "metal5", 1190, 400),
+        )
+    ),
+)  # fmt: skip
