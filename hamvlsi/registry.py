@@ -16,6 +16,7 @@ CELL_LIBRARIES = {  # `cells = "auto"` takes the first that can build the networ
     "sigmoid": "hamvlsi.cells.sigmoid.library:SIGMOID",
 }
 PROGRAMMABLE_LIBRARIES: dict[str, str] = {  # the same cells, with `weights = "programmable"`
+    "linear": "hamvlsi.cells.programmable.library:PROGRAMMABLE",
 }
 TARGETS = {
     "macro": "hamvlsi.targets.macro.target:MACRO",

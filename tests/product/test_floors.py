@@ -34,7 +34,7 @@ USERS = {
         "cells.sigmoid",
         "targets.tinytapeout",
     ],
-    "cells.linear": ["cells.piecewise"],
+    "cells.linear": ["cells.programmable", "cells.piecewise"],
 }
 
 

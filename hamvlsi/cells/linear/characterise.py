@@ -90,6 +90,23 @@ def characterise(corner: Corner) -> LinearCharacteristics:
 
 
 @cached(ngspice.fingerprint)
+def switch_curve(corner: Corner) -> Floats:
+    """Volts, and below them the logarithm of the ohms of a switch that is closed there."""
+    process, lines = corner.process, []
+    levels = np.linspace(0, 1.3 * process.sizes.common_volts, 27)
+    for k, volts in enumerate(levels):
+        lines.append(
+            device_line(Part(f"on{k}", process.sizes.switch, (f"on{k}", "vdd", f"at{k}", "vss")))
+        )
+        lines += [f"Vat{k} at{k} 0 {volts:.6g}", f"Ion{k} 0 on{k} {TEST_AMPS}"]
+    deck = Deck("A switch", corner, reltol=1e-6, biased=False).adding(lines, [".op"])
+    models = process.models.mismatch.text([process.sizes.switch], corner)
+    dc = deck.run({MODELS_FILE: models}).require("operating", 1)
+    drops = [dc[f"v(on{k})"][0] - dc[f"v(at{k})"][0] for k in range(len(levels))]
+    return np.array([levels, np.log(np.array(drops) / TEST_AMPS)])
+
+
+@cached(ngspice.fingerprint)
 def amplifier_model(
     amplifier: Amplifier, bias: Cell, corner: Corner, load_share: float = 1
 ) -> AmplifierModel:

@@ -1,24 +1,26 @@
 """This module designs a linear network's chip in linear cells, and calibrates the nominal one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Self
 
 import numpy as np
 
 from hamvlsi.cache import cached
 from hamvlsi.cells.library import Order
+from hamvlsi.cells.linear.amplifier import Amplifier
 from hamvlsi.cells.linear.anchor import Anchor, measure_anchor
 from hamvlsi.cells.linear.bench import Bench, Converter
 from hamvlsi.cells.linear.calibration import Calibration, Calibrator
-from hamvlsi.cells.linear.characterise import LinearCharacteristics, characterise
+from hamvlsi.cells.linear.characterise import AmplifierModel, LinearCharacteristics, characterise
 from hamvlsi.cells.linear.deviations import Deviations
 from hamvlsi.cells.linear.hardware import LinearHardware
 from hamvlsi.cells.linear.modal import ModalBasis
 from hamvlsi.cells.linear.modal_calibration import ModalCalibrator
 from hamvlsi.cells.linear.model import ChipModel, Kirchhoff, Pins
 from hamvlsi.cells.linear.model_bench import EXACT_STEP_VOLTS, ModelBench
-from hamvlsi.cells.linear.noise import ChipNoise
+from hamvlsi.cells.linear.noise import ChipNoise, NoiseOf
 from hamvlsi.cells.linear.register import levels, without_latches
 from hamvlsi.cells.linear.sequence import Sequencer
 from hamvlsi.cells.linear.sizing import (
@@ -95,6 +97,16 @@ class LinearDesign(Design):
         """The bench on which the chips are this model."""
         return ModelBench(model, converter, noise)
 
+    def noise(self, amplifiers: Mapping[Amplifier, AmplifierModel]) -> ChipNoise:
+        """That of the nominal chip, whose amplifiers have these spectra."""
+        motion, hardware = self.model.motion(self.calibration.bits), self.hardware
+        noise_of = self._noise_of(amplifiers, self.model.anchor)
+        return noise_of(hardware.loads[1], (motion.poles[0], motion.running_shapes[0]))
+
+    def _noise_of(self, amplifiers: Mapping[Amplifier, AmplifierModel], anchor: Anchor) -> NoiseOf:
+        celsius = self.corner.celsius
+        return partial(ChipNoise.of, self.hardware, self.cells, amplifiers, celsius, anchor.farads)
+
     def known_slopes(self) -> dict[str, Floats]:
         """By path, the mismatch slopes of any devices that are not the linear cells' own."""
         return {}
@@ -170,8 +182,13 @@ class LinearDesign(Design):
         return self.system.linear or bool(np.abs(outputs).max() < AT_CENTRE)
 
     @property
+    def loaded_bits(self) -> Floats:
+        """What its register holds in its testbench."""
+        return self.calibration.bits[0]
+
+    @property
     def register(self) -> str:
-        return "".join(str(int(bit)) for bit in self.calibration.bits[0, ::-1])
+        return "".join(str(int(bit)) for bit in self.loaded_bits[::-1])
 
     def probes(self) -> dict[str, Probe]:
         """On an addressed chip they read each neuron, scaled as the buffer would show it."""
@@ -255,16 +272,16 @@ class LinearDesign(Design):
         return {f"{CHIP}.{stem}_{side}": self.cells.common_volts for stem in stems for side in "pm"}
 
     def delivered(self, deck: Deck) -> Deck:
-        bits, volts = self.calibration.bits[0], self.corner.supply_volts
+        bits, volts = self.loaded_bits, self.corner.supply_volts
         initial = {net: volts * high for net, high in levels(self.hardware, bits)}
         return replace(deck, nodesets=self.first_guesses(), initial={**deck.initial, **initial})
 
     def files_with(self, netlist: str, models: str, bits: Floats | None = None) -> dict[str, str]:
-        """The register holds `bits`, or else the calibration's, and its latches are left out."""
+        """The register holds `bits`, or else `loaded_bits`, and its latches are left out."""
         process = self.corner.process
         plain = process.models.with_linear_resistors(models, process.sizes.common_volts)
         files = super().files_with(netlist, plain)
-        bits = self.calibration.bits[0] if bits is None else bits
+        bits = self.loaded_bits if bits is None else bits
         lean = without_latches(files[self.netlist_file], self.hardware, bits)
         return {self.netlist_file: lean, MODELS_FILE: plain}
 

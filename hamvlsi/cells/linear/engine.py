@@ -149,9 +149,7 @@ def build_engine(
     instances = instances_of(design)
     columns = {each.path.removeprefix(f"{CHIP}."): each.columns for each in instances}
     sensitivities = Sensitivities(columns, _slopes(instances, design), amplifiers)
-    motion = model.motion(design.calibration.bits)
-    farads, modes = model.anchor.farads, (motion.poles[0], motion.running_shapes[0])
-    noise = ChipNoise.of(hardware, design.cells, amplifiers, corner.celsius, farads, modes)
+    noise = design.noise(amplifiers)
     # The register's latches are not simulated, so their inner nets count as low.
     volts = np.array(operating_volts(design, nets_of(instances), running_at_rest(design)))
     return kind(design, experiment, model.anchor, sensitivities, noise, volts)

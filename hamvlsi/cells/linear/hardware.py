@@ -100,6 +100,15 @@ class LinearHardware(Hardware):
         return loads_of(self.process, self.connections, self.trims, self.neuron_count, self.inputs)
 
     @property
+    def load_ohms(self) -> float:
+        """With a neuron's capacitor, it sets the time that a load takes."""
+        return self.process.sizes.load_ohms
+
+    def with_start(self, bits: Floats, volts: Floats) -> Floats:
+        """The register for a run from this start. It holds the start if there are no load pins."""
+        return bits
+
+    @property
     def held_nets(self) -> list[str]:
         return []
 
@@ -168,7 +177,8 @@ class LinearHardware(Hardware):
         for k, (target, source, trim) in enumerate(self.trims):
             wires = self._between(target, source) | differential(d=f"scan{k}", q=f"scan{k + 1}")
             groups[self.nets[target].out].append(trim.cell.wired(f"trim{k}", **wires))
-        shared = [self.bias.wired("bias"), control(process, size, addressed).wired("control")]
+        controller = control(process, size, addressed, resets=not addressed)
+        shared = [self.bias.wired("bias"), controller.wired("control")]
         if addressed:
             shared.append(
                 buffer_cell(process).wired("buffer", **differential(load="in", pin="pad"))
@@ -191,13 +201,15 @@ class LinearHardware(Hardware):
         if not self.periphery.addressed:
             pins = differential(load=nets.load, pin=self.output_stems[state])
             return [cell.wired(nets.out, **wires, **pins)]
-        bits, reset = range(address_bits(self.neuron_count)), f"reset_{nets.out}"
+        reset = f"reset_{nets.out}"
+        chooses = selector(self.process, address_bits(self.neuron_count))
+        chosen = chooses.wired(f"select_{nets.out}", **self._selector_lines(state), reset=reset)
+        return [cell.wired(nets.out, **wires, reset=reset), chosen]
+
+    def _selector_lines(self, state: int) -> dict[str, str]:
+        bits = range(address_bits(self.neuron_count))
         lines = {f"bit{k}": f"{'one' if state >> k & 1 else 'address'}{k}" for k in bits}
-        lines |= differential(out=nets.out)
-        chooses = selector(self.process, len(bits)).wired(
-            f"select_{nets.out}", **lines, reset=reset
-        )
-        return [cell.wired(nets.out, **wires, reset=reset), chooses]
+        return lines | differential(out=self.nets[state].out)
 
     def _between(self, target: int, source: int | None, sign: int = 1) -> dict[str, str]:
         wires = signed("sum", self.nodes[target].sum, sign)

@@ -92,6 +92,14 @@ def identify(
     lengths = np.geomspace(min(SHORT_RADIANS, radians / LONGER), radians, count).tolist()
     swings = swing * (-1) ** np.arange(repeats)
     runs = [(x, *_measure(bench, basis, guess, x, swings)) for x in lengths]
+    return fitted_to_runs(guess, runs, rough)
+
+
+def fitted_to_runs(
+    guess: ChipEquations, runs: Sequence[tuple[float, Floats, Floats]], rough: bool
+) -> ChipEquations:
+    """Each of the ever longer `runs` is its radians, and then its `fitted_flow`."""
+    count = len(runs)
     for known in [*range(1 if rough else count - 1, count + 1), count]:
         guess = _improved(guess, runs[:known])
     return guess
@@ -104,15 +112,22 @@ def delays(
     size, radians = len(basis.poles), min(radians / FASTEST_CORNER, TRACE_RADIANS)
     free = basis.undamped or basis
     fastest = np.abs(free.right * free.poles)[:, : size // 2].argmax(axis=1)
-    rest = chip.equilibrium[:, None]
     moves = mode_starts(basis, radians)[fastest]
     volts, starts = chip.loading(_centre(chip) + moves, bench.step_volts)
     samples = max(2, int(radians / typical_rate / SAMPLE_SECONDS))
-    traces = bench.trace(volts, samples) - rest.mT
+    return fitted_delays(chip, starts, bench.trace(volts, samples), radians)
+
+
+def fitted_delays(
+    chip: ChipEquations, starts: Floats, traces: Floats, radians: float
+) -> tuple[Floats, Floats]:
+    """The `delays` that a bench's traces from these starts show."""
+    rest, samples = chip.equilibrium[:, None], traces.shape[-1]
+    traces = traces - rest.mT
     times = SAMPLE_SECONDS * np.arange(1, samples + 1) / chip.seconds_a_radian[:, None]
     poles, right = _bounded_modes(chip, radians)
     amplitudes = right * np.linalg.solve(right, (starts - rest).mT).mT  # by run and mode
-    mean = np.zeros(bench.chips)
+    mean = np.zeros(len(traces))
     for _ in range(3):
         turns = np.exp(poles[..., None] * (times - mean[:, None])[:, None])
         slopes = ((amplitudes * poles[:, None]) @ turns).real
@@ -186,7 +201,11 @@ def _measure(
     moves = np.pad(mode_starts(basis, radians), ((0, 1), (0, 0)))  # one run starts at rest
     moves = np.vstack([swing * moves for swing in swings])
     volts, starts = chip.loading(_centre(chip) + moves, bench.step_volts)
-    ends = bench.run_and_hold(volts, radians * chip.seconds_a_radian)
+    return fitted_flow(starts, bench.run_and_hold(volts, radians * chip.seconds_a_radian))
+
+
+def fitted_flow(starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    """The matrix and the offset that best take these starts to these ends."""
     known = np.concatenate([starts, np.ones_like(starts[..., :1])], axis=-1)
     fitted = np.linalg.solve(known.mT @ known, known.mT @ ends).mT
     return fitted[..., :-1], fitted[..., -1]

@@ -41,15 +41,15 @@ def scan_ends(process: Process) -> Cell:
     return Cell("scan", ("scan_in", "d_p", "d_m", "last_m", "scan_out", "vdd", "vss"), tuple(parts))
 
 
-def control(process: Process, neurons: int, addressed: bool) -> Cell:
+def control(process: Process, neurons: int, addressed: bool, resets: bool) -> Cell:
     """The neurons `run` unless they are held or reset, and `stop` is its inverse.
 
-    An addressed chip has no reset. Each bit of its address gets an inverse, named `one`, which is
-    low when that bit is 1.
+    Only a chip that `resets` all at once has that pin. Each bit of an address gets an inverse,
+    named `one`, which is low when that bit is 1.
     """
     strength, inputs = math.ceil(neurons / NEURONS_A_FINGER), ["hold"]
     bits = range(address_bits(neurons) if addressed else 0)
-    if not addressed:
+    if resets:
         inputs.append("reset")
     parts = gate(process, "run", inputs, nor=True, strength=strength)
     parts += gate(process, "stop", ["run"], strength=strength)

@@ -159,22 +159,25 @@ class Kirchhoff:
             offset, level, _, lag = self.deviations.amplifier(buffer, amplifier)
             reader = f"xselect_{nets.out}" if addressed else f"x{nets.out}"
             read = self._plain(reader, pairs.read, self._amplifiers[k][1])
-            load = self._plain(buffer, pairs.load, np.zeros(1), self.hardware.periphery.pad_ohms)
-            back, returned = (
-                self._plain(buffer, x, level) for x in (pairs.feedback, pairs.returned)
-            )
-            reading, backing, loading, returning = (
-                differential_siemens(each.ports)[0] for each in (read, back, load, returned)
-            )
-            returning = returning + (loading + returning) * self._inverse_gains[k]
+            back = self._plain(buffer, pairs.feedback, level)
+            reading, backing = (differential_siemens(each.ports)[0] for each in (read, back))
             found.append((
                 reading / backing,
                 rest_amps([read, back], offset) / backing,
                 2 * lag * self.rate,  # half of its output is fed back
-                loading / returning,
-                rest_amps([load, returned], self._amplifiers[k][0]) / returning,
+                *self._loading(k, buffer, level),
             ))  # fmt: skip
         return Pins(*np.transpose(found, (1, 2, 0)))
+
+    def _loading(self, state: int, buffer: str, level: Floats) -> tuple[Floats, Floats]:
+        """The gain and the offset from a neuron's load pins, whose loop this buffer closes."""
+        pairs = buffer_resistors(self.hardware.process)
+        load = self._plain(buffer, pairs.load, np.zeros(1), self.hardware.periphery.pad_ohms)
+        returned = self._plain(buffer, pairs.returned, level)
+        loading, returning = (differential_siemens(each.ports)[0] for each in (load, returned))
+        returning = returning + (loading + returning) * self._inverse_gains[state]
+        amps = rest_amps([load, returned], self._amplifiers[state][0])
+        return loading / returning, amps / returning
 
     @cached_property
     def _inverse_gains(self) -> Floats:

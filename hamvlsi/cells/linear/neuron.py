@@ -60,6 +60,15 @@ def buffer_cell(process: Process) -> Cell:
     return Cell("buffer", (*stems, *BIAS_PORTS), parts)
 
 
+@cache
+def output_stage(process: Process) -> Cell:
+    """A buffer that has no part in loading a start."""
+    resistors = buffer_resistors(process)
+    loading = parts_of([*resistors.load, *resistors.returned])
+    parts = tuple(each for each in buffer_cell(process).parts if each not in loading)
+    return Cell("buffer", (*differential(bus="", pin=""), *BIAS_PORTS), parts)
+
+
 @dataclass(frozen=True)
 class Integrator:
     """A neuron integrates the current on its summing lines, unless it is held or being loaded."""
@@ -114,20 +123,21 @@ class Integrator:
         return Cell("neuron", (*stems, "reset", "run", "stop", *BIAS_PORTS), tuple(parts))
 
 
-def selector(process: Process, address_bits: int) -> Cell:
+def selector(process: Process, address_bits: int, loads: bool = True) -> Cell:
     """It puts a neuron on the shared buffer while all its `bit` lines are low.
 
-    `strobe` then loads that neuron. Its resistors load the neuron alike, chosen or not.
+    If it `loads`, `strobe` then loads that neuron. Its resistors load it alike, chosen or not.
     """
     sizes, bits = process.sizes, [f"bit{bit}" for bit in range(address_bits)]
+    resets = [*gate(process, "reset_n", ["chosen", "strobe"]), *gate(process, "reset", ["reset_n"])]
     parts = (
         *gate(process, "chosen", bits, nor=True),
         *gate(process, "idle", ["chosen"]),
-        *gate(process, "reset_n", ["chosen", "strobe"]),
-        *gate(process, "reset", ["reset_n"]),
+        *(resets if loads else ()),
         *parts_of(matched(process, "read", "out", "read", sizes.read_ohms)),
         *(part(f"bus_switch_{s}", sizes.switch, f"read_{s} chosen bus_{s} vss") for s in "pm"),
         part("idle_switch", sizes.idle_switch, "read_p idle read_m vss"),
     )
-    ports = *differential(out="out", bus="bus"), "strobe", "reset", *bits, "vdd", "vss"
+    controls = ("strobe", "reset") if loads else ()
+    ports = *differential(out="out", bus="bus"), *controls, *bits, "vdd", "vss"
     return Cell("selector", ports, parts)

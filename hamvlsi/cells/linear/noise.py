@@ -4,7 +4,7 @@ Noise is small, so every chip passes it on as the nominal one does. Volts are di
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,9 @@ from hamvlsi.models.system import Floats
 from hamvlsi.variation.spectra import BENCH_HERTZ, HERTZ, band_powers, tone_powers, tones
 
 STEP_RADIANS = 0.5  # of the fastest mode: the noise's rate is constant over a step
+
+# From the conductance on each neuron's summing lines, and the chip's poles and shapes.
+NoiseOf = Callable[[Floats, tuple[np.ndarray, np.ndarray]], "ChipNoise"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +40,12 @@ class ChipNoise:
         amplifiers: Mapping[Amplifier, AmplifierModel],
         celsius: float,
         farads: Floats,
+        summed_siemens: Floats,
         modes: tuple[np.ndarray, np.ndarray],
     ) -> "ChipNoise":
         thermal = 4 * Boltzmann * (celsius + zero_Celsius)
         sizes, buffering = hardware.process.sizes, amplifiers[buffer_amplifier(hardware.process)]
-        siemens = hardware.loads[1][:, None] / cells.resistance
+        siemens = summed_siemens[:, None] / cells.resistance
         inputs = np.array([amplifiers[each.amplifier].noise_densities for each in hardware.neurons])
         rates = (2 * thermal * siemens + siemens**2 * inputs) / farads[:, None] ** 2
         # The buffer has four resistors, and a gain of 2 for its own amplifier's noise.

@@ -104,7 +104,7 @@ def port_siemens(
     """
     nets = list(dict.fromkeys([*ports, *(net for pair in ends for net in pair)]))
     incidence = np.array([[(net == a) - (net == b) for net in nets] for a, b in ends], float)
-    nodal = incidence.T @ (incidence / ohms[..., None])
+    nodal = np.tensordot(1 / ohms, incidence[:, :, None] * incidence[:, None], 1)
     outer, inner = slice(len(ports)), slice(len(ports), None)
     through = np.linalg.solve(nodal[..., inner, inner], nodal[..., inner, outer])
     return nodal[..., outer, outer] - nodal[..., outer, inner] @ through

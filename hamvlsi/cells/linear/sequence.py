@@ -24,8 +24,7 @@ class Sequencer:
 
     @property
     def load_seconds(self) -> float:
-        ohms = self.hardware.process.sizes.load_ohms
-        return LOAD_TIME_CONSTANTS * ohms * self.hardware.neurons[0].farads
+        return LOAD_TIME_CONSTANTS * self.hardware.load_ohms * self.hardware.neurons[0].farads
 
     def shift(self, bits: Sequence[float]) -> None:
         """Loads the register. `scan_out` shows each of its old bits before that bit's clocks."""
@@ -37,7 +36,7 @@ class Sequencer:
 
     def idle(self) -> None:
         """Sets the logic pins as they stand at time zero."""
-        pins = ("scan_in", *SCAN_CLOCKS) if self.hardware.trims else ()
+        pins = ("scan_in", *SCAN_CLOCKS) if self.hardware.register_bits else ()
         held = self.hardware.periphery.addressed
         self.script.drive(0, hold=self.high_volts * held, **dict.fromkeys(pins, 0))
 

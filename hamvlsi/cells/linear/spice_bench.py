@@ -30,11 +30,10 @@ class SpiceBench:
     powers_up: bool = False  # every run begins with a dead supply
     chips: int = field(default=1, init=False)
     step_volts: float = field(default=SOURCE_STEP_VOLTS, init=False)
-    _files: dict[str, str] = field(init=False)
+    _bits: Floats = field(init=False)
 
     def write(self, bits: Floats) -> None:
-        design = self.design
-        self._files = design.files_with(*(self.chip or (design.netlist, design.models)), bits[0])
+        self._bits = bits[0]
 
     def run_and_hold(self, starts: Floats, seconds: Floats, inputs: Floats | None = None) -> Floats:
         def one(run: int) -> list[float]:
@@ -45,7 +44,7 @@ class SpiceBench:
             bench.run(float(seconds[0]))
             times = bench.hold()
             steady = () if inputs is None else inputs[0, run]
-            known, shown = self._run(bench.script, bool(seconds[0]), steady)
+            known, shown = self._run(bench.script, starts[0, run], bool(seconds[0]), steady)
             return [float(np.interp(t, known, each)) for t, each in zip(times, shown, strict=True)]
 
         volts = np.array([run_jobs(one, range(starts.shape[1]))])
@@ -56,7 +55,7 @@ class SpiceBench:
             bench = self.design.sequencer()
             bench.load(starts[0, state])
             bench.run(samples * SAMPLE_SECONDS, state)
-            known, shown = self._run(bench.script, moving=True)
+            known, shown = self._run(bench.script, starts[0, state], moving=True)
             times = bench.script.releases[0] + SAMPLE_SECONDS * np.arange(1, samples + 1)
             return np.interp(times, known, shown[state])
 
@@ -64,7 +63,7 @@ class SpiceBench:
         return self.converter.sample(volts) if self.converter else volts
 
     def _run(
-        self, script: Stimulus, moving: bool, inputs: Iterable[float] = ()
+        self, script: Stimulus, start: Floats, moving: bool, inputs: Iterable[float] = ()
     ) -> tuple[Floats, list[Floats]]:
         """The times, and the volts on each state's pins."""
         design = self.design
@@ -84,6 +83,8 @@ class SpiceBench:
             analysis += " uic"
         steady = zip(design.hardware.input_stems, inputs, strict=False)
         deck = deck.adding([f"V{x} {x} 0 {volts:.7g}" for x, volts in steady], [analysis], saved)
-        run = deck.run(self._files, limit_seconds_for(design, script.seconds / step_seconds))
+        netlist, models = self.chip or (design.netlist, design.models)
+        files = design.files_with(netlist, models, design.hardware.with_start(self._bits, start))
+        run = deck.run(files, limit_seconds_for(design, script.seconds / step_seconds))
         vectors = finished(run, script.seconds * (1 - 1e-6))  # the deck rounds its stop time
         return vectors["time"], [difference(vectors, pin) for pin in pins]

@@ -47,7 +47,7 @@ def chip_units(ideal: LinearReference) -> ChipUnits:
     peaks = np.array([each.signal.peak(ideal.duration) for each in system.drives])
     strongest = np.abs(pushes).max(axis=0)
     rate = max(ideal.rate, _motion_rate(ideal), *(strongest * peaks / MAX_INPUT_WEIGHT))
-    basis = _basis(ideal, scaling, rate)
+    basis = modal_basis(ideal, scaling, rate)
     basis = replace(basis, inputs=pushes / strongest, zero_rate=ideal.zero_rate / rate)
     radians, needed = rate * ideal.duration, strongest * peaks / rate
     steady = STEADY_SWING / basis.steady_swings(radians)
@@ -86,7 +86,7 @@ def _centred(ideal: LinearReference) -> Scaling:
     return Scaling(growth * scaling.full_scale, rest)
 
 
-def _basis(ideal: LinearReference, scaling: Scaling, rate: float) -> ModalBasis:
+def modal_basis(ideal: LinearReference, scaling: Scaling, rate: float) -> ModalBasis:
     system, full_scale, modes = ideal.reduction.system, scaling.full_scale, ideal.modes
     weights, free = (scaling.apply(x).weights.toarray() / rate for x in (system, system.unforced))
     right = modes.shapes / full_scale[:, None]

@@ -7,11 +7,8 @@ from typing import NamedTuple
 
 from hamvlsi.cells.linear.hardware import LinearHardware, SynapseSite, signed
 from hamvlsi.cells.linear.neuron import (
-    BIAS_PORTS,
-    buffer_cell,
-    buffer_resistors,
+    output_stage,
 )
-from hamvlsi.cells.linear.resistors import parts_of
 from hamvlsi.cells.piecewise.rectifier import Rectifier
 from hamvlsi.circuit.hardware import Facing
 from hamvlsi.circuit.schematic import Cell, Part, differential
@@ -19,11 +16,8 @@ from hamvlsi.models.system import Floats
 from hamvlsi.pdk.sky130.process import SKY130
 
 # A readout is a buffer that is fed as a neuron is, and has no part in loading a start.
-_BUFFER, _RESISTORS = buffer_cell(SKY130), buffer_resistors(SKY130)
-_LOADING = parts_of([*_RESISTORS.load, *_RESISTORS.returned])
-_PORTS = (*differential(bus="", pin=""), *BIAS_PORTS)
-_STAGE = Cell("buffer", _PORTS, tuple(each for each in _BUFFER.parts if each not in _LOADING))
-READOUT = Cell("readout", _PORTS, (_STAGE.wired("buffer"),))
+_STAGE = output_stage(SKY130)
+READOUT = Cell("readout", _STAGE.ports, (_STAGE.wired("buffer"),))
 
 Signed = tuple[tuple[int, int], ...]  # the number of each node, with 1 or -1
 
