@@ -97,7 +97,9 @@ def _codes(model: CodeModel, random: np.random.Generator, weights: Floats, dampe
         elif target == source:
             dampings[target] = k
         else:
-            codes[k] = table.nearest(min(cell.reach_siemens / 2, most * unit) * random.uniform(-1, 1))
+            codes[k] = table.nearest(
+                min(cell.reach_siemens / 2, most * unit) * random.uniform(-1, 1)
+            )
     sites = [dampings[state] for state in range(len(weights))]
     table = code_table(hardware.sites[sites[0]].cell)
     frequencies = np.sqrt(np.abs(np.diag(weights, pairs) * np.diag(weights, -pairs)))
