@@ -24,6 +24,7 @@ FORCED_RADIANS = 0.15  # the longest step of a damped or driven linear network
 LARGE, LARGE_RESERVE = 64, 1.5  # with more neurons, a step is longer by the root of 2.5
 MAX_DEVICE_STEPS = 500_000_000  # about half an hour
 LIMIT_SECONDS_A_DEVICE_STEP = 1e-4  # some thirty times what a run takes
+STEPS_AN_EDGE = 200  # on a logic pin: most of a tile's steps go on loading it
 SUPPLY_CURRENT = "i(vdd)"
 # ngspice wants each source's current to converge within reltol of itself, plus abstol. A pin that
 # feeds only gates draws none, and the milliohms in the binned library's capacitors make up to
@@ -42,6 +43,7 @@ class Testbench:
     exponential: bool = False  # the captures show the exponentials of the states
     reserve: float = 0.0  # what a longer step may add to the error, and the limit must give up
     state_map: StateMap | None = None  # from the captures to the states, if they differ
+    edges: int = 0  # the times at which any pin changes
 
     @property
     def start_seconds(self) -> float:
@@ -89,7 +91,9 @@ def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Te
         title=f"Written by hamvlsi: the testbench of {design.name}{where}.",
     )
     captures = tuple(zip(states, cycle(release + delay for release in script.releases)))
-    return Testbench(deck, step, run_seconds, captures, exponential, reserve, design.state_map)
+    edges = len({seconds for changes in script.changes.values() for seconds, _ in changes})
+    reading = captures, exponential, reserve, design.state_map
+    return Testbench(deck, step, run_seconds, *reading, edges)
 
 
 def time_limit_seconds(design: Design, bench: Testbench) -> float:
@@ -100,7 +104,7 @@ def time_limit_seconds(design: Design, bench: Testbench) -> float:
             f"This run would take {steps:,.0f} steps, {excess:.2g} times the limit for a circuit "
             "of its size. Shorten the duration."
         )
-    return limit_seconds_for(design, steps)
+    return limit_seconds_for(design, steps + STEPS_AN_EDGE * bench.edges)
 
 
 def limit_seconds_for(design: Design, steps: float) -> float:

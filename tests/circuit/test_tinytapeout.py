@@ -12,6 +12,7 @@ import yaml
 from bench import EXAMPLES
 
 import hamvlsi
+from hamvlsi.circuit.testbench import limit_seconds_for, time_limit_seconds
 from hamvlsi.cli import main
 from hamvlsi.flow.verify import run_checks
 
@@ -116,3 +117,10 @@ def test_a_chip_takes_the_smallest_tile_unless_one_is_stated(stated, size, width
 def test_a_tile_without_a_target_is_refused():
     with pytest.raises(hamvlsi.InputError, match="needs target"):
         hamvlsi.netlist(sigmoid.example("oscillator", tile="2x2"))
+
+
+def test_the_time_that_ngspice_is_allowed_counts_the_loads():
+    """Loading one state takes it some 400 steps, and a chain of 4 loads 8 states 8 times."""
+    circuit = hamvlsi.netlist(chain(4, duration=1))
+    design, bench = circuit.design, circuit.bench
+    assert time_limit_seconds(design, bench) > limit_seconds_for(design, 400 * 8 * 8)
