@@ -24,6 +24,9 @@ class LayoutHints:
     logic_nets: str = ""
     # All the resistors of a cell lie in one bank. Otherwise each has a guard ring of its own.
     banks_resistors: bool = False
+    # In these cells, short matched resistors lie either side of the axis, and the switches of
+    # neighbouring bits stand together if that saves a logic row.
+    dense_cells: tuple[str, ...] = ()
     # These cells hold only static logic and switches, which are drawn as logic rows.
     logic_cells: tuple[str, ...] = ()
     # In any other cell, so are the parts whose names match these patterns.

@@ -25,7 +25,7 @@ class Terminal(NamedTuple):
 
 
 class Serpentine(NamedTuple):
-    """A serpentine is equal segments in series, one to a lane. It starts on the left."""
+    """A serpentine is equal segments in series, one to a lane."""
 
     device: Device
     ends: tuple[str, str]
@@ -34,6 +34,7 @@ class Serpentine(NamedTuple):
     first_y: int = 0  # the middle of its first lane
     step_nm: int = 0  # to the next lane
     aside_nm: tuple[int, int] = (0, 0)  # from each end's lane to its track
+    starts_right: bool = False
 
     @property
     def ys(self) -> list[int]:
@@ -69,6 +70,8 @@ class BankPlan(Plan):
         for each in self.serpentines:
             left, right = each.body_xs(self.rules)
             near, far = left - self.rules.resistor_via_nm, right + self.rules.resistor_via_nm
+            if each.starts_right:
+                near, far = far, near
             heads = (near, each.ys[0]), (far if each.segments % 2 else near, each.ys[-1])
             for net, (x, y), aside_nm in zip(each.ends, heads, each.aside_nm, strict=True):
                 found.append(Terminal(net, x, y, y + aside_nm))
@@ -106,7 +109,7 @@ def _draw_serpentine(figure: Figure, serpentine: Serpentine) -> None:
         for side, (low, high) in enumerate(slots):
             for contact_y in rules.spread(y - aside_nm, y + aside_nm, contact_pitch_nm):
                 figure.across(layers.contact, low, high, contact_y, slot_width)
-            joined = side == lane % 2 and lane + 1 < serpentine.segments
+            joined = side == (lane + serpentine.starts_right) % 2 and lane + 1 < serpentine.segments
             bottom, top = sorted((y, y + step_nm if joined else y))
             figure.add(layers.strap, low - end, bottom - width // 2, high + end, top + width // 2)
         if rules.salicide_block:
@@ -123,12 +126,13 @@ def min_half_nm(rules: Geometry, parts: Iterable[Part]) -> int:
 
 
 def plan_bank(
-    rules: Geometry, parts: Sequence[Part], ports: Sequence[str], half_nm: int
+    rules: Geometry, parts: Sequence[Part], ports: Sequence[str], half_nm: int, abreast: bool
 ) -> BankPlan:
     """The two serpentines of a matched pair are mirror images, whose last segments are neighbours.
 
     A resistor is taken to be driven at its first end. So a virtual ground at its other end lies
-    beside its own twin, and far from any signal.
+    beside its own twin, and far from any signal. If they may lie `abreast`, and are short enough,
+    they are mirrored about the axis instead, and take half the lanes.
     """
     resistors = [each for each in parts if isinstance(each.of, Resistor)]
     found, half_nm = dict(_serpentines(parts, ports)), max(half_nm, min_half_nm(rules, parts))
@@ -137,8 +141,8 @@ def plan_bank(
     width_nm = max(each.width_nm for each in (x.device for x in found.values()))
     pitch_nm, first_y = width_nm + rules.resistor_space_nm, _margin_nm(rules) + width_nm // 2
     quarter_nm, placed, lanes = rules.snap(pitch_nm / 4), [], 0
-    for abreast in zip_longest(left, right):
-        for side, name in zip((-1, 1), abreast, strict=True):
+    for halves in zip_longest(left, right):
+        for side, name in zip((-1, 1), halves, strict=True):
             if each := found.pop(name, None):
                 x = side * (rules.resistor_space_nm + resistor_end_nm(rules, each.device))
                 y = first_y + lanes * pitch_nm
@@ -147,6 +151,13 @@ def plan_bank(
     if lanes and found and rules.salicide_block:  # a short block beside these would leave a neck
         lanes += 1
     for names in reversed(paired(found)):
+        if abreast and len(names) == 2 and _takes_half(rules, found[names[0]], ports, room_nm):
+            lanes += found[names[0]].segments
+            y = first_y + (lanes - 1) * pitch_nm
+            for side, name in zip((-1, 1), names, strict=True):
+                each = found[name]._replace(first_y=y, step_nm=-pitch_nm)
+                placed.append(_beside_axis(rules, each, side, quarter_nm))
+            continue
         for name, upward in zip(names, (1, -1), strict=False):
             each, spare, aside_nm = found[name], 0, (0, 0)
             if each.segments == 1 and set(each.ends) <= set(ports):
@@ -160,6 +171,20 @@ def plan_bank(
     lanes = max(lanes, 2)  # the implant round one lane alone would be too narrow
     height_nm = lanes * pitch_nm - rules.resistor_space_nm + 2 * _margin_nm(rules)
     return BankPlan(rules, resistors[0].nets[-1], half_nm, height_nm, tuple(placed), sides)
+
+
+def _takes_half(rules: Geometry, plus: Serpentine, ports: Sequence[str], room_nm: int) -> bool:
+    """Whether a pair's plus side can keep to the left, where its nets' vertical tracks are."""
+    crowded = plus.segments == 1 and any(net in ports for net in plus.ends)
+    short = 2 * resistor_end_nm(rules, plus.device) <= room_nm
+    return short and not crowded and all(net.endswith("_p") for net in plus.ends)
+
+
+def _beside_axis(rules: Geometry, each: Serpentine, side: int, aside_nm: int) -> Serpentine:
+    """A port's track spans the whole width, so each side of a long pair has a level of its own."""
+    x = side * (rules.resistor_space_nm + resistor_end_nm(rules, each.device))
+    ends_nm = (-aside_nm, aside_nm) if each.segments == 1 else (side * aside_nm,) * 2
+    return each._replace(x=x, aside_nm=ends_nm, starts_right=side > 0)
 
 
 def _serpentines(parts: Sequence[Part], ports: Sequence[str]) -> Iterator[tuple[str, Serpentine]]:

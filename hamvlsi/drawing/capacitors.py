@@ -42,7 +42,7 @@ def plan_plates(groups: Sequence[Group], inner_nm: int, half_nm: int) -> list[li
     """The rows, smallest first. A pair's plates change sides in turn, for a common centroid."""
     rows: list[list[Plate]] = []
     free = {-1: half_nm, 1: half_nm}
-    for group in sorted(groups, key=lambda each: each.device.width_nm * each.device.length_nm):
+    for group in sorted(groups, key=_area_nm2):
         # A plate is never turned, since magic reads its width across and its length upright.
         width, height, edge = group.device.width_nm, group.device.length_nm, edge_nm(group.rules)
         for index in range(group.device.count):
@@ -55,6 +55,18 @@ def plan_plates(groups: Sequence[Group], inner_nm: int, half_nm: int) -> list[li
                 rows[-1].append(Plate(part.nets, side, inner, width, height))
                 free[side] = inner + width + 2 * edge + group.rules.plate_tab_nm
     return rows
+
+
+def spread_plates(groups: Sequence[Group], inner_nm: int, half_nm: int) -> list[list[Plate]]:
+    """As `plan_plates`, but the largest plates have rows of their own if that takes less height."""
+    by_area = sorted(groups, key=_area_nm2)
+    apart = [row for x in (by_area[:-1], by_area[-1:]) for row in plan_plates(x, inner_nm, half_nm)]
+    ways = plan_plates(groups, inner_nm, half_nm), apart
+    return min(ways, key=lambda rows: sum(row_height_nm(groups[0].rules, row) for row in rows))
+
+
+def _area_nm2(group: Group) -> int:
+    return group.device.width_nm * group.device.length_nm
 
 
 def row_height_nm(rules: Geometry, row: Sequence[Plate]) -> int:

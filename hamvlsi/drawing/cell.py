@@ -72,19 +72,22 @@ def draw_cell(
     banked, logic, loose = _by_style(cell.kind, parts, hints)
     plated, others = _split(groups_of(rules, loose, cell.ports, widening > 1))
     planner = VerticalPlanner(cell, parts, rules, hints)
+    dense = cell.kind in hints.dense_cells
     inner_nm = planner.capacitors_inner_nm()
     half_nm = max(half_nm, capacitors.min_half_nm(plated, inner_nm))
     while True:  # every vertical track must pass over every rail
-        banks = [bank.plan_bank(rules, parts, cell.ports, half_nm)] if banked else []
+        banks = [bank.plan_bank(rules, parts, cell.ports, half_nm, dense)] if banked else []
         upper, lower = plan_rows(cell.kind, others, half_nm, hints)
-        plans: list[Plan] = [*plan_logic(rules, logic, half_nm), *upper, *banks, *lower]
+        plans: list[Plan] = [*plan_logic(rules, logic, half_nm, dense), *upper, *banks, *lower]
         central, local = planner.plan(plans, widening)
         central_nm = max([axial_x, *(abs(x) for xs in central.values() for x in xs)])
         if half_nm >= (needed_nm := central_nm + rules.well_space_nm + rules.ring_nm):
             break
         half_nm = needed_nm
     verticals = central | local
-    plates = capacitors.plan_plates(plated, inner_nm, max(half_nm, reach_nm))
+    plates = capacitors.plan_plates(plated, inner_nm, half_nm)
+    if reach_nm > half_nm:
+        plates = capacitors.spread_plates(plated, inner_nm, reach_nm)
     shared = _shared_taps(plans, bool(plates))
     rows = list(_draw_rows(cell, plans, verticals, half_nm if plates else 0, shared, hints))
 

@@ -123,13 +123,17 @@ class _Arranger:
         return Arrangement(floorplan, floorplan.line(half_nm, tallest, (self.width_nm, height_nm)))
 
     def _annexed(self, floorplan: Floorplan, height_nm: int) -> Iterator[Arrangement]:
-        """These have as many slots as the width can hold, and then fewer and wider ones."""
-        slots = floorplan.slots(floorplan.min_half_nm)
+        """These have as many slots as the width can hold, and then fewer and wider ones.
+
+        Any spare width is first left over, then shared by all, and then by the annexes alone.
+        """
+        slots, grid_nm = floorplan.slots(floorplan.min_half_nm), floorplan.rules.grid_nm
+        least_nm = max(x.drawn.half_nm for slot in slots for x in (*slot.upper, *slot.lower))
         sides_nm = Arrangement(floorplan, slots).size_nm[0] - sum(x.width_nm for x in slots)
-        width_nm, rules = self.width_nm - sides_nm, floorplan.rules
-        most = width_nm // (2 * floorplan.min_half_nm)
-        for count in range(most, max(len(slots), most - WIDENINGS), -1):
-            widest_nm = rules.snap(width_nm / (2 * count))
-            for half_nm in floorplan.min_half_nm, widest_nm - rules.bus.pitch_nm:
-                half_nm = max(half_nm, floorplan.min_half_nm)
-                yield Arrangement(floorplan, with_annexes(floorplan, count, half_nm, height_nm))
+        half_width_nm = (self.width_nm - sides_nm) // 2
+        most, own = half_width_nm // least_nm, len(slots) + 1
+        for count in range(most, max(own - 1, most - WIDENINGS), -1):
+            spare = (half_width_nm - count * least_nm) // grid_nm
+            even_nm, annex_nm = (least_nm + spare // x * grid_nm for x in (count, count - own or 1))
+            for halves_nm in (least_nm, least_nm), (even_nm, even_nm), (least_nm, annex_nm):
+                yield Arrangement(floorplan, with_annexes(floorplan, count, halves_nm, height_nm))

@@ -23,6 +23,7 @@ from hamvlsi.pdk.geometry import Geometry
 
 DIODE_COLUMNS = 2  # a diode's own, and the empty one beside it
 USUAL_DIODES = 2  # in a row of a shift register: on both rails of its input
+MAX_GATHERED = 6  # about the bits of one row
 
 
 class Finger(NamedTuple):
@@ -122,12 +123,34 @@ class LogicPlan(Plan):
         return self.rules.diffusion_y_nm + max(widths, default=self.diode_nm)
 
 
-def plan_logic(rules: Geometry, parts: Sequence[Part], half_nm: int) -> list[LogicPlan]:
+def plan_logic(
+    rules: Geometry, parts: Sequence[Part], half_nm: int, gathers: bool
+) -> list[LogicPlan]:
+    """If it `gathers`, the loose transistors of a few instances may join, to share diffusion."""
+    runs = range(1, MAX_GATHERED + 1 if gathers else 2)
+    return min((_rows(rules, _gathered(parts, run), half_nm) for run in runs), key=len)
+
+
+def _gathered(parts: Sequence[Part], run: int) -> list[Part]:
+    """The same parts, with each `run` groups of loose ones in the place of the first of them."""
+    groups = [list(own) for _, own in groupby(parts, key=_instance)]
+    loose = [group for group in groups if not _instance(group[0])]
+    for index, group in enumerate(loose):
+        if index % run:
+            loose[index - index % run][:0] = group  # its source is the drain of the one before
+            group.clear()
+    return [part for group in groups for part in group]
+
+
+def _instance(part: Part) -> str:
+    return part.name.rpartition(".")[0]
+
+
+def _rows(rules: Geometry, parts: Sequence[Part], half_nm: int) -> list[LogicPlan]:
     """The fewest rows, filled evenly in the parts' order. A shift register snakes down them."""
     if not parts:
         return []
-    by_instance = groupby(parts, key=lambda each: each.name.rpartition(".")[0])
-    blocks = [_block(list(_fingers(list(own)))) for _, own in by_instance]
+    blocks = [_block(list(_fingers(list(own)))) for _, own in groupby(parts, key=_instance)]
     devices = [each.device for block in blocks for each in block]
     pitches = (each.length_nm + each.kind.diffusion_nm for each in devices)
     column_nm = -rules.snap(-max(rules.gate_pitch_nm, *pitches) / 2)

@@ -41,6 +41,7 @@ class ProgrammableHardware(LinearHardware):
         HINTS,
         logic_nets=rf"{HINTS.logic_nets}|reset",
         logic_cells=(*HINTS.logic_cells, "weight"),
+        dense_cells=("weight", "trim"),
         covered_cells=(*HINTS.covered_cells, "weight"),
     )
 
