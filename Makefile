@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: setup demo test test-slow samples benchmarks ngspice klayout chromium git
+.PHONY: setup demo test test-slow samples benchmarks ngspice klayout chromium git xschem
 
 setup: .venv/installed ngspice
 	$(BIN)/hamvlsi doctor --prepare
@@ -10,7 +10,7 @@ setup: .venv/installed ngspice
 demo: setup
 	$(BIN)/hamvlsi build examples/chain.toml -o out/chain
 
-test: setup klayout chromium git
+test: setup klayout chromium git xschem
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -30,7 +30,7 @@ benchmarks: setup
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
-ngspice klayout chromium git:
+ngspice klayout chromium git xschem:
 	@command -v $@ >/dev/null || { \
 	  echo "$@ is missing: installing it with this machine's package manager."; \
 	  if command -v apt-get >/dev/null; then \

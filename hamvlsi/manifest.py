@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,20 +84,24 @@ class Manifest:
         """Takes a file as this network's own, so that it may be replaced."""
         _record(self.folder, name, Entry(network, ""))
 
+    def require_free(self, name: str) -> Path:
+        """A path that holds nothing of the user's."""
+        path = self.folder / name
+        if path.exists() and not self.is_ours(name) and not self.set_aside(name):
+            raise InputError(
+                f"{path} was not written by hamvlsi, or has been edited since. Move it, or "
+                "choose another folder."
+            )
+        return path
+
     def claim(self, name: str, entry: Entry) -> Path:
         """A path that this network may write to. It is recorded once it is written."""
-        path = self.folder / name
-        if path.exists():
-            if not self.is_ours(name) and not self.set_aside(name):
-                raise InputError(
-                    f"{path} was not written by hamvlsi, or has been edited since. Move it, or "
-                    "choose another folder."
-                )
-            if entry.network and (owner := self.other_owner(name, entry.network)):
-                raise InputError(
-                    f"{path} belongs to the network {owner!r}, and this one is {entry.network!r}. "
-                    "Choose another folder with -o."
-                )
+        path = self.require_free(name)
+        if entry.network and (owner := self.other_owner(name, entry.network)):
+            raise InputError(
+                f"{path} belongs to the network {owner!r}, and this one is {entry.network!r}. "
+                "Choose another folder with -o."
+            )
         when_written(path, lambda: _record(self.folder, name, entry))
         return path
 
@@ -109,8 +114,9 @@ class Manifest:
             self.set_aside(name)
             return
         path.unlink()
-        if path.parent != self.folder and not any(path.parent.iterdir()):
-            path.parent.rmdir()
+        if path.parent != self.folder:
+            with suppress(OSError):  # it is not empty
+                path.parent.rmdir()
 
 
 def _record(folder: Path, name: str, entry: Entry) -> None:

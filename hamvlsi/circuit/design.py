@@ -9,7 +9,7 @@ import numpy as np
 
 from hamvlsi.circuit.deck import MODELS_FILE, Deck
 from hamvlsi.circuit.hardware import Hardware
-from hamvlsi.circuit.periphery import BENCH, Loading, Stimulus
+from hamvlsi.circuit.periphery import BENCH, POWER_UP_SECONDS, Loading, Stimulus
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.dynamics.scaling import Scaling
 from hamvlsi.models.state_map import StateMap
@@ -78,6 +78,7 @@ class Design(ABC):
     probed: ClassVar[bool] = False  # a probe loads each of its output pins
     max_step_error: ClassVar[float] = 0.003  # of its trajectory, from ngspice's time step
     reads_exponentials: ClassVar[bool] = True  # it is judged at its readouts, if it has any
+    power_up_seconds: ClassVar[float] = POWER_UP_SECONDS  # until it can be loaded
     options: ClassVar[tuple[str, ...]] = ()  # SPICE lines that every deck of it needs
 
     @property

@@ -1,7 +1,7 @@
 """The hardware is a chip as it is fabricated, apart from any network that runs on it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 from hamvlsi.circuit.hints import LayoutHints
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.periphery import Periphery
-from hamvlsi.circuit.schematic import Cell
+from hamvlsi.circuit.schematic import Cell, Part
 from hamvlsi.pdk.process import Process
 from hamvlsi.routing import Placement
 from hamvlsi.storage import digest
@@ -57,6 +57,7 @@ class Hardware(ABC):
     layout_hints: ClassVar[LayoutHints]
     # Simulations tie the outputs of these kinds of cell to the supplies, so they get no mismatch.
     tied_cells: ClassVar[tuple[str, ...]] = ()
+    code_meanings: ClassVar[Mapping[str, str]] = {}  # what its bits do, by the kind of cell
 
     @property
     @abstractmethod
@@ -124,6 +125,24 @@ class Hardware(ABC):
     def register_stems(self) -> list[str]:
         """The stem of the nets that hold each bit of its register, in order from `scan_in`."""
         return []
+
+    @property
+    def register_fields(self) -> list[tuple[Part, range]]:
+        """Each cell in the scan chain, with its bits' places from `scan_in`.
+
+        Only a cell's last bit is a net of the top cell, at that cell's port `q_p`.
+        """
+        drivers = {
+            part.nets[part.of.ports.index("q_p")]: part
+            for part in self.top.parts
+            if isinstance(part.of, Cell) and "q_p" in part.of.ports
+        }
+        stems, found, first = self.register_stems, [], 0
+        for end, stem in enumerate(stems, 1):
+            if part := drivers.get(f"{stem}_p"):
+                found.append((part, range(first, end)))
+                first = end
+        return found
 
     @property
     def register_bits(self) -> int:

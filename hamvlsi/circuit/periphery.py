@@ -1,12 +1,18 @@
 """This module describes how a chip's pins reach its neurons, and how they are driven in time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 BENCH = "bench_"  # before a port's name, it names the far side of that port's pad
+ADDRESS = "address"  # before the number of a bit, it names a port
 SETUP_SECONDS = 2e-6
 QUIET_SECONDS = 50e-6  # before a release: the weak bias lines recover from the logic's edges
+AUTO_ZERO_SECONDS = 250e-6  # from any state; the summing lines settle with about 15 us
+POWER_UP_SECONDS = 1.0  # twice what the weakest bias line may take to settle
+# The masters' clock, and the slaves'. Two pins that never overlap leave no race to lose.
+SCAN_CLOCKS = ("scan_a", "scan_b")
+SCAN_SECONDS = 100e-9  # of each level of a clock
 # The ports of an addressed chip, but for the bits of its address.
 ADDRESSED_PORTS = (
     "vdd",
@@ -31,6 +37,8 @@ class Stimulus:
     changes: dict[str, list[tuple[float, float]]] = field(default_factory=lambda: defaultdict(list))
     releases: list[float] = field(default_factory=list)
     seconds: float = 0.0
+    # A real chip needs its first levels for this long. A simulation begins with them settled.
+    settling_seconds: float = 0.0
 
     def drive(self, seconds: float, **volts: float) -> None:
         """Set these pins, then wait."""
@@ -42,6 +50,14 @@ class Stimulus:
     def release(self, seconds: float, **volts: float) -> None:
         self.releases.append(self.seconds)
         self.drive(seconds, **volts)
+
+    def shift(self, bits: Iterable[float], high_volts: float) -> None:
+        """Shifts bits into the register. `scan_out` shows each old one before that bit's clocks."""
+        for bit in bits:
+            self.drive(SCAN_SECONDS, scan_in=bit * high_volts)
+            for clock in SCAN_CLOCKS:
+                self.drive(SCAN_SECONDS, **{clock: high_volts})
+                self.drive(SCAN_SECONDS, **{clock: 0})
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ class Instance(NamedTuple):
     x: int
     y: int
     flipped: bool = False  # top to bottom, so that currents keep their direction
+    nets: tuple[str, ...] = ()  # that it is wired to, if it is a part of the top cell
 
 
 @dataclass(eq=False)

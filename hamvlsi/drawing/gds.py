@@ -41,7 +41,7 @@ def write_gds(path: Path, top_name: str, chip: DrawnChip) -> None:
         for (number, purpose), text, x, y in figure.labels:
             at = x / 1e3, y / 1e3
             cell.add(gdstk.Label(text, at, magnification=0.2, layer=number, texttype=purpose))
-        for inner, x, y, flipped in figure.instances:
+        for inner, x, y, flipped, _ in figure.instances:
             drawn = cells[inner] if inner in cells else convert(inner)
             cell.add(gdstk.Reference(drawn, (x / 1e3, y / 1e3), x_reflection=flipped))
         return cell

@@ -201,7 +201,7 @@ def draw_slot(
     for column, edge, inward in ((slot.upper, top, -1), (slot.lower, bottom, 1)):
         for index, (drawn, nets) in enumerate(column):
             edge += inward * drawn.height_nm
-            figure.instances.append(Instance(drawn.figure, x, edge, flipped=inward > 0))
+            figure.instances.append(Instance(drawn.figure, x, edge, inward > 0, (*nets.values(),)))
             exposure.add_cell(drawn.exposure, nets)
             if index == 0 and drawn.mirrored:
                 _draw_dummy_tracks(figure, slot, x, edge, inward, column[0])

@@ -97,7 +97,7 @@ def _bus_boxes(top: Figure) -> Iterator[Box]:
     """The top cell's own boxes on the bus layer, and one box round those of each inner cell."""
     bus = top.rules.layers.bus
     yield from map(Box._make, top.boxes.get(bus, ()))
-    for inner, x, y, flipped in top.instances:
+    for inner, x, y, flipped, _ in top.instances:
         if boxes := inner.boxes.get(bus):
             lefts, bottoms, rights, tops = zip(*boxes, strict=True)
             low, high = (-max(tops), -min(bottoms)) if flipped else (min(bottoms), max(tops))

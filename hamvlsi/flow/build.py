@@ -1,6 +1,7 @@
 """`build` runs every stage that a tape-out needs, in one folder."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from hamvlsi.results.circuit import Circuit
 from hamvlsi.results.provenance import Provenance, hashes, settings_of, versions
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import claiming, recording, write_json, write_text
+from hamvlsi.variation.baseline import baseline
 
 
 def build(network: NetworkOrPath, out: Path | str, *, quick: bool = False) -> Build:
@@ -81,7 +83,7 @@ def _run_stages(network: Network, folder: Path, sheet: Path, quick: bool) -> Bui
             [layout_hashes, network],
             lambda: verify_layout(layout, folder),
         )
-    settings, sweep, trials = settings_of(network), None, None
+    settings, sweep, trials, computer = settings_of(network), None, None, None
     if verification.passed and not quick:
         others = single_variations(design.corner.process, design.hardware.biased)[1:]
         sweep = run(
@@ -98,13 +100,15 @@ def _run_stages(network: Network, folder: Path, sheet: Path, quick: bool) -> Bui
             [chip, network, extracted.extracted],
             lambda: montecarlo_circuit(extracted, folder),
         )
+        race = partial(baseline, circuit.ideal, trials.judge, trials.chip_error.p90)
+        computer = run("baseline", "Timing this computer", [network, trials.chip_error], race)
         settings |= {"mismatch trials": trials.count, "their seed": trials.seed}
     delivered = [folder / circuit.netlist_file, layout.gds]
     if post_layout:
         delivered.append(folder / post_layout.circuit.netlist_file)
     provenance = Provenance(tools, settings, sources | hashes(delivered))
     results = analysis, simulation, routed, verification, layout, post_layout, sweep, trials
-    return Build(*results, provenance, sheet, tuple(stages.reused))
+    return Build(*results, computer, provenance, sheet, tuple(stages.reused))
 
 
 def _parts(circuit: Circuit) -> dict[str, Any]:

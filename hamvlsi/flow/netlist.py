@@ -12,11 +12,12 @@ from hamvlsi.dynamics.nonlinear_reference import nonlinear_reference
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.errors import InputError
 from hamvlsi.flow.arguments import NetworkOrPath, as_network
-from hamvlsi.flow.stale import remove_stale, require_no_other_circuit
+from hamvlsi.flow.stale import SCHEMATICS, remove_stale, require_no_other_circuit
 from hamvlsi.manifest import Entry, Manifest
 from hamvlsi.models.network import Network
 from hamvlsi.registry import process_named
-from hamvlsi.report.symbol import xschem_symbol
+from hamvlsi.report.schematics.symbol import xschem_symbol
+from hamvlsi.report.schematics.xschem import schematic_files
 from hamvlsi.results.circuit import Circuit
 from hamvlsi.routing import place
 from hamvlsi.spice import ngspice
@@ -82,7 +83,7 @@ def require_size(network: Network, what: str, pairs: int, synapses: int) -> None
 def write_circuit(circuit: Circuit, folder: Path, views: dict[str, str] | None = None) -> None:
     """Write the circuit's files and any `views`, and remove the files that they make stale."""
     design, network, models = circuit.design, circuit.network, circuit.design.corner.process.models
-    symbol = {f"{design.name}.sym": xschem_symbol(design.name, list(design.hardware.pins.values()))}
+    symbol = {f"{design.name}.sym": xschem_symbol([*design.hardware.pins.values()], "primitive")}
     shared = {
         MODELS_FILE: models.any_size(design.hardware.top.devices(), design.corner),
         ngspice.INIT_FILE: ngspice.INIT,
@@ -96,9 +97,21 @@ def write_circuit(circuit: Circuit, folder: Path, views: dict[str, str] | None =
         else network.output(folder, name)
         for name in texts
     }
+    # There may be thousands of these. They go with the netlist, so the manifest lists none.
+    manifest, schematics = Manifest(folder), _schematics(circuit)
+    paths |= {name: manifest.require_free(name) for name in schematics}
+    texts |= schematics
     remove_stale(network, design, folder)
     for name, path in paths.items():
         write_text(path, texts[name])
+
+
+def _schematics(circuit: Circuit) -> dict[str, str]:
+    design = circuit.design
+    if circuit.extracted:
+        return {}
+    files = schematic_files(design.hardware, design.delivered(circuit.bench.deck))
+    return {f"{SCHEMATICS.format(design.name)}/{name}": text for name, text in files.items()}
 
 
 def _claim_shared(circuit: Circuit, folder: Path, name: str) -> Path:

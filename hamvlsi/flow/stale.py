@@ -31,6 +31,7 @@ RESULTS = (
     ),
 )
 NETLISTS = (CHIP_FILE, "{}.sym", "{}_extracted.spice", "{}_testbench.spice", "{}.spice")
+SCHEMATICS = "{}_xschem"  # a folder
 
 
 def withdraw_verdict(network: Network, folder: Path) -> None:
@@ -116,6 +117,9 @@ def _circuits(folder: Path) -> set[str]:
 def _files_of(circuit: str, folder: Path) -> list[str]:
     """The netlist comes last, so that a removal that breaks off is taken up by the next run."""
     views = [name for target in _targets() for name in target.files_in(folder, circuit)]
+    ours = re.compile(rf"{circuit}(_testbench|_\w+_\d+)?\.(sch|sym)")
+    drawn = (folder / SCHEMATICS.format(circuit)).glob("*")
+    views += [f"{each.parent.name}/{each.name}" for each in drawn if ours.fullmatch(each.name)]
     return views + [each.format(circuit) for each in RESULTS + NETLISTS]
 
 

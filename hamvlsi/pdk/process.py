@@ -10,6 +10,7 @@ from hamvlsi.pdk.devices import METRE_NM, Device, DeviceKind
 from hamvlsi.pdk.geometry import Geometry
 from hamvlsi.pdk.physical import Physical
 from hamvlsi.pdk.sizes import CellSizes
+from hamvlsi.pdk.xschem import XschemSymbol
 from hamvlsi.registry import process_named
 
 BIAS_AMPS = 500e-9  # into the bias pin of every chip
@@ -62,6 +63,7 @@ class Process:
     passive_corners: tuple[str, ...]  # of the resistors and capacitors, but for the typical one
     supply_volts: float
     supply_range_volts: tuple[float, float]  # that the models cover
+    symbols: Mapping[DeviceKind, XschemSymbol]
 
     @property
     def typical(self) -> "Corner":

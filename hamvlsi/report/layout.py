@@ -12,24 +12,21 @@ from hamvlsi.drawing.chip import DrawnChip
 from hamvlsi.drawing.figure import Figure
 from hamvlsi.drawing.views import colours
 from hamvlsi.pdk.geometry import GdsLayer
+from hamvlsi.report.floorplan import MARGINS, PictureFrame
 from hamvlsi.report.picture import save_picture
 
-PIXELS = 1800  # along the longer side
 DPI = 100
-MARGINS = (70, 90, 20, 40)  # in pixels: left, bottom, right, top
 
 
 def draw_layout(path: Path, name: str, chip: DrawnChip) -> None:
     layers = chip.figure.rules.layers
-    nm_per_pixel = max(chip.width_nm, chip.height_nm) / PIXELS
-    shape = int(chip.height_nm / nm_per_pixel) + 2, int(chip.width_nm / nm_per_pixel) + 2
+    nm_per_pixel, shape, (width, height) = PictureFrame.of(chip)
     image = np.ones((*shape, 3), dtype=np.float32)
     for layer, (colour, opacity) in colours(layers).items():
         cover = opacity * _coverage(_boxes(chip.figure, layer, {}) / nm_per_pixel, shape)
         image += cover[..., None] * (np.array(to_rgb(colour), dtype=np.float32) - image)
 
-    left, bottom, right, top = MARGINS
-    width, height = max(left + shape[1] + right, 1000), bottom + shape[0] + top
+    left, bottom, *_ = MARGINS
     canvas = Canvas(figsize=(width / DPI, height / DPI), dpi=DPI)
     axes = canvas.add_axes((left / width, bottom / height, shape[1] / width, shape[0] / height))
     extent = 0, shape[1] * nm_per_pixel / 1000, 0, shape[0] * nm_per_pixel / 1000
@@ -49,7 +46,7 @@ def _boxes(figure: Figure, layer: GdsLayer, known: dict[Figure, NDArray]) -> NDA
     """All of one layer under a figure: a row of left, bottom, right and top for each."""
     if figure not in known:
         found = [np.array(figure.boxes.get(layer, ()), dtype=float).reshape(-1, 4)]
-        for inner, x, y, flipped in figure.instances:
+        for inner, x, y, flipped, _ in figure.instances:
             boxes = _boxes(inner, layer, known)
             if flipped:
                 boxes = boxes[:, [0, 3, 2, 1]] * (1, -1, 1, -1)

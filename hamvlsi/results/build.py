@@ -1,7 +1,8 @@
 """The results of all the stages of a build, and the verdict that they add up to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,23 +10,24 @@ from hamvlsi.results.analysis import Analysis, Portrait
 from hamvlsi.results.corners import CornerSweep
 from hamvlsi.results.layout import Layout
 from hamvlsi.results.montecarlo import MonteCarlo
+from hamvlsi.results.performance import Performance
 from hamvlsi.results.provenance import Provenance
 from hamvlsi.results.result import Result
 from hamvlsi.results.routing import Routed
 from hamvlsi.results.simulation import Simulation
 from hamvlsi.results.verification import UNITS, Verification, judged_limits, with_unit
+from hamvlsi.variation.baseline import Baseline
 from hamvlsi.verification.verdict import MISMATCH, OTHER_CORNERS, Check
 
-NOMINAL_ADVICE = (
-    "Errors grow with each period, so try a shorter `duration` in [run]. If a slow mode fails, "
-    "`hamvlsi reduce --to modes` gives each mode an oscillator of its own."
-)
 ADVICE = {
-    **dict.fromkeys(("verify", "post_layout"), NOMINAL_ADVICE),
+    "montecarlo": (
+        "`hamvlsi montecarlo --engine ngspice` judges the chips without the fast engine, and "
+        "`--trial` replays any one of them."
+    ),
     "layout": "Try another placement, with another `seed` in [chip].",
     "corners": (
-        "`hamvlsi verify --corner NAME` plots a corner that fails. Try a shorter `duration` in "
-        "[run], or state in [limits] the error that you can accept."
+        "`hamvlsi verify --corner NAME` plots a corner that fails. If you can accept its error, "
+        "state that in [limits]."
     ),
     "design_hash": "A file changed during the build. Build again.",
 }
@@ -52,6 +54,7 @@ class Build(Result):
     post_layout: Verification | None  # None if the layout does not match the netlist
     corners: CornerSweep | None  # this and the next are None after a quick or a failed build
     montecarlo: MonteCarlo | None
+    baseline: Baseline | None  # this computer on the same equations, to the chips' accuracy
     provenance: Provenance
     datasheet: Path
     reused: tuple[str, ...]  # the stages whose earlier results still held
@@ -61,7 +64,7 @@ class Build(Result):
         """The verdict of each stage."""
         layout = self.layout
         physical = (
-            f"{len(layout.violations):,} DRC violations, "
+            f"DRC violations: {len(layout.violations):,}, "
             f"and LVS {'matches' if layout.lvs.match else 'does not match'}"
         )
         return [
@@ -124,8 +127,19 @@ class Build(Result):
     def advice(self) -> tuple[str, ...]:
         """What to try about each stage that fails."""
         lines = [*self.montecarlo.advice] if self.montecarlo else []
-        lines += [ADVICE[stage] for stage in self.failures if stage in ADVICE]
+        for stage in self.failures:
+            nominal = {"verify": self.verification, "post_layout": self.post_layout}.get(stage)
+            if nominal:
+                lines += _nominal_advice(nominal)
+            elif stage in ADVICE and not (stage == "montecarlo" and lines):
+                lines.append(ADVICE[stage])
         return tuple(dict.fromkeys(lines))
+
+    @cached_property
+    def performance(self) -> Performance:
+        run = (self.post_layout or self.verification).verdict.transient
+        watts = run.power_watts if run else None
+        return Performance(self.verification.circuit, watts, self.montecarlo, self.baseline)
 
     @property
     def failures(self) -> list[str]:
@@ -172,6 +186,7 @@ class Build(Result):
             "corners": self.corners and self.corners.to_json(),
             "montecarlo": trials,
             **{key: trials and trials[key] for key in ("trials", "yield", "seed")},
+            "performance": self.performance.to_json(),
             "passed": self.passed,
             "yield_judged": self.montecarlo is not None,
             "failures": self.failures,
@@ -183,6 +198,19 @@ class Build(Result):
         }
 
 
+def _nominal_advice(result: Verification) -> Iterator[str]:
+    ideal, failed = result.circuit.ideal, [x for x in result.verdict.checks if not x.passed]
+    if not ideal.judged_on_trajectory:
+        yield "Start further from the edge of a basin, and let `duration` in [run] reach the end."
+    elif "modes" in result.verdict.failures and ideal.system.linear and ideal.system.pairs > 1:
+        yield "`hamvlsi reduce --to modes` gives each mode an oscillator of its own."
+    else:
+        yield "Errors grow with time and with the swing, so try a shorter `duration` in [run]."
+    if keys := sorted(judged_limits(failed) & type(ideal.limits).model_fields.keys()):
+        stated = " or ".join(f"`{key}`" for key in keys)
+        yield f"If you can accept the error, state {stated} in [limits]."
+
+
 def _verdict(result: Verification | None) -> tuple[bool, str]:
     if result is None:
         return False, "not run, since the layout does not match the netlist"
@@ -192,7 +220,7 @@ def _verdict(result: Verification | None) -> tuple[bool, str]:
 def _corner_finding(sweep: CornerSweep) -> Finding:
     detail = _nearest(sweep.checks, with_corner=True)
     if sweep.failures:
-        detail = f"{len(sweep.failures)} fail: {detail}"
+        detail = f"fails in {' and '.join(sweep.failures)}: {detail}"
     return Finding("corners", f"Nominal, in {len(sweep.runs)} corners", sweep.passed, detail)
 
 
@@ -221,5 +249,7 @@ def _in_words(check: Check, with_corner: bool) -> str:
     name, where = check.name.replace("_", " "), f" {check.detail}" if with_corner else ""
     if isinstance(check.value, int):
         return f"{name}: {check.value} at fault{where}"
-    value, limit = (with_unit(check, x) or f"{100 * x:.3g}%" for x in (check.value, check.limit))
+    value, limit = (
+        with_unit(check, x) or f"{100 * x + 0.0:.3g}%" for x in (check.value, check.limit)
+    )
     return f"{name} {value}{where} (limit {limit})"

@@ -27,6 +27,7 @@ from hamvlsi.verification.metrics import frequency_errors, frequency_floors, pol
 # A corner's speed is only reported, but its run must cover the window. The fit to a settling motion
 # strays furthest from the characterised speed, so that run outlasts the window by this fraction.
 SETTLING_OVERRUN = 0.12
+SWING = 0.25  # of the full scale: the load pins' gain is taken over this much either way
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,6 +83,23 @@ class Circuit(Result):
         if calibrated:
             return reduction.state_map.after(calibrated)
         return reduction.state_map if reduction.removed else None
+
+    @cached_property
+    def gains(self) -> dict[str, float]:
+        """The volts for a unit of a state, as a geometric mean over the states.
+
+        They are those at the "output", where the chip is judged, and at any "load" pins.
+        """
+        design, size = self.design, self.design.system.size
+        logarithm = np.log([abs(probe.volts_per_unit) for probe, _ in self.bench.captures]).mean()
+        if calibrated := design.state_map:
+            logarithm -= np.log(np.linalg.svdvals(calibrated.matrix)).mean()
+        found = {"output": float(np.exp(logarithm))}
+        if {"in_p", f"{design.hardware.nets[0].load}_p"} & {*design.hardware.top.ports}:
+            high, low = (design.input_volts(np.full(size, way * SWING)) for way in (1, -1))
+            slopes = np.abs(high - low) / (2 * SWING * design.scaling.full_scale)
+            found["load"] = float(np.exp(np.log(slopes).mean()))
+        return found
 
     @property
     def start_seconds(self) -> float:

@@ -49,16 +49,20 @@ class CornerSweep(Result, Judged):
         errors = [run.time_scale_error for run in self.runs if run.time_scale_error is not None]
         return (min(errors), max(errors)) if errors else None
 
+    def gain_error(self, run: CornerRun, pins: str = "output") -> float:
+        """How many more volts a state takes at these pins in that corner than in the typical."""
+        return run.gains[pins] / self.circuit.gains[pins] - 1
+
     @property
     def not_checked(self) -> tuple[str, ...]:
         process, biased = self.circuit.design.corner.process, self.circuit.design.hardware.biased
         swept = {run.corner for run in self.runs} | {process.typical}  # which `verify` runs
-        omissions = ["mismatch and noise in these corners", *self.circuit.not_checked]
+        omissions = ["mismatch and noise in the swept corners", *self.circuit.not_checked]
         others = (run for run in self.runs if not run.corner.is_typical)
         judged = judged_limits(check for run in [*others] or self.runs for check in run.checks)
-        omissions += self.circuit.ideal.limits.not_judged(judged, "in these corners")
+        omissions += self.circuit.ideal.limits.not_judged(judged, "in the swept corners")
         if self.circuit.extracted is None:
-            omissions.append("the wiring in these corners")
+            omissions.append("the wiring in the swept corners")
         if not swept >= set(single_variations(process, biased)):
             omissions.append("the corners that were not asked for")
         elif not swept >= set(combined_variations(process, biased)):
@@ -110,4 +114,5 @@ def run_corner(job: tuple[Circuit, list[CellFigures]]) -> CornerRun:
         frequency_error=max((abs(mode.frequency_error) for mode in verdict.modes), default=None),
         min_q=min((mode.q for mode in verdict.modes), default=None),
         power_watts=verdict.transient.power_watts if verdict.transient else None,
+        gains=circuit.gains,
     )

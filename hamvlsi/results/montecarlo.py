@@ -119,6 +119,12 @@ class MonteCarlo(Result, Judged):
         return lost | {"unconverged": len(self.trials.unconverged)}
 
     @property
+    def recall(self) -> float | None:
+        """The fraction of the chips that end with the ideal signs, if the network has an end."""
+        found = self.trials.figures.get("recall")
+        return None if found is None else float(np.nan_to_num(found).mean())
+
+    @property
     def worst_trial(self) -> int:
         return self.trials.numbers[int(self.scores.argmax())]
 
@@ -241,7 +247,7 @@ class MonteCarlo(Result, Judged):
             "growing_modes": [mode["index"] for mode in modes if mode["growing"]],
             "offsets": {label: distribution(each) for label, each in offsets},
             "final_states": {label: distribution(each) for label, each in finals},
-            "recall": np.nan_to_num(figures["recall"]).mean() if "recall" in figures else None,
+            "recall": self.recall,
             "nominal_trajectory_error": self.nominal_trajectory_error,
             "noise_error": self.noise_error,
             "calibration_runs": self.calibration_runs,

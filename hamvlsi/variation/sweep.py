@@ -19,6 +19,8 @@ class CornerRun(Judged):
     frequency_error: float | None  # of the worst mode, by this corner's time scale
     min_q: float | None
     power_watts: float | None
+    # The volts that a unit of a state takes at the "output" and at any "load" pins.
+    gains: dict[str, float]
 
     def figure(self, name: str) -> float | None:
         return next((check.value for check in self.checks if check.name == name), None)

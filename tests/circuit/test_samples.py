@@ -1,4 +1,4 @@
-"""netlists/ and layouts/ hold what the compiler writes today. `make samples` renews them."""
+"""netlists/, layouts/ and docs/pictures/ are the compiler's work. `make samples` renews them."""
 
 import re
 import shutil
@@ -11,6 +11,12 @@ import sigmoid
 from bench import EXAMPLES, example
 
 import hamvlsi
+from hamvlsi.cells.linear.synapse import ResistorSynapse
+from hamvlsi.circuit.start_up import start_up
+from hamvlsi.report.floorplan import floorplan
+from hamvlsi.report.schematics.pictures import whole_schematic
+from hamvlsi.report.svg import as_file
+from hamvlsi.report.timing import timing_diagram
 
 ROOT = EXAMPLES.parent
 NETWORKS = {
@@ -30,6 +36,25 @@ def samples(name, folder):
             yield ROOT / home / pattern.format(name), folder / pattern.format(name)
 
 
+def pictures():
+    """The manual's pictures, by their paths."""
+    small, chain = (hamvlsi.netlist(NETWORKS[name]) for name in ("oscillator", "chain"))
+    hardware, process = small.design.hardware, small.design.hardware.process
+    cells = {cell.kind: cell for cell in reversed(hardware.top.inner_names(""))}
+    cells["synapse"] = ResistorSynapse.of(process, 30e6).cell
+    drawn = {
+        x: whole_schematic(cells[x], process.sizes, 900) for x in ("neuron", "synapse", "trim")
+    }
+    drawn["timing"] = timing_diagram(small.design, start_up(small.design, small.ideal))
+    drawn["floorplan"] = floorplan(chain.target.draw(chain.design.hardware), chain.design.hardware)
+    return {ROOT / f"docs/pictures/{name}.svg": as_file(each) for name, each in drawn.items()}
+
+
+def test_the_manuals_pictures_are_current():
+    for path, fresh in pictures().items():
+        assert path.read_text("utf-8") == fresh, "run `make samples`"
+
+
 @pytest.mark.parametrize("name", NETWORKS)
 def test_the_samples_are_current(name, tmp_path):
     for kept, fresh in samples(name, tmp_path):
@@ -43,6 +68,8 @@ def test_the_samples_are_current(name, tmp_path):
 
 
 if __name__ == "__main__":
+    for path, fresh in pictures().items():
+        path.write_text(fresh, "utf-8")
     for name in NETWORKS:
         with tempfile.TemporaryDirectory() as scratch:
             for kept, fresh in samples(name, Path(scratch)):

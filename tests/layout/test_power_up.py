@@ -9,9 +9,9 @@ import pytest
 import sigmoid
 
 import hamvlsi
+from hamvlsi.circuit.periphery import POWER_UP_SECONDS
 from hamvlsi.circuit.testbench import CHIP
 from hamvlsi.spice import ngspice
-from hamvlsi.targets.tinytapeout.submission import POWER_UP_SECONDS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SOURCE = re.compile(r"(?m)^((?:V\w+|Ibias) \S+ \S+) (?:pwl\(0 )?([^\s)]+).*(?:\n\+.*)*")

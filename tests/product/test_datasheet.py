@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shutil
+import subprocess
 from dataclasses import replace
 
 import networkx as nx
@@ -12,16 +13,32 @@ import sigmoid
 from playwright.sync_api import sync_playwright
 
 import hamvlsi
+from hamvlsi.report import words
 from hamvlsi.report.datasheet import datasheet, views
-from hamvlsi.report.datasheet.chart import MAX_POINTS, Axis, Series, chart, trace
-from hamvlsi.report.datasheet.schematic import RAILS, ends, stages, whole_resistors
+from hamvlsi.report.datasheet.chart import MAX_POINTS, Axis, OnChip, Series, chart, trace
+from hamvlsi.results.result import Result
+from hamvlsi.spice.raw import read_raw
 from hamvlsi.verification.verdict import Check
 
+DESK, PHONE = {"width": 1100, "height": 700}, {"width": 390, "height": 800}
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
-CLIPPED = """[...document.querySelectorAll('svg text')].filter(text => {
-    const own = text.getBoundingClientRect(), box = text.closest('svg').getBoundingClientRect();
-    return own.width && (own.left < box.left - 2 || own.right > box.right + 2);
-}).map(text => text.textContent)"""
+UNFOLD = "document.querySelectorAll('details').forEach(each => each.open = true)"
+# Each text that leaves its picture or the page, or whose letters are under 8 pixels high.
+UNREADABLE = """[...document.querySelectorAll('svg text, td, th')].filter(each => {
+    const own = each.getBoundingClientRect(), picture = each.closest('svg');
+    const box = (picture || document.body).getBoundingClientRect();
+    if (!own.width || !each.textContent) return false;
+    const small = picture && 12 * Math.hypot(each.getScreenCTM().a, each.getScreenCTM().b) < 8;
+    return small || own.left < box.left - 1 || own.right > box.right + 1
+        || own.top < box.top - 1 || own.bottom > box.bottom + 1;
+}).map(each => each.textContent)"""
+HIDDEN = """[...document.querySelectorAll('tr, p, svg[role], img')]
+    .filter(each => !each.checkVisibility() && !each.closest('.narrow')).length"""
+COLOURS = """[...document.querySelectorAll('h1, td, th, a, code, svg text, .verdict strong')].map(
+    each => getComputedStyle(each)[each.closest('svg') ? 'fill' : 'color'])"""
+SLIPS = r"(?<![\d.,\w])1 (?!ms\b|ns\b|is\b|as\b)[a-z]+s\b|-0(\.0*)?(?![.\d])"
+SLIPS += r"|\b(nan|inf|None)\b|[a-z]\.[A-Z]"
+SI = {"": 1, "m": 1e-3, "\N{MICRO SIGN}": 1e-6, "n": 1e-9}
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +47,49 @@ def page():
     assert browser, "These tests need Chromium, which `make test` installs."
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=browser)
-        yield chromium.new_context(offline=True, viewport={"width": 1100, "height": 700}).new_page()
+        yield chromium.new_context(offline=True, viewport=DESK).new_page()
+
+
+def luminance(colour):
+    """As the Web Content Accessibility Guidelines define it."""
+    rgb = np.array(re.findall(r"\d+", colour)[:3], float) / 255
+    linear = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+    return linear @ [0.2126, 0.7152, 0.0722]
+
+
+def require_readable(page, html):
+    """On a desk, on a phone, in the dark and on paper."""
+    page.set_content(html)
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 780, "height": 1100})
+    assert (page.evaluate(HIDDEN), page.evaluate(OVERFLOW)) == (0, 0)
+    page.emulate_media(media="screen", color_scheme="dark")
+    page.evaluate(UNFOLD)
+    paper = page.evaluate("getComputedStyle(document.querySelector('.hamvlsi')).backgroundColor")
+    darkest = min(map(luminance, set(page.evaluate(COLOURS))))
+    assert (darkest + 0.05) / (luminance(paper) + 0.05) > 4.5
+    page.emulate_media(color_scheme="light")
+    for size in PHONE, DESK:
+        page.set_viewport_size(size)
+        assert (page.evaluate(UNREADABLE), page.evaluate(OVERFLOW)) == ([], 0)
+    shown = page.inner_text("body") + " | ".join(page.locator("svg text").all_text_contents())
+    assert [each[0] for each in re.finditer(SLIPS, shown)] == []
+    assert all(each.count("\n") > 1 for each in page.locator("section").all_inner_texts())
+
+
+def first_screen(page):
+    return " ".join(page.locator(".verdict, .tiles").all_inner_texts())
+
+
+def table_of(page, heading):
+    """The rows of the first table under this heading."""
+    rows = page.locator(f"xpath=//*[self::h2 or self::h3][.='{heading}']/following::tbody[1]/tr")
+    return [row.locator("th, td").all_text_contents() for row in rows.all()]
+
+
+def quantity(text):
+    value, prefix = re.search(r"([-\d.,]+)\s(.?)[sVWJ]\b", text).groups()
+    return float(value.replace(",", "")) * SI[prefix]
 
 
 def test_the_datasheet_stands_alone_with_the_verdict_first(built, page, tmp_path):
@@ -48,17 +107,168 @@ def test_the_datasheet_stands_alone_with_the_verdict_first(built, page, tmp_path
     assert page.locator("h1").text_content() == built.verification.circuit.network.name
     assert page.locator("script").count() == 0
     assert page.locator("nav a").all_inner_texts() == page.locator("h2").all_inner_texts()
-    assert (
-        page.evaluate("[...document.images].map(image => image.naturalWidth > 500)") == [True] * 2
-    )
-    assert page.evaluate(CLIPPED) == []
+    assert re.findall("(?i)passed|failed|not judged", first_screen(page)) == ["PASSED"]
+    assert f"{100 * built.montecarlo.yield_:.3g}%\nyield" in first_screen(page)
+    assert page.locator(".tiles").bounding_box()["y"] < 500
     words = page.inner_text("main")
     assert hashlib.sha256(built.layout.gds.read_bytes()).hexdigest() in words
     assert all(each.replace("`", "") in words for each in built.not_checked)
-    assert not re.search(r"\b(nan|None)\b", words)
-    page.set_viewport_size({"width": 380, "height": 700})
-    assert page.evaluate(OVERFLOW) == 0
-    page.set_viewport_size({"width": 1100, "height": 700})
+    assert "Routing" not in page.locator("h2").all_inner_texts()  # one pair has nothing to place
+    plan = page.locator(".floorplan text").all_text_contents()
+    assert {*built.verification.circuit.design.hardware.pins.values(), "q0", "p0"} <= {*plan}
+    assert "chip_error = 5%" in page.get_by_label("Chip error", exact=True).text_content()
+    assert re.search(r"\d\s[kM]\N{GREEK CAPITAL LETTER OMEGA}.*\d\spF", page.text_content("main"))
+
+
+def test_a_passing_page_can_be_read_anywhere(built, page):
+    require_readable(page, datasheet(built))
+    assert page.pdf().count(b"/Type /Page\n") > 5
+
+
+def test_a_page_that_cannot_be_read_is_noticed(page):
+    sound = hamvlsi.compare([hamvlsi.mechanical(1)])._repr_html_()
+    require_readable(page, sound)
+    faults = ["<p>1 wires</p>", "<p>-0%</p>", "<section></section>", "<p hidden>a</p>"]
+    faults += ["<a style='color: #333'>", f"<table><td>{'w' * 99}<td></table>"]
+    for fault in [*faults, "<svg viewBox='0 0 900 20'><text y='15'>small</text></svg>"]:
+        with pytest.raises(AssertionError):
+            require_readable(page, f"{sound}<div class='hamvlsi'>{fault}</div>")
+
+
+def test_a_lost_yield_gives_one_verdict_and_a_remedy(built, page):
+    trials = built.montecarlo
+    limits = hamvlsi.Limits(chip_error=trials.chip_error.median)
+    failed = replace(built, montecarlo=replace(trials, judge=replace(trials.judge, limits=limits)))
+    require_readable(page, datasheet(failed))
+    assert re.findall("(?i)passed|failed", first_screen(page)) == ["FAILED"]
+    assert re.search(r"What to try:.*chip_error = ", first_screen(page), re.DOTALL)
+    assert page.locator(".tiles .bad").count() == 2
+    assert dict(row[:2] for row in table_of(page, "Performance"))["Usable duration"] == "none shown"
+
+
+def test_the_referees_table_has_the_builds_own_figures(built, page):
+    page.set_content(datasheet(built))
+    rows = {name: (value, method) for name, value, method in table_of(page, "Performance")}
+    trials, run = built.montecarlo, built.post_layout.verdict.transient
+    decibels = float(rows["SNR"][0].removesuffix(" dB"))
+    assert 10 ** (-decibels / 20) == pytest.approx(trials.noise_error, rel=0.01)
+    # A sine of RMS 1 fills 2 sqrt(2), and rounding has an RMS of a step over sqrt(12).
+    rounding = 8**0.5 / 2 ** float(rows["Effective bits"][0]) / 12**0.5
+    assert rounding == pytest.approx(trials.chip_error.p90, rel=0.04)
+    window = 4 * built.seconds_per_unit
+    assert quantity(rows["Usable duration"][0]) == pytest.approx(window, rel=0.01)
+    seconds = quantity(rows["Time of a run"][0])
+    assert window < seconds < window + 1e-3
+    assert quantity(rows["Energy of a run"][0]) == pytest.approx(run.power_watts * seconds, 0.01)
+    assert quantity(rows["This computer's time"][0]) == pytest.approx(built.baseline.seconds, 0.05)
+    assert built.baseline.error <= trials.chip_error.p90
+    for name in "This computer's energy", "Usable duration, estimated":
+        assert rows[name][1].startswith("An estimate")
+
+
+def test_the_spread_between_wafers_is_that_of_the_corners(built, page):
+    page.set_content(datasheet(built))
+    (_, wafers, _, gain), _ = table_of(page, "Speed and gain")
+    slowest = built.verification.circuit.at("hh").design.slowness
+    assert float(re.findall(r"[\d.]+", wafers)[1]) == pytest.approx(100 * (slowest - 1), abs=1)
+    assert 0 < max(map(float, re.findall(r"[\d.]+", gain))) < 2  # it is a ratio of like resistors
+
+
+@pytest.mark.parametrize("target", ["macro", pytest.param("tinytapeout", marks=pytest.mark.slow)])
+def test_a_bench_that_does_what_the_page_says_sees_the_motion(page, tmp_path, target):
+    """It starts from a dead supply, and knows only the page and the order of the netlist's pins."""
+    network = hamvlsi.mechanical(8, mass=2, q=0.1, name="a", duration=2, chip={"target": target})
+    circuit = hamvlsi.netlist(network, tmp_path)
+    page.set_content(circuit._repr_html_())
+    pins, steps = table_of(page, "Pins"), table_of(page, "Start-up")
+    word = "".join(row[-1] for row in table_of(page, "Register map"))
+    (_, *where, volts_per_unit, _), _ = table_of(page, "Reading the states")
+    supply, ground = (name for name, kind, *_ in pins if kind == "supply")
+    high, now = quantity(pins[0][2]), 0.0
+    inputs = [
+        name for names, kind, *_ in pins if kind.endswith(" in") for name in names.split(", ")
+    ]
+    points = {name: [(0, 0)] for name in inputs} | {supply: [(0, 0), (20e-6, high)]}
+    _, _, *clocks = (step for step in steps[:6])
+    shifted = [
+        ("", f"Raise {x}." if int(bit) else f"Lower {x}.", steps[1][2])
+        for x in re.findall(r"set (\S+) to it", steps[1][1])
+        for bit in word
+    ]
+    for _, action, wait in [steps[0], *(y for x in shifted for y in (x, *clocks)), *steps[6:]]:
+        levels = {
+            x: float(v) for x, v in re.findall(r"(\S+) to ([\d.]+)\sV", action) if x != supply
+        }
+        for verb, names in re.findall(r"(Raise|Lower) (.*?)\.", action):
+            levels |= dict.fromkeys(names.split(", "), high * (verb == "Raise"))
+        for address in map(int, re.findall(r"address to (\d+)", action)):
+            bits = ((x, re.match(r"Bit (\d)", purpose)) for x, *_, purpose in pins)
+            levels |= {x: high * (address >> int(bit[1]) & 1) for x, bit in bits if bit}
+        for name, level in levels.items():
+            points[name] += [(now, points[name][-1][1]), (now + 20e-9, level)]
+        released, now = now, now + quantity(wait)
+    ports = circuit.design.hardware.pins.values()
+    nodes = {name: "0" if name == ground else f"n{k}" for k, name in enumerate(ports)}
+    deck = ["* bench", ".include models.spice", f".include {circuit.netlist_file}"]
+    for name, each in points.items():
+        deck += [f"V{nodes[name]} {nodes[name]} 0 pwl({' '.join(map(str, np.ravel(each)))})"]
+    deck += [
+        f"X {' '.join(nodes.values())} {circuit.design.name}",
+        ".option gmin=1e-14 reltol=2e-4",
+    ]
+    plus, minus = (f"v({nodes[name]})" for name in where[-1].split(", "))
+    deck += [f".tran 0.5u {now} 0 0.5u uic", f".save {plus} {minus}", ".end"]
+    (tmp_path / "bench.cir").write_text("\n".join(deck))
+    subprocess.run(["ngspice", "-b", "-r", "raw", "bench.cir"], cwd=tmp_path, capture_output=True)
+    (run,) = read_raw((tmp_path / "raw").read_bytes()).values()
+    unit, late = re.search(
+        r"time takes\s(.+?s), .* motion (.+?s) ", page.text_content("body")
+    ).groups()
+    times = np.linspace(0.1, 1.9, 20)
+    seconds = released + quantity(late) + times * quantity(unit)
+    q = np.interp(seconds, run["time"], run[plus] - run[minus]) / float(volts_per_unit)
+    assert run["time"][-1] == pytest.approx(now)
+    assert q == pytest.approx(0.1 * np.cos(2 * times), abs=1.5e-3)
+
+
+@pytest.mark.parametrize("cells", ["linear", "sigmoid"])
+def test_a_tile_is_described_by_its_own_pins_and_addresses(page, cells):
+    chip = {"target": "tinytapeout", "cells": cells}
+    circuit = hamvlsi.netlist(hamvlsi.mechanical(8, q=0.1, duration=1, chip=chip))
+    require_readable(page, circuit._repr_html_())
+    pins = circuit.design.hardware.pins
+    named = [name for row in table_of(page, "Pins") for name in row[0].split(", ")]
+    assert named == [*pins.values()]
+    assert all(row[3] for row in table_of(page, "Pins"))
+    outputs = f"{pins['pad_p']}, {pins['pad_m']}"
+    states = [row[:3] for row in table_of(page, "Reading the states")]
+    assert states == [["q[0]", "0", outputs], ["p[0]", "1", outputs]]
+    steps = "".join(action for _, action, _ in table_of(page, "Start-up"))
+    assert f"Raise {pins['strobe']}" in steps
+    assert "Set the address to 1" in steps
+
+
+@pytest.mark.slow
+def test_a_memory_leads_with_its_recall(page, tmp_path):
+    memory = hamvlsi.hopfield(patterns=[[1, -1, 1]], gain=4, u=[0.5, 0.1, 0.5])
+    built = hamvlsi.build(memory, tmp_path)
+    require_readable(page, built.datasheet.read_text("utf-8"))
+    assert re.search(r"\w+: [\d.]+%.*", first_screen(page))[0].startswith("Recall")
+    assert "end on stored pattern 0" in first_screen(page)
+    titles = page.locator("h2").all_inner_texts()
+    assert titles[0] == "Recall"
+    assert not {"Modes", "Phase portraits"} & {*titles}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["tile", "large"])
+def test_a_tiles_page_and_a_large_ones_can_be_read_anywhere(page, tmp_path, kind):
+    pairs, chip = (1, {"target": "tinytapeout"}) if kind == "tile" else (24, {"cells": "sigmoid"})
+    springs = nx.laplacian_matrix(nx.path_graph(pairs)).toarray() + np.eye(pairs)
+    network = hamvlsi.mechanical(springs, q=np.eye(pairs)[0], duration=2, chip=chip)
+    require_readable(page, datasheet(hamvlsi.build(network, tmp_path, quick=True)))
+    assert page.title().endswith("NOT JUDGED")
+    assert page.locator(".floorplan .pin").count() > 10
 
 
 def test_the_datasheet_of_a_calibrated_chip_says_so_and_gives_each_check_its_unit(built, page):
@@ -82,12 +292,13 @@ def test_a_failed_build_says_so_first_even_with_no_waveforms(built, page):
     verdict = page.inner_text(".verdict")
     assert verdict.startswith("FAILED Do not tape this out.")
     assert "run missing 50%" in verdict
+    assert "What to try" in verdict
     assert "ngspice stopped early" in page.inner_text("main")
 
 
 def test_every_result_shows_itself_in_a_notebook(built, page, tmp_path):
     network = hamvlsi.mechanical([[2, -1], [-1, 2]], q=[1, 0], name="<b>two</b>")
-    results = [each for each in vars(built).values() if hasattr(each, "to_json")]
+    results = [each for each in vars(built).values() if isinstance(each, Result)]
     results += [built, built.verification.circuit, hamvlsi.reduce(network), hamvlsi.doctor()]
     results += [hamvlsi.compare([network]), hamvlsi.new("chain", tmp_path)]
     for result in results:
@@ -136,30 +347,23 @@ def test_a_point_lies_where_the_ticks_say(values):
     assert read == pytest.approx(values, abs=0.003 * np.ptp(values), rel=0)
 
 
-def test_a_resistor_in_segments_is_drawn_as_one():
-    top = hamvlsi.netlist(hamvlsi.mechanical(8, q=0.1)).design.hardware.top
-    synapse = next(cell for cell in top.inner_names("") if cell.kind == "synapse")
-    drawn = whole_resistors(synapse).parts
-    assert [ends(each) for each in drawn] == [("in_p", "sum_p"), ("in_m", "sum_m")]
-    assert len(synapse.parts) > 2
-    assert 2 * drawn[0].of.length_nm == sum(each.of.length_nm for each in synapse.parts)
+def test_a_second_scale_gives_the_same_point_in_volts():
+    axis = Axis(on_chip=OnChip("pins", "V", -0.04, origin=2))
+    svg = chart("", Axis(), axis, Series([0, 1], [1, 7]))
+    ticks = np.array(re.findall(r'"start" x="\S+" y="(\S+)">([^<]+)', svg), float)
+    heights = np.array(re.findall(r",([\d.]+)", svg), float)
+    assert "pins, mV" in svg
+    read = np.polyval(np.polyfit(*ticks.T, 1), heights + 4)
+    assert read == pytest.approx([40, -200], abs=1)
 
 
-@pytest.mark.parametrize("target", ["macro", "tinytapeout"])
-@pytest.mark.parametrize("cells", ["linear", "sigmoid"])
-def test_the_schematics_wires_join_what_the_netlist_joins_and_nothing_else(cells, target):
-    chip = {"cells": cells, "target": target}
-    design = hamvlsi.netlist(hamvlsi.mechanical(8, q=0.1, chip=chip)).design
-    for cell in map(whole_resistors, design.hardware.top.inner_names("")):
-        drawn = stages(cell)
-        assert sorted(each.part.name for stage in drawn for each in stage.placed) == sorted(
-            part.name for part in cell.parts
-        )
-        for stage in (stage for stage in drawn if stage.wires):
-            for each in stage.placed:
-                for net, y in zip(ends(each.part), (each.top, each.bottom), strict=True):
-                    wires = stage.wires.items()
-                    assert [n for n, (at, a, b) in wires if at == y and a <= each.x <= b] == [net]
-                others = (other for other in stage.placed if other.x == each.x and other != each)
-                assert all(other.bottom <= each.top or other.top >= each.bottom for other in others)
-    assert set(RAILS) < set(stages(design.hardware.neurons[0].cell)[0].wires)
+def test_numbers_are_written_as_a_reader_would():
+    assert [words.number(x, 3) for x in (-0.0, 12345.6, 0.30000001, 2e-9)] == [
+        "0",
+        "12,300",
+        "0.3",
+        "2e-09",
+    ]
+    assert [words.percent(-1e-9), words.signed_percent(0.291)] == ["0%", "+29%"]
+    assert words.si(999.96e-6, "s").split() == ["1", "ms"]
+    assert [words.counted(k, "wire") for k in (1, 1200)] == ["1 wire", "1,200 wires"]

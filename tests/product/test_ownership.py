@@ -104,7 +104,7 @@ def test_a_new_chip_spares_a_network_whose_name_looks_like_its_view(tmp_path, re
         (tmp_path / MANIFEST_FILE).unlink()
     theirs = {k: v for k, v in contents(tmp_path).items() if k.startswith(("osc_ex", "Osc"))}
     hamvlsi.netlist(spring(chip={"copies": 2}), tmp_path)
-    assert len(theirs) == 6
+    assert sum("/" not in name for name in theirs) == 6
     assert theirs.items() <= contents(tmp_path).items()
 
 

@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import gdstk
 import numpy as np
@@ -128,9 +129,9 @@ def test_a_build_fails_on_one_corner_or_on_too_low_a_yield(built):
 def test_the_name_stays_text_and_every_file_is_signed(built):
     folder = built.datasheet.parent
     assert list(folder.parent.iterdir()) == [folder]
-    for path in folder.iterdir():
-        assert re.fullmatch(r"[\w.]+", path.name, re.ASCII)
-        assert Manifest(folder).is_ours(path.name), path
+    for path in filter(Path.is_file, folder.rglob("*")):
+        assert re.fullmatch(r"[\w./]+", name := str(path.relative_to(folder)), re.ASCII)
+        assert Manifest(folder).is_ours(name), path
         assert b"shell touch" not in path.read_bytes() or path.suffix in (".json", ".html")
     (top,) = gdstk.read_gds(built.layout.gds).top_level()
     assert re.fullmatch(r"Huckel_script_\w+", top.name)

@@ -11,7 +11,7 @@ from hamvlsi.cells.linear.design import LinearDesign
 from hamvlsi.cells.linear.engine import small_motions
 from hamvlsi.cells.linear.modal_calibration import ModalCalibrator
 from hamvlsi.cells.linear.model_bench import ModelBench
-from hamvlsi.cells.linear.spice_bench import WAIT_SECONDS, SpiceBench
+from hamvlsi.cells.linear.spice_bench import SpiceBench
 from hamvlsi.circuit.design import CHIP, Design
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
@@ -157,5 +157,6 @@ def _power_up(design: LinearDesign) -> Check:
         wanted, found = (bench.run_and_hold(volts, np.zeros(1)) for bench in benches)
     except ngspice.Unfinished as error:
         return Check("power_up", np.inf, MAX_POWER_UP_VOLTS, str(error))
-    detail = f"volts from the settled chip's, in a load {WAIT_SECONDS * 1e6:g} us after power-up"
+    wait_us = design.power_up_seconds * 1e6
+    detail = f"volts from the settled chip's, in a load {wait_us:g} us after power-up"
     return Check("power_up", float(np.abs(found - wanted).max()), MAX_POWER_UP_VOLTS, detail)

@@ -65,6 +65,7 @@ class LinearDesign(Design):
     given_pins: Pins | None = field(default=None, kw_only=True)  # that chip's buffer, for `probes`
 
     probed = True
+    power_up_seconds = 300e-6  # the check `power_up` holds it to this
     max_step_error = 0.0007
     reads_exponentials = False
 

@@ -1,10 +1,10 @@
 """This module wires the sized linear cells of a chip into its top cell."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from hamvlsi.cells.linear.hints import HINTS
 from hamvlsi.cells.linear.logic import SCAN_PORTS, control, scan_ends
 from hamvlsi.cells.linear.neuron import Integrator, buffer_cell, selector
 from hamvlsi.cells.linear.synapse import ResistorSynapse
-from hamvlsi.cells.linear.trim import Trim
+from hamvlsi.cells.linear.trim import RADIX, Trim
 from hamvlsi.circuit.hardware import Facing, Hardware
 from hamvlsi.circuit.periphery import address_bits
 from hamvlsi.circuit.schematic import Cell, Part, differential
@@ -77,6 +77,10 @@ class LinearHardware(Hardware):
 
     library = "linear"
     layout_hints = HINTS
+    code_meanings: ClassVar[Mapping[str, str]] = {
+        "trim": f"Each set bit lowers its weight, by about {RADIX:g} times as much as the bit "
+        "below. Near the middle code its weight is zero."
+    }
 
     @property
     def neuron_count(self) -> int:

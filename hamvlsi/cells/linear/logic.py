@@ -4,12 +4,10 @@ import math
 from functools import cache
 
 from hamvlsi.cells.gates import gate
-from hamvlsi.circuit.periphery import address_bits
+from hamvlsi.circuit.periphery import SCAN_CLOCKS, address_bits
 from hamvlsi.circuit.schematic import Cell, Part, part
 from hamvlsi.pdk.process import Process
 
-# The masters' clock, and the slaves'. Two pins that never overlap leave no race to lose.
-SCAN_CLOCKS = ("scan_a", "scan_b")
 SCAN_PORTS = ("scan_in", *SCAN_CLOCKS, "scan_out")
 NEURONS_A_FINGER = 8  # of the gates that drive every neuron's switches
 

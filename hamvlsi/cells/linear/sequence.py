@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hamvlsi.cells.linear.hardware import LinearHardware
-from hamvlsi.cells.linear.logic import SCAN_CLOCKS
-from hamvlsi.circuit.periphery import SETUP_SECONDS, Stimulus, address_bits
+from hamvlsi.circuit.periphery import SCAN_CLOCKS, SETUP_SECONDS, Stimulus, address_bits
 from hamvlsi.models.system import Floats
 
 LOAD_TIME_CONSTANTS = 11  # at the slowest corner's, a load still settles to 0.05%
 READ_SECONDS = 10e-6  # for the buffer to settle on another neuron
-SCAN_SECONDS = 100e-9  # of each level of a clock
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +25,8 @@ class Sequencer:
         return LOAD_TIME_CONSTANTS * self.hardware.load_ohms * self.hardware.neurons[0].farads
 
     def shift(self, bits: Sequence[float]) -> None:
-        """Loads the register. `scan_out` shows each of its old bits before that bit's clocks."""
-        for bit in reversed(bits):
-            self.script.drive(SCAN_SECONDS, scan_in=bit * self.high_volts)
-            for clock in SCAN_CLOCKS:
-                self.script.drive(SCAN_SECONDS, **{clock: self.high_volts})
-                self.script.drive(SCAN_SECONDS, **{clock: 0})
+        """Loads the register with bits that are in the order of the scan chain."""
+        self.script.shift(reversed(bits), self.high_volts)
 
     def idle(self) -> None:
         """Sets the logic pins as they stand at time zero."""
@@ -45,6 +39,7 @@ class Sequencer:
         script, high = self.script, self.high_volts
         if not self.hardware.periphery.addressed:
             settled = "reset" not in script.changes  # it has been loading for ever
+            script.settling_seconds = self.load_seconds
             for nets, each in zip(self.hardware.nets, volts, strict=True):
                 script.drive(0, **self._pins(nets.load, each))
             script.drive(SETUP_SECONDS if settled else self.load_seconds, reset=high)

@@ -17,7 +17,7 @@ from hamvlsi.variation.reference import finished
 
 STEP_RADIANS = 0.02  # the trapezoidal rule then slows the fastest mode by 0.003%
 STILL_STEP_RADIANS = 0.2  # while the chip is only loaded and read
-RAMP_SECONDS, WAIT_SECONDS = 20e-6, 300e-6  # of the supply, and from its start to the first load
+RAMP_SECONDS = 20e-6  # of the supply
 
 
 @dataclass(eq=False)
@@ -39,7 +39,7 @@ class SpiceBench:
         def one(run: int) -> list[float]:
             bench = self.design.sequencer()
             if self.powers_up:
-                bench.script.drive(WAIT_SECONDS + bench.load_seconds)
+                bench.script.drive(self.design.power_up_seconds + bench.load_seconds)
             bench.load(starts[0, run])
             bench.run(float(seconds[0]))
             times = bench.hold()

@@ -7,6 +7,7 @@ from hamvlsi.pdk.gf180 import devices, library, models
 from hamvlsi.pdk.gf180.drawing import GEOMETRY
 from hamvlsi.pdk.gf180.physical import PHYSICAL
 from hamvlsi.pdk.gf180.sizes import SIZES
+from hamvlsi.pdk.gf180.symbols import SYMBOLS
 from hamvlsi.pdk.process import MismatchModels, Models, Process
 
 GF180 = Process(
@@ -36,6 +37,7 @@ GF180 = Process(
     ),
     geometry=GEOMETRY,
     physical=PHYSICAL,
+    symbols=SYMBOLS,
     transistor_corners=("tt", "ss", "ff", "sf", "fs"),
     passive_corners=("ll", "hh", "hl", "lh"),  # the resistors, then the capacitors: low or high
     supply_volts=3.3,

@@ -9,6 +9,7 @@ from hamvlsi.pdk.sky130 import binned, devices, library, mismatch, models
 from hamvlsi.pdk.sky130.drawing import GEOMETRY
 from hamvlsi.pdk.sky130.physical import PHYSICAL
 from hamvlsi.pdk.sky130.sizes import SIZES
+from hamvlsi.pdk.sky130.symbols import SYMBOLS
 
 SKY130 = Process(
     name="sky130",
@@ -44,6 +45,7 @@ SKY130 = Process(
     ),
     geometry=GEOMETRY,
     physical=PHYSICAL,
+    symbols=SYMBOLS,
     transistor_corners=("tt", "ss", "ff", "sf", "fs"),
     passive_corners=("ll", "hh", "hl", "lh"),  # the resistors, then the capacitors: low or high
     supply_volts=1.8,

@@ -2,7 +2,14 @@
 
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.hardware import Hardware
-from hamvlsi.circuit.periphery import QUIET_SECONDS, SETUP_SECONDS, Loading, Periphery, Stimulus
+from hamvlsi.circuit.periphery import (
+    AUTO_ZERO_SECONDS,
+    QUIET_SECONDS,
+    SETUP_SECONDS,
+    Loading,
+    Periphery,
+    Stimulus,
+)
 from hamvlsi.drawing.chip import DrawnChip, draw_chip
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.models.network import Network
@@ -13,6 +20,7 @@ def load_and_run(script: Stimulus, loading: Loading, run_seconds: float) -> None
     for stem, (plus, minus) in zip(loading.stems, loading.start_volts, strict=True):
         script.drive(0, **{f"{stem}_p": plus, f"{stem}_m": minus})
     high = loading.supply_volts
+    script.settling_seconds = AUTO_ZERO_SECONDS if loading.auto_zeroes else QUIET_SECONDS
     if loading.auto_zeroes:  # at time zero it has been doing so for ever
         script.drive(SETUP_SECONDS, zero_n=0, reset=0)
         script.drive(SETUP_SECONDS, zero_n=high)

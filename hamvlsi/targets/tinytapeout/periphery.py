@@ -1,6 +1,7 @@
 """A tile's few pins are shared among its neurons, which are loaded and read by address."""
 
 from hamvlsi.circuit.periphery import (
+    AUTO_ZERO_SECONDS,
     QUIET_SECONDS,
     SETUP_SECONDS,
     Loading,
@@ -12,7 +13,6 @@ from hamvlsi.circuit.periphery import (
 from hamvlsi.targets.tinytapeout import tile
 
 MAX_ADDRESS_BITS = 6
-AUTO_ZERO_SECONDS = 250e-6  # from any state; the summing lines settle with about 15 us
 STROBE_SECONDS = 6e-6  # a neuron's output slews through its whole range in three
 PIN_NAMES = {
     "vdd": tile.POWER,
@@ -44,6 +44,7 @@ def load_and_run(script: Stimulus, loading: Loading, run_seconds: float) -> None
 
     for shown in range(count):
         if loading.auto_zeroes:
+            script.settling_seconds = AUTO_ZERO_SECONDS
             common, _ = loading.zero_volts
             script.drive(0, in_p=common, in_m=common, strobe=0, **address(0))
             script.drive(AUTO_ZERO_SECONDS if shown else SETUP_SECONDS, rst_n=high, every=high)

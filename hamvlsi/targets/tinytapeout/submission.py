@@ -6,7 +6,12 @@ import re
 import numpy as np
 
 from hamvlsi.circuit.design import Design
-from hamvlsi.circuit.periphery import QUIET_SECONDS, SETUP_SECONDS
+from hamvlsi.circuit.periphery import (
+    AUTO_ZERO_SECONDS,
+    POWER_UP_SECONDS,
+    QUIET_SECONDS,
+    SETUP_SECONDS,
+)
 from hamvlsi.circuit.testbench import PROBE_FARADS, PROBE_OHMS
 from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.reference import Reference
@@ -15,7 +20,7 @@ from hamvlsi.models.network import Network
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.pdk.process import BIAS_AMPS
 from hamvlsi.targets.tinytapeout import calibrated, template, tile
-from hamvlsi.targets.tinytapeout.periphery import AUTO_ZERO_SECONDS, STROBE_SECONDS
+from hamvlsi.targets.tinytapeout.periphery import STROBE_SECONDS
 from hamvlsi.targets.tinytapeout.tables import by_state, table
 
 FILES = {
@@ -24,7 +29,6 @@ FILES = {
     "bench_sheet": "docs/info.md",
     "licence": template.LICENCE_FILE,
 }
-POWER_UP_SECONDS = 1.0  # twice what the weakest bias line may take to settle
 NOTICE = "Written by hamvlsi, which writes over any edit."
 PURPOSES = {
     "bias": f"bias: {BIAS_AMPS * 1e9:g} nA into the pin",
