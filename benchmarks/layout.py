@@ -189,7 +189,9 @@ def magics_capacitances(circuit: Circuit, gds: Path) -> dict[tuple[str, str], fl
     command = ["magic", "-dnull", "-noconsole", "-rcfile", settings, "extract.tcl"]
     subprocess.run(command, cwd=gds.parent, input=b"", capture_output=True, check=True)
     text = (gds.parent / "magic.spice").read_text().lower()
-    devices = re.sub(r"(?m)^c.*$", "", text).replace("_po_0p35 ", "_po w=0.35 ")
+    devices = re.sub(r"(?m)^c.*$", "", text)
+    for theirs, ours in process.physical.signoff.magic_devices.items():
+        devices = devices.replace(f"{theirs} ", f"{ours} ")
     names = schematic_names(devices, "flat", circuit.design.netlist, circuit.design.name, process)
     found: Counter[tuple[str, str]] = Counter()
     for *nets, value, unit in re.findall(r"(?m)^c\d+ (\S+) (\S+) ([-+.\de]+)([pfa]?)", text):

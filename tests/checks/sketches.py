@@ -11,12 +11,13 @@ STACK = ("li", "mcon", "met1", "via1", "met2", "via2", "met3", "via3", "met4")
 class Sketch:
     """A cell. Each method draws on it and returns it."""
 
-    def __init__(self, name="top", layout=None):
+    def __init__(self, name="top", layout=None, layers=DRAWN | MARKS):
+        self.layers = layers
         self.layout = layout or db.Layout()
         self.cell = self.layout.create_cell(name)
 
     def shapes(self, layer):
-        return self.cell.shapes(self.layout.layer(*(DRAWN | MARKS).get(layer, layer)))
+        return self.cell.shapes(self.layout.layer(*self.layers.get(layer, layer)))
 
     def box(self, layer, left, bottom, right, top, grow=0):
         self.shapes(layer).insert(db.Box(left, bottom, right, top).enlarged(grow, grow))

@@ -5,6 +5,7 @@ import pytest
 
 from hamvlsi.checks.capacitance import couplings
 from hamvlsi.pdk.sky130.parasitics import PARASITICS
+from hamvlsi.pdk.stack import Level, stack_tables
 
 LI, MET1, MET2, MET3 = 3, 4, 5, 6
 EPSILON_AF_PER_UM = 8.854
@@ -72,3 +73,14 @@ def test_neither_turning_nor_tiling_nor_cutting_up_changes_anything():
     doubled = [(left, low, (left + right) // 2, *rest) for left, low, right, *rest in boxes]
     assert attofarads(*turned) == pytest.approx(expected, rel=1e-9)
     assert attofarads(*boxes, *doubled) == pytest.approx(expected, rel=1e-9)
+
+
+def test_the_formulas_for_a_stack_of_layers_give_the_foundrys_own_tables():
+    heights = [(0, 0, 0), (0, 0.326, 0), (0.326, 0.18, 0.15), (0.936, 0.1, 0.17)]
+    heights += [(1.376, 0.36, 0.14), (2.006, 0.36, 0.14), (2.786, 0.845, 0.3)]
+    ours = stack_tables([Level((), *each) for each in heights], 4.2)
+    theirs, steps = PARASITICS.capacitance_tables(), [30, 60, 150]  # gaps of 0.6, 1.2 and 3 um
+    for level, below, above in (MET1, 0, -1), (MET2, MET1, -1), (MET2, MET1, MET3), (MET3, 0, -1):
+        own, other = (x.edge[level, below, above, 0, steps].sum(axis=-1) for x in (ours, theirs))
+        assert own / other == pytest.approx(1, abs=0.2)
+        assert ours.area[level, below] / theirs.area[level, below] == pytest.approx(1, abs=0.1)

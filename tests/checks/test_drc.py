@@ -1,17 +1,22 @@
 """Every rule is broken by one grid step, and kept on its limit, in and across cells."""
 
+import tempfile
 from itertools import product
+from pathlib import Path
 
 import pytest
 from klayout import db
 from planted import PLANTED
+from planted_gf180 import PLANTED_GF180
 from sketches import Sketch
 
 from hamvlsi.checks import drc
 from hamvlsi.errors import InputError
-from hamvlsi.pdk.sky130.rules import ANTENNAS, RULES
+from hamvlsi.pdk.gf180.process import GF180
+from hamvlsi.pdk.sky130.process import SKY130
 
 PITCH_UM = 100
+TABLES = {SKY130: PLANTED, GF180: PLANTED_GF180}
 
 
 def scattered(top):
@@ -29,30 +34,37 @@ def scattered(top):
     return top
 
 
-@pytest.fixture(scope="module", params=[lambda sketch: sketch, scattered], ids=["whole", "pieces"])
-def broken(request, tmp_path_factory):
+def broken(process, arranged):
     """The rules that each drawing breaks, by the size of its error. One sheet holds them all."""
-    cases, top = list(product(PLANTED, (0, 5))), Sketch()
+    cases, top = list(product(TABLES[process], (0, 5))), Sketch()
     for row, (case, error_nm) in enumerate(cases):
-        PLANTED[case](sketch := Sketch("case", top.layout), error_nm)
+        sketch = Sketch("case", top.layout, process.physical.layers)
+        TABLES[process][case](sketch, error_nm)
         top.place(sketch, 0, row * PITCH_UM * 1000)
     found = {case: set() for case in cases}
-    for violation in drc(request.param(top).save(tmp_path_factory.mktemp("drc")), "top"):
-        found[cases[round(violation.place_um[1] / PITCH_UM)]].add(violation.rule)
+    with tempfile.TemporaryDirectory() as scratch:
+        for violation in drc(arranged(top).save(Path(scratch)), "top", process):
+            found[cases[round(violation.place_um[1] / PITCH_UM)]].add(violation.rule)
     return found
 
 
-@pytest.mark.parametrize("case", PLANTED)
-def test_a_rule_breaks_one_step_past_its_limit(case, broken):
-    rule = case.split()[0]
-    assert rule in broken[case, 5]
-    assert rule not in broken[case, 0]
+def whole(top):
+    return top
 
 
-def test_every_rule_is_planted():
-    names = [rule.name for rule in (*RULES, *ANTENNAS)]
+@pytest.mark.parametrize("arranged", [whole, scattered])
+@pytest.mark.parametrize("process", TABLES, ids=str)
+def test_each_rule_breaks_one_step_past_its_limit(process, arranged):
+    found, rules = broken(process, arranged), {case: case.split()[0] for case in TABLES[process]}
+    assert [case for case, rule in rules.items() if rule not in found[case, 5]] == []
+    assert [case for case, rule in rules.items() if rule in found[case, 0]] == []
+
+
+@pytest.mark.parametrize("process", TABLES, ids=str)
+def test_every_rule_is_planted(process):
+    names = [rule.name for rule in (*process.physical.rules, *process.physical.antennas)]
     assert len(set(names)) == len(names)
-    assert set(names) <= PLANTED.keys()
+    assert set(names) <= TABLES[process].keys()
 
 
 def test_a_violation_says_what_and_where_in_the_top_cell(tmp_path):

@@ -19,6 +19,7 @@ from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.schematic import Cell, part
 from hamvlsi.circuit.testbench import auto_zeroing_chip, driven_chip, transient
 from hamvlsi.pdk.corners import as_corner
+from hamvlsi.pdk.gf180.process import GF180
 from hamvlsi.pdk.sky130.models import stock_models
 from hamvlsi.pdk.sky130.process import SKY130
 from hamvlsi.pdk.sky130.sizes import SIZES
@@ -72,17 +73,18 @@ def test_a_trim_has_both_signs_and_no_gap_wider_than_its_step(bits):
     assert low < 0 < high and abs(middle) < 0.01 * high
 
 
-def test_the_typical_figures_that_sizing_uses_are_those_of_ngspice():
-    cells, amplifier = characterise(SKY130.typical), Amplifier(SKY130, 1, 8)
-    model = amplifier_model(amplifier, bias_cell(SKY130, 1), SKY130.typical)
+@pytest.mark.parametrize("process", [SKY130, GF180], ids=str)
+def test_the_typical_figures_that_sizing_uses_are_those_of_ngspice(process):
+    cells, sizes = characterise(process.typical), process.sizes
+    model = amplifier_model(Amplifier(process, 1, 8), bias_cell(process, 1), process.typical)
     assert cells.resistance == pytest.approx(1, abs=2e-4)
-    assert cells.common_volts == pytest.approx(SIZES.common_volts, abs=0.01)
-    assert cells.switch_ohms == pytest.approx(SIZES.switch_ohms, rel=0.1)
-    assert model.lag_seconds == pytest.approx(SIZES.amplifier_lag_seconds, rel=0.05)
-    loaded = sizing.inverse_gains(SKY130, np.array([8 * SIZES.load_a_drive_siemens]), [8])[0]
+    assert cells.common_volts == pytest.approx(sizes.common_volts, abs=0.01)
+    assert cells.switch_ohms == pytest.approx(sizes.switch_ohms, rel=0.1)
+    assert model.lag_seconds == pytest.approx(sizes.amplifier_lag_seconds, rel=0.05)
+    loaded = sizing.inverse_gains(process, np.array([8 * sizes.load_a_drive_siemens]), [8])[0]
     assert model.gain * loaded == pytest.approx(1, rel=0.1)
     flicker = band_powers(model.noise_densities[None], np.array([0.1, sizing.RATE / 40 / np.pi]))
-    assert np.sqrt(flicker[0, 0]) == pytest.approx(SIZES.flicker_volts, rel=0.25)
+    assert np.sqrt(flicker[0, 0]) == pytest.approx(sizes.flicker_volts, rel=0.25)
 
 
 @pytest.mark.parametrize(

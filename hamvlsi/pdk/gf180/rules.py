@@ -138,7 +138,7 @@ def _via(number: int) -> tuple[Rule, ...]:
     name, via = f"V{number}", f"via{number}"
     return (
         rule.size(f"{name}.1", via, 260, 260),
-        rule.space(f"{name}.2b", via, 350 if number == 1 else 360),
+        rule.space(f"{name}.2b", via, 360),
         rule.encloses(f"{name}.3", METALS[number - 1], via, 60),
         rule.encloses(f"{name}.4", METALS[number], via, 60),
     )
