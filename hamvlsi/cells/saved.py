@@ -27,13 +27,14 @@ def chip_files(hardware: Hardware, settings: Chip) -> dict[str, str]:
     """The text of a programmable chip's file, under its name. Any other chip has none."""
     if not (programming := library_of(hardware).programming):
         return {}
+    stated = settings.model_dump(exclude={"range"}, exclude_unset=True)
+    named = settings.model_dump(include={"target", "process"})  # whatever the defaults become
     document = {
         "written_by": "hamvlsi",
         "format": FORMAT,
         "name": hardware.name,
         "design_hash": hardware.hash,
-        "chip": settings.model_dump(exclude={"range"}, exclude_unset=True)
-        | {"cells": hardware.library},
+        "chip": stated | named | {"cells": hardware.library},
         "placement": asdict(hardware.placement),
         "blueprint": programming.blueprint(hardware),
     }

@@ -1,9 +1,10 @@
 """One calibration of a programmable chip, through its pins, which then serves every program.
 
-It reads what each DAC loads. Then it runs some random networks, finds the chip's equations with
-each, and fits to them all what every bit of every cell is worth.
+It runs some random networks, finds the chip's equations with each, and fits to them all what every
+bit of every cell is worth. Then it reads what each DAC loads.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,9 +32,9 @@ from hamvlsi.cells.programmable.networks import (
 from hamvlsi.cells.programmable.switched import code_table
 from hamvlsi.models.system import Floats, Ints
 
-START_RUNS = 96
+START_RUNS = 160
 READING_VOLTS = 2e-4  # the noise in a held state after a short run, and in a start
-SUPPLY_SPREAD, START_OFFSET_VOLTS = 0.1, 0.03
+START_SPREAD_VOLTS = 0.05  # of its offset, and of its gain, which follows the supply
 MISFIT_SECONDS, MIN_MISFIT = 0.3e-9, 1e-5  # the lag, and the weight, that the parameters miss
 TRACE_RADIANS, FITS = 8, 3
 MAX_SIGMAS = 30  # only a broken chip reaches this
@@ -62,10 +63,9 @@ class ChipCalibrator:
 
     def calibrate(self, bench: Bench) -> ChipCalibration:
         bench, hardware = CountingBench(bench), self.model.hardware
-        self._write(bench, last := self.networks[-1])
+        seconds = self._measure_speed(bench, last := self.networks[-1])
+        found = [self._identify(bench, each, seconds) for each in self.networks]
         starts = self._measure_starts(bench)
-        seconds = self._measure_speed(bench, starts, last)
-        found = [self._identify(bench, starts, seconds, each) for each in self.networks]
 
         volts = last.start_volts[1 : hardware.neuron_count + 1]
         samples = int(TRACE_RADIANS / self.model.size.rate / SAMPLE_SECONDS)
@@ -87,11 +87,9 @@ class ChipCalibrator:
     def _start_slopes(self) -> Floats:
         hardware = self.model.hardware
         table, volts = code_table(hardware.dac), hardware.start_volts_a_siemens
-        offsets = np.full(len(table.siemens), START_OFFSET_VOLTS)
-        return np.c_[volts * table.slopes, SUPPLY_SPREAD * volts * table.siemens, offsets]
-
-    def _write(self, bench: Bench, network: CalibrationNetwork) -> None:
-        bench.write(np.tile(self.model.hardware.bits_of(network.codes), (bench.chips, 1)))
+        # The load's common mode moves with the start, which the table leaves out.
+        curves = START_SPREAD_VOLTS * (volts * table.siemens[:, None] / RANGE_VOLTS) ** np.arange(5)
+        return np.c_[volts * table.slopes, curves]
 
     def _measure_starts(self, bench: Bench) -> Floats:
         hardware = self.model.hardware
@@ -100,28 +98,31 @@ class ChipCalibrator:
         volts, slopes = hardware.typical_start_volts(codes), self._start_slopes[codes]
         starts = np.tile(volts[:, None], (bench.chips, 1, hardware.neuron_count))
         misses = bench.run_and_hold(starts, np.zeros(bench.chips)) - starts
-        return misses.mT @ _estimator(slopes / READING_VOLTS).T / READING_VOLTS
+        estimator = _estimator(slopes / READING_VOLTS, np.eye(slopes.shape[1]))
+        return misses.mT @ estimator.T / READING_VOLTS
 
-    def _flow(
-        self, bench: Bench, starts: Floats, network: CalibrationNetwork, seconds: Floats
-    ) -> tuple[Floats, Floats]:
-        volts = network.start_volts
-        ends = bench.run_and_hold(np.broadcast_to(volts, (bench.chips, *volts.shape)), seconds)
-        return fitted_flow(self.loaded_volts(starts, self.model.hardware.start_codes(volts)), ends)
+    def _flows(
+        self, bench: Bench, network: CalibrationNetwork, seconds: Floats, lengths: Sequence[float]
+    ) -> list[tuple[float, Floats, Floats]]:
+        """For each length of run in radians, what it makes of any start."""
+        bench.write(np.tile(self.model.hardware.bits_of(network.codes), (bench.chips, 1)))
+        volts = np.broadcast_to(network.start_volts, (bench.chips, *network.start_volts.shape))
+        shown, signs = bench.run_and_hold(volts, 0 * seconds), np.sign(volts)
+        starts = shown.mean(axis=1)[:, None] + signs * (signs * shown).mean(axis=1)[:, None]
+        return [(x, *fitted_flow(starts, bench.run_and_hold(volts, x * seconds))) for x in lengths]
 
-    def _measure_speed(self, bench: Bench, starts: Floats, network: CalibrationNetwork) -> Floats:
-        seconds, radians = np.full(bench.chips, 1 / self.model.size.rate), RUN_RADIANS[0]
-        flow, _ = self._flow(bench, starts, network, radians * seconds)
+    def _measure_speed(self, bench: Bench, network: CalibrationNetwork) -> Floats:
+        seconds = np.full(bench.chips, 1 / self.model.size.rate)
+        ((radians, flow, _),) = self._flows(bench, network, seconds, RUN_RADIANS[:1])
         poles, right = modes_of(network.weights)
         turns = np.angle(np.diagonal(np.linalg.solve(right, flow @ right), 0, 1, 2))
         speed = turns @ poles.imag / (poles.imag @ poles.imag) / radians
         return seconds / speed.clip(1 / MAX_SPEED, MAX_SPEED)
 
     def _identify(
-        self, bench: Bench, starts: Floats, seconds: Floats, network: CalibrationNetwork
+        self, bench: Bench, network: CalibrationNetwork, seconds: Floats
     ) -> ChipEquations:
-        self._write(bench, network)
-        runs = [(x, *self._flow(bench, starts, network, x * seconds)) for x in RUN_RADIANS]
+        runs = self._flows(bench, network, seconds, RUN_RADIANS)
         weights, zeros = np.tile(network.weights, (bench.chips, 1, 1)), 0 * runs[0][2]
         guess = ChipEquations(weights, zeros, seconds, zeros + 1, zeros, 0 * network.weights)
         return fitted_to_runs(guess, runs, rough=True)
@@ -144,7 +145,7 @@ class ChipCalibrator:
         nudge, count = 1e-3, self.model.parameter_count
         typical, *nudged = self._predicted(nudge * np.eye(count + 1, count, -1))
         slopes = (np.array(nudged) - typical).T / nudge
-        return slopes, _estimator(slopes)
+        return slopes, _estimator(slopes, self.model.covariance)
 
     def _scaled(self, equations: list[tuple[Floats, Floats]]) -> Floats:
         """Every network's equations in one row for each chip, each number over its own noise."""
@@ -172,6 +173,6 @@ class ChipCalibrator:
         return bases
 
 
-def _estimator(slopes: Floats) -> Floats:
-    """From readings with unit noise to the likeliest parameters, each of which has unit spread."""
-    return cho_solve(cho_factor(slopes.T @ slopes + np.eye(slopes.shape[1])), slopes.T)
+def _estimator(slopes: Floats, covariance: Floats) -> Floats:
+    """From readings with unit noise to the likeliest parameters, which have this covariance."""
+    return cho_solve(cho_factor(slopes.T @ slopes + np.linalg.inv(covariance)), slopes.T)

@@ -32,6 +32,7 @@ from hamvlsi.cells.programmable.hardware import ProgrammableHardware
 from hamvlsi.cells.programmable.mapping import map_onto
 from hamvlsi.cells.programmable.model import CodeTrend, ProgrammableModel, SwitchedKirchhoff
 from hamvlsi.cells.programmable.model_bench import CodedBench, CodedNoise
+from hamvlsi.cells.programmable.parasitics import CodedParasitics
 from hamvlsi.cells.programmable.programming import Programmer
 from hamvlsi.cells.programmable.sequence import ResetSequencer
 from hamvlsi.circuit.design import CHIP, Program
@@ -80,9 +81,9 @@ class ProgrammedDesign(LinearDesign):
     @cached_property
     def _kirchhoff(self) -> SwitchedKirchhoff:
         rate, corner = self.calibrator.size.rate, self.corner
-        return SwitchedKirchhoff(
-            self.hardware, self.cells, corner.supply_volts, rate, Deviations(), switch_curve(corner)
-        )
+        common = self.hardware, self.cells, corner.supply_volts, rate, Deviations()
+        wiring = CodedParasitics.of(self.hardware, self.extracted or "")
+        return SwitchedKirchhoff(*common, switch_curve(corner), wiring)
 
     def model_of(self, anchor: Anchor, deviations: Deviations) -> ProgrammableModel:
         chips = replace(self._kirchhoff, deviations=deviations)

@@ -6,13 +6,12 @@ linear in the chip's parameters, each of which counts standard deviations of one
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from hamvlsi.cells.programmable.blueprint import SlowedSize, size_of
 from hamvlsi.cells.programmable.hardware import ProgrammableHardware
-from hamvlsi.cells.programmable.switched import code_table
+from hamvlsi.cells.programmable.switched import Switched, code_table
 from hamvlsi.models.system import Floats, Ints
 
 # The standard deviations of a neuron's errors. Each may grow with the weights that it sums or
@@ -20,6 +19,7 @@ from hamvlsi.models.system import Floats, Ints
 LOSS_SPREAD, GAIN_SPREAD = 5e-4, 2e-4
 OFFSET_VOLTS, BUFFER_OFFSET_VOLTS = 3e-3, 0.02
 SKEW_VOLTS = 2e-4  # what a cell's unequal wires make of a difference of common modes
+OWN_WIRING = 0.4  # of the spread of a cell's lags: what it does not share with its like
 NEURON_PARAMETERS, DRIVE_PARAMETERS = 8, 2  # the latter are a cell's
 
 
@@ -38,17 +38,30 @@ class CodeModel:
 
     @property
     def parameter_count(self) -> int:
-        return list(self._columns.values())[-1].stop
+        return list(self._columns.values())[-1][-1].stop
 
     @property
     def typical(self) -> Floats:
         """The parameters of a chip with no error."""
         return np.zeros((1, self.parameter_count))
 
+    @cached_property
+    def covariance(self) -> Floats:
+        """That of the parameters. Like cells share their corner, and most of their wiring."""
+        count, first = self.hardware.neuron_count, dict[Switched, int]()
+        kinds = np.arange(self.parameter_count)
+        kinds[: NEURON_PARAMETERS * count] //= count
+        own = np.ones(len(kinds))
+        for site, (slopes, _, lags, storage) in self._columns.items():
+            start = first.setdefault(self.hardware.sites[site].cell, slopes.start)
+            kinds[slopes.start : storage.stop] += start - slopes.start
+            own[lags] = OWN_WIRING**2
+        return np.diag(own) + (kinds == kinds[:, None])
+
     def weights(self, parameters: Floats, site: int, codes: Ints) -> Floats:
         """One cell's weight, by chip and then by each of that chip's `codes`."""
         table = code_table(self.hardware.sites[site].cell)
-        own = parameters[:, self._columns[site]][:, : table.slopes.shape[1], None]
+        own = parameters[:, self._columns[site][0], None]
         return (table.siemens[codes] + (table.slopes[codes] @ own)[..., 0]) / self.size.unit_siemens
 
     def equations(self, parameters: Floats, codes: Ints) -> tuple[Floats, Floats]:
@@ -59,15 +72,14 @@ class CodeModel:
         for site in self.hardware.weight_sites:
             _, target, source, cell = self.hardware.sites[site]
             table, code = code_table(cell), codes[:, site]
-            own = parameters[:, self._columns[site]][:, table.slopes.shape[1] :]
+            _, skew, lagging, storing = (parameters[:, each] for each in self._columns[site])
             weights[:, target, source] += self.weights(parameters, site, code[:, None])[:, 0]
-            # The typical lags are those of the table's own first two columns.
-            lagging = own[:, DRIVE_PARAMETERS:] + np.eye(table.lags.shape[1])[:2].sum(axis=0)
-            lags[:, target, source] += np.vecdot(table.lags[code], lagging) / size.farads
-            lead = self._lead_seconds * table.siemens[code]
-            lags[:, target, source] -= lead / size.farads
+            typical = table.lags[code, :2].sum(axis=1) - self._lead_seconds * table.siemens[code]
+            farads = typical + np.vecdot(table.lags[code], lagging)
+            lags[:, target, source] += farads / size.farads
+            lags[:, target, target] += np.vecdot(table.storage[code], storing) / size.farads
             skews = np.c_[table.siemens[code], table.summed[code] * np.sign(table.siemens[code])]
-            drive[:, target] += SKEW_VOLTS * np.vecdot(skews, own[:, :2]) / size.unit_siemens
+            drive[:, target] += SKEW_VOLTS * np.vecdot(skews, skew) / size.unit_siemens
 
         driven, summed = (each / size.unit_siemens for each in self.hardware.loads_at(codes))
         neurons = parameters[:, : NEURON_PARAMETERS * count].reshape(-1, NEURON_PARAMETERS, count)
@@ -87,10 +99,11 @@ class CodeModel:
         return self.hardware.neurons[0].lead_ohms * self.size.farads - self.size.lag_seconds
 
     @cached_property
-    def _columns(self) -> dict[int, slice]:
-        """By site, the places of its parameters. The neurons' come first."""
-        sites = self.hardware.weight_sites
-        tables = (code_table(self.hardware.sites[k].cell) for k in sites)
-        counts = [x.slopes.shape[1] + DRIVE_PARAMETERS + x.lags.shape[1] for x in tables]
-        edges = np.cumsum([NEURON_PARAMETERS * self.hardware.neuron_count, *counts]).tolist()
-        return {site: slice(*ends) for site, ends in zip(sites, pairwise(edges), strict=True)}
+    def _columns(self) -> dict[int, list[slice]]:
+        """By site, the parameters of its weight, skew, lag and storage. The neurons' come first."""
+        columns, last = {}, NEURON_PARAMETERS * self.hardware.neuron_count
+        for site in self.hardware.weight_sites:
+            table = code_table(self.hardware.sites[site].cell)
+            counts = len(table.slopes.T), DRIVE_PARAMETERS, len(table.lags.T), len(table.storage.T)
+            columns[site] = [slice(last, last := last + count) for count in counts]
+        return columns

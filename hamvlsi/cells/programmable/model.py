@@ -1,7 +1,8 @@
 """This module models a batch of programmable chips, for any contents of their registers.
 
-Kirchhoff's laws give each chip's resistances. They know no wiring, so ngspice measures the nominal
-chip with several of the calibration's networks, and the difference is carried to other codes.
+Kirchhoff's laws give each chip's resistances, and the lags of its extracted wiring. ngspice then
+measures the nominal chip with a few of the calibration's networks, and what those laws miss there
+is carried to other codes.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,6 +17,7 @@ from hamvlsi.cells.linear.resistors import differential_siemens
 from hamvlsi.cells.linear.sizing import inverse_gains
 from hamvlsi.cells.programmable.blueprint import size_of
 from hamvlsi.cells.programmable.hardware import ProgrammableHardware
+from hamvlsi.cells.programmable.parasitics import CodedParasitics
 from hamvlsi.cells.programmable.switched import code_table, ports_of, switches_of
 from hamvlsi.models.system import Floats, Ints
 
@@ -26,7 +28,13 @@ RIDGE = 0.03  # of a feature's spread: the anchors are few
 class SwitchedKirchhoff(Kirchhoff):
     hardware: ProgrammableHardware
     switch_curve: Floats  # volts, and below them the logarithm of a closed switch's ohms there
+    wiring: CodedParasitics
     _starts: dict[tuple[int, int], Floats] = field(default_factory=dict, init=False)
+
+    def integrators(self, bits: Floats) -> tuple[list[Floats], Floats]:
+        (constant, first, second), amps = super().integrators(bits)
+        wired = self.rate * self.wiring.farads(self.hardware.codes_of(bits))
+        return [constant, first + wired, second], amps
 
     def start_volts(self, state: int, codes: Ints) -> Floats:
         """The output that each chip's DAC loads. Most runs repeat a few codes on every chip."""

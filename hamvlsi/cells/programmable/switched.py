@@ -23,6 +23,10 @@ SWITCH_SPREAD = 1.5  # of a switch's resistance, over the corners
 LENGTH_SPREAD = 0.003  # of a resistor's, for its ends
 SCALE_SPREAD, SIGN_SPREAD = 0.03, 1e-3
 TERMINAL_FARADS = 10e-15  # of a switch, with its wire
+# From any one net: to ground, to a signal's wire, and to a capacitor's plate.
+WIRE_FARADS, COUPLING_FARADS, PLATE_FARADS = 10e-15, 2e-15, 20e-15
+BYPASS_SHARE = 0.2  # of a resistor's capacitance, which lies between its own segments
+MIN_FARADS = 0.05e-15  # a smaller effect needs no parameter
 LAG_SECONDS, STRAY_FARADS = 60e-9, 1e-15  # whatever the code is
 
 
@@ -66,7 +70,7 @@ def ports_of(cell: Switched, codes: Ints, ohms: Floats, finger_ohms: Floats) -> 
 class CodeTable:
     """A code table describes a typical cell. The first axis of each array runs over its codes.
 
-    Each column of `slopes` and of `lags` is what one standard deviation of some error would add.
+    Each column of `slopes`, `lags` and `storage` is the effect of one likely error.
     """
 
     siemens: Floats  # the transfer conductance
@@ -74,7 +78,11 @@ class CodeTable:
     summed: Floats  # and on its summing lines
     slopes: Floats  # of `siemens`
     lags: Floats  # farads: the current is less by this times the rate of the input
+    storage: Floats  # farads that add to its target's capacitor, whose plates may lie over it
     switch_levels: Floats  # by switch: the fraction of the way from `in_m` to `in_p`
+    nets: tuple[str, ...]
+    forward: Floats  # by net: its volts for one volt at the input
+    back: Floats  # and for one volt between the summing lines
     usable: Ints  # the codes that may be set
 
     @cached_property
@@ -106,6 +114,7 @@ def code_table(cell: Switched) -> CodeTable:
     def by_sign(values: Floats, minus: Floats | int) -> Floats:
         return np.concatenate([0 * values, values, minus * values])
 
+    sides = [0.5 if net.endswith("p") else -0.5 for net in plus.nets]  # all follow an idle input
     odd = np.r_[-np.ones(plus.slopes.shape[1] - 1), 1]  # the last slope is that of the sign itself
     return CodeTable(
         siemens=by_sign(plus.siemens, -1),
@@ -114,6 +123,10 @@ def code_table(cell: Switched) -> CodeTable:
         slopes=by_sign(plus.slopes, odd),
         lags=np.c_[by_sign(plus.lags[:, :-1], -1), np.full(3 * PLUS, STRAY_FARADS)],
         switch_levels=by_sign(plus.switch_levels, 1),
+        storage=by_sign(plus.storage, -1),
+        nets=plus.nets,
+        forward=np.concatenate([np.tile(sides, (PLUS, 1)), plus.forward, plus.forward]),
+        back=by_sign(plus.back, -1),
         usable=np.r_[OFF, PLUS : MINUS + PLUS],
     )
 
@@ -148,12 +161,28 @@ def _solved(cell: Switched, codes: Ints) -> CodeTable:
     farads = np.array([each.whole_um for each in branches]) * sizes.resistor_farads_per_um[1]
     lines = (2 * v0 * u0 + v0 * u1 + v1 * u0 + 2 * v1 * u1)[:, :count] @ farads / 3
     terminals = 2 * TERMINAL_FARADS * (v0 * u0 + v1 * u1)[:, count:].sum(axis=1)
+    bypass = BYPASS_SHARE * (effects[:, :count] / siemens[:, :count]) @ farads
+    # Any inner net may have capacitance to ground, to the input, or to the summing lines.
+    v, u = forward[:, 4:], back[:, 4:]
+    wires = np.c_[2 * WIRE_FARADS * v * u, COUPLING_FARADS * v, COUPLING_FARADS * u, bypass]
+    wires = _principal(np.c_[wires, LAG_SECONDS * transfer])
     return CodeTable(
         siemens=transfer,
         driven=2 * np.vecdot(siemens, (v0 - v1) ** 2),
         summed=2 * np.vecdot(siemens, (u0 - u1) ** 2),
         slopes=np.transpose(slopes),
-        lags=np.c_[lines, terminals, LAG_SECONDS * transfer, np.full(len(codes), STRAY_FARADS)],
+        lags=np.c_[lines, terminals, wires, np.full(len(codes), STRAY_FARADS)],
+        storage=_principal(PLATE_FARADS * u),
+        nets=tuple(nets),
+        forward=forward,
+        back=back,
         switch_levels=levels,
         usable=np.arange(len(codes)),
     )
+
+
+def _principal(effects: Floats) -> Floats:
+    """Fewer columns with about the same covariance, since neighbouring nets act much alike."""
+    squares, axes = np.linalg.eigh(effects.T @ effects / len(effects))
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])  # alike everywhere
+    return effects @ axes[:, squares > MIN_FARADS**2]
