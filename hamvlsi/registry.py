@@ -17,6 +17,7 @@ CELL_LIBRARIES = {  # `cells = "auto"` takes the first that can build the networ
 }
 PROGRAMMABLE_LIBRARIES: dict[str, str] = {  # the same cells, with `weights = "programmable"`
     "linear": "hamvlsi.cells.programmable.library:PROGRAMMABLE",
+    "sigmoid": "hamvlsi.cells.memory.library:MEMORY",
 }
 TARGETS = {
     "macro": "hamvlsi.targets.macro.target:MACRO",

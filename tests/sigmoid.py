@@ -25,6 +25,7 @@ NAMES = sorted(
     path.stem
     for path in EXAMPLES.glob("*.toml")
     if path.stem in LIMITS or not hamvlsi.load(path).system.paired
+    if not path.stem.startswith("programmable")
 )
 
 chip = partial(hamvlsi.Chip, cells="sigmoid")

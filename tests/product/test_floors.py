@@ -27,14 +27,17 @@ FLOORS = (
     ("models", "pdk"),
 )
 # These cells are sized for this process, and this tile exists only on it. The piecewise cells are
-# the linear ones with function generators added.
+# the linear ones with function generators added. A programmable memory is of sigmoid cells, with
+# the linear cells' register.
 USERS = {
     "pdk.sky130": [
+        "cells.memory",
         "cells.piecewise",
         "cells.sigmoid",
         "targets.tinytapeout",
     ],
-    "cells.linear": ["cells.programmable", "cells.piecewise"],
+    "cells.linear": ["cells.memory", "cells.programmable", "cells.piecewise"],
+    "cells.sigmoid": ["cells.memory"],
 }
 
 

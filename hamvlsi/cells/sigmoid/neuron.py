@@ -58,6 +58,7 @@ class Neuron:
     holds: bool = False  # it holds its state, cut off from its synapses, while others are loaded
     zeroes: bool = False  # it auto-zeroes its offset current while `zero_n` is low
     matched: int = 0  # if not 0, its loads are large and each resistor is an array of this side
+    stretch: int = 1  # its followers and summing loads are this many times as wide and as long
 
     @property
     def cell(self) -> Cell:
@@ -114,13 +115,14 @@ class Neuron:
         if not self.matched:
             return [part(name, load(self._supplied), nets)]
         weight = max(self._supplied, MIN_MATCHED_WEIGHT)
-        depth = math.ceil((MATCHED_FINGERS + (self.matched == MAX_MATCHED)) / weight)
+        depth = math.ceil((MATCHED_FINGERS + (self.matched == MAX_MATCHED)) / weight) * self.stretch
         return in_series(part(name, load(weight * depth), nets), depth)
 
     def _sigmoid(self) -> list[Part]:
         """A replica of a synapse drives resistors, and a super source follower buffers them."""
         cascode = Transistor(NFET, 2_500, CASCODE_LENGTH_NM, 2)  # small, as it loads the resistors
-        follower = Transistor(NFET, 2_000, 1_000)  # small, for the same reason
+        # It is small for the same reason, unless its offset counts for more than its delay.
+        follower = Transistor(NFET, 2_000, 1_000 * self.stretch, self.stretch)
         booster = Transistor(PFET_LOW_THRESHOLD, 3_000, 1_500)  # sized for 0.5 uA
         feed = replace(SOURCE_FINGER, count=10)  # the booster gives the other 12 of 22
         damper = capacitor(16_000, 9_000)  # 0.3 pF keeps the follower's own loop from ringing

@@ -41,7 +41,7 @@ PURPOSES = {
     "strobe": "load the addressed neuron",
     "reset": "high loads the start that the register holds",
     "hold": "high holds every neuron, low lets them run",
-    "scan_in": "the trim register's input",
+    "scan_in": "the register's input",
     "scan_a": "the register's first clock",
     "scan_b": "the register's second clock",
     "scan_out": "the register's last bit",
@@ -72,8 +72,8 @@ time scale and its volts per unit by some tens of percent: load a known state, a
 """
 STEPS = """\
 1. Power the chip, feed the bias, and hold `rst_n` low for {power_up:g} s, while the lines settle.
-2. {zeroing}Load zero everywhere: set the load pins as for a share of 0, raise `ui_in[6]`, and
-   strobe.
+{register}2. {zeroing}Load zero everywhere: set the load pins as for a share of 0, raise
+   `ui_in[6]`, and strobe.
 3. Lower `ui_in[6]`. For each state, set its address and its load volts, and strobe. Include those
    that start at zero: with mismatch, step 2 alone leaves them a little off.
 4. Set the address of the state to watch, wait {quiet_us:g} us, and raise `rst_n`. The motion starts
@@ -246,7 +246,14 @@ def _uncalibrated_steps(design: Design, ideal: Reference, own_states: str) -> st
         "load -": minus,
     }
     zeroing = ZEROING.format(zero_us=AUTO_ZERO_SECONDS * 1e6, setup_us=SETUP_SECONDS * 1e6)
+    register, bits = "", design.register
+    if bits:
+        shifting = calibrated.WITH_REGISTER.format(
+            count=len(bits), bits=bits, **design.hardware.pins
+        )
+        register = f"   {shifting}\n"
     return STEPS.format(
+        register=register,
         window_ms=ideal.duration * design.seconds_per_unit * 1e3,
         power_up=POWER_UP_SECONDS,
         zeroing=zeroing if design.hardware.auto_zeroes else "",

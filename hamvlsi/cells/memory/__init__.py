@@ -1,0 +1,1 @@
+"""Hopfield memories in sigmoid cells, whose weights, leaks and gains are set by a register."""
