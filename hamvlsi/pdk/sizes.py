@@ -33,7 +33,7 @@ class CellSizes:
     cm_finger: Transistor
     cm_tail: Transistor
     cm_spare: Transistor
-    latch_guard: Transistor | None  # if the pair is off while its inputs are at the supply
+    latch_guard: Transistor | None  # frees outputs that have dragged the inputs to the supply
     miller: Capacitor
     buffer_miller: Capacitor
     sense_bypass: Capacitor
