@@ -148,10 +148,11 @@ def plan_bank(
                 y = first_y + lanes * pitch_nm
                 placed.append(each._replace(x=x, first_y=y, aside_nm=(-quarter_nm, quarter_nm)))
         lanes += 1
-    if lanes and found and rules.salicide_block:  # a short block beside these would leave a neck
-        lanes += 1
     for names in reversed(paired(found)):
-        if abreast and len(names) == 2 and _takes_half(rules, found[names[0]], ports, room_nm):
+        halved = abreast and len(names) == 2 and _takes_half(rules, found[names[0]], ports, room_nm)
+        if rules.salicide_block and placed and halved != bool(placed[-1].x):
+            lanes += 1  # a short block on the axis would meet those either side of it in a neck
+        if halved:
             lanes += found[names[0]].segments
             y = first_y + (lanes - 1) * pitch_nm
             for side, name in zip((-1, 1), names, strict=True):

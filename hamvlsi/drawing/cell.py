@@ -145,7 +145,8 @@ def draw_cell(
     exposure.add_devices(parts)
     for plan in plans:
         if isinstance(plan, LogicPlan):
-            exposure.junctions_nm2.update({net: plan.diode_nm**2 for _, net in plan.diodes})
+            area_nm2 = plan.diode_nm * plan.diode_height_nm
+            exposure.junctions_nm2.update({net: area_nm2 for _, net in plan.diodes})
     for (net, x), ys in vias.items():
         bottom = 0 if net in axial else min(ys) - vertical.end_nm
         figure.upright(layers.vertical, x, bottom, max(ys) + vertical.end_nm, vertical.width_nm)

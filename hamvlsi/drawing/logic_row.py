@@ -57,6 +57,7 @@ class LogicPlan(Plan):
     column_nm: int
     fingers: tuple[Finger, ...]
     diodes: tuple[tuple[int, str], ...]  # the column and the net of each, among the NMOS
+    diode_nm2: float  # the area that the most exposed of those nets needs
 
     @property
     def well(self) -> tuple[bool, str]:
@@ -77,8 +78,12 @@ class LogicPlan(Plan):
 
     @property
     def diode_nm(self) -> int:
-        """The side of a diode, which has room for one contact."""
+        """The width of a diode, which has room for one contact."""
         return self.rules.strap_nm + 2 * self.rules.strap_end_nm
+
+    @property
+    def diode_height_nm(self) -> int:
+        return max(self.diode_nm, -self.rules.snap(-self.diode_nm2 / self.diode_nm))
 
     @property
     def well_y_nm(self) -> int:
@@ -104,7 +109,7 @@ class LogicPlan(Plan):
             figure.add(layers.diffusion, low - inset, bottom, high + inset, top)
             junctions |= {(left, low, top), (right, high, top)}
         for column, net in () if in_nwell else self.diodes:
-            x, top = column * self.column_nm, bottom + self.diode_nm
+            x, top = column * self.column_nm, bottom + self.diode_height_nm
             figure.add(layers.diffusion, x - inset, bottom, x + inset, top)
             junctions.add((net, x, top))
         for net, x, top in sorted(junctions):
@@ -120,7 +125,8 @@ class LogicPlan(Plan):
 
     def _depth_nm(self, in_nwell: bool) -> int:
         widths = (each.device.width_nm for each in self.fingers if each.in_nwell == in_nwell)
-        return self.rules.diffusion_y_nm + max(widths, default=self.diode_nm)
+        diode_nm = self.diode_nm if in_nwell else self.diode_height_nm
+        return self.rules.diffusion_y_nm + max([diode_nm, *widths])
 
 
 def plan_logic(
@@ -169,16 +175,17 @@ def _rows(rules: Geometry, parts: Sequence[Part], half_nm: int) -> list[LogicPla
         fingers = [each if way > 0 else each.turned() for each in fingers]
         diodes = tuple((way * (DIODE_COLUMNS * k - reach), net) for k, net in enumerate(bare))
         own_nm = max(half_nm, reach * column_nm + edge_nm)
-        plans.append(LogicPlan(rules, own_nm, column_nm, tuple(fingers), diodes))
+        diode_nm2 = max(bare.values(), default=0)
+        plans.append(LogicPlan(rules, own_nm, column_nm, tuple(fingers), diodes, diode_nm2))
     return plans
 
 
-def _unprotected(rules: Geometry, row: Block, track_nm: int) -> list[str]:
-    """The nets that meet only gates here, and too few of them for a track of this length."""
+def _unprotected(rules: Geometry, row: Block, track_nm: int) -> dict[str, float]:
+    """The junction area that each net lacks here, for a track of this length."""
     exposure = Exposure()
     exposure.add_devices(Part("", replace(x.device, count=1), (*x.nets, GROUND)) for x in row)
     exposure.wire_nm.update(dict.fromkeys(exposure.gates_nm2, track_nm))
-    return [net for net, _ in exposure.missing_nm2(rules.horizontal_antenna)]
+    return dict(exposure.missing_nm2(rules.horizontal_antenna))
 
 
 def _fingers(parts: Sequence[Part]) -> Iterator[Finger]:

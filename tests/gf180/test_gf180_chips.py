@@ -75,7 +75,12 @@ def test_a_macro_is_clean_under_our_rules_and_the_foundrys_deck_but_for_a_plante
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "chip"),
-    [("building", {}), ("two_pair", {"weights": "fixed"}), ("oscillator", {"copies": 9})],
+    [
+        ("building", {}),
+        ("two_pair", {"weights": "fixed"}),
+        ("oscillator", {"copies": 9}),
+        ("two_pair", {"weights": "programmable"}),
+    ],
     ids=str,
 )
 def test_other_macros_are_clean(name, chip, tmp_path):
