@@ -38,6 +38,7 @@ COLOURS = """[...document.querySelectorAll('h1, td, th, a, code, svg text, .verd
     each => getComputedStyle(each)[each.closest('svg') ? 'fill' : 'color'])"""
 SLIPS = r"(?<![\d.,\w])1 (?!ms\b|ns\b|is\b|as\b)[a-z]+s\b|-0(\.0*)?(?![.\d])"
 SLIPS += r"|\b(nan|inf|None)\b|[a-z]\.[A-Z]"
+OTHER_CHIPS = ("target", "tinytapeout"), ("weights", "programmable"), ("process", "gf180")
 SI = {"": 1, "m": 1e-3, "\N{MICRO SIGN}": 1e-6, "n": 1e-9}
 
 
@@ -83,7 +84,7 @@ def first_screen(page):
 
 def table_of(page, heading):
     """The rows of the first table under this heading."""
-    rows = page.locator(f"xpath=//*[self::h2 or self::h3][.='{heading}']/following::tbody[1]/tr")
+    rows = page.locator(f"xpath=//*[.='{heading}'][not(@href)]/following::tbody[1]/tr")
     return [row.locator("th, td").all_text_contents() for row in rows.all()]
 
 
@@ -174,61 +175,64 @@ def test_the_spread_between_wafers_is_that_of_the_corners(built, page):
     assert 0 < max(map(float, re.findall(r"[\d.]+", gain))) < 2  # it is a ratio of like resistors
 
 
-@pytest.mark.parametrize("target", ["macro", pytest.param("tinytapeout", marks=pytest.mark.slow)])
-def test_a_bench_that_does_what_the_page_says_sees_the_motion(page, tmp_path, target):
+def followed(page):
+    """The steps of the start-up table, with those of one bit repeated for the register's word."""
+    power, (_, data, wait), *rest = table_of(page, "Start-up")
+    steps, pin = [power], re.search(r"set (\S+) to it", data)[1]
+    for bit in "".join(row[-1] for row in table_of(page, "Register map")):
+        steps += [("", f"{'Raise' if int(bit) else 'Lower'} {pin}.", wait), *rest[:4]]
+    return [(action, quantity(wait)) for _, action, wait in steps + rest[4:]]
+
+
+def levels_in(action, pins):
+    high = quantity(pins[0][2])
+    levels = {name: float(volts) for name, volts in re.findall(r"(\S+) to ([\d.]+)\sV", action)}
+    for verb, names in re.findall(r"(Raise|Lower) (.*?)\.", action):
+        levels |= dict.fromkeys(names.split(", "), high * (verb == "Raise"))
+    for address in map(int, re.findall(r"address to (\d+)", action)):
+        bits = ((name, re.match(r"Bit (\d)", purpose)) for name, *_, purpose in pins)
+        levels |= {name: high * (address >> int(bit[1]) & 1) for name, bit in bits if bit}
+    return levels
+
+
+@pytest.mark.parametrize(
+    "chip", [{}, *(pytest.param({k: x}, marks=pytest.mark.slow, id=x) for k, x in OTHER_CHIPS)]
+)
+def test_a_bench_that_does_what_the_page_says_sees_the_motion(page, tmp_path, chip):
     """It starts from a dead supply, and knows only the page and the order of the netlist's pins."""
-    network = hamvlsi.mechanical(8, mass=2, q=0.1, name="a", duration=2, chip={"target": target})
+    network = hamvlsi.mechanical(8, mass=2, q=0.1, name="a", duration=2, chip=chip)
     circuit = hamvlsi.netlist(network, tmp_path)
     page.set_content(circuit._repr_html_())
-    pins, steps = table_of(page, "Pins"), table_of(page, "Start-up")
-    word = "".join(row[-1] for row in table_of(page, "Register map"))
-    (_, *where, volts_per_unit, _), _ = table_of(page, "Reading the states")
+    pins, now = table_of(page, "Pins"), 0.0
     supply, ground = (name for name, kind, *_ in pins if kind == "supply")
-    high, now = quantity(pins[0][2]), 0.0
-    inputs = [
-        name for names, kind, *_ in pins if kind.endswith(" in") for name in names.split(", ")
-    ]
-    points = {name: [(0, 0)] for name in inputs} | {supply: [(0, 0), (20e-6, high)]}
-    _, _, *clocks = (step for step in steps[:6])
-    shifted = [
-        ("", f"Raise {x}." if int(bit) else f"Lower {x}.", steps[1][2])
-        for x in re.findall(r"set (\S+) to it", steps[1][1])
-        for bit in word
-    ]
-    for _, action, wait in [steps[0], *(y for x in shifted for y in (x, *clocks)), *steps[6:]]:
-        levels = {
-            x: float(v) for x, v in re.findall(r"(\S+) to ([\d.]+)\sV", action) if x != supply
-        }
-        for verb, names in re.findall(r"(Raise|Lower) (.*?)\.", action):
-            levels |= dict.fromkeys(names.split(", "), high * (verb == "Raise"))
-        for address in map(int, re.findall(r"address to (\d+)", action)):
-            bits = ((x, re.match(r"Bit (\d)", purpose)) for x, *_, purpose in pins)
-            levels |= {x: high * (address >> int(bit[1]) & 1) for x, bit in bits if bit}
-        for name, level in levels.items():
-            points[name] += [(now, points[name][-1][1]), (now + 20e-9, level)]
-        released, now = now, now + quantity(wait)
+    inputs = ", ".join(names for names, kind, *_ in pins if kind.endswith(" in")).split(", ")
+    points = {name: [(0, 0)] for name in (supply, *inputs)}
+    for action, wait in followed(page):
+        for name, level in levels_in(action, pins).items():
+            edge = 20e-6 if name == supply else 20e-9
+            points[name] += [(now + 1e-9, points[name][-1][1]), (now + edge, level)]
+        released, now = now, now + wait
     ports = circuit.design.hardware.pins.values()
     nodes = {name: "0" if name == ground else f"n{k}" for k, name in enumerate(ports)}
+    (_, *where, volts_per_unit, _), _ = table_of(page, "Reading the states")
+    plus, minus = (f"v({nodes[name]})" for name in where[-1].split(", "))
     deck = ["* bench", ".include models.spice", f".include {circuit.netlist_file}"]
     for name, each in points.items():
         deck += [f"V{nodes[name]} {nodes[name]} 0 pwl({' '.join(map(str, np.ravel(each)))})"]
-    deck += [
-        f"X {' '.join(nodes.values())} {circuit.design.name}",
-        ".option gmin=1e-14 reltol=2e-4",
-    ]
-    plus, minus = (f"v({nodes[name]})" for name in where[-1].split(", "))
-    deck += [f".tran 0.5u {now} 0 0.5u uic", f".save {plus} {minus}", ".end"]
+    deck += [f"X {' '.join(nodes.values())} {circuit.design.name}", f".save {plus} {minus}"]
+    deck += [".option gmin=1e-14 reltol=2e-4", f".tran 0.5u {now} 0 0.5u uic", ".end"]
     (tmp_path / "bench.cir").write_text("\n".join(deck))
     subprocess.run(["ngspice", "-b", "-r", "raw", "bench.cir"], cwd=tmp_path, capture_output=True)
     (run,) = read_raw((tmp_path / "raw").read_bytes()).values()
-    unit, late = re.search(
-        r"time takes\s(.+?s), .* motion (.+?s) ", page.text_content("body")
-    ).groups()
-    times = np.linspace(0.1, 1.9, 20)
-    seconds = released + quantity(late) + times * quantity(unit)
-    q = np.interp(seconds, run["time"], run[plus] - run[minus]) / float(volts_per_unit)
     assert run["time"][-1] == pytest.approx(now)
-    assert q == pytest.approx(0.1 * np.cos(2 * times), abs=1.5e-3)
+
+    scales = re.search(r"time takes\s(.+?s), .* motion (.+?s) ", page.text_content("body"))
+    unit, late = map(quantity, scales.groups())
+    (_, constant, gain, _), _ = table_of(page, "The state map, from the readings to your states")
+    times = np.linspace(0.1, 1.9, 20)
+    volts = np.interp(released + late + times * unit, run["time"], run[plus] - run[minus])
+    q = float(constant) + float(gain) * volts / float(volts_per_unit)
+    assert q == pytest.approx(0.1 * np.cos(2 * times), abs=1e-3)
 
 
 @pytest.mark.parametrize("cells", ["linear", "sigmoid"])

@@ -42,6 +42,7 @@ STAND_INS |= {f"symbols/{x}.sym": (pins, f"@model {rest}") for x, (pins, rest) i
 NETWORKS = {
     "gf180": lambda: hamvlsi.mechanical(8, q=0.1, duration=1, chip={"process": "gf180"}),
     "linear": lambda: hamvlsi.mechanical(8, q=0.1, name="oscillator"),
+    "programmable": lambda: hamvlsi.mechanical(8, q=0.1, chip={"weights": "programmable"}),
     "tile": lambda: hamvlsi.mechanical(8, q=0.1, duration=1, chip={"target": "tinytapeout"}),
     "memory": lambda: hamvlsi.hopfield([[0, 1], [1, 0]], I=[0.1, 0], u=[0.3, -0.1], gain=3),
     "driven": lambda: hamvlsi.mechanical(1, duration=3, drive={"signal": "sin(t)", "force": 1}),
@@ -90,7 +91,9 @@ def statements(text):
     return sorted(found)
 
 
-@pytest.mark.parametrize("kind", NETWORKS)
+@pytest.mark.parametrize(
+    "kind", [pytest.param(x, marks=[pytest.mark.slow] * (x == "programmable")) for x in NETWORKS]
+)
 def test_xschem_finds_our_circuit_and_our_testbench(kind, tmp_path):
     circuit = hamvlsi.netlist(NETWORKS[kind](), out := tmp_path / "out")
     name = circuit.design.name

@@ -1,8 +1,9 @@
 """This module wires a programmable chip, and says where each code lies in its register."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from hamvlsi.cells.linear.neuron import output_stage, selector
 from hamvlsi.cells.linear.trim import Trim
 from hamvlsi.cells.programmable.neuron import SelfLoadingIntegrator
 from hamvlsi.cells.programmable.switched import Switched, code_table
-from hamvlsi.cells.programmable.synapse import SwitchedSynapse
+from hamvlsi.cells.programmable.synapse import SHUNTS, STEPS, SwitchedSynapse
 from hamvlsi.circuit.periphery import address_bits
 from hamvlsi.circuit.schematic import Cell, Part, differential
 from hamvlsi.models.system import Floats, Ints
@@ -37,6 +38,12 @@ class ProgrammableHardware(LinearHardware):
 
     programmable = True
     tied_cells = ("bit",)
+    code_meanings: ClassVar[Mapping[str, str]] = {
+        **LinearHardware.code_meanings,
+        "weight": "Its highest bit makes it negative and the next positive; with neither it is "
+        f"off. Of the rest, the {SHUNTS} highest each divide it further, as an exponent, and the "
+        f"{STEPS} lowest each raise it, as a mantissa.",
+    }
     layout_hints = replace(
         HINTS,
         logic_nets=rf"{HINTS.logic_nets}|reset",

@@ -16,6 +16,7 @@ class ResetSequencer(Sequencer):
 
     def load(self, volts: Floats) -> None:
         settled = "reset" not in self.script.changes  # it has been loading for ever
+        self.script.settling_seconds = self.load_seconds
         self.script.drive(SETUP_SECONDS if settled else self.load_seconds, reset=self.high_volts)
 
     def run(self, seconds: float, shown: int = 0) -> None:

@@ -175,7 +175,8 @@ def register(design: Design) -> Iterator[FieldRow]:
 def _wiring(design: Design, part: Part, cell: Cell) -> str:
     """The states between which the cell lies."""
     labelled = zip(design.hardware.nets, design.system.labels, strict=False)
-    labels = {stem: label for nets, label in labelled for stem in (nets.out, nets.u, nets.sum)}
+    labels = {stem: label for nets, label in labelled for stem in vars(nets).values()}
+    labels[POWER] = "the supply"
     nets = dict(zip(cell.ports, part.nets, strict=True))
     stems = {"from": nets.get("in_p"), "to": nets.get("sum_p")}
     named = {way: net.removesuffix("_p").removesuffix("_m") for way, net in stems.items() if net}
