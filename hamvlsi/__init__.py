@@ -1,4 +1,4 @@
-"""A compiler from Hamiltonian neural networks to verified SKY130 analog chips."""
+"""A compiler from Hamiltonian neural networks to verified analog chips, on SKY130 or GF180MCU."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

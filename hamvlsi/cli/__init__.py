@@ -39,7 +39,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 
 @app.callback()
 def _about() -> None:
-    """Compile a Hamiltonian neural network to a verified SKY130 analog circuit.
+    """Compile a Hamiltonian neural network to a verified analog circuit.
 
     Exit status: 0 passed, 1 the design failed a check, 2 bad input, 3 a missing or broken tool.
     """
