@@ -155,7 +155,16 @@ def test_howses_network_settles_on_the_reference_equilibria(name, rest):
     assert "energy_rise" in [each["name"] for each in facts["checks"]]
 
 
-@pytest.mark.parametrize("name", ["logistic_learning", "anti_hebbian", "higher_order", "shunting"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "anti_hebbian",
+        *(
+            pytest.param(each, marks=pytest.mark.slow)
+            for each in ("logistic_learning", "higher_order", "shunting")
+        ),
+    ],
+)
 def test_each_variant_settles_while_its_potential_falls(name):
     checks = {each["name"]: each["value"] for each in on_target(sigmoid.example(name))["checks"]}
     assert checks["final_state_error"] < 0.01

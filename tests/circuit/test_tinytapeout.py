@@ -75,6 +75,7 @@ def test_a_network_that_does_not_fit_is_told_by_how_much(tmp_path):
         hamvlsi.netlist(chain(33))
 
 
+@pytest.mark.slow
 def test_every_state_is_loaded_by_address_and_read_at_the_pads():
     network = sigmoid.hamiltonian(
         [[2, -1], [-1, 3]], -1, q=[1, -0.4], p=[0, 0.7], duration=7, chip=TILE

@@ -17,6 +17,7 @@ PYTHONS = os.environ.get("HAMVLSI_TEST_PYTHONS", sys.executable).split(os.pathse
 
 
 @pytest.mark.parametrize("python", PYTHONS)
+@pytest.mark.slow
 def test_a_wheel_and_a_git_url_install_the_same_files_and_build(tmp_path, python):
     def run(*command, cwd=tmp_path):
         clean = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}

@@ -47,10 +47,10 @@ def counted_on(hardware):
     "network",
     [
         hamvlsi.load(EXAMPLES / "chain.toml"),
-        hamvlsi.load(EXAMPLES / "benzene.toml"),
+        pytest.param(hamvlsi.load(EXAMPLES / "benzene.toml"), marks=pytest.mark.slow),
         hamvlsi.mechanical(np.diag([1, 1, 2]), q=[1, 0.01, 0]),
         replace(dense(3, 0), chip=hamvlsi.Chip(order="given")),
-        dense(4, 1),
+        pytest.param(dense(4, 1), marks=pytest.mark.slow),
     ],
 )
 def test_route_needs_no_start_to_count_the_wires_that_the_chip_has(network):

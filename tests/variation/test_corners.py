@@ -78,6 +78,7 @@ def test_two_pairs_hold_through_each_variation_alone(capsys):
 
 
 @pytest.mark.parametrize("corner", ["ss,hh,0C,1.62V,550nA", "sf,ll,85C,1.98V,450nA"])
+@pytest.mark.slow
 def test_a_chain_with_a_slow_mode_is_within_3_percent_with_every_variation_stacked(corner):
     (run,) = hamvlsi.corners(sigmoid.example("chain"), corner).runs
     assert max(run.figure("trajectory_error"), run.figure("energy_drift")) < 0.03
@@ -154,6 +155,7 @@ def test_a_worker_needs_no_models_for_the_default_cells_either(cluster, fresh_se
     assert run.passed and run.figure("power_up") is not None
 
 
+@pytest.mark.slow
 def test_a_network_that_settles_is_swept_too():
     (run,) = hamvlsi.corners(hamvlsi.load(EXAMPLES / "hopfield.toml"), "ss").runs
     assert run.passed and run.figure("final_state_error") is not None

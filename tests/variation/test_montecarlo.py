@@ -78,12 +78,14 @@ def soft_ring():
     )
 
 
+@pytest.mark.slow
 def test_a_symmetric_cell_has_an_odd_curve(soft_ring):
     values = soft_ring.fast.curves.values
     assert (np.abs(values + values[:, ::-1]).max(axis=1) <= 2e-6 * np.abs(values).max(axis=1)).all()
 
 
 @pytest.mark.parametrize("roles", [["neuron slow"], ["neuron sum_load", "neuron zero_u_switch"]])
+@pytest.mark.slow
 def test_the_engines_agree_on_a_mode_that_magnifies_every_offset(soft_ring, roles):
     draws = soft_ring.draws(0, [0]) * np.isin(roles_of(soft_ring.instances), roles)
     engines = soft_ring.fast, soft_ring.reference
@@ -118,7 +120,7 @@ def test_a_tail_loses_in_second_order_what_ngspice_finds(soft_ring):
     assert (tail_curvatures(bench, terms) @ chips.T**2).mean() == pytest.approx(lost, rel=0.2)
 
 
-@pytest.mark.parametrize("engine", ["fast", "ngspice"])
+@pytest.mark.parametrize("engine", ["fast", pytest.param("ngspice", marks=pytest.mark.slow)])
 def test_a_replayed_chip_runs_by_itself_at_the_frequency_reported(
     engine, run, tmp_path, oscillator
 ):
@@ -247,6 +249,7 @@ def test_the_trajectory_error_is_the_one_that_verify_takes():
 
 
 @pytest.mark.parametrize("corner", ["ss", "ff,85C"])
+@pytest.mark.slow
 def test_the_engines_agree_in_another_corner(run, corner):
     status, facts = run("oscillator", "--corner", corner, "--trials", 20, "--cross-checks", 1)
     assert (status, facts["corner"], len(facts["agreement"])) == (0, corner, 1)
@@ -275,7 +278,7 @@ def test_the_engines_agree_on_skewed_pairs_and_on_multipliers(name):
     assert found.passed and found.followed == 1
 
 
-@pytest.mark.parametrize("engine", ["fast", "ngspice"])
+@pytest.mark.parametrize("engine", ["fast", pytest.param("ngspice", marks=pytest.mark.slow)])
 def test_a_cluster_that_loses_a_worker_gives_the_same_trials(
     engine, cluster, oscillator, fresh_seed, monkeypatch
 ):

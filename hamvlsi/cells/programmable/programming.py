@@ -15,7 +15,9 @@ from hamvlsi.models.system import Floats, Ints
 
 POLE_TOLERANCE = 2e-5  # it costs as much as moving one cell by one of the next two
 SYNAPSE_FREEDOM, TRIM_FREEDOM = 0.004, 0.01  # of a synapse's own weight, and of a weight of 1
-CANDIDATES, BEAM, PASSES = 48, 12, 3
+NEAR_CODES, CANDIDATES, BEAM, PASSES = 1_024, 48, 24, 3
+
+Options = tuple[Ints, Floats]  # the codes near a site's weight, and their weights on each chip
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,36 +93,38 @@ class Programmer(Calibrator):
         """
         hardware = self.chip.model.hardware
         synapses = [k for k in hardware.synapse_sites if self.wanted[k]]
+        synapses.sort(key=lambda k: -round(abs(self.wanted[k]), 6))  # the coarsest steps go first
         trims = [k for k in hardware.weight_sites if k not in hardware.synapse_sites]
         codes = np.zeros((len(parameters), len(hardware.sites)), int)
         codes[:, hardware.synapse_sites] = OFF
         codes[:, hardware.start_sites] = hardware.start_codes(np.zeros(1))
-        for k in synapses + trims:
-            options, weights = self._options(parameters, k, np.full(len(codes), self.wanted[k]))
-            codes[:, k] = options[np.arange(len(codes)), np.abs(weights - self.wanted[k]).argmin(1)]
-        tried = [codes := self._moved(parameters, codes, trims)]
+        options = {k: self._options(parameters, k) for k in synapses + trims}
+        for k, (own, weights) in options.items():
+            codes[:, k] = own[np.abs(weights - self.wanted[k]).argmin(axis=1)]
+        tried = [codes := self._moved(parameters, codes, trims, options)]
         for _ in range(PASSES):
-            codes = self._moved(parameters, self._moved(parameters, codes, synapses), trims)
+            for sites in synapses, trims:
+                codes = self._moved(parameters, codes, sites, options)
             tried.append(codes)
         costs = [(self._errors(parameters, each) ** 2).sum(axis=1) for each in tried]
         return np.array(tried)[np.argmin(costs, axis=0), np.arange(len(codes))]
 
-    def _options(self, parameters: Floats, site: int, wanted: Floats) -> tuple[Ints, Floats]:
-        """The codes of one site that come near each chip's weight, and their weights there."""
+    def _options(self, parameters: Floats, site: int) -> Options:
         model = self.chip.model
-        table, unit = code_table(model.hardware.sites[site].cell), model.size.unit_siemens
-        found = model.weights(parameters, site, table.nearest(wanted * unit)[:, None])[:, 0]
-        codes = table.around((2 * wanted - found) * unit, CANDIDATES)
-        return codes, model.weights(parameters, site, codes)
+        table = code_table(model.hardware.sites[site].cell)
+        codes = table.around(self.wanted[site] * model.size.unit_siemens, NEAR_CODES)
+        return codes, model.weights(parameters, site, codes[None])
 
     def _errors(self, parameters: Floats, codes: Ints) -> Floats:
         _, couplings = self.basis.separated(self.chip.model.equations(parameters, codes)[0], 3)
         rows, columns = self.basis.entries
         return self.basis.residuals(couplings[:, rows, columns]) / POLE_TOLERANCE
 
-    def _moved(self, parameters: Floats, codes: Ints, sites: list[int]) -> Ints:
+    def _moved(
+        self, parameters: Floats, codes: Ints, sites: list[int], options: dict[int, Options]
+    ) -> Ints:
         """The codes with those of these sites changed, as little as will cancel the errors."""
-        model, codes = self.chip.model, codes.copy()
+        model, codes, chips = self.chip.model, codes.copy(), np.arange(len(codes))
         targets, sources = np.transpose([model.hardware.sites[k][1:3] for k in sites])
         effects = self.basis.of_weights(targets, sources) / POLE_TOLERANCE
         are_synapses = sites[0] in model.hardware.synapse_sites
@@ -128,14 +132,19 @@ class Programmer(Calibrator):
         cost = effects @ effects.T + np.eye(len(sites)) / freedom**2
         now = np.hstack([model.weights(parameters, k, codes[:, [k]]) for k in sites])
         wanted = now - self._errors(parameters, codes) @ np.linalg.solve(cost, effects).T
-        options = [self._options(parameters, k, x) for k, x in zip(sites, wanted.T, strict=True)]
-        chosen = _beam_search(wanted, cost, [weights for _, weights in options])
-        for site, (own, _), numbers in zip(sites, options, chosen.T, strict=True):
-            codes[:, site] = own[np.arange(len(codes)), numbers]
+        nearest = [
+            np.argpartition(np.abs(options[k][1] - each[:, None]), CANDIDATES)[:, :CANDIDATES]
+            for k, each in zip(sites, wanted.T, strict=True)
+        ]
+        weights = [options[k][1][chips[:, None], x] for k, x in zip(sites, nearest, strict=True)]
+        for k, own, chosen in zip(
+            sites, nearest, beam_search(wanted, cost, weights).T, strict=True
+        ):
+            codes[:, k] = options[k][0][own[chips, chosen]]
         return codes
 
 
-def _beam_search(wanted: Floats, cost: Floats, options: list[Floats]) -> Ints:
+def beam_search(wanted: Floats, cost: Floats, options: list[Floats]) -> Ints:
     """By chip, which of each value's `options` keep e' `cost` e small, for their errors e.
 
     It is Babai's nearest-plane method, with the best few choices kept at each step.
