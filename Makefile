@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: setup demo test test-slow samples benchmarks ngspice klayout chromium git xschem
+.PHONY: setup demo test test-slow samples benchmarks ngspice klayout chromium git xschem micropython
 
 setup: .venv/installed ngspice
 	$(BIN)/hamvlsi doctor --prepare
@@ -10,13 +10,13 @@ setup: .venv/installed ngspice
 demo: setup
 	$(BIN)/hamvlsi build examples/chain.toml -o out/chain
 
-test: setup klayout chromium git xschem
+test: setup klayout chromium git xschem micropython
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	OPENBLAS_NUM_THREADS=1 OMP_THREAD_LIMIT=1 $(BIN)/pytest -n auto --dist worksteal -m "not slow"
 
-test-slow: setup klayout
+test-slow: setup klayout micropython
 	OPENBLAS_NUM_THREADS=1 OMP_THREAD_LIMIT=1 $(BIN)/pytest -n auto --dist worksteal -m slow
 
 samples: setup
@@ -29,6 +29,13 @@ benchmarks: setup
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
+
+# The driver's tests need the raw REPL of MicroPython's Unix port. Debian 12 has no MicroPython.
+micropython: .venv/installed
+	@if test -x $(BIN)/$@; then :; elif command -v micromamba >/dev/null; then \
+	  micromamba create -q -y -p "$(CURDIR)/.venv/$@" -c conda-forge 'micropython>=1.29' && \
+	  ln -sf ../$@/bin/$@ $(BIN)/$@; \
+	else echo "Without micromamba, or MicroPython 1.29 on the PATH, the driver's tests are skipped."; fi
 
 ngspice klayout chromium git xschem:
 	@command -v $@ >/dev/null || { \

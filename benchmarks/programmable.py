@@ -21,15 +21,15 @@ def dense(number, pairs=4, span=10):
 def chips(folder) -> Rows:
     """Programmable chips: the chip error
 
-    Each design has 4 pairs. 100 fast trials of seed 0 are each calibrated once, post-layout, and then
-    run every network once with their noise. The dense networks have T = -1 and frequencies that span
-    10:1, and run as their modes. For each network, 9 chips in 10 are within some error: the table has
-    its median and its worst over the networks.
+    Each design has 4 pairs. 100 fast trials of seed 0 are each calibrated once, post-layout, and
+    then run every network once with their noise. The dense networks have T = -1 and frequencies
+    that span 10:1, and run as their modes. For each network, 9 chips in 10 are within some error:
+    the table has its median and its worst over the networks.
     """
     yield ["pattern", "target", "networks", "median", "worst", "runs", "bits", "mm^2"]
     networks = [dense(number) for number in range(20)]
     for pattern, target, groups in (
-        ("chain", "macro", {"20 dense": networks, "`chain`, embedded": [example("chain")]}),
+        ("chain", "macro", {"20 dense": networks, "`chain`": [example("chain")]}),
         ("chain", "tinytapeout", {"3 dense": networks[:3]}),
         ("dense", "macro", {"3 dense": networks[:3]}),
     ):

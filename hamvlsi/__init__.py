@@ -10,6 +10,8 @@ if TYPE_CHECKING:  # so that editors see the names that `__getattr__` imports
     from hamvlsi.errors import InputError as InputError
     from hamvlsi.errors import ToolError as ToolError
     from hamvlsi.flow.analyze import analyze as analyze
+    from hamvlsi.flow.bench import Bench as Bench
+    from hamvlsi.flow.bench import calibrate as calibrate
     from hamvlsi.flow.build import build as build
     from hamvlsi.flow.corners import corners as corners
     from hamvlsi.flow.doctor import doctor as doctor
@@ -29,6 +31,7 @@ if TYPE_CHECKING:  # so that editors see the names that `__getattr__` imports
     from hamvlsi.flow.simulate import simulate as simulate
     from hamvlsi.flow.size import size as size
     from hamvlsi.flow.verify import verify as verify
+    from hamvlsi.kit.saved import SavedCalibration as SavedCalibration
     from hamvlsi.models import Chip as Chip
     from hamvlsi.models import Limits as Limits
     from hamvlsi.models import Network as Network
@@ -95,6 +98,8 @@ _HOMES = {
     "flow.layout": ("layout",),
     "flow.montecarlo": ("montecarlo",),
     "flow.build": ("build",),
+    "flow.bench": ("Bench", "calibrate"),
+    "kit.saved": ("SavedCalibration",),
     "flow.new": ("new",),
     "flow.doctor": ("doctor",),
 }

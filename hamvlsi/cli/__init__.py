@@ -31,6 +31,7 @@ COMMANDS: list[str] = [
     "montecarlo",
     "size",
     "build",
+    "calibrate",
     "doctor",
 ]
 

@@ -6,19 +6,18 @@ from typing import Any
 
 from hamvlsi.cli.common import Outcome, Request, table
 
-FIGURES = ("offset", "final_state_error", "weight_error", "symplectic_defect")
+FIGURES = ("chip_error", "offset", "final_state_error", "weight_error", "symplectic_defect")
 
 
 def verify_measured(
-    request: Request, waveforms: list[Path], channels: list[str], corner: str
+    request: Request, waveforms: list[Path], chip: Path | None, **options: Any
 ) -> Outcome:
     from hamvlsi.flow.measured import verify_measured
 
     network = request.network()
-    result = verify_measured(
-        network, waveforms, request.folder(network), corner=corner, channels=channels
-    )
-    return Outcome(result, _summary(result.to_json(), request.folder(network)), result.passed)
+    folder = request.folder(network, chip)
+    result = verify_measured(network, waveforms, folder, chip=chip, **options)
+    return Outcome(result, _summary(result.to_json(), folder), result.passed)
 
 
 def _summary(facts: dict[str, Any], folder: Path) -> Iterator[Any]:

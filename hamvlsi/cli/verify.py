@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from hamvlsi.cli.calibrate import CalibrationOption
 from hamvlsi.cli.common import ChipOption, Outcome, Request, progress, table
 from hamvlsi.cli.measured import verify_measured
 from hamvlsi.cli.netlist import describe_circuit
@@ -39,14 +40,22 @@ def verify(
         list[str] | None,
         typer.Option(help="As in '1=q[0]+,2=q[0]-,3=hold'. Once, or once for each capture's file."),
     ] = None,
+    calibration: CalibrationOption = None,
 ) -> Outcome:
     """ngspice against the ideal motion, with a verdict."""
     if waveforms:
         if post_layout or capacitance_scale != 1:
             raise InputError("--waveforms judges a real chip, so it takes no option of a layout's.")
-        return verify_measured(request, waveforms, channels or [], corner)
-    if channels:
-        raise InputError("--channels describes the files of --waveforms, and none is given.")
+        return verify_measured(
+            request,
+            waveforms,
+            chip,
+            corner=corner,
+            channels=channels or [],
+            calibration=calibration,
+        )
+    if channels or calibration:
+        raise InputError("--channels and --calibration go with --waveforms, and none is given.")
     from hamvlsi.flow.verify import verify
 
     network = request.network()

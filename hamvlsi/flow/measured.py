@@ -7,7 +7,9 @@ from pathlib import Path
 
 from hamvlsi.errors import InputError
 from hamvlsi.flow.arguments import NetworkOrPath, as_network
-from hamvlsi.flow.netlist import netlist
+from hamvlsi.flow.program import circuit_on, network_on
+from hamvlsi.kit.saved import SavedCalibration, opened
+from hamvlsi.kit.script import require_kit
 from hamvlsi.pdk.corners import as_corner
 from hamvlsi.pdk.process import Corner
 from hamvlsi.registry import process_named
@@ -17,9 +19,9 @@ from hamvlsi.variation.captures import Capture, Channels, read_captures
 from hamvlsi.variation.judge import judge_of
 
 CALIBRATED = (
-    "Captures cannot judge a calibrated chip, since they do not hold the trims and the state map "
-    "that its own calibration found. If your chip has a bias pin, as every chip of hamvlsi 0.1.0 "
-    'has, state `cells = "sigmoid"` in [chip].'
+    "Captures of a calibrated chip need the trims and the state map that its own calibration "
+    "found. Give the file that `calibrate` saved, with --calibration. If your chip has a bias pin, "
+    'as every chip of hamvlsi 0.1.0 has, state `cells = "sigmoid"` in [chip].'
 )
 
 
@@ -28,24 +30,33 @@ def verify_measured(
     waveforms: Path | str | Iterable[Path | str | Capture],
     out: Path | str | None = None,
     *,
+    chip: Path | str | None = None,
     corner: Corner | str | None = None,
     channels: Channels | Sequence[Channels] = (),
+    calibration: SavedCalibration | Path | str | None = None,
 ) -> Measurement:
     """Judge a chip from CSV files of captures, or from `Capture`s. With `out`, draw them there.
 
     `corner` gives the conditions on the bench, which set the time scale and the volts expected.
     `channels` says which signal is on which channel: once for all the files, or once for each.
+    A calibrated chip needs its `calibration`, or the file of it. `chip` is the folder of a
+    programmable one.
     """
-    network = as_network(network)
+    network = network_on(as_network(network), chip)
     corner = as_corner(corner, process_named(network.chip.process))
     if network.system.paired and network.system.size > MAX_STATES:
         raise InputError(f"Captures are fitted for up to {MAX_STATES // 2} pairs.")
-    circuit = netlist(network)
-    if circuit.design.state_map:
+    circuit = circuit_on(network, chip)
+    if circuit.design.state_map and calibration is None:
         raise InputError(CALIBRATED)
-    circuit.target.require_fit(network, circuit.design.hardware)
     circuit = circuit.at(corner)
+    if calibration is not None:
+        circuit = replace(
+            circuit, design=opened(calibration).applied_to(require_kit(circuit.design))
+        )
     design, judge = circuit.design, judge_of(circuit.ideal, circuit.design)
+    if design.state_map and not design.system.linear:  # no linear flow fits its motion
+        judge = replace(judge, modes=None)
     captures = _captures(waveforms, channels, design.system.labels, corner.supply_volts)
     traces = checked_traces(captures, design, judge)
     figures, fit, time_scale = estimate_figures(traces, circuit.ideal, design, judge)

@@ -4,10 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from hamvlsi.cells.library import library_for
-from hamvlsi.cells.saved import open_chip
+from hamvlsi.cells.saved import SavedChip, open_chip
 from hamvlsi.flow.arguments import NetworkOrPath, as_network
 from hamvlsi.flow.netlist import netlist, reference_for, write_circuit
 from hamvlsi.models.network import Network
+from hamvlsi.models.settings import Chip
 from hamvlsi.results.circuit import Circuit
 
 
@@ -16,22 +17,27 @@ def program(network: NetworkOrPath, out: Path | str | None = None, *, chip: Path
 
     With `out`, write that chip's netlist there, with this network's testbench.
     """
-    network = network_on(as_network(network), chip)
-    library = library_for(network)
-    assert library.programming
-    ideal = reference_for(network, library)
-    design = library.programming.program(open_chip(chip).hardware, ideal)
-    circuit = Circuit(network, design.reference(ideal), design)
+    circuit = programmed(as_network(network), open_chip(chip))
     if out is not None:
         write_circuit(circuit, Path(out))
     return circuit
 
 
+def programmed(network: Network, chip: SavedChip) -> Circuit:
+    network = _with_settings(network, chip.settings)
+    library = library_for(network)
+    assert library.programming
+    ideal = reference_for(network, library)
+    design = library.programming.program(chip.hardware, ideal)
+    return Circuit(network, design.reference(ideal), design)
+
+
 def network_on(network: Network, chip: Path | str | None) -> Network:
     """The network with a saved chip's `[chip]` table in place of its own, but for its range."""
-    if chip is None:
-        return network
-    settings = open_chip(chip).settings
+    return network if chip is None else _with_settings(network, open_chip(chip).settings)
+
+
+def _with_settings(network: Network, settings: Chip) -> Network:
     return replace(network, chip=settings.model_copy(update={"range": network.chip.range}))
 
 

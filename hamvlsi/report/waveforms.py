@@ -11,6 +11,7 @@ from hamvlsi.models.system import Floats
 from hamvlsi.storage import replacing
 
 if TYPE_CHECKING:
+    from hamvlsi.kit.runs import MeasuredMotion
     from hamvlsi.verification.figures import TrajectoryComparison
 
 
@@ -31,7 +32,7 @@ def write_waveforms(
 def write_comparison(
     path: Path,
     labels: Sequence[str],
-    comparison: "TrajectoryComparison",
+    comparison: "TrajectoryComparison | MeasuredMotion",
     original: StateMap | None = None,
 ) -> None:
     """Write the circuit's states and then the ideal ones, in the user's units.

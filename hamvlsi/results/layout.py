@@ -55,7 +55,7 @@ class Layout(Result):
             "name": self.circuit.network.name,
             "design_hash": design.hash,
             "passed": self.passed,
-            **self.circuit.view_files,
+            **{key: x for key, x in self.circuit.view_files.items() if (self.folder / x).exists()},
             "top_cell": self.top_cell,
             **self.circuit.target.to_json(design.hardware),
             "netlist": design.netlist_file,

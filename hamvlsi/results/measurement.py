@@ -8,7 +8,12 @@ import numpy as np
 from hamvlsi.results.circuit import Circuit
 from hamvlsi.results.result import Result
 from hamvlsi.storage import plain
-from hamvlsi.variation.capture_checks import FASTEST_WAFER, SLOWEST_WAFER, frequency_spreads
+from hamvlsi.variation.capture_checks import (
+    FASTEST_WAFER,
+    SLOWEST_WAFER,
+    WHOLE_RUN,
+    frequency_spreads,
+)
 from hamvlsi.variation.captures import Capture
 from hamvlsi.variation.fitting import Fit
 from hamvlsi.variation.judge import Figures, Judge
@@ -55,8 +60,12 @@ class Measurement(Result, Judged):
     @property
     def not_checked(self) -> tuple[str, ...]:
         omissions, judged = [NOT_CHECKED], self.judge.judged_limits
-        if self.fit:
+        if "chip_error" in self.figures:
+            omissions = []
+        elif self.fit:
             judged = {"frequency_error", "min_q", "offset"}
+            if self.circuit.design.state_map:
+                omissions = [f"the chip error, which needs {WHOLE_RUN}"]
         if len(self.modes) == 1:
             omissions.append("the frequency: with one mode, its error looks like the wafer's speed")
         return *omissions, *self.judge.limits.not_judged(judged, "on a measured chip")

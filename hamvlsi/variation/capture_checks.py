@@ -7,6 +7,7 @@ import numpy as np
 from hamvlsi.circuit.design import Design
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.errors import InputError
+from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats
 from hamvlsi.variation.captures import MIN_SAMPLES, Capture
 from hamvlsi.variation.fitting import BIN_RADIANS, Fit, Trace, fit_flow
@@ -20,6 +21,8 @@ MAX_OUTPUT = 1.5  # of the full scale
 # These are time scales over the designed one. The foundry's combined corners give 0.66 to 1.38.
 FASTEST_WAFER, SLOWEST_WAFER = 0.6, 1.5
 TIME_SCALES = np.geomspace(FASTEST_WAFER, SLOWEST_WAFER, 93)  # 1% apart
+FIRST_RADIANS = 0.5  # a capture that begins later would have to be extrapolated too far
+WHOLE_RUN = "captures of every state over the whole window, from the file's start, as `start` 0"
 FINAL_FRACTION = 0.05  # a final state is the mean over this fraction of the window
 
 
@@ -27,15 +30,48 @@ def estimate_figures(
     traces: Sequence[Trace], ideal: Reference, design: Design, judge: Judge
 ) -> tuple[Figures, Fit | None, float]:
     """The chip's figures, the fit if it oscillates, and its time scale over the designed one."""
-    if judge.modes is None:
-        fit, time_scale = None, _time_scale(traces, ideal, design, judge)
-        figures = judge.of_final_states(_final_states(traces, design, judge, time_scale))
-    else:
-        rate = judge.experiment.top_rate
-        fit = fit_flow(traces, judge.modes.rates / rate, judge.modes.centre, RESAMPLES)
-        figures = judge.figures(Observed(None, fit.rates * rate, fit.rests))
-        time_scale = 1 / _common_speeds(figures)[0]
-    return figures, fit, time_scale
+    whole = _whole_run(traces, design, judge) if design.state_map else None
+    if judge.modes is not None:
+        rate, read = judge.experiment.top_rate, _read_map(design)
+        unread = np.linalg.inv(read.matrix)
+        rates, centre = unread @ judge.modes.rates @ read.matrix, judge.modes.centre - read.offset
+        fit = fit_flow(traces, rates / rate, unread @ centre, RESAMPLES)
+        rates = read.matrix @ fit.rates @ unread
+        figures = judge.figures(Observed(None, rates * rate, read.apply(fit.rests)))
+        if whole:
+            figures["chip_error"] = whole["chip_error"]
+        return figures, fit, 1 / _common_speeds(figures)[0]
+    if whole:
+        return whole, None, 1 + whole["time_scale_error"][0]
+    if design.state_map:
+        raise InputError(f"A non-linear chip is judged on {WHOLE_RUN}.")
+    time_scale = _time_scale(traces, ideal, design, judge)
+    return judge.of_final_states(_final_states(traces, design, judge, time_scale)), None, time_scale
+
+
+def _read_map(design: Design) -> StateMap:
+    """From what the pins show to the chip's states, both as fractions of the full scale."""
+    scale, centre = design.scaling.full_scale, design.scaling.centre
+    if design.state_map is None:
+        return StateMap.identity(len(scale))
+    to_units, to_fractions = StateMap(np.diag(scale), centre), np.diag(1 / scale)
+    return StateMap(to_fractions, -centre / scale).after(design.state_map).after(to_units)
+
+
+def _whole_run(traces: Sequence[Trace], design: Design, judge: Judge) -> Figures | None:
+    """The figures of the file's start, if every state was captured from it to the window's end."""
+    from scipy.interpolate import CubicSpline
+
+    times = (judge.experiment.seconds + design.pin_delay_seconds) * judge.experiment.top_rate
+    shown = {
+        each.state: CubicSpline(each.times, each.values)(times)
+        for each in traces
+        if each.start == 0 and each.times[0] <= FIRST_RADIANS and each.times[-1] >= times[-1]
+    }
+    if len(shown) < design.system.size:
+        return None
+    outputs = np.transpose([shown[state] for state in sorted(shown)])
+    return judge.of_transient(_read_map(design).apply(outputs)[None])
 
 
 def _common_speeds(figures: Figures) -> Floats:

@@ -86,7 +86,7 @@ class Judge:
         return np.exp(states) if self.exponential else states
 
     def figures(self, observed: Observed) -> Figures:
-        figures = {} if observed.outputs is None else self._of_transient(observed.outputs)
+        figures = {} if observed.outputs is None else self.of_transient(observed.outputs)
         return figures if self.modes is None else figures | self._of_modes(observed, self.modes)
 
     def of_final_states(self, outputs: Floats) -> Figures:
@@ -148,7 +148,7 @@ class Judge:
             "symplectic_defect": metrics.symplectic_defect(undamped, modes.full_scale),
         }
 
-    def _of_transient(self, outputs: Floats) -> Figures:
+    def of_transient(self, outputs: Floats) -> Figures:
         speeds, errors = self.fit.best(self.shown(outputs[:, : len(self.fit.designed)]))
         figures = {"trajectory_error": errors, "time_scale_error": 1 / speeds - 1}
         figures |= self.of_final_states(outputs[:, -1])

@@ -19,6 +19,7 @@ FLOORS = (
     ("report",),
     ("results",),
     ("targets",),
+    ("kit",),
     ("cells",),
     ("variation",),
     ("verification", "drawing"),
@@ -36,8 +37,9 @@ USERS = {
         "cells.sigmoid",
         "targets.tinytapeout",
     ],
-    "cells.linear": ["cells.memory", "cells.programmable", "cells.piecewise"],
+    "cells.linear": ["cells.memory", "cells.programmable", "cells.piecewise", "kit"],
     "cells.sigmoid": ["cells.memory"],
+    "cells.programmable": ["kit"],
 }
 
 

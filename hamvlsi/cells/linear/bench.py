@@ -13,7 +13,7 @@ CONVERTER_STEP_VOLTS, CONVERTER_NOISE_VOLTS, CONVERTER_REACH_VOLTS = 3.3 / 2**12
 READINGS = 64  # that are averaged for each held state
 
 
-class Bench(Protocol):
+class PinBench(Protocol):
     """A bench drives a batch of chips of one design, which may be just one.
 
     The first axis of every array runs over the chips. Voltages are differential, at the pins.
@@ -46,7 +46,7 @@ class Bench(Protocol):
 class CountingBench:
     """A bench that counts its runs."""
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, bench: PinBench) -> None:
         self._bench, self.runs = bench, 0
         self.chips, self.step_volts = bench.chips, bench.step_volts
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hamvlsi.cells.linear.bench import Bench
+from hamvlsi.cells.linear.bench import PinBench
 from hamvlsi.cells.linear.codes import TrimCodes
 from hamvlsi.cells.linear.hardware import TrimSite
 from hamvlsi.cells.linear.rounding import round_to_integers
@@ -51,7 +51,7 @@ class Calibrator(ABC):
         return TrimCodes(self.trims, self.size.unit_siemens)
 
     @abstractmethod
-    def calibrate(self, bench: Bench) -> Calibration: ...
+    def calibrate(self, bench: PinBench) -> Calibration: ...
 
     @abstractmethod
     def start_cost(self, start: Floats) -> Floats:
@@ -63,7 +63,7 @@ class Calibrator(ABC):
         return step_volts * round_to_integers(volts / step_volts, self.start_cost(start))
 
 
-def measure_load_pins(bench: Bench, states: int, repeats: int) -> tuple[Floats, Floats]:
+def measure_load_pins(bench: PinBench, states: int, repeats: int) -> tuple[Floats, Floats]:
     """The gains and the offsets from the load pins to the held states."""
     signs = np.random.default_rng(0).choice([-1, 1], (repeats * LOAD_RUNS // 2, states))
     volts, chips = RANGE_VOLTS * np.r_[signs, -signs], bench.chips

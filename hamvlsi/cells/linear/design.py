@@ -11,7 +11,7 @@ from hamvlsi.cache import cached
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.amplifier import Amplifier
 from hamvlsi.cells.linear.anchor import Anchor, measure_anchor
-from hamvlsi.cells.linear.bench import Bench, Converter
+from hamvlsi.cells.linear.bench import Converter, PinBench
 from hamvlsi.cells.linear.calibration import Calibration, Calibrator
 from hamvlsi.cells.linear.characterise import AmplifierModel, LinearCharacteristics, characterise
 from hamvlsi.cells.linear.deviations import Deviations
@@ -94,7 +94,7 @@ class LinearDesign(Design):
 
     def bench_of(
         self, model: ChipModel, converter: Converter | None = None, noise: ChipNoise | None = None
-    ) -> Bench:
+    ) -> PinBench:
         """The bench on which the chips are this model."""
         return ModelBench(model, converter, noise)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Bench
+from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, PinBench
 from hamvlsi.cells.linear.calibration import measure_load_pins
 from hamvlsi.cells.linear.modal import ModalBasis, integrals
 from hamvlsi.cells.linear.sizing import RANGE_VOLTS
@@ -62,7 +62,7 @@ class ChipEquations:
 
 
 def first_look(
-    bench: Bench, basis: ModalBasis, seconds_a_radian: float, repeats: int
+    bench: PinBench, basis: ModalBasis, seconds_a_radian: float, repeats: int
 ) -> ChipEquations:
     """The ideal equations, with the chip's own load pins and its own speed."""
     chips, (gains, offsets) = bench.chips, measure_load_pins(bench, len(basis.poles), repeats)
@@ -75,7 +75,7 @@ def first_look(
 
 
 def identify(
-    bench: Bench,
+    bench: PinBench,
     basis: ModalBasis,
     guess: ChipEquations,
     radians: float,
@@ -106,7 +106,7 @@ def fitted_to_runs(
 
 
 def delays(
-    bench: Bench, basis: ModalBasis, chip: ChipEquations, radians: float, typical_rate: float
+    bench: PinBench, basis: ModalBasis, chip: ChipEquations, radians: float, typical_rate: float
 ) -> tuple[Floats, Floats]:
     """How late the pins show a running chip, in radians: on average, and each state beyond that."""
     size, radians = len(basis.poles), min(radians / FASTEST_CORNER, TRACE_RADIANS)
@@ -140,7 +140,7 @@ def fitted_delays(
 
 
 def input_weights(
-    bench: Bench, basis: ModalBasis, chip: ChipEquations, radians: float, repeats: int
+    bench: PinBench, basis: ModalBasis, chip: ChipEquations, radians: float, repeats: int
 ) -> Floats:
     """The weights from each drive's pins, by chip, state and drive.
 
@@ -195,7 +195,7 @@ def _centre(chip: ChipEquations) -> Floats:
 
 
 def _measure(
-    bench: Bench, basis: ModalBasis, chip: ChipEquations, radians: float, swings: Iterable[float]
+    bench: PinBench, basis: ModalBasis, chip: ChipEquations, radians: float, swings: Iterable[float]
 ) -> tuple[Floats, Floats]:
     """The matrix and the offset that take a start to the state so many radians later."""
     moves = np.pad(mode_starts(basis, radians), ((0, 1), (0, 0)))  # one run starts at rest

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hamvlsi.cells.linear.bench import Bench, CountingBench
+from hamvlsi.cells.linear.bench import CountingBench, PinBench
 from hamvlsi.cells.linear.calibration import Calibration, Calibrator
 from hamvlsi.cells.linear.codes import ROUNDS
 from hamvlsi.cells.linear.identify import (
@@ -46,7 +46,7 @@ class ModalCalibrator(Calibrator):
     window_radians: float
     full_scale: Floats | float = 1.0  # of each state, in the units in which its error is judged
 
-    def calibrate(self, bench: Bench) -> Calibration:
+    def calibrate(self, bench: PinBench) -> Calibration:
         bench, basis, (repeats, final) = CountingBench(bench), self.basis, self._repeats
         trimmer = Trimmer(basis, self.codes)
         bench.write(bits := np.tile(self.codes.middle_bits, (bench.chips, 1)))
@@ -82,7 +82,7 @@ class ModalCalibrator(Calibrator):
         )
 
     def _scales(
-        self, bench: Bench, chip: ChipEquations, modes: np.ndarray
+        self, bench: PinBench, chip: ChipEquations, modes: np.ndarray
     ) -> tuple[np.ndarray, Floats]:
         """A complex scale for each of the chip's `modes`, and a gain for each drive.
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hamvlsi.cells.linear import codes
-from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Bench, CountingBench
+from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, CountingBench, PinBench
 from hamvlsi.cells.linear.calibration import Calibration, Calibrator, measure_load_pins
 from hamvlsi.cells.linear.identify import FASTEST_CORNER, MAX_DELAY_RADIANS, MAX_SPEED
 from hamvlsi.cells.piecewise.runs import STEP_RADIANS, Runs, by_weight
@@ -74,7 +74,7 @@ class RunCalibrator(Calibrator):
 
     runs: Runs
 
-    def calibrate(self, bench: Bench) -> Calibration:
+    def calibrate(self, bench: PinBench) -> Calibration:
         bench, size = CountingBench(bench), self.runs.starts.shape[1]
         bench.write(bits := np.tile(self.codes.middle_bits, (bench.chips, 1)))
         gains, offsets = measure_load_pins(bench, size, LOAD_REPEATS)
@@ -105,7 +105,7 @@ class RunCalibrator(Calibrator):
         return (changes.mT @ changes).mean(axis=0)
 
     def _improved(
-        self, bench: Bench, chip: Guess, bits: Floats, this: Round
+        self, bench: PinBench, chip: Guess, bits: Floats, this: Round
     ) -> tuple[Guess, Floats]:
         """One Gauss-Newton step, with the ideal equations' slopes."""
         runs, lengths, (chips, size) = self.runs, list(this.lengths), chip.rest.shape
@@ -148,7 +148,7 @@ class RunCalibrator(Calibrator):
             input_gains=chip.input_gains * (1 + louder.clip(-MAX_MAP_CHANGE, MAX_MAP_CHANGE)),
         ), bits
 
-    def _delays(self, bench: Bench, chip: Guess) -> Floats:
+    def _delays(self, bench: PinBench, chip: Guess) -> Floats:
         """How late the pins show a running chip, in radians. Run k samples state k."""
         from scipy.interpolate import CubicSpline
 

@@ -8,7 +8,7 @@ import numpy as np
 from hamvlsi.cache import cached
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.anchor import Anchor
-from hamvlsi.cells.linear.bench import Bench, Converter
+from hamvlsi.cells.linear.bench import Converter, PinBench
 from hamvlsi.cells.linear.characterise import characterise
 from hamvlsi.cells.linear.design import LinearDesign, wired
 from hamvlsi.cells.linear.deviations import Deviations
@@ -70,7 +70,7 @@ class PiecewiseDesign(LinearDesign):
 
     def bench_of(
         self, model: ChipModel, converter: Converter | None = None, noise: ChipNoise | None = None
-    ) -> Bench:
+    ) -> PinBench:
         assert isinstance(model, RectifiedModel)
         return RectifiedBench(model, converter, noise)
 

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Bench, CountingBench
+from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, CountingBench, PinBench
 from hamvlsi.cells.linear.identify import (
     MAX_SPEED,
     QUIET_RADIANS,
@@ -61,7 +61,7 @@ class ChipCalibrator:
     def networks(self) -> list[CalibrationNetwork]:
         return calibration_networks(self.model)
 
-    def calibrate(self, bench: Bench) -> ChipCalibration:
+    def calibrate(self, bench: PinBench) -> ChipCalibration:
         bench, hardware = CountingBench(bench), self.model.hardware
         seconds = self._measure_speed(bench, last := self.networks[-1])
         found = [self._identify(bench, each, seconds) for each in self.networks]
@@ -83,6 +83,10 @@ class ChipCalibrator:
         errors = np.vecdot(self._start_slopes[codes], start_parameters[:, None])
         return self.model.hardware.typical_start_volts(codes) + errors
 
+    @property
+    def start_parameter_count(self) -> int:
+        return self._start_slopes.shape[1]
+
     @cached_property
     def _start_slopes(self) -> Floats:
         hardware = self.model.hardware
@@ -91,7 +95,7 @@ class ChipCalibrator:
         curves = START_SPREAD_VOLTS * (volts * table.siemens[:, None] / RANGE_VOLTS) ** np.arange(5)
         return np.c_[volts * table.slopes, curves]
 
-    def _measure_starts(self, bench: Bench) -> Floats:
+    def _measure_starts(self, bench: PinBench) -> Floats:
         hardware = self.model.hardware
         volts = np.random.default_rng(0).permutation(np.linspace(-1.1, 1.1, START_RUNS))
         codes = hardware.start_codes(RANGE_VOLTS * volts)
@@ -102,7 +106,11 @@ class ChipCalibrator:
         return misses.mT @ estimator.T / READING_VOLTS
 
     def _flows(
-        self, bench: Bench, network: CalibrationNetwork, seconds: Floats, lengths: Sequence[float]
+        self,
+        bench: PinBench,
+        network: CalibrationNetwork,
+        seconds: Floats,
+        lengths: Sequence[float],
     ) -> list[tuple[float, Floats, Floats]]:
         """For each length of run in radians, what it makes of any start."""
         bench.write(np.tile(self.model.hardware.bits_of(network.codes), (bench.chips, 1)))
@@ -111,7 +119,7 @@ class ChipCalibrator:
         starts = shown.mean(axis=1)[:, None] + signs * (signs * shown).mean(axis=1)[:, None]
         return [(x, *fitted_flow(starts, bench.run_and_hold(volts, x * seconds))) for x in lengths]
 
-    def _measure_speed(self, bench: Bench, network: CalibrationNetwork) -> Floats:
+    def _measure_speed(self, bench: PinBench, network: CalibrationNetwork) -> Floats:
         seconds = np.full(bench.chips, 1 / self.model.size.rate)
         ((radians, flow, _),) = self._flows(bench, network, seconds, RUN_RADIANS[:1])
         poles, right = modes_of(network.weights)
@@ -120,7 +128,7 @@ class ChipCalibrator:
         return seconds / speed.clip(1 / MAX_SPEED, MAX_SPEED)
 
     def _identify(
-        self, bench: Bench, network: CalibrationNetwork, seconds: Floats
+        self, bench: PinBench, network: CalibrationNetwork, seconds: Floats
     ) -> ChipEquations:
         runs = self._flows(bench, network, seconds, RUN_RADIANS)
         weights, zeros = np.tile(network.weights, (bench.chips, 1, 1)), 0 * runs[0][2]

@@ -12,7 +12,7 @@ from hamvlsi.cache import cached
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.amplifier import Amplifier
 from hamvlsi.cells.linear.anchor import Anchor
-from hamvlsi.cells.linear.bench import Bench, Converter
+from hamvlsi.cells.linear.bench import Converter, PinBench
 from hamvlsi.cells.linear.calibration import Calibration
 from hamvlsi.cells.linear.characterise import AmplifierModel, characterise, switch_curve
 from hamvlsi.cells.linear.design import LinearDesign
@@ -91,7 +91,7 @@ class ProgrammedDesign(LinearDesign):
 
     def bench_of(
         self, model: ChipModel, converter: Converter | None = None, noise: ChipNoise | None = None
-    ) -> Bench:
+    ) -> PinBench:
         assert isinstance(model, ProgrammableModel)
         return CodedBench(model.unprogrammed, converter, noise)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hamvlsi.cells.linear.bench import Bench
+from hamvlsi.cells.linear.bench import PinBench
 from hamvlsi.cells.linear.calibration import Calibration, Calibrator
 from hamvlsi.cells.linear.modal import ModalBasis
 from hamvlsi.cells.programmable.calibration import ChipCalibration, ChipCalibrator
@@ -34,7 +34,7 @@ class Programmer(Calibrator):
     chip: ChipCalibrator
     basis: ModalBasis  # the network, in the chip's units
 
-    def calibrate(self, bench: Bench) -> Calibration:
+    def calibrate(self, bench: PinBench) -> Calibration:
         return self.programmed(self.chip.calibrate(bench))
 
     def programmed(self, chip: ChipCalibration) -> ProgramCalibration:
@@ -93,7 +93,7 @@ class Programmer(Calibrator):
         """
         hardware = self.chip.model.hardware
         synapses = [k for k in hardware.synapse_sites if self.wanted[k]]
-        synapses.sort(key=lambda k: -round(abs(self.wanted[k]), 6))  # the coarsest steps go first
+        synapses.sort(key=lambda k: -np.abs(self.wanted[k]).round(6))  # the coarsest steps go first
         trims = [k for k in hardware.weight_sites if k not in hardware.synapse_sites]
         codes = np.zeros((len(parameters), len(hardware.sites)), int)
         codes[:, hardware.synapse_sites] = OFF

@@ -7,13 +7,14 @@ import numpy as np
 from hamvlsi.circuit.design import Design
 from hamvlsi.circuit.periphery import SETUP_SECONDS
 from hamvlsi.dynamics.reference import Reference
+from hamvlsi.kit.script import chip_seconds, require_kit
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.targets.tinytapeout.tables import by_state
 
 CAVEAT = """\
 **Every number here is that of the nominal chip**, simulated at the typical corner. A real chip has
-its own time scale, {own}load volts and output map. Until it has been calibrated through its pins,
-and those have taken the place of these, it will not meet its chip error.
+its own time scale, {own} and output map. It meets its chip error only with those,
+which `hamvlsi calibrate` finds.
 """
 WITH_REGISTER = """\
 Shift in the register's {count} bits, from left to right. For each, set `{scan_in}`, pulse
@@ -35,7 +36,7 @@ STEPS = """\
 5. For each other state, repeat from step 3. Or raise `{hold}` during the run, which holds every
    state, and read each one {wait_us:g} us after setting its address.
 
-To strobe, let the pins stand for {setup_us:g} us, raise `{strobe}` for {strobe_us:g} us or more,
+To strobe, let the pins stand for {setup_us:g} us, raise `{strobe}` for {load_us:g} us or more,
 and let the pins stand for {setup_us:g} us after it falls. A state is held on a capacitor, so
 release it or read it soon.
 {own_states}
@@ -48,36 +49,58 @@ A running state, in the network's own units, is the constant below, plus (output
 each address times the number under it.
 
 {outputs}"""
+PROGRAMMED_STEPS = """\
+1. Power the chip with every input low, and wait {power_up:g} s. It makes its own bias.
+2. {register}
+3. The register holds the weights and the start. With `{hold}` high, raise `{reset}` for
+   {load_us:g} us or more, which loads every state, and lower it.
+4. Set the address of the state to watch, wait {wait_us:g} us, and lower `{hold}`. The outputs
+   show the motion {delay_ns:.0f} ns late. This network's window is {window_ms:.4g} ms.
+5. For each other state, repeat from step 3. Or raise `{hold}` during the run, which holds every
+   state, and read each one {wait_us:g} us after setting its address.
+
+For another network or another start, `hamvlsi program` gives the nominal chip's bits, and
+`hamvlsi calibrate --chip` runs it on the real one.
+{own_states}
+A running state, in the network's own units, is the constant below, plus (output + less output -) at
+each address times the number under it.
+
+{outputs}"""
 
 
 def caveat(design: Design) -> str:
-    return CAVEAT.format(own="trims, " if design.register else "")
+    if design.hardware.programmable:
+        return CAVEAT.format(own="bits")
+    return CAVEAT.format(own="trims, load volts" if design.register else "load volts")
 
 
 def steps(design: Design, ideal: Reference, power_up_seconds: float, own_states: str) -> str:
-    """Its times are read from the testbench's own stimulus, so the two cannot differ."""
-    pins, start = design.hardware.pins, design.scaling.to_sigmoid(ideal.start)
-    script, (plus, minus) = design.stimulus(start), design.exact_load_volts(start)
-    *_, rise, fall = (at for at, _ in script.changes["strobe"] if at < script.releases[0])
-    register = WITHOUT_REGISTER
+    pins, register = design.hardware.pins, WITHOUT_REGISTER
     if bits := design.register:
         register = WITH_REGISTER.format(count=len(bits), bits=bits, **pins)
+    load_seconds, read_seconds = chip_seconds(require_kit(design))
+    words = {
+        **pins,
+        "power_up": power_up_seconds,
+        "register": register,
+        "load_us": math.ceil(load_seconds * 1e6),
+        "wait_us": math.ceil(read_seconds * 1e6),
+        "delay_ns": design.pin_delay_seconds * 1e9,
+        "window_ms": ideal.duration * design.seconds_per_unit * 1e3,
+        "own_states": own_states,
+        "outputs": _map_table(design, output_map(design), "constant", "x volts of {}"),
+    }
+    if design.hardware.programmable:
+        return PROGRAMMED_STEPS.format(**words)
+    plus, minus = design.exact_load_volts(design.scaling.to_sigmoid(ideal.start))
     starts = {"offset": design.scaling.centre, "range": design.scaling.range}
     starts |= {"start": ideal.start, "load +": plus, "load -": minus}
     return STEPS.format(
-        **pins,
-        power_up=power_up_seconds,
+        **words,
         common=np.mean([plus, minus]),
-        register=register,
-        wait_us=math.ceil((script.releases[0] - fall) * 1e6),
-        delay_ns=design.pin_delay_seconds * 1e9,
-        window_ms=ideal.duration * design.seconds_per_unit * 1e3,
         setup_us=SETUP_SECONDS * 1e6,
-        strobe_us=math.ceil((fall - rise) * 1e6),
-        own_states=own_states,
         starts=by_state(design, starts),
         loads=_map_table(design, load_map(design), "volts", "x {}"),
-        outputs=_map_table(design, output_map(design), "constant", "x volts of {}"),
     )
 
 

@@ -16,10 +16,11 @@ from hamvlsi.circuit.testbench import PROBE_FARADS, PROBE_OHMS
 from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.dynamics.scaling import MAX_DRIVE
+from hamvlsi.kit.script import DRIVER_FILE, driver_script, has_kit, require_kit
 from hamvlsi.models.network import Network
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.pdk.process import BIAS_AMPS
-from hamvlsi.targets.tinytapeout import calibrated, template, tile
+from hamvlsi.targets.tinytapeout import calibrated, kit_sheet, template, tile
 from hamvlsi.targets.tinytapeout.periphery import STROBE_SECONDS
 from hamvlsi.targets.tinytapeout.tables import by_state, table
 
@@ -27,6 +28,7 @@ FILES = {
     "info": "info.yaml",
     "verilog": "src/project.v",
     "bench_sheet": "docs/info.md",
+    "driver": DRIVER_FILE,
     "licence": template.LICENCE_FILE,
 }
 NOTICE = "Written by hamvlsi, which writes over any edit."
@@ -107,16 +109,22 @@ The design's hash is {design.hash}.
 {steps}
 {way_back}## External hardware
 
-{sources} voltage sources with steps of 1 mV or finer, and an
-oscilloscope with two high-impedance probes. The outputs were designed for a load of {load}.
+{hardware}"""
+INSTRUMENTS = """\
+A {bias_na:g} nA current source, two voltage sources with steps of 1 mV or finer, and an
+oscilloscope with two 10x probes. The outputs were designed for a load of {load},
+and a 1x probe's capacitance adds to the error. Put no probe on the bias pin, from which it would
+take a tenth of the current. Select the project before the current source is on, since the pin is
+open until then.
 """
 
 
 def submission(
     network: Network, design: Design, ideal: Reference, size: str, verdict: str | None
 ) -> dict[str, str]:
-    """The text of each of FILES."""
-    return {
+    """The text of each of FILES. Only a chip that is calibrated has a driver."""
+    driver = {"driver": driver_script(require_kit(design))} if has_kit(design) else {}
+    return driver | {
         "info": _info(network, design, size),
         "verilog": _verilog(design.name),
         "licence": template.licence(),
@@ -195,13 +203,16 @@ def bench_sheet(
         own_states = LOGARITHMS.format(" and ".join(f"{x} = exp({q})" for x, q in named))
     if design.state_map:
         caveat = calibrated.caveat(design)
-        steps = calibrated.steps(design, ideal, POWER_UP_SECONDS, own_states)
+        steps = kit_sheet.use(design, ideal, POWER_UP_SECONDS)
+        steps += calibrated.steps(design, ideal, POWER_UP_SECONDS, own_states)
     else:
         caveat, steps = CAVEAT, _uncalibrated_steps(design, ideal, own_states)
-    sources = f"A {BIAS_AMPS * 1e9:g} nA current source, two" if design.hardware.biased else "Two"
     load = f"{tile.PAD_OHMS} ohms and {tile.PAD_FARADS * 1e12:g} pF"
     if design.probed:
         load += f",\nand then a probe of {PROBE_OHMS / 1e6:g} Mohm and {PROBE_FARADS * 1e12:g} pF"
+    hardware = INSTRUMENTS.format(bias_na=BIAS_AMPS * 1e9, load=load)
+    if has_kit(design):
+        hardware = kit_sheet.wiring(design, load)
     sheet = SHEET.format(
         notice=NOTICE,
         body_heading=BODY_HEADING,
@@ -214,8 +225,7 @@ def bench_sheet(
         pins=table(("pin", "purpose"), _purposes(design).items()),
         caveat=caveat,
         steps=steps,
-        sources=sources,
-        load=load,
+        hardware=hardware,
     )
     return with_verdict(sheet, verdict)
 

@@ -73,7 +73,7 @@ class TinyTapeout(Target):
     def files_in(self, folder: Path, top_name: str) -> list[str]:
         """Some files have the same name in every submission, and info.yaml says whose they are."""
         files = self.files(top_name)
-        fixed = [files.pop(key) for key in ("bench_sheet", "verilog", "licence", "info")]
+        fixed = [files.pop(key) for key in ("bench_sheet", "driver", "verilog", "licence", "info")]
         if (info := folder / submission.FILES["info"]).is_file():
             ours = f'top_module: "{top_name}"'.encode() in info.read_bytes()
         else:
