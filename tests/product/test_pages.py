@@ -16,7 +16,7 @@ SNIPPET = re.compile(r"(?ms)^```(\w+) ?(\S*)\n(.*?)^```")  # its language, its f
 
 
 @pytest.mark.parametrize(
-    "page",  # the tutorial takes two pairs through layout and a post-layout run
+    "page",  # the tutorial runs a whole build
     [pytest.param(page, marks=[pytest.mark.slow] * (page == "tutorial")) for page in PAGES],
 )
 def test_the_snippets_run_in_order(page, tmp_path, monkeypatch):
