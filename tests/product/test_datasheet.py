@@ -250,6 +250,7 @@ def test_a_tile_is_described_by_its_own_pins_and_addresses(page, cells):
     steps = "".join(action for _, action, _ in table_of(page, "Start-up"))
     assert f"Raise {pins['strobe']}" in steps
     assert "Set the address to 1" in steps
+    assert ("does it on the demo board" in page.content()) == (cells == "linear")
 
 
 @pytest.mark.slow
@@ -278,7 +279,7 @@ def test_a_tiles_page_and_a_large_ones_can_be_read_anywhere(page, tmp_path, kind
 def test_the_datasheet_of_a_calibrated_chip_says_so_and_gives_each_check_its_unit(built, page):
     page.set_content(datasheet(built))
     words = " ".join(page.locator("main").text_content().split())
-    assert "must be calibrated" in words
+    assert "must be calibrated" in words and "a macro needs a bench and a driver" in words
     assert built.register in words.replace(" ", "")
     assert re.search(r"loop phase lag ?[\d.]+ degrees ?150 degrees", words)
     assert re.search(r"power up ?\S+ mV ?2 mV", words)
