@@ -28,10 +28,12 @@ def calibrate(
     ] = None,
     corner: Annotated[str | None, typer.Option(help="The simulated chip's corner.")] = None,
 ) -> Outcome:
-    """Calibrate a tile on its board, and measure its motion. --seed picks a simulated chip."""
+    """Calibrate a tile, and measure its motion. Without --port, --seed picks a simulated chip."""
     from hamvlsi.flow.bench import calibrate
 
-    network = replace(request, seed=None).network()
+    # A real chip may have been placed with --seed, which sets the order of its register.
+    placement_seed, die_seed = (None, request.seed) if port is None else (request.seed, None)
+    network = replace(request, seed=placement_seed).network()
     folder = request.folder(network, chip)
     result = calibrate(
         network,
@@ -39,7 +41,7 @@ def calibrate(
         port=port,
         chip=chip,
         calibration=calibration,
-        seed=request.seed,
+        seed=die_seed,
         trial=trial,
         corner=corner,
     )

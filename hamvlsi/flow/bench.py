@@ -64,7 +64,9 @@ class Bench:
         conditions = as_corner(corner, design.hardware.process)
         simulated = SimulatedChip(seed=seed or 0, trial=trial or 0, corner=conditions.name)
         self.simulated = simulated if port is None else None
-        self.calibration = None if calibration is None else self._own(calibration)
+        self.calibration = None if calibration is None else opened(calibration, self.simulated)
+        if self.calibration:
+            self.calibration.applied_to(design)  # another design's is refused before the board runs
         if port is None:
             die = simulated_die(post_layout(self.circuit).at(conditions), seed or 0, trial or 0)
             pins: Any = SimulatedPins(die, address_bits(design.hardware.neuron_count))
@@ -134,16 +136,6 @@ class Bench:
         if self._kit is None:
             raise InputError("The bench is closed.")
         return self._kit
-
-    def _own(self, given: SavedCalibration | Path | str) -> SavedCalibration:
-        calibration = opened(given)
-        calibration.applied_to(require_kit(self.circuit.design))
-        if calibration.simulated != self.simulated:
-            raise InputError(
-                f"The calibration is of {calibration.simulated or 'a real chip'}, and the bench "
-                f"has {self.simulated or 'a real chip'}. Each chip needs its own."
-            )
-        return calibration
 
     def _calibrated(
         self, other: NetworkOrPath | None, start: ArrayLike | None, duration: float | None

@@ -20,8 +20,9 @@ from hamvlsi.variation.judge import judge_of
 
 CALIBRATED = (
     "Captures of a calibrated chip need the trims and the state map that its own calibration "
-    "found. Give the file that `calibrate` saved, with --calibration. If your chip has a bias pin, "
-    'as every chip of hamvlsi 0.1.0 has, state `cells = "sigmoid"` in [chip].'
+    "found. Give the file that `calibrate` saved, with --calibration. It calibrates a tile, and "
+    "no macro. If your chip has a bias pin, as every chip of hamvlsi 0.1.0 has, state "
+    '`cells = "sigmoid"` in [chip].'
 )
 
 
@@ -51,9 +52,8 @@ def verify_measured(
         raise InputError(CALIBRATED)
     circuit = circuit.at(corner)
     if calibration is not None:
-        circuit = replace(
-            circuit, design=opened(calibration).applied_to(require_kit(circuit.design))
-        )
+        own = opened(calibration, simulated=None)
+        circuit = replace(circuit, design=own.applied_to(require_kit(circuit.design)))
     design, judge = circuit.design, judge_of(circuit.ideal, circuit.design)
     if design.state_map and not design.system.linear:  # no linear flow fits its motion
         judge = replace(judge, modes=None)

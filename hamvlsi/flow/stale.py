@@ -23,6 +23,8 @@ SIZE_PLOT = "{}_size.png"
 RESULTS = (
     *("{}_verify.csv", "{}_verify.png", "{}_extracted_verify.csv", "{}_extracted_verify.png"),
     *("{}_extracted_testbench.spice", "{}_montecarlo.csv", "{}_montecarlo.png", "{}_measured.png"),
+    *("{}_rehearsal_bench.csv", "{}_rehearsal_bench.png"),  # what a real chip gave always stays
+    *(f"{{}}_rehearsal_start{k}_bench.csv" for k in range(1, MAX_STARTS)),
     *(f"{{}}{x}_response.{kind}" for x in ("", "_extracted") for kind in ("csv", "png")),
     *(
         f"{{}}{x}_start{k}_testbench.spice"
@@ -30,7 +32,10 @@ RESULTS = (
         for k in range(1, MAX_STARTS)
     ),
 )
-NETLISTS = (CHIP_FILE, "{}.sym", "{}_extracted.spice", "{}_testbench.spice", "{}.spice")
+NETLISTS = (
+    *(CHIP_FILE, "{}_rehearsal_calibration.json"),
+    *("{}.sym", "{}_extracted.spice", "{}_testbench.spice", "{}.spice"),
+)
 SCHEMATICS = "{}_xschem"  # a folder
 
 

@@ -93,5 +93,14 @@ class SavedCalibration:
         return replace(design, given=given, on_bench=True)
 
 
-def opened(given: SavedCalibration | Path | str) -> SavedCalibration:
-    return given if isinstance(given, SavedCalibration) else SavedCalibration.load(given)
+def opened(
+    given: SavedCalibration | Path | str, simulated: SimulatedChip | None
+) -> SavedCalibration:
+    """The calibration, which must be of this simulated chip, or else of a real one."""
+    found = given if isinstance(given, SavedCalibration) else SavedCalibration.load(given)
+    if found.simulated != simulated:
+        raise InputError(
+            f"The calibration is of {found.simulated or 'a real chip'}, and the bench has "
+            f"{simulated or 'a real chip'}. Each chip needs its own."
+        )
+    return found

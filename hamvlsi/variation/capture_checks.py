@@ -59,19 +59,23 @@ def _read_map(design: Design) -> StateMap:
 
 
 def _whole_run(traces: Sequence[Trace], design: Design, judge: Judge) -> Figures | None:
-    """The figures of the file's start, if every state was captured from it to the window's end."""
+    """The figures of the file's start, if every state was captured from it to the window's end.
+
+    If the captures repeat that run, these are the figures of the worst repeat.
+    """
     from scipy.interpolate import CubicSpline
 
     times = (judge.experiment.seconds + design.pin_delay_seconds) * judge.experiment.top_rate
-    shown = {
-        each.state: CubicSpline(each.times, each.values)(times)
-        for each in traces
-        if each.start == 0 and each.times[0] <= FIRST_RADIANS and each.times[-1] >= times[-1]
-    }
-    if len(shown) < design.system.size:
+    by_state: list[list[Floats]] = [[] for _ in range(design.system.size)]
+    for each in traces:
+        if each.start == 0 and each.times[0] <= FIRST_RADIANS and each.times[-1] >= times[-1]:
+            by_state[each.state].append(CubicSpline(each.times, each.values)(times))
+    if not all(by_state):
         return None
-    outputs = np.transpose([shown[state] for state in sorted(shown)])
-    return judge.of_transient(_read_map(design).apply(outputs)[None])
+    shape = max(map(len, by_state)), len(times)  # a state with fewer captures repeats them
+    outputs = np.stack([np.resize(each, shape) for each in by_state], axis=-1)
+    figures = judge.of_transient(_read_map(design).apply(outputs))
+    return {name: each[[figures["chip_error"].argmax()]] for name, each in figures.items()}
 
 
 def _common_speeds(figures: Figures) -> Floats:
@@ -91,7 +95,8 @@ def checked_traces(captures: Sequence[Capture], design: Design, judge: Judge) ->
     full_volts = design.full_scale_volts * design.output_gain
     if not captures:
         raise InputError("There are no captures to judge.")
-    starts, traces = sorted({each.start for each in captures}), []
+    # The number 0 stays that of the file's start, even if no capture has it.
+    starts, traces = [0, *sorted({each.start for each in captures} - {0})], []
     for each in captures:
         seconds, volts = np.asarray(each.seconds, float), np.asarray(each.volts, float)
         if not (

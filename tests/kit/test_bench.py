@@ -143,10 +143,13 @@ def scope_files(folder, samples=175, turned=0):
     return paths
 
 
-def judged(paths):
-    channels = ["1=q[0]+,2=q[0]-", "1=plus,2=minus,address=1"]
+def judged(paths, start=0):
+    channels = [f"1=q[0]+,2=q[0]-,start={start}", f"1=plus,2=minus,address=1,start={start}"]
     return hamvlsi.verify_measured(
-        circuit().network, paths, channels=channels, calibration=calibration()
+        circuit().network,
+        paths,
+        channels=channels * (len(paths) // 2),
+        calibration=replace(calibration(), simulated=None),
     )
 
 
@@ -156,3 +159,44 @@ def test_captures_of_a_calibrated_chip_are_judged_on_their_chip_error(tmp_path):
     assert judged(scope_files(tmp_path, turned=0.2)).failures == ["chip_error"]
     short = judged(scope_files(tmp_path, samples=100))
     assert short.passed and "the chip error, which needs" in short.not_checked[0]
+
+
+def test_a_good_repeat_does_not_hide_a_bad_one(tmp_path):
+    (other := tmp_path / "other").mkdir()
+    good, bad = scope_files(tmp_path), scope_files(other, turned=0.2)
+    for repeats in bad + good, good + bad:
+        assert "chip_error" in judged(repeats).failures
+
+
+def test_another_start_is_not_taken_for_the_file_s(tmp_path):
+    result = judged(scope_files(tmp_path, turned=0.2), start=1)
+    assert result.passed and "the chip error, which needs" in result.not_checked[0]
+
+
+def test_a_rehearsal_s_calibration_judges_no_captures():
+    with pytest.raises(hamvlsi.InputError, match=r"of the simulated chip 0 .* has a real chip"):
+        hamvlsi.verify_measured(circuit().network, [], calibration=calibration())
+
+
+def test_with_a_port_the_seed_is_the_placement_s(tmp_path, monkeypatch):
+    seeds = []
+
+    def noted(network, *_, seed, **__):
+        seeds.append((network.chip.seed, seed))
+        raise hamvlsi.ToolError("That is enough.")
+
+    monkeypatch.setattr("hamvlsi.flow.bench.calibrate", noted)
+    for port in ["--port", "a port"], []:
+        main(["calibrate", str(OSCILLATOR), *TILE, "-o", str(tmp_path), "--seed", "3", *port])
+    assert seeds == [(3, None), (0, 3)]
+
+
+def test_a_new_chip_takes_away_a_rehearsal_but_not_what_a_real_chip_gave(tmp_path):
+    network = circuit().network
+    hamvlsi.netlist(network, tmp_path)
+    rehearsed = hamvlsi.calibrate(network, tmp_path).files.values()
+    real = calibration().save(network.output(tmp_path, "tt_um_oscillator_calibration.json"))
+    hamvlsi.netlist(network, tmp_path)
+    assert all((tmp_path / name).exists() for name in rehearsed)
+    hamvlsi.netlist(replace(network, chip=hamvlsi.Chip()), tmp_path)
+    assert real.exists() and not list(tmp_path.glob("*rehearsal*"))
