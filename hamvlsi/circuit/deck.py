@@ -13,6 +13,10 @@ MODELS_FILE = "models.spice"
 TEST_HERTZ = 8e3  # near the fastest mode of any chip
 AC_ANALYSIS = f".ac lin 1 {TEST_HERTZ} {TEST_HERTZ}"
 HOLD_OHMS = 1e3
+COARSE_CHARGE = (
+    "* The states are on picofarads, so the wires' femtofarads need not shorten a step.",
+    ".option chgtol=1e-13",
+)
 BRIEF_SECONDS = 300  # the time limit for a few cells
 
 

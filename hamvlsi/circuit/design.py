@@ -16,6 +16,7 @@ from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats, System
 from hamvlsi.pdk.process import Corner
 from hamvlsi.spice import ngspice
+from hamvlsi.spice.evaluated import with_evaluated_devices
 from hamvlsi.spice.fanout import branched
 
 CHIP = "xchip"  # the chip's instance in every deck
@@ -284,10 +285,8 @@ class Design(ABC):
 
     def files_with(self, netlist: str, models: str) -> dict[str, str]:
         """What a deck of the chip includes."""
-        return {
-            self.netlist_file: branched(netlist, self.hardware.pins["vss"]),
-            MODELS_FILE: models,
-        }
+        netlist = branched(netlist, self.hardware.pins["vss"])
+        return {self.netlist_file: with_evaluated_devices(netlist, models), MODELS_FILE: models}
 
     @cached_property
     def files(self) -> dict[str, str]:

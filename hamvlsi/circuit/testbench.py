@@ -7,7 +7,7 @@ from itertools import cycle, pairwise
 
 import numpy as np
 
-from hamvlsi.circuit.deck import HOLD_OHMS, Deck, both
+from hamvlsi.circuit.deck import COARSE_CHARGE, HOLD_OHMS, Deck, both
 from hamvlsi.circuit.design import CHIP, Design, Probe
 from hamvlsi.circuit.periphery import BENCH, Stimulus
 from hamvlsi.circuit.signals import jumps, signal_pins, signal_sources
@@ -16,11 +16,13 @@ from hamvlsi.dynamics.reference import Reference
 from hamvlsi.dynamics.trapezoid import longest_step
 from hamvlsi.errors import InputError
 from hamvlsi.models.state_map import StateMap
+from hamvlsi.models.system import Floats
 
 PROBE_OHMS, PROBE_FARADS = 10e6, 20e-12
 EDGE_SECONDS = 20e-9
 SETTLING_RADIANS = 0.1  # a step, at the fastest rate on the way
 FORCED_RADIANS = 0.15  # the longest step of a damped or driven linear network
+LONG_STEPS, LONG_STEP_RADIANS = 10, 0.25  # the most that a step grows if its warping is taken out
 LARGE, LARGE_RESERVE = 64, 1.5  # with more neurons, a step is longer by the root of 2.5
 MAX_DEVICE_STEPS = 500_000_000  # about half an hour
 LIMIT_SECONDS_A_DEVICE_STEP = 1e-4  # some thirty times what a run takes
@@ -44,6 +46,7 @@ class Testbench:
     reserve: float = 0.0  # what a longer step may add to the error, and the limit must give up
     state_map: StateMap | None = None  # from the captures to the states, if they differ
     edges: int = 0  # the times at which any pin changes
+    long_step_seconds: float | None = None  # that will do if the modes' warping is taken out
 
     @property
     def start_seconds(self) -> float:
@@ -52,6 +55,20 @@ class Testbench:
     @property
     def stop_seconds(self) -> float:
         return self.captures[-1][1] + self.run_seconds
+
+    @property
+    def scales(self) -> tuple[Floats, Floats]:
+        """Each capture's volts for a unit of its state, and its offset."""
+        probes = [probe for probe, _ in self.captures]
+        return np.array([x.volts_per_unit for x in probes]), np.array([x.offset for x in probes])
+
+    @property
+    def quick_deck(self) -> Deck:
+        """The deck with its long step, if it has one."""
+        if self.long_step_seconds is None:
+            return self.deck
+        analysis = transient(self.long_step_seconds, self.stop_seconds + self.step_seconds)
+        return replace(self.deck, analyses=(analysis,)).adding(COARSE_CHARGE)
 
 
 def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Testbench:
@@ -68,6 +85,10 @@ def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Te
         stops = [jumps(each.signal, duration, design.seconds_per_unit) for each in system.drives]
         step = longest_step(ideal, most, own_error + reserve, np.sort(np.concatenate([[], *stops])))
     step *= design.seconds_per_unit
+    long_step = None
+    if isinstance(ideal, LinearReference) and not ideal.driven:
+        most = min(LONG_STEP_RADIANS / top_frequency, duration / 100) * design.seconds_per_unit
+        long_step = max(step, min(LONG_STEPS * step, most))
     # A run goes on until a chip that is slow by the whole limit has covered the window.
     run_seconds = duration * design.seconds_per_unit * (1 + limits.time_scale_error)
     start = design.scaling.to_sigmoid(ideal.start)
@@ -93,7 +114,7 @@ def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Te
     captures = tuple(zip(states, cycle(release + delay for release in script.releases)))
     edges = len({seconds for changes in script.changes.values() for seconds, _ in changes})
     reading = captures, exponential, reserve, design.state_map
-    return Testbench(deck, step, run_seconds, *reading, edges)
+    return Testbench(deck, step, run_seconds, *reading, edges, long_step)
 
 
 def time_limit_seconds(design: Design, bench: Testbench) -> float:

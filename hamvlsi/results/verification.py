@@ -20,6 +20,7 @@ from hamvlsi.spice import ngspice
 from hamvlsi.verification.nonlinear import judge_nonlinear
 from hamvlsi.verification.small_signal import LinearModel
 from hamvlsi.verification.verdict import Check, Verdict, judge
+from hamvlsi.verification.warping import ChipModes
 from hamvlsi.verification.waveforms import Waveforms, read_waveforms
 
 THREADS = min(4, os.cpu_count() or 1)  # ngspice spreads only the device models over threads
@@ -147,33 +148,33 @@ def _run_start(circuit: Circuit, cells: CellFigures | None) -> Verdict:
     limit_seconds, files = time_limit_seconds(design, bench), design.files
     with ThreadPoolExecutor(1) as pool:
         judging = pool.submit(_judge_of, circuit, cells)
-        deck = design.guided(bench.deck)
-        waveforms = _waveforms(deck.run(files, limit_seconds, threads), circuit)
-    judge_run, checks = judging.result()
-    return judge_run(waveforms).adding(checks)
+        run = design.guided(bench.quick_deck).run(files, limit_seconds, threads)
+    judge_run, (linear, checks) = judging.result()
+    modes = ChipModes.of(design, bench, linear) if linear and bench.long_step_seconds else None
+    return judge_run(_waveforms(run, circuit, modes)).adding(checks)
 
 
 def _judge_of(
     circuit: Circuit, cells: CellFigures | None
-) -> tuple[Callable[[Waveforms | Check], Verdict], tuple[Check, ...]]:
+) -> tuple[Callable[[Waveforms | Check], Verdict], CellFigures]:
     """Measure what does not depend on the start, which can run beside the transient."""
     limits, design = circuit.ideal.limits, circuit.design
     left = {"trajectory_error": limits.trajectory_error - circuit.bench.reserve}
     ideal = replace(circuit.ideal, limits=limits.model_copy(update=left))
-    linear, checks = cells or cell_figures(circuit)
+    cells = cells or cell_figures(circuit)
     if isinstance(ideal, LinearReference):
-        assert linear
-        return partial(judge, ideal, design, linear=linear), checks
+        assert cells.linear
+        return partial(judge, ideal, design, linear=cells.linear), cells
     assert isinstance(ideal, NonlinearReference)
     field = library_of(design.hardware).field(design)
-    return partial(judge_nonlinear, ideal, design, field=field, linear=linear), checks
+    return partial(judge_nonlinear, ideal, design, field=field, linear=cells.linear), cells
 
 
-def _waveforms(run: ngspice.Run, circuit: Circuit) -> Waveforms | Check:
+def _waveforms(run: ngspice.Run, circuit: Circuit, modes: ChipModes | None) -> Waveforms | Check:
     vectors, stop_seconds = run.require("transient", 1), circuit.bench.stop_seconds
     missing = (stop_seconds - vectors["time"][-1]) / stop_seconds
     if missing <= 0:
-        return read_waveforms(vectors, circuit.bench)
+        return read_waveforms(vectors, circuit.bench, modes)
     detail = f"the run stopped early, at {vectors['time'][-1]:.3g} s of {stop_seconds:.3g} s"
     for label, nets in zip(circuit.design.system.labels, circuit.design.hardware.nets, strict=True):
         if re.search(rf"[.x_]({nets.out}|{nets.u})[._]", run.complaint):

@@ -33,7 +33,7 @@ LAST_RESORT = "Transient op started"
 COMPLAINT = re.compile(r"(?im)^.*(?:error|too small|singular|could not|unknown|aborted).*$")
 TRANSIENT_STOP = re.compile(r"(?m)^\.tran \S+ ([-+.\de]+)\s")
 LEAST_FREE_BYTES = 100_000
-VERSION_SECONDS = 30
+VERSION_SECONDS, LISTING_SECONDS = 30, 300
 
 # The batch of jobs that this thread works for. A cluster's worker may serve several at once.
 BATCH = ContextVar("batch", default="")
@@ -87,8 +87,7 @@ def run(deck: str, included: Mapping[str, str], limit_seconds: float, threads: i
     """Run `deck` beside the files that it includes, given by name and text."""
     with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
         init = f"{INIT}set filetype=binary\nset num_threads={min(threads, _idle_cores())}\n"
-        for name, text in {**included, INIT_FILE: init, "deck.cir": deck}.items():
-            Path(scratch, name).write_text(text, encoding="utf-8")
+        _write(scratch, {**included, INIT_FILE: init, "deck.cir": deck})
         raw = Path(scratch, "out.raw")
         with _started(scratch, "-b", "-r", raw.name, "deck.cir") as process, _watched(deck, raw):
             output = _output(process, limit_seconds)
@@ -103,12 +102,27 @@ def run(deck: str, included: Mapping[str, str], limit_seconds: float, threads: i
         )
 
 
+def listing(elements: str) -> str:
+    """These SPICE lines with their subcircuits expanded and their parameters evaluated."""
+    deck = f"* A listing\n{elements}.control\nlisting runnable\nquit\n.endc\n.end\n"
+    with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
+        _write(scratch, {INIT_FILE: INIT, "deck.cir": deck})
+        with _started(scratch, "-b", "-o", "listing.txt", "deck.cir") as process:
+            _output(process, LISTING_SECONDS)
+        return Path(scratch, "listing.txt").read_text(encoding="latin-1")
+
+
 def stop(batch: str) -> None:
     """End the runs of this batch, and any that it starts later."""
     _stopped.add(batch)
     for process, its_batch in _running.copy().items():
         if its_batch == batch:
             process.kill()
+
+
+def _write(folder: str, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        Path(folder, name).write_text(text, encoding="utf-8")
 
 
 def _idle_cores() -> int:

@@ -70,6 +70,8 @@ def small_signal_deck(design: Design, outputs: Floats, held: Sequence[float]) ->
         inner = f"{CHIP}.{design.hardware.inner_stem(k)}"
         lines += _held(k, inner, f"{CHIP}.{nets.sum}", f"{CHIP}.{nets.u}", volts)
         saved.append(f"i(esum{k})")
+    # Conductances span many decades here. Refusing the small pivots would only fill the matrix in.
+    lines.append(".option pivrel=1e-10 pivtol=1e-24")
     deck = released_chip(design, held, floating=True).adding(lines, saved=saved)
     return swept(deck, design, TOP_OF_SWEEP * design.unit_rate, _points(design))
 

@@ -7,6 +7,7 @@ import numpy as np
 from hamvlsi.circuit.testbench import SUPPLY_CURRENT, Testbench
 from hamvlsi.models.system import Floats
 from hamvlsi.spice.raw import Vectors
+from hamvlsi.verification.warping import ChipModes
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,21 +22,29 @@ class Waveforms:
     supply_watts: Floats
 
 
-def read_waveforms(transient: Vectors, bench: Testbench) -> Waveforms:
+def captured_volts(
+    transient: Vectors, bench: Testbench, seconds: Floats, modes: ChipModes | None
+) -> Floats:
+    """By sample and capture, at these times after its start. A long step needs the `modes`."""
+    from scipy.interpolate import make_interp_spline
+
+    points, rows = np.unique(transient["time"], return_index=True)
+    degree, volts = 3 if modes else 1, []
+    for probe, start in bench.captures:
+        shown = (transient[f"v({probe.plus})"] - transient[f"v({probe.minus})"])[rows]
+        volts.append(make_interp_spline(points, shown, degree, check_finite=False)(start + seconds))
+    if not modes:
+        return np.transpose(volts)
+    return modes.unwarped(np.transpose(volts), seconds, points, [x for _, x in bench.captures])
+
+
+def read_waveforms(transient: Vectors, bench: Testbench, modes: ChipModes | None) -> Waveforms:
     seconds = np.arange(0, bench.run_seconds, bench.step_seconds)
-
-    def sample(values: Floats, start_seconds: float) -> Floats:
-        return np.interp(seconds + start_seconds, transient["time"], values)
-
-    states = [
-        sample(transient[f"v({probe.plus})"] - transient[f"v({probe.minus})"], start_seconds)
-        / probe.volts_per_unit
-        + probe.offset
-        for probe, start_seconds in bench.captures
-    ]
+    volts_per_unit, offsets = bench.scales
+    states = captured_volts(transient, bench, seconds, modes) / volts_per_unit + offsets
     if bench.exponential:  # a readout at or below zero is then far out, and not a NaN
-        states = list(np.log(np.maximum(states, 1e-30)))
+        states = np.log(np.maximum(states, 1e-30))
     if bench.state_map:
-        states = list(bench.state_map.apply(np.transpose(states)).T)
-    supply_amps = -sample(transient[SUPPLY_CURRENT], bench.start_seconds)
-    return Waveforms(seconds, np.transpose(states), bench.deck.corner.supply_volts * supply_amps)
+        states = bench.state_map.apply(states)
+    amps = -np.interp(bench.start_seconds + seconds, transient["time"], transient[SUPPLY_CURRENT])
+    return Waveforms(seconds, states, bench.deck.corner.supply_volts * amps)

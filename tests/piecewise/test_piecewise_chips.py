@@ -121,7 +121,7 @@ def test_a_comparator_never_closes_both_its_switches(corner):
 @pytest.mark.parametrize(
     ("network", "reason"),
     [
-        (one_pair("p**2/2 - cos(x)", p=[2.5], duration=300), "breakpoints"),
+        (one_pair("p**2/2 - cos(x)", p=[30], duration=30), "breakpoints"),
         (one_pair("p**2/2 + x**2/2 + x**4", q=[1], chip={"weights": "fixed"}), "need their trims"),
         (one_pair("p**2/2 + x**2/2 + x**4 + x**2*sin(t)", q=[1], duration=9), "no multiplier"),
     ],

@@ -148,12 +148,12 @@ def test_the_beam_search_comes_near_an_exhaustive_one():
     random = np.random.default_rng(0)
     effect = random.normal(size=(3, 1))
     cost, wanted = 1e4 * effect @ effect.T + np.eye(3), random.normal(size=(50, 3))
-    options = [np.sort(random.uniform(-4, 4, (50, 20))) for _ in range(3)]
+    options = [np.sort(random.uniform(-4, 4, (50, 30))) for _ in range(3)]
     chosen = beam_search(wanted, cost, options)
     found, best = [], []
     for chip, numbers in enumerate(chosen):
         misses = np.array(list(product(*(each[chip] for each in options)))) - wanted[chip]
         costs = np.vecdot(misses @ cost, misses)
-        found.append(costs[np.ravel_multi_index(numbers, (20,) * 3)])
+        found.append(costs[np.ravel_multi_index(numbers, (30,) * 3)])
         best.append(costs.min())
     assert np.median(np.divide(found, best)) < 3

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -35,7 +35,7 @@ from hamvlsi.cells.linear.sizing import (
 )
 from hamvlsi.cells.linear.trim_plan import Need
 from hamvlsi.cells.linear.units import FULL_SCALE_VOLTS, chip_units
-from hamvlsi.circuit.deck import MODELS_FILE, Deck
+from hamvlsi.circuit.deck import COARSE_CHARGE, MODELS_FILE, Deck
 from hamvlsi.circuit.design import CHIP, SOURCE_STEP_VOLTS, Design, DroppedWeight, Probe, Program
 from hamvlsi.circuit.hardware import Nets, stems_of
 from hamvlsi.circuit.periphery import Periphery, Stimulus
@@ -68,6 +68,7 @@ class LinearDesign(Design):
     power_up_seconds = 300e-6  # the check `power_up` holds it to this
     max_step_error = 0.0007
     reads_exponentials = False
+    options: ClassVar[tuple[str, ...]] = COARSE_CHARGE
 
     @cached_property
     def model(self) -> ChipModel:

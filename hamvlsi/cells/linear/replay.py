@@ -9,14 +9,16 @@ from hamvlsi.cells.linear.anchor import measure_anchor
 from hamvlsi.cells.linear.calibration import Calibration
 from hamvlsi.cells.linear.design import LinearDesign
 from hamvlsi.cells.linear.engine import LinearEngine, calibrated, small_motions
-from hamvlsi.circuit.deck import difference
-from hamvlsi.circuit.testbench import outside, testbench, time_limit_seconds
+from hamvlsi.cells.linear.model import ChipMotion
+from hamvlsi.circuit.testbench import testbench, time_limit_seconds
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
 from hamvlsi.variation.instances import DeviceInstance, mismatched_files
 from hamvlsi.variation.observed import Observed
 from hamvlsi.variation.reference import finished, noise_sources
+from hamvlsi.verification.warping import ChipModes
+from hamvlsi.verification.waveforms import captured_volts
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +51,11 @@ class ReplayEngine:
         if noise is not None:
             rates, shown = np.split(noise[0], [-len(seconds)])
             amps = self.fast.anchor.farads * rates
-        volts = _pin_volts(design, self.ideal, seconds, files, amps) + shown
         # The small-signal sweep sees the neurons, but not the offsets and gains of every buffer.
         anchor = measure_anchor(design, calibration.bits[0], design.calibrator.size.rate, files)
         anchor = replace(anchor, buffers=self.fast.anchor.buffers)
         motion = replace(chip, anchor=anchor, nominal=chip.chips).motion(calibration.bits)
+        volts = _pin_volts(design, self.ideal, seconds, files, _modes_of(motion), amps) + shown
         outputs = calibrated(volts[None], calibration)
         return replace(small_motions(motion, calibration), outputs=outputs)
 
@@ -61,9 +63,14 @@ class ReplayEngine:
 def with_departure(engine: LinearEngine, ideal: Reference) -> LinearEngine:
     """The fast engine with what its model lacks, from one transient of the nominal chip."""
     design, seconds = engine.design, engine.experiment.seconds
-    found = cached(ngspice.fingerprint)(_pin_volts)(design, ideal, seconds, design.files, None)
+    modes = _modes_of(design.model.motion(design.calibration.bits))
+    found = cached(ngspice.fingerprint)(_pin_volts)(design, ideal, seconds, design.files, modes)
     modelled = engine.model_volts(design.model, design.calibration)
     return replace(engine, departure_volts=found - modelled[0])
+
+
+def _modes_of(motion: ChipMotion) -> ChipModes:
+    return ChipModes(motion.poles[0], motion.running_shapes[0], motion.rest_volts[0])
 
 
 def _pin_volts(
@@ -71,16 +78,15 @@ def _pin_volts(
     ideal: Reference,
     seconds: Floats,
     files: dict[str, str],
-    noise_amps: Floats | None,
+    modes: ChipModes,
+    noise_amps: Floats | None = None,
 ) -> Floats:
     """What the pins show at these times after the start, by sample and state."""
     bench, hardware = testbench(design, ideal), design.hardware
-    deck = design.guided(bench.deck)
+    deck = design.guided(bench.quick_deck)
     starts = [each for _, each in bench.captures]
     if noise_amps is not None:
         releases = [each - design.pin_delay_seconds for each in dict.fromkeys(starts)]
         deck = deck.adding(noise_sources(hardware, noise_amps, releases, seconds[-1]))
     vectors = finished(deck.run(files, time_limit_seconds(design, bench)), starts[-1] + seconds[-1])
-    pins = (difference(vectors, outside(design, stem)) for stem in hardware.output_stems)
-    timed = zip(starts, pins, strict=True)
-    return np.transpose([np.interp(start + seconds, vectors["time"], x) for start, x in timed])
+    return captured_volts(vectors, bench, seconds, modes if bench.long_step_seconds else None)

@@ -16,7 +16,7 @@ from hamvlsi.variation.jobs import run_jobs
 from hamvlsi.variation.reference import finished
 
 STEP_RADIANS = 0.02  # the trapezoidal rule then slows the fastest mode by 0.003%
-STILL_STEP_RADIANS = 0.2  # while the chip is only loaded and read
+STILL_STEP_RADIANS = 1.0  # while the chip is only loaded and read
 RAMP_SECONDS = 20e-6  # of the supply
 
 

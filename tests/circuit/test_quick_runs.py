@@ -1,0 +1,98 @@
+"""Our own runs take long steps and evaluated devices, and give what a plain run would."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.linalg import expm
+
+import hamvlsi
+from hamvlsi.circuit.deck import AC_ANALYSIS, MODELS_FILE, Deck
+from hamvlsi.circuit.testbench import transient
+from hamvlsi.results.verification import cell_figures
+from hamvlsi.spice.evaluated import with_evaluated_devices
+from hamvlsi.verification.warping import ChipModes
+from hamvlsi.verification.waveforms import captured_volts
+
+SPRINGS = [[2, -1], [-1, 3]]
+
+
+def trapezoidal_run(rates, start, points):
+    states, same = [start], np.eye(len(start))
+    for step in np.diff(points):
+        states.append(
+            np.linalg.solve(same - step / 2 * rates, states[-1] + step / 2 * rates @ states[-1])
+        )
+    return np.array(states)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("runs", [1, 4])
+def test_unwarping_the_trapezoidal_rule_gives_the_exponential(seed, runs):
+    random = np.random.default_rng(seed)
+    rates = (skew := random.normal(size=(4, 4))) - skew.T - 0.02 * np.diag(random.random(4))
+    rates /= np.abs(np.linalg.eigvals(rates)).max()
+    start, rest = random.normal(size=(2, 4))
+    steps = np.tile([0.1, 0.15, 0.25, 0.25, 0.25], 60)
+    seconds = np.arange(61.0)  # on which every run ends a step, in whatever order it takes its own
+    own = [np.r_[0, np.cumsum(random.permuted(steps.reshape(-1, 5), axis=1))] for _ in range(runs)]
+    if runs > 1:
+        own[1] = np.linspace(0, 60, 301)
+    found = [trapezoidal_run(rates, start, points)[::5] for points in own]
+    volts = rest + np.transpose([found[k % runs][:, k] for k in range(4)])
+    points = np.concatenate([60 * k + each[bool(k) :] for k, each in enumerate(own)])
+    modes = ChipModes(*np.linalg.eig(rates), rest)
+    wanted = rest + np.array([expm(rates * t) @ start for t in seconds])
+    starts = [60 * (k % runs) for k in range(4)]
+    assert modes.unwarped(volts, seconds, points, starts) == pytest.approx(wanted, abs=2e-4)
+    assert np.abs(volts - wanted).max() > 0.01
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        hamvlsi.mechanical(SPRINGS, q=[1e-9, 0], force=[0, 3e-9], damping_ratio=0.01),
+        hamvlsi.mechanical(SPRINGS, q=[1, 0], chip={"cells": "sigmoid"}),
+        hamvlsi.mechanical(1, q=1, chip={"target": "tinytapeout"}),
+    ],
+    ids=["damped", "sigmoid", "tile"],
+)
+def test_long_steps_give_the_waveforms_of_steps_twenty_times_shorter(network):
+    circuit = hamvlsi.netlist(network)
+    design, bench = circuit.design, circuit.bench
+    seconds = np.linspace(0, 0.97 * bench.run_seconds, 400)
+    short = replace(
+        bench.deck, analyses=(transient(bench.long_step_seconds / 20, bench.stop_seconds),)
+    )
+    fine, coarse = (
+        design.run(design.guided(deck)).require("transient", 1)
+        for deck in (short, bench.quick_deck)
+    )
+    wanted = captured_volts(fine, bench, seconds, None)
+    modes = ChipModes.of(design, bench, cell_figures(circuit).linear)
+    errors = [np.std(captured_volts(coarse, bench, seconds, x) - wanted) for x in (modes, None)]
+    assert errors[0] < 1e-3 * np.std(wanted) < errors[1] / 10
+
+
+@pytest.mark.parametrize("chip", [{}, {"cells": "sigmoid"}, {"process": "gf180"}], ids=str)
+def test_evaluated_devices_are_the_foundrys_in_a_hot_corner(chip):
+    design = hamvlsi.netlist(hamvlsi.mechanical(SPRINGS, q=[1, 0], chip=chip)).at("ss,85C").design
+    models, devices = design.files[MODELS_FILE], [*dict.fromkeys(design.hardware.top.devices())]
+    lines, parts = ["Vgate gate 0 1"], []
+    for k, device in enumerate(devices):
+        pins = ["gate", "0", "0"][4 - len(device.TERMINALS) :]
+        lines.append(f"V{k} one{k} 0 0.7 ac 1")
+        values = " ".join(f"{key}={value}" for key, value in device.parameters.items())
+        parts += [f"X{k}{copy} one{k} {' '.join(pins)} {device.model} {values}" for copy in "ab"]
+    plain = "\n".join([*parts, ""])
+    evaluated = with_evaluated_devices(plain, models)
+    assert sum(line.count("evaluated") for line in evaluated.splitlines()) > 2 * len(devices)
+    deck = Deck("Devices", design.corner, biased=False).adding([*lines, ".include devices.spice"])
+    deck = deck.adding([".option keepopinfo"], [AC_ANALYSIS])
+    wanted, found = (
+        deck.run({MODELS_FILE: models, "devices.spice": x}) for x in (plain, evaluated)
+    )
+    for analysis in "operating", "ac":
+        for k in range(len(devices)):
+            amps = [each.require(analysis, 1)[f"i(v{k})"] for each in (found, wanted)]
+            assert amps[0] == pytest.approx(amps[1], rel=1e-9, abs=1e-20)
