@@ -236,3 +236,10 @@ def test_the_hardware_does_not_depend_on_the_start_or_the_window():
     network = example("two_pair")
     other = replace(network, start=np.array([0.1, -0.3, 0.2, 0]), duration=3.0)
     assert hamvlsi.netlist(other).design.hash == circuit("two_pair").design.hash
+
+
+def test_mismatch_moves_a_lag_further_where_the_capacitors_are_larger():
+    """An amplifier's lag counts in proportion to the capacitance, and a lead's as its square."""
+    engine = chips("oscillator", "hh").fast
+    larger = engine.anchor.farads.mean() / engine.design.farads
+    assert larger > 1.1 and 0.97 * larger < engine.sensitivities.lag_gain < 1.03 * larger**2

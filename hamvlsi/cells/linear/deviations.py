@@ -18,6 +18,7 @@ class Sensitivities:
     columns: Mapping[str, range]  # each device's places in a mismatch sample
     slopes: Floats  # by column: the relative change of a resistance, a capacitance or a switch
     amplifiers: Mapping[Amplifier, AmplifierModel]
+    lag_gain: float = 1.0  # what mismatch does to a neuron's lag, over what these say
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,10 @@ class Deviations:
 
     sensitivities: Sensitivities | None = None
     mismatch: Floats | None = None
+
+    @property
+    def lag_gain(self) -> float:
+        return self.sensitivities.lag_gain if self.sensitivities else 1.0
 
     def factor(self, path: str) -> Floats:
         """A device's resistance or capacitance, over its nominal one."""

@@ -7,7 +7,7 @@ from hamvlsi.cells.linear.design import LinearDesign, design_chip, holds_zero_mo
 from hamvlsi.cells.linear.engine import LinearEngine, build_engine
 from hamvlsi.cells.linear.hints import HINTS
 from hamvlsi.cells.linear.neuron import Integrator
-from hamvlsi.cells.linear.replay import ReplayEngine, with_departure
+from hamvlsi.cells.linear.replay import ReplayEngine, with_departure, with_lag_gain
 from hamvlsi.cells.linear.response import swept_response
 from hamvlsi.cells.linear.sizing import DRIVES, PLATES
 from hamvlsi.circuit.schematic import Cell
@@ -47,7 +47,8 @@ def _smallest_neuron(process: Process) -> Cell:
 
 def _fast_engine(run: MonteCarloRun) -> LinearEngine:
     assert isinstance(run.design, LinearDesign)
-    return with_departure(build_engine(run.design, run.judge.experiment), run.ideal)
+    engine = with_lag_gain(build_engine(run.design, run.judge.experiment), run.instances)
+    return with_departure(engine, run.ideal)
 
 
 def replay_engine(run: MonteCarloRun) -> ReplayEngine:

@@ -97,7 +97,10 @@ class Kirchhoff:
             matrices[1, :, k, k] = (
                 storing * (1 + load * series + loss) + load * lag + loading * loss
             )
-            matrices[2, :, k, k] = (storing + loading) * lag - storing * lead
+            typical = sizes.amplifier_lag_seconds - cell.leads[0].ohms * cell.farads
+            typical *= self.rate * self.cells.resistance
+            net_lag = typical + self.deviations.lag_gain * (lag - lead - typical)
+            matrices[2, :, k, k] = storing * net_lag + loading * lag
             amps[:, k] = rest_amps(own, offset)
             sourced = [(j, feed) for i, j, feed in feeds if i == k and j is not None]
             for source, terms in self._through_common_modes(k, own, sourced, storing):

@@ -1,5 +1,6 @@
 """The ngspice engine of the linear cells, which replays the fast engine's calibration of a chip."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,11 +15,20 @@ from hamvlsi.circuit.testbench import testbench, time_limit_seconds
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
-from hamvlsi.variation.instances import DeviceInstance, mismatched_files
+from hamvlsi.variation.instances import (
+    DeviceInstance,
+    mismatch_models,
+    mismatched_files,
+    mismatched_netlist,
+    standard_normals,
+)
+from hamvlsi.variation.jobs import run_jobs
 from hamvlsi.variation.observed import Observed
 from hamvlsi.variation.reference import finished, noise_sources
 from hamvlsi.verification.warping import ChipModes
 from hamvlsi.verification.waveforms import captured_volts
+
+LAG_DRAWS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +77,31 @@ def with_departure(engine: LinearEngine, ideal: Reference) -> LinearEngine:
     found = cached(ngspice.fingerprint)(_pin_volts)(design, ideal, seconds, design.files, modes)
     modelled = engine.model_volts(design.model, design.calibration)
     return replace(engine, departure_volts=found - modelled[0])
+
+
+def with_lag_gain(engine: LinearEngine, instances: Sequence[DeviceInstance]) -> LinearEngine:
+    """The fast engine, scaled to AC sweeps of two chips whose neurons lag far more and far less.
+
+    Kirchhoff's laws lack the wiring and the corner's capacitance. They miss a few percent of what
+    mismatch does to a lag, and a window of ten periods magnifies that sixty times.
+    """
+    design, anchor, models = engine.design, engine.anchor, mismatch_models(engine.design)
+
+    def modelled(mismatch: Floats) -> Floats:
+        return np.diagonal(engine.chips(mismatch).polynomial(anchor.bits[None])[0][2], 0, 1, 2)
+
+    def swept(mismatch: Floats) -> Floats:
+        netlist = mismatched_netlist(design, instances, mismatch)
+        files = design.files_with(netlist, models, anchor.bits)
+        found = cached(ngspice.fingerprint)(measure_anchor)(design, anchor.bits, anchor.rate, files)
+        return np.diag(found.siemens[2])
+
+    draws = standard_normals(instances[-1].columns.stop, 0, range(LAG_DRAWS))
+    lags = modelled(draws).sum(axis=1)
+    ends = draws[lags.argmax()] * np.array([[1], [-1]])
+    change, measured = np.subtract(*modelled(ends)), np.subtract(*run_jobs(swept, [*ends]))
+    gain = float(measured @ change / (change @ change))
+    return replace(engine, sensitivities=replace(engine.sensitivities, lag_gain=gain))
 
 
 def _modes_of(motion: ChipMotion) -> ChipModes:
