@@ -1,8 +1,5 @@
-"""The sigmoid cells' accuracy, and the speed of `verify`."""
+"""The sigmoid cells' accuracy."""
 
-import os
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,8 +10,6 @@ import sigmoid
 import hamvlsi
 from hamvlsi.flow.verify import verify_layout
 from hamvlsi.models import read_matrix
-from hamvlsi.models.writer import save
-from hamvlsi.pdk.sky130.models import stock_models
 
 ROOT = Path(__file__).parents[1]
 MATRICES = ROOT.parent / "shared/data/matrices"
@@ -92,37 +87,6 @@ def tile(_) -> Iterator[list[str]]:
         yield [title, *figures(hamvlsi.verify(network, post_layout=post_layout).to_json())]
 
 
-def seconds(command, folder, repeats=3, **environment):
-    """The best of a few runs of a whole process."""
-    best = np.inf
-    for _ in range(repeats):
-        started = time.perf_counter()
-        subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True)
-        best = min(best, time.perf_counter() - started)
-    return best
-
-
-def verify_command(network, folder):
-    command = Path(sys.executable).with_name("hamvlsi")
-    return [command, "verify", save(network, folder), "-o", ".", "--json"]
-
-
-def speed(folder) -> Iterator[list[str]]:
-    """The speed of `verify`
-
-    The whole command with a warm cache (best of three), against `ngspice -b` on the same testbench
-    with the foundry's stock library (best of two).
-    """
-    yield ["network", "`verify`", "plain ngspice, stock library", "ratio"]
-    for network in (chain(4), chain(16)):
-        command, bench = verify_command(network, folder), hamvlsi.netlist(network).testbench_file
-        seconds(command, folder, repeats=1)  # warms the cache
-        ours = seconds(command, folder)
-        (folder / "models.spice").write_text(f"* Written by hamvlsi\n{stock_models()}")
-        theirs = seconds(["ngspice", "-b", "-r", "out.raw", bench], folder, repeats=2)
-        yield [network.name, f"{ours:.1f} s", f"{theirs:.1f} s", f"{theirs / ours:.1f}x"]
-
-
 def real_structure(stiffness, mass) -> Iterator[list[str]]:
     yield [
         "structure",
@@ -158,5 +122,5 @@ def frame(_) -> Iterator[list[str]]:
     return real_structure("bcsstk05", "bcsstm05")
 
 
-TABLES = {table.__name__: table for table in (accuracy, drawn, tile, speed, structure, frame)}
+TABLES = {table.__name__: table for table in (accuracy, drawn, tile, structure, frame)}
 SLOW = ("drawn", "tile", "frame")

@@ -11,7 +11,6 @@ import networkx as nx
 import numpy as np
 import sigmoid
 
-import hamvlsi
 from hamvlsi.models.writer import save
 
 SEED = 11
@@ -57,15 +56,4 @@ def times(folder: Path) -> Iterator[list[str]]:
         yield [f"`{command}`", *times, "past its limit"]
 
 
-def demo(folder: Path) -> Iterator[list[str]]:
-    """The speed of `build`
-
-    The chain of `make demo`, with the cache as `make setup` leaves it. Then the same again.
-    """
-    seconds(folder, "doctor", "--prepare")
-    (path,) = hamvlsi.new("chain", folder).files
-    yield ["first build", "second build"]
-    yield [seconds(folder, "build", path) for _ in range(2)]
-
-
-TABLES = {"times": times, "demo": demo}
+TABLES = {"times": times}

@@ -1,7 +1,8 @@
 """Measure, and rewrite those sections of docs/figures.md. The other sections stay as they are.
 
 Usage: run.py [FILE | FILE.TABLE ...], such as `run.py circuit.speed routing`. With no names, every
-table runs but those that their file lists in SLOW. `run.py slow` runs those.
+table runs but those that their file lists in SLOW. `run.py slow` runs those. A table that is not
+among the PUBLISHED is only printed.
 
 A benchmark is a file here with a dictionary TABLES of functions. Each takes a scratch folder, and
 yields the headings and then the rows. Its docstring is a title, a blank line and the method.
@@ -25,7 +26,14 @@ from hamvlsi.spice import ngspice
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs/figures.md"
 MARK = re.compile(r"(?m)^<!-- (\S+) -->\n")
-FIRST = "linear"  # on the page
+# The tables that a user decides from, in the order of the page.
+PUBLISHED = """
+linear.chips linear.large linear.corners linear.earthquake linear.response linear.nominal
+linear.droop linear.agreement linear.in_ngspice linear.extraction piecewise.chips programmable.chips
+bench.error tiles.capacity gf180.processes gf180.chips montecarlo.yields nonlinear.examples
+memory.other_patterns layout.magic routing.matrices speed.release speed.frame speed.stock
+speed.trials
+""".split()  # noqa: SIM905
 FORMS = {int: "{:,}", float: "{:.3g}"}
 
 sys.path.append(str(HERE.parent / "tests"))  # for the networks that the tests have too
@@ -34,7 +42,7 @@ sys.path.append(str(HERE.parent / "tests"))  # for the networks that the tests h
 def tables() -> tuple[dict[str, Callable], set[str]]:
     """Every table by its name, and the names of the slow ones."""
     found, slow = {}, set()
-    for path in sorted(HERE.glob("*.py"), key=lambda path: (path.stem != FIRST, path)):
+    for path in sorted(HERE.glob("*.py")):
         module = import_module(path.stem)
         found |= {f"{path.stem}.{k}": each for k, each in getattr(module, "TABLES", {}).items()}
         slow |= {f"{path.stem}.{name}" for name in getattr(module, "SLOW", ())}
@@ -71,11 +79,11 @@ def measure(name: str) -> str:
     return "\n\n".join(filter(None, [f"## {title.rstrip('.')}", method, rows, origin])) + "\n\n"
 
 
-def rewrite(page: str, name: str, section: str, known: Iterable[str]) -> str:
-    """The page with this section new, and without those whose table is gone."""
+def rewrite(page: str, name: str, section: str) -> str:
+    """The page with this section new, and with only the published ones."""
     introduction, *parts = MARK.split(page.rstrip() + "\n\n")
     sections = dict(zip(parts[::2], parts[1::2], strict=True)) | {name: section}
-    body = "".join(f"<!-- {each} -->\n{sections[each]}" for each in known if each in sections)
+    body = "".join(f"<!-- {each} -->\n{sections[each]}" for each in PUBLISHED if each in sections)
     return (introduction + body).rstrip() + "\n"
 
 
@@ -92,7 +100,7 @@ def main(asked: list[str]) -> int:
         if error := outcome.exception():
             failed.append(f"{name} was not measured: {error!r}")
         else:
-            PAGE.write_text(rewrite(PAGE.read_text(), name, outcome.result(), known))
+            PAGE.write_text(rewrite(PAGE.read_text(), name, outcome.result()))
     print(*failed, sep="\n")
     return bool(failed)
 
