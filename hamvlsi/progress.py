@@ -7,20 +7,58 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 LOG = logging.getLogger("hamvlsi")
-EVERY_SECONDS = 10.0  # work that ends sooner reports nothing
+EVERY_SECONDS = 5.0  # work that ends sooner reports nothing
 MIN_FRACTION = 0.02  # of the work must be done before the time left is estimated
 
 
 @contextmanager
 def watching(title: str, fraction_done: Callable[[], float]) -> Iterator[None]:
     """While the block runs, report `fraction_done()`, from 0 to 1, and the time that is left."""
+
+    def report(seconds: float) -> None:
+        LOG.info("%s: %s", title, estimate(seconds, fraction_done()))
+
+    with _repeating(report, _pause):
+        yield
+
+
+@contextmanager
+def never_silent() -> Iterator[None]:
+    """While the block runs, say that it goes on whenever no step of it has reported for a while."""
+    heard = time.monotonic()
+
+    def hear(_: logging.LogRecord) -> bool:
+        nonlocal heard
+        heard = time.monotonic()
+        return True
+
+    def report(seconds: float) -> None:
+        if time.monotonic() - heard > 1.1 * _pause(seconds):  # a step that reports comes first
+            LOG.info("Still working: %s", estimate(seconds, 0))
+
+    LOG.addFilter(hear)
+    try:
+        with _repeating(report, lambda _: EVERY_SECONDS / 10):
+            yield
+    finally:
+        LOG.removeFilter(hear)
+
+
+def _pause(seconds: float) -> float:
+    """Long work reports less often."""
+    return max(EVERY_SECONDS, seconds / 10)
+
+
+@contextmanager
+def _repeating(report: Callable[[float], None], pause: Callable[[float], float]) -> Iterator[None]:
+    """Both functions are given the seconds so far."""
     started, finished = time.monotonic(), threading.Event()
 
-    def report() -> None:
-        while not finished.wait(max(EVERY_SECONDS, (time.monotonic() - started) / 10)):
-            LOG.info("%s: %s", title, estimate(time.monotonic() - started, fraction_done()))
+    def watch() -> None:
+        while not finished.wait(pause(time.monotonic() - started)):
+            report(time.monotonic() - started)
 
-    watcher = threading.Thread(target=report, daemon=True)
+    watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     try:
         yield

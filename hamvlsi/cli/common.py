@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hamvlsi.errors import ToolError
-from hamvlsi.progress import LOG
+from hamvlsi.progress import LOG, never_silent
 
 if TYPE_CHECKING:
     from hamvlsi.models import Chip, Network
@@ -45,7 +45,7 @@ class Request:
         str | None, typer.Option(help="The tile's size: auto, 1x2, 2x2, 3x2, 4x2 or 6x2.")
     ] = None
     process: Annotated[str | None, typer.Option(help="The process: sky130 or gf180.")] = None
-    cells: Annotated[str | None, typer.Option(help="The cells: auto, linear or sigmoid.")] = None
+    cells: Annotated[str | None, typer.Option(help="auto, linear, piecewise or sigmoid.")] = None
     weights: Annotated[
         str | None, typer.Option(help="The weights: trimmed, fixed or programmable.")
     ] = None
@@ -130,7 +130,7 @@ def _showing_progress() -> Iterator[None]:
     LOG.addHandler(handler)
     LOG.setLevel(logging.INFO)
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), never_silent():
             yield
     finally:
         LOG.removeHandler(handler)

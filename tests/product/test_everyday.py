@@ -127,3 +127,12 @@ def test_help_imports_no_heavy_library():
     script = "import sys; from hamvlsi.cli import main; main(['--help']); print(*sys.modules)"
     words = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "pydantic", "rich", "matplotlib"} & set(words)
+
+
+def test_a_command_says_that_it_goes_on_while_its_steps_are_silent(monkeypatch, caplog):
+    monkeypatch.setattr(progress, "EVERY_SECONDS", 0.05)
+    with caplog.at_level("INFO", "hamvlsi"), progress.never_silent():
+        progress.LOG.info("Sizing")
+        for _ in range(1_000):
+            time.sleep(0.01 * (len(caplog.messages) < 2))
+    assert caplog.messages[0] == "Sizing" and caplog.messages[1].startswith("Still working: ")

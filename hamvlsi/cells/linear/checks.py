@@ -15,6 +15,7 @@ from hamvlsi.cells.linear.spice_bench import SpiceBench
 from hamvlsi.circuit.design import CHIP, Design
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
+from hamvlsi.variation.jobs import run_jobs
 from hamvlsi.verification.small_signal import LinearModel
 from hamvlsi.verification.terms import MAX_TERM_ERROR
 from hamvlsi.verification.verdict import Check
@@ -57,7 +58,7 @@ def calibrated_small_signal(design: Design, outputs: Floats) -> LinearModel:
 def checks(design: Design) -> tuple[Check, ...]:
     assert isinstance(design, LinearDesign)
     design = replace(design, on_bench=False)
-    return _stability(design), _power_up(design), *_input_checks(design)
+    return *run_jobs(lambda check: check(design), [_stability, _power_up]), *_input_checks(design)
 
 
 def _input_checks(design: LinearDesign) -> list[Check]:
