@@ -96,7 +96,7 @@ def frequency_response(system: System, frequencies: ArrayLike) -> Complexes:
 
     The frequencies are angular. The drives' scales are included. At an undamped pole it is NaN.
     """
-    if not (system.linear and system.drives) or any(x.operator is not None for x in system.drives):
+    if not (system.linear and system.drives) or system.parametric:
         raise InputError(
             "A frequency response needs a linear network, with drives that add to its rates and "
             "do not multiply its states."

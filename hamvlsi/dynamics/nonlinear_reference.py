@@ -6,12 +6,13 @@ The scaling depends on the initial state as little as it can, so that one chip s
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from hamvlsi.dynamics.chaos import can_be_chaotic, chaos_of
+from hamvlsi.dynamics.form import hamiltonian_energy
 from hamvlsi.dynamics.modes import modes
 from hamvlsi.dynamics.motion import WINDOW_PERIODS
 from hamvlsi.dynamics.orbit import Orbit, orbits_of
@@ -27,7 +28,7 @@ from hamvlsi.dynamics.scaling import (
 from hamvlsi.dynamics.zero_modes import unreduced
 from hamvlsi.errors import InputError
 from hamvlsi.models.network import Network
-from hamvlsi.models.system import Floats, Ints, System
+from hamvlsi.models.system import Energy, Floats, Ints, System
 
 # A "drive" is the fraction of a neuron's full scale that a state uses. With self terms a state is
 # the sigmoid's own output and cannot be scaled, so it may reach this much.
@@ -170,7 +171,15 @@ class NonlinearReference(Reference):
 
 
 def nonlinear_reference(network: Network) -> NonlinearReference:
-    """The reference that a circuit is built from."""
+    """The reference that a circuit is built from.
+
+    A signal that multiplies the states needs a non-linear circuit, even in a linear network.
+    """
+    if network.system.linear:
+        free = network.system.unforced
+        energy = Energy("H", True, partial(hamiltonian_energy, free))
+        system = replace(network.system, energy=energy, before_forcing=replace(free, energy=energy))
+        network = replace(network, system=system)
     first, *further = nonlinear_references(network)
     return replace(first, further=tuple(further))
 

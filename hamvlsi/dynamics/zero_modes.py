@@ -104,7 +104,7 @@ def forced_reduction(system: System, start: Floats) -> Reduction:
         free = remove_zero_modes(core.unforced, whole.start)
     except InputError:  # a zero mode moves, or only the drives hold the states
         return whole
-    if not free.removed or any(each.operator is not None for each in core.drives):
+    if not free.removed or core.parametric:
         return whole
     back, offset = free.state_map.matrix, free.state_map.offset
     into = _coordinates(csr_array(back)).toarray()

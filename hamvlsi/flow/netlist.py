@@ -65,7 +65,7 @@ def netlist(
 
 
 def reference_for(network: Network, library: CellLibrary) -> Reference:
-    if network.system.linear:
+    if network.system.linear and not network.system.parametric:
         return linear_reference(network, library.holds_zero_modes(network.chip))
     return nonlinear_reference(network)
 

@@ -178,6 +178,11 @@ class System:
         return bool(self.drives) or self.damping is not None
 
     @property
+    def parametric(self) -> bool:
+        """Whether a signal multiplies its states."""
+        return any(each.operator is not None for each in self.drives)
+
+    @property
     def independent(self) -> "System":
         """The system without its condensed q-p pairs, which have neither modes nor neurons."""
         return self.condensed.system if self.condensed else self

@@ -180,7 +180,12 @@ def test_the_response_command_gives_the_resonance_of_theory(tmp_path, capsys):
         ),
         (
             hamvlsi.netlist,
-            hamvlsi.schrodinger(TWO_STOREYS, q=1, drive={"signal": "sin(t)", "operator": [1, 0]}),
+            hamvlsi.schrodinger(
+                TWO_STOREYS,
+                q=1,
+                drive={"signal": "t", "operator": [1, 0]},
+                chip={"cells": "linear"},
+            ),
             "no multiplier",
         ),
     ],

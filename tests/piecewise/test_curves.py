@@ -35,6 +35,21 @@ def test_the_curves_add_up_to_any_polynomial_flow(seed):
     assert flow.rates(volts) == pytest.approx(wanted, abs=1e-6 * np.abs(wanted).max())
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_curves_add_up_to_signals_on_any_hermitian_operators(seed):
+    random = np.random.default_rng(seed)
+    H, *operators = (x + x.conj().T for x in random.normal(size=(3, 2, 2, 2)) @ [1, 1j])
+    drives = [{"signal": "sin(t)", "operator": each} for each in operators]
+    system = hamvlsi.schrodinger(H, q=[1, 0], drive=drives).system
+    centre, units = random.normal(size=4), 10 ** random.uniform(-1, 1, 4)
+    flow = Flow.of(system, centre, units, 1, signal_volts := np.array([0.5, 20]))
+    volts, signals = random.normal(size=4), random.normal(size=2)
+    q, p = np.split(centre + units * volts, 2)
+    rates = -1j * (H + np.tensordot(signals, operators, 1)) @ (q + 1j * p)
+    wanted = np.r_[rates.real, rates.imag] / units
+    assert flow.rates(volts, signals * signal_volts) == pytest.approx(wanted, rel=1e-5)
+
+
 def test_an_expanded_power_is_found_again():
     _, flow = flow_of("px**2/2 + py**2/2 + x**4 - 4*x**3*y + 6*x**2*y**2 - 4*x*y**3 + y**4")
     (curve,) = flow.curves

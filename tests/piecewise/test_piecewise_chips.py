@@ -30,12 +30,14 @@ def one_pair(H, **keys):
 
 PENDULUM = one_pair("p**2/2 - cos(x)", q=[1.5], duration=8)
 DRIVEN = one_pair("p**2/2 + x**2/2 + x**4/4 - 0.4*x*cos(1.2*t)", damping=0.15, duration=8)
+MATHIEU = one_pair("p**2/2 + x**2/2 + 0.15*x**2*cos(2*t)", q=[1], duration=8)
 
 
 @cache
 def circuit(name):
     hares = hamvlsi.lotka_volterra(1, 1, 1, 1, x=1.6, y=1, duration=7)
-    return hamvlsi.netlist({"pendulum": PENDULUM, "driven": DRIVEN, "hares": hares}[name])
+    networks = {"pendulum": PENDULUM, "driven": DRIVEN, "mathieu": MATHIEU, "hares": hares}
+    return hamvlsi.netlist(networks[name])
 
 
 def broken(name, pattern, replacement):
@@ -77,20 +79,39 @@ def test_a_pendulum_follows_scipy(tmp_path):
     assert plain_error(PENDULUM, tmp_path, lambda _, x: [x[1], -np.sin(x[0])], [1.5, 0]) < 0.01
 
 
+@pytest.mark.slow
+def test_a_signal_that_multiplies_the_state_follows_scipy(tmp_path):
+    def flow(t, x):
+        return [x[1], -x[0] * (1 + 0.3 * np.cos(2 * t))]
+
+    assert plain_error(MATHIEU, tmp_path, flow, [1, 0]) < 0.01
+
+
+def test_crossed_pins_of_a_signal_that_multiplies_the_state_show_in_the_field():
+    whole = circuit("mathieu").design
+    crossed = broken(
+        "mathieu", r"^(Xrectifier.*) drive0_(\w) drive0_(\w)", r"\1 drive0_\3 drive0_\2"
+    )
+    errors = [field_errors(each, measure_field(each)).max() for each in (whole, crossed)]
+    assert errors[0] < MATHIEU.limits.field_error < errors[1]
+
+
 def test_a_pendulum_passes_and_is_drawn_cleanly(tmp_path):
     facts = hamvlsi.verify(PENDULUM).to_json()
     assert facts["passed"] and facts["cells"] == "piecewise" and facts["trajectory_error"] < 0.005
     assert hamvlsi.layout(PENDULUM, tmp_path).passed
 
 
-@pytest.mark.parametrize("name", [pytest.param("pendulum", marks=pytest.mark.slow), "driven"])
+@pytest.mark.parametrize(
+    "name", [pytest.param("pendulum", marks=pytest.mark.slow), "driven", "mathieu"]
+)
 def test_mismatched_chips_are_calibrated_through_their_pins(name):
     run = monte_carlo_run_of(circuit(name))
     assert np.percentile(run.figures(0, range(30))["chip_error"], 90) < 0.01
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["pendulum", "driven"])
+@pytest.mark.parametrize("name", ["pendulum", "driven", "mathieu"])
 def test_the_engines_agree(name):
     for found in cross_check(monte_carlo_run_of(circuit(name)), 0, [0, 1]):
         assert found.passed and found.checks[-1].value < 0.005
@@ -123,7 +144,6 @@ def test_a_comparator_never_closes_both_its_switches(corner):
     [
         (one_pair("p**2/2 - cos(x)", p=[30], duration=30), "breakpoints"),
         (one_pair("p**2/2 + x**2/2 + x**4", q=[1], chip={"weights": "fixed"}), "need their trims"),
-        (one_pair("p**2/2 + x**2/2 + x**4 + x**2*sin(t)", q=[1], duration=9), "no multiplier"),
     ],
 )
 def test_what_cannot_be_built_is_refused(network, reason):

@@ -62,9 +62,12 @@ def checks(design: Design) -> tuple[Check, ...]:
 
 
 def _input_checks(design: LinearDesign) -> list[Check]:
-    """The state map could hide a fault in a drive's synapse, so each is held to its own weight."""
+    """The state map could hide a fault in a drive's synapse, so each is held to its own weight.
+
+    A drive that multiplies the states has no one weight, so the chip's field is checked instead.
+    """
     hardware, anchor = design.hardware, design.model.anchor
-    if not hardware.inputs:
+    if not hardware.inputs or design.system.parametric:
         return []
     scaled = design.scaling.apply(design.system)
     wanted = np.transpose([each.weights for each in scaled.drives]) / design.program.rate

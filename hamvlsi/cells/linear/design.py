@@ -172,7 +172,7 @@ class LinearDesign(Design):
         sites, drives = self.hardware.inputs, range(len(self.program.signal_volts))
         own = ([each for each in sites if each.source == k] for k in drives)
         farads_per_um = sum(self.hardware.process.sizes.resistor_farads_per_um) / 2
-        lags = [mean_lag_seconds(each, farads_per_um) for each in own]
+        lags = [mean_lag_seconds(each, farads_per_um) if each else 0 for each in own]
         return self.slowness * np.array(lags)
 
     @property
@@ -363,7 +363,7 @@ def _sized(basis: ModalBasis, needs: list[Need], least: NeuronSize, order: Order
 
 def wired(sized: SizedCells, order: Order) -> LinearHardware:
     for k, drive in enumerate(order.ideal.system.drives):
-        if all(each.source != k for each in sized.inputs):
+        if drive.operator is None and all(each.source != k for each in sized.inputs):
             raise InputError(f"{drive.signal.name} is too weak to build. Remove it.")
     stems = stems_of(order.ideal.reduction.system.labels)
     chain = scan_order([each.target for each in sized.trims], order.placement)

@@ -25,19 +25,12 @@ def _obstacle(network: Network) -> str | None:
     system = network.system
     if not system.linear:
         return "its flow is not linear"
-    if obstacle := drive_obstacle(network):
-        return obstacle
-    if system.pairs > MAX_PAIRS or system.synapses > MAX_SYNAPSES:
-        return f"they take at most {MAX_PAIRS} pairs and {MAX_SYNAPSES:,} synapses"
-    return None
-
-
-def drive_obstacle(network: Network) -> str | None:
-    system = network.system
-    if any(each.operator is not None for each in system.drives):
+    if system.parametric:
         return "they have no multiplier, for a drive that multiplies the states"
     if system.drives and target_named(network.chip.target).periphery.addressed:
         return "a tile has no pins for a drive, though a macro has"
+    if system.pairs > MAX_PAIRS or system.synapses > MAX_SYNAPSES:
+        return f"they take at most {MAX_PAIRS} pairs and {MAX_SYNAPSES:,} synapses"
     return None
 
 

@@ -121,7 +121,8 @@ def measure_surroundings(
     run = design.run(swept(deck, design, TOP_OF_SWEEP * rate, POINTS), files)
     ac, dc = run.require("ac", POINTS), run.require("operating", 1)
     s = 2j * np.pi * ac["frequency"].real[:, None] / rate
-    outputs = np.transpose([difference(ac, f"{CHIP}.{nets.out}") for nets in hardware.nets])
+    stems = [*(f"{CHIP}.{nets.out}" for nets in hardware.nets), *hardware.input_stems]
+    outputs = np.transpose([difference(ac, stem) for stem in stems])
     common_volts = np.array([common_mode(dc, stem)[0] for stem in sums])
     norms, lags = np.linalg.norm(outputs, axis=1, keepdims=True), []
     for (sources, targets, each), end in zip(hardware.rectifiers, ends, strict=True):

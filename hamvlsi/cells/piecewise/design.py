@@ -97,7 +97,8 @@ class PiecewiseDesign(LinearDesign):
     def guided(self, deck: Deck) -> Deck:
         """A deck that has its transient is a testbench, which begins with the start loaded."""
         if deck.analyses:
-            return replace(deck, guesses=self.guesses_at(self.plan.visited[0]))
+            inputs = self.plan.signal_volts * [x.signal(np.zeros(())) for x in self.system.drives]
+            return replace(deck, guesses=self.guesses_at(self.plan.visited[0], inputs))
         # A preamplifier amplifies only close to its breakpoint. An AC sweep at rest would take
         # what its outputs couple into the wiring for a lead over the whole swing.
         numbers = range(len(self.hardware.rectifiers))
@@ -107,11 +108,12 @@ class PiecewiseDesign(LinearDesign):
     def delivered(self, deck: Deck) -> Deck:
         return replace(super().delivered(deck), nodesets=self.guided(deck).guesses)
 
-    def guesses_at(self, volts: Floats) -> dict[str, float]:
+    def guesses_at(self, volts: Floats, inputs: Floats | float = 0) -> dict[str, float]:
         """Newton's method fails if many comparators must switch, so each is guessed whole."""
         guesses, model = super().first_guesses(), comparator_model(self.corner)
         supply_volts = self.corner.supply_volts
         volts = volts * supply_volts / SKY130.supply_volts
+        fed = np.r_[volts, inputs * supply_volts / SKY130.supply_volts + 0 * self.plan.signal_volts]
         hardware, stems = self.hardware, dict[str, float]()
         for nets, pin, each in zip(hardware.nets, hardware.output_stems, volts, strict=True):
             stems |= {f"{CHIP}.{nets.out}": each, pin: each, f"{CHIP}.x{nets.out}.bus": 0}
@@ -120,7 +122,7 @@ class PiecewiseDesign(LinearDesign):
             plus, minus = (round(self.cells.common_volts + x * each / 2, 3) for x in (1, -1))
             guesses |= {f"{stem}_p": plus, f"{stem}_m": minus}
         for k, (sources, _, rectifier) in enumerate(self.hardware.rectifiers):
-            tap_volts = rectifier.tap_volts([sign * volts[j] for j, sign in sources], supply_volts)
+            tap_volts = rectifier.tap_volts([sign * fed[j] for j, sign in sources], supply_volts)
             inner = model.volts_at(tap_volts).items()
             guesses |= {f"{CHIP}.xrectifier{k}.{net}": each for net, each in inner}
         return guesses

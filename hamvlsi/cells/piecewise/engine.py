@@ -25,15 +25,15 @@ class PiecewiseEngine(LinearEngine):
         # Each push is cut into steps of the integration, in each of which a signal is steady.
         cuts = math.ceil(seconds[-1] * motion.rate / pushes.shape[1] / EXACT_STEP_RADIANS)
         count, found = cuts * pushes.shape[1], []
-        middles = (np.arange(count) + 0.5) / count * seconds[-1] / self.design.seconds_per_unit
-        signals = np.reshape([x.signal(middles) for x in self.design.system.drives], (-1, count)).T
-        drives = (
-            motion.drives * (calibration.input_gains * self.design.program.signal_volts)[:, None]
-        )
+        times = np.linspace(0, seconds[-1] / self.design.seconds_per_unit, count + 1)
+        signals = np.reshape([x.signal(times) for x in self.design.system.drives], (-1, count + 1))
+        gains = calibration.input_gains * self.design.program.signal_volts
         late = motion.delays_radians - calibration.delay_seconds[:, None] * motion.rate
         ends = np.broadcast_to(self.sample_seconds(calibration)[:, -1], len(loads))
         for chip, (load, end) in enumerate(zip(loads, ends, strict=True)):
-            own = pushes[chip].repeat(cuts, axis=0) / motion.rate + signals @ drives[chip].T
-            volts, rates = motion.run(chip, load[None], own[:, None], end, math.inf)
+            own, inputs = pushes[chip].repeat(cuts, axis=0) / motion.rate, signals.T * gains[chip]
+            volts, rates = motion.run(
+                chip, load[None], own[:, None], end, math.inf, inputs[:, None]
+            )
             found.append((volts - late[chip] * rates)[count // samples - 1 :: count // samples, 0])
         return np.array(found) + shown

@@ -33,15 +33,17 @@ class HeldStates(NamedTuple):
     """Held states have a row for each point of the sweep. They are calibrated, and in volts."""
 
     states: Floats
+    inputs: Floats  # on the drives' pins, which move only if any multiplies the states
     rates: Floats  # a radian
     readouts: Floats
 
 
 def measure_field(design: Design) -> MeasuredField:
     assert isinstance(design, PiecewiseDesign)
-    states, rates, _ = _sweep(design.nominal)
+    (states, inputs, rates, _), flow = _sweep(design.nominal), design.plan.flow
     units = design.scaling.full_scale / FULL_SCALE_VOLTS
-    worst = _worst_term(design.plan.flow, states, rates)
+    worst = _worst_term(flow, states, inputs, rates)
+    rates = rates - flow.rates(states, inputs) + flow.rates(states)  # the drives' errors stay in
     return MeasuredField(
         design.scaling.centre + units * states, units * rates * design.plan.rate, worst
     )
@@ -50,7 +52,7 @@ def measure_field(design: Design) -> MeasuredField:
 def readout_checks(design: PiecewiseDesign) -> tuple[Check, ...]:
     if not (probes := design.other_probes()):
         return ()
-    states, _, volts = _sweep(design.nominal)
+    states, *_, volts = _sweep(design.nominal)
     wanted = np.exp(design.scaling.centre + design.scaling.full_scale * states / FULL_SCALE_VOLTS)
     shown = [
         x / each.volts_per_unit + each.offset
@@ -65,13 +67,17 @@ def readout_checks(design: PiecewiseDesign) -> tuple[Check, ...]:
 def _sweep(design: PiecewiseDesign) -> HeldStates:
     """Each point takes a second, so that the capacitors take no current."""
     hardware, calibration, size = design.hardware, design.calibration, design.hardware.neuron_count
-    points = np.random.default_rng(0).uniform(-1, 1, (POINTS + POINTS_A_STATE * size, size))
+    random = np.random.default_rng(0)
+    points = random.uniform(-1, 1, (POINTS + POINTS_A_STATE * size, size))
+    inputs = random.uniform(-1, 1, (len(points), len(hardware.input_stems)))
+    inputs *= RANGE_VOLTS * design.system.parametric
     points *= RANGE_VOLTS / design.plan.excess(RANGE_VOLTS * points).clip(1)[:, None]
     wanted = points @ np.linalg.inv(calibration.read_matrix[0]).T + calibration.rest_volts
-    tables = (" ".join(f"{k} {x:.4f}" for k, x in enumerate([0, *each])) for each in wanted.T)
+    signals = zip(hardware.input_stems, (inputs * calibration.input_gains).T, strict=True)
     stems = [f"{CHIP}.{nets.out}" for nets in hardware.nets] + hardware.readout_stems
     currents = [f"i(ehold{k})" for k in range(size)]
-    deck = running_at_rest(design, [f"pwl({each})" for each in tables]).adding(
+    deck = running_at_rest(design, [*map(_path, wanted.T)])
+    deck = deck.adding(f"V{stem} {stem} 0 {_path(volts)}" for stem, volts in signals).adding(
         ["* Gear's rule does not ring at a long step.", ".option method=gear maxord=1"],
         [transient(0.5, len(points))],
         [*currents, *(name for stem in stems for name in both(stem))],
@@ -83,15 +89,21 @@ def _sweep(design: PiecewiseDesign) -> HeldStates:
     # A hold's current counts on both summing lines.
     rates = -2 * amps / design.model.anchor.farads / design.unit_rate
     to_states = calibration.read_matrix[0].T
-    return HeldStates((volts - calibration.rest_volts) @ to_states, rates @ to_states, readouts)
+    states = (volts - calibration.rest_volts) @ to_states
+    return HeldStates(states, inputs, rates @ to_states, readouts)
 
 
-def _worst_term(flow: Flow, states: Floats, rates: Floats) -> TermError:
+def _path(volts: Floats) -> str:
+    return f"pwl({' '.join(f'{k} {x:.4f}' for k, x in enumerate([0, *volts]))})"
+
+
+def _worst_term(flow: Flow, states: Floats, inputs: Floats, rates: Floats) -> TermError:
     """Least squares tells apart the error of each weight, and of the bend of each curve."""
-    linear, size = np.c_[states, np.ones(len(states))], states.shape[1]
-    values = np.reshape([x.value(states @ x.direction) for x in flow.curves], (-1, len(states))).T
+    linear, size = np.c_[states, inputs, np.ones(len(states))], states.shape[1]
+    values = np.array([x.value(x.argument(states, inputs)) for x in flow.curves])
+    values = values.reshape(-1, len(states)).T
     bends = values - linear @ np.linalg.lstsq(linear, values)[0]
-    wanted = flow.rates(states)
+    wanted = flow.rates(states, inputs)
     weights, errors = np.linalg.lstsq(linear, wanted)[0].T, [TermError(0.0, 0, ())]
     for target in range(size):
         own = [k for k, curve in enumerate(flow.curves) if curve.outputs[target]]
@@ -99,9 +111,9 @@ def _worst_term(flow: Flow, states: Floats, rates: Floats) -> TermError:
         for source in range(size):
             error = misses[source] / max(abs(weights[target, source]), MIN_WEIGHT)
             errors.append(TermError(abs(float(error)), target, (source,)))
-        for k, miss in zip(own, misses[size + 1 :], strict=True):
+        for k, miss in zip(own, misses[linear.shape[1] :], strict=True):
             curve, volts = flow.curves[k], bends[:, k].std()
             error = miss * volts / max(abs(curve.outputs[target]) * volts, MIN_CURVE_VOLTS)
-            sources = tuple(np.flatnonzero(curve.direction).tolist())
+            sources = tuple(np.flatnonzero(curve.direction[:size]).tolist())
             errors.append(TermError(abs(float(error)), target, sources))
     return max(errors)

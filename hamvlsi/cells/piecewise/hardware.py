@@ -23,7 +23,10 @@ Signed = tuple[tuple[int, int], ...]  # the number of each node, with 1 or -1
 
 
 class RectifierSite(NamedTuple):
-    """A rectifier site is a rectifier with the nodes that feed it, and those that it feeds."""
+    """A rectifier site is a rectifier with the nodes that feed it, and those that it feeds.
+
+    Among its sources, the drives' pins are numbered after the neurons.
+    """
 
     sources: Signed
     targets: Signed
@@ -56,6 +59,12 @@ class PiecewiseHardware(LinearHardware):
         return [nets.out for nets in self.nodes[self.neuron_count :]]
 
     @property
+    def input_stems(self) -> list[str]:
+        drives = {each.source for each in self.inputs}
+        drives |= {k - self.neuron_count for each in self.rectifiers for k, _ in each.sources}
+        return [f"drive{k}" for k in sorted(k for k in drives if k is not None and k >= 0)]
+
+    @property
     def amplifier_paths(self) -> list[str]:
         return super().amplifier_paths + [f"x{stem}.xbuffer" for stem in self.readout_stems]
 
@@ -65,10 +74,11 @@ class PiecewiseHardware(LinearHardware):
 
     def _top(self) -> Cell:
         linear, parts = super()._top(), list[Part]()
+        stems = [*(nets.out for nets in self.nets), *self.input_stems]
         for number, (sources, targets, rectifier) in enumerate(self.rectifiers):
             wires = dict[str, str]()
             for k, (node, sign) in enumerate(sources):
-                wires |= signed(f"in{k}", self.nodes[node].out, sign)
+                wires |= signed(f"in{k}", stems[node], sign)
             for k, (node, sign) in enumerate(targets):
                 wires |= signed(f"sum{k}", self.nodes[node].sum, sign)
             parts.append(rectifier.cell.wired(f"rectifier{number}", **wires))
@@ -88,7 +98,8 @@ def with_rectifiers(
     driven, summed = (each.copy() for each in loads)
     for sources, targets, rectifier in rectifiers:
         for (source, _), load in zip(sources, rectifier.input_loads, strict=True):
-            driven[source] += load
+            if source < len(driven):
+                driven[source] += load
         for (target, _), load in zip(targets, rectifier.output_loads, strict=True):
             if target < len(summed):
                 summed[target] += load

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from hamvlsi.cells.linear.checks import calibrated_small_signal, checks
 from hamvlsi.cells.linear.engine import LinearEngine, build_engine
-from hamvlsi.cells.linear.library import LINEAR, drive_obstacle, replay_engine
+from hamvlsi.cells.linear.library import LINEAR, replay_engine
 from hamvlsi.cells.linear.replay import with_departure
 from hamvlsi.cells.piecewise.design import PiecewiseDesign, design_chip
 from hamvlsi.cells.piecewise.engine import PiecewiseEngine
@@ -22,14 +22,12 @@ def _obstacle(network: Network) -> str | None:
     system, chip = network.system, network.chip
     if chip.process != "sky130":
         return "they are sized for SKY130 alone"
-    if system.linear:
+    if system.linear and not system.parametric:
         return "its flow is linear"
     if not system.paired and any(len(each.functions) > 1 for each in system.terms):
         return "they have no multiplier, for a weight that learns"
     if not (system.paired or system.drives):
         return "a memory with no drive is judged on where it settles, and needs no calibration"
-    if obstacle := drive_obstacle(network):
-        return obstacle
     if chip.weights == "fixed":
         return "they need their trims"
     if system.size > MAX_STATES:

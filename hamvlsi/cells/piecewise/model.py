@@ -45,9 +45,19 @@ class RectifiedKirchhoff(Kirchhoff):
         offsets, _, losses, lags = np.transpose(self._amplifiers, (1, 2, 0))[:, :, None]
         typical_seconds = self.hardware.process.sizes.amplifier_lag_seconds
         lags = self.rate * (typical_seconds * self.cells.resistance + lags)
-        constant = constant - transfers + loads * self._inverse_gains * (1 + losses)
+        constant = (
+            constant
+            - transfers[..., : self.hardware.neuron_count]
+            + loads * self._inverse_gains * (1 + losses)
+        )
         return [constant, first + loads * lags, second], amps + rest_amps - np.vecdot(
             loads, offsets
+        )
+
+    @cached_property
+    def input_siemens(self) -> Floats:
+        return (
+            super().input_siemens + self._rectifiers_at_rest[0][..., self.hardware.neuron_count :]
         )
 
     @cached_property
@@ -77,8 +87,8 @@ class RectifiedKirchhoff(Kirchhoff):
         """By node: their transfer conductances, their currents and their loads."""
         size, nodes = self.hardware.neuron_count, len(self.hardware.nodes)
         chips = len(self._amplifiers[0][0])
-        transfers, loads = np.zeros((2, chips, nodes, nodes))
-        amps = np.zeros((chips, nodes))
+        transfers = np.zeros((chips, nodes, size + len(self.hardware.input_stems)))
+        amps, loads = np.zeros((chips, nodes)), np.zeros((chips, nodes, nodes))
         for site, each in zip(self.hardware.rectifiers, self.solved, strict=True):
             sources, targets = (np.array(x)[:, 0] for x in site[:2])
             transfers[:, targets[:, None], sources] += (
@@ -86,7 +96,7 @@ class RectifiedKirchhoff(Kirchhoff):
             )
             amps[:, targets] += each.siemens * each.tap_volts[:, None] + each.amps
             loads[:, targets[:, None], targets] += each.loads
-        return transfers[:, :size, :size], amps[:, :size], loads[:, :size, :size]
+        return transfers[:, :size], amps[:, :size], loads[:, :size, :size]
 
     def _solve(self, number: int, site: RectifierSite) -> Solved:
         sources, targets, rectifier = site
@@ -106,7 +116,11 @@ class RectifiedKirchhoff(Kirchhoff):
         halves = np.kron(np.diag(np.r_[0, signs]), [[0.5], [-0.5]])
         volts = np.tile(halves, (len(ohms), 1, 1))
         volts[:, 0, 0] = self.supply_volts
-        volts[:, 2 : 2 + 2 * len(sources), 0] = np.hstack([self._inputs(k) for k, _ in sources])
+        for k, (source, _) in enumerate(sources, 1):
+            is_pin = source >= self.hardware.neuron_count
+            volts[:, 2 * k : 2 * k + 2, 0] = (
+                self.cells.common_volts if is_pin else self._inputs(source)
+            )
         volts[:, 2 + 2 * len(sources) :, 0] = common.repeat(2)
         taps = -np.linalg.solve(nodal[:, -2:, -2:], nodal[:, -2:, :-2] @ volts)
         amps = -2 * halves.T[-len(targets) :] @ nodal[:, :-2] @ np.hstack([volts, taps])
@@ -126,22 +140,30 @@ class RectifiedMotion:
     gains: Floats  # by chip and state, like the next
     delays_radians: Floats  # from a capacitor's charge to the pin
     pins: Pins
-    drives: Floats  # by chip, state and drive: the push of a volt on its pins
 
     def run(
-        self, chip: int, load_volts: Floats, pushes: Floats, seconds: float, max_step_radians: float
+        self,
+        chip: int,
+        load_volts: Floats,
+        pushes: Floats,
+        seconds: float,
+        max_step_radians: float,
+        inputs: Floats | None = None,
     ) -> tuple[Floats, Floats]:
         """What the pins would show if held after each push, and how fast that changes a radian.
 
-        Both are by push, run and state, as are `pushes`, in volts a radian.
+        Both are by push, run and state, as are `pushes`, in volts a radian. `inputs` has the volts
+        on the drives' pins at the start and after each push. They run as further states.
         """
         pins, gains, radians = self.pins, self.gains[chip], seconds * self.rate
         starts = pins.load_gains[chip] * load_volts + pins.load_offsets[chip] - pins.offsets[chip]
+        shape = len(pushes) + 1, len(starts), len(self.chips[chip].inputs) - len(gains)
+        inputs = np.broadcast_to(0.0 if inputs is None else inputs, shape)
+        starts = np.c_[starts / gains, inputs[0]]
+        pushes = np.dstack([pushes, np.diff(inputs, axis=0) * len(pushes) / (radians or 1)])
         steps = max(1, int(np.ceil(radians / len(pushes) / max_step_radians)))
-        found = integrate(
-            self.chips[chip], (starts / gains).T.copy(), pushes.mT.copy(), radians, steps
-        )
-        volts, rates = (gains * each.mT for each in found)
+        found = integrate(self.chips[chip], starts.T.copy(), pushes.mT.copy(), radians, steps)
+        volts, rates = (gains * each[:, : len(gains)].mT for each in found)
         return volts + pins.offsets[chip], rates
 
 
@@ -158,7 +180,14 @@ class RectifiedModel(ChipModel):
         late = np.diagonal(second, 0, 1, 2) / storing
         weights = -constant / storing[..., None]
         lags = np.eye(len(late.T)) - first / storing[..., None] - weights * late[:, None]
-        tables = zip(weights, lags, amps / storing, *self._switched(storing, late), strict=True)
+        weights = np.dstack([weights, self.input_siemens / storing[..., None]])
+        more = (
+            0,
+            weights.shape[2] - weights.shape[1],
+        )  # a drive's pins are states that nothing feeds
+        weights, lags = np.pad(weights, ((0, 0), more, (0, 0))), np.pad(lags, ((0, 0), more, more))
+        inputs, padded = (np.pad(each, ((0, 0), more)) for each in (amps / storing, late))
+        tables = zip(weights, lags, inputs, *self._switched(storing, padded), strict=True)
         steady, slope = self.anchor.buffers.T[:2]
         return RectifiedMotion(
             chips=[Rates(*(np.ascontiguousarray(x) for x in each)) for each in tables],
@@ -166,7 +195,6 @@ class RectifiedModel(ChipModel):
             gains=np.exp(steady) * pins.gains,
             delays_radians=late + pins.lags - slope,
             pins=pins,
-            drives=self.input_siemens / storing[..., None],
         )
 
     def _switched(self, storing: Floats, late: Floats) -> Iterator[np.ndarray]:

@@ -25,7 +25,7 @@ class RectifiedBench(SimulatedBench):
 
     def run_and_hold(self, starts: Floats, seconds: Floats, inputs: Floats | None = None) -> Floats:
         pushes = np.ceil(seconds * self._motion.rate / PUSH_RADIANS).clip(1).astype(int)
-        steady = 0 * starts if inputs is None else inputs @ self._motion.drives.mT
+        steady = [None] * self.chips if inputs is None else inputs
         runs = zip(range(self.chips), starts, seconds, pushes, steady, strict=True)
         volts = np.array([self._run(*each)[0][-1] for each in runs])
         if self.converter is None:
@@ -44,7 +44,7 @@ class RectifiedBench(SimulatedBench):
         return self.converter.sample(volts + noise)
 
     def _run(
-        self, chip: int, starts: Floats, seconds: float, count: int, steady: Floats | float = 0
+        self, chip: int, starts: Floats, seconds: float, count: int, inputs: Floats | None = None
     ) -> tuple[Floats, Floats]:
         pushes, rate = np.zeros((count, *starts.shape)), self._motion.rate
         if self.converter and self.noise:
@@ -55,7 +55,7 @@ class RectifiedBench(SimulatedBench):
                 pushes = random.standard_normal(pushes.shape) * np.sqrt(white * count / 2 / seconds)
                 pushes = (pushes + np.sqrt(flicker) * slow) / rate
         step = STEP_RADIANS if self.converter else EXACT_STEP_RADIANS
-        return self._motion.run(chip, starts, pushes + steady, seconds, step)
+        return self._motion.run(chip, starts, pushes, seconds, step, inputs)
 
     @cached_property
     def _powers(self) -> tuple[Floats, Floats]:

@@ -31,7 +31,7 @@ class MotionPlan:
     rate: float  # the radians in the network's unit of time
     flow: Flow
     visited: Floats  # the reference trajectories, one after another, in volts
-    spans: Floats  # by curve: the lowest and the highest volts of its input
+    spans: Floats  # by curve: the lowest and the highest volts that the states give its input
     radians: float  # that are judged
     signal_volts: Floats  # on each drive's pins, for a signal of 1
 
@@ -54,17 +54,17 @@ class MotionPlan:
         peaks = np.array([each.signal.peak(ideal.duration) or 1 for each in system.drives])
         flow = Flow.of(system, centre, units_a_volt, rate, RANGE_VOLTS / peaks)
         visited = (states - centre) / units_a_volt
-        if (
-            np.abs(flow.rates(visited) - system.rates(states) / units_a_volt / rate).max()
-            > EXACT_VOLTS
-        ):
+        signals = np.reshape([x.signal(times) for x in system.drives], (-1, len(times))).T
+        inputs = np.tile(signals * RANGE_VOLTS / peaks, (runs := len(ideal.from_each_start), 1))
+        wanted = system.rates(states, np.tile(times, runs)) / units_a_volt / rate
+        if np.abs(flow.rates(visited, inputs) - wanted).max() > EXACT_VOLTS:
             raise InputError(
                 "No chip can be built with a damping whose force is a product of states. Make H "
                 "quadratic in the momenta, with constant masses."
             )
         spans = []
         for curve in flow.curves:
-            volts = visited @ curve.direction
+            volts = curve.argument(visited)
             floor = RANGE_VOLTS if stated_ranges else MIN_SPAN_VOLTS
             inner = np.array([min(volts.min(), 0), max(volts.max(), 0)])
             extra = np.maximum((1 + MARGIN) * np.abs(inner), floor) * [-1, 1] - inner
@@ -80,14 +80,17 @@ class MotionPlan:
         """A motion that is mostly slower than its fastest part needs a closer fit."""
         speed = self.flow.rates(self.visited).std(axis=0).max() / TYPICAL_RATE_VOLTS
         tolerance_volts = TOLERANCES_VOLTS[len(self.flow.inputs) > 2] * np.clip(speed, 0.25, 1)
-        curves = zip(self.flow.curves, self.spans, strict=True)
-        return [fit_segments(curve, low, high, tolerance_volts) for curve, (low, high) in curves]
+        found = []
+        for curve, (low, high) in zip(self.flow.curves, self.spans, strict=True):
+            swing = RANGE_VOLTS * np.abs(curve.direction[len(self.flow.inputs) :]).sum()
+            found.append(fit_segments(curve, low - swing, high + swing, tolerance_volts))
+        return found
 
     def excess(self, states: Floats) -> Floats:
         """How far out each state lies. Up to 1 it is in range, and on every curve's segments."""
         found = np.abs(states).max(axis=-1) / RANGE_VOLTS / (1 + MARGIN)
         for curve, span in zip(self.flow.curves, self.spans, strict=True):
-            found = np.maximum(found, ((states @ curve.direction)[..., None] / span).max(axis=-1))
+            found = np.maximum(found, (curve.argument(states)[..., None] / span).max(axis=-1))
         return found
 
     def runs(self) -> Runs:

@@ -19,21 +19,25 @@ SLOPES = {3: "square", 4: "cube"}  # the function that each power of H gives the
 NEGLIGIBLE = 1e-9
 
 
-def as_powers(products: Sequence[Terms], units: Floats) -> Iterator[Ridge]:
-    """Ridges that add up to these terms of a Hamiltonian flow. States are alike in `units`."""
-    size, forms = len(units), defaultdict[int, dict[Monomial, float]](lambda: defaultdict(float))
+def as_powers(products: Sequence[Terms], units: Floats, size: int) -> Iterator[Ridge]:
+    """Ridges that add up to these terms of a Hamiltonian flow. Sources are alike in `units`.
+
+    The first `size` sources are the states, and any others are the drives' signals.
+    """
+    forms = defaultdict[int, dict[Monomial, float]](lambda: defaultdict(float))
     for terms in products:
         degree = len(terms.functions) + 1
         weights = terms.weights * terms.gains.prod(axis=1)
         for target, weight, sources in zip(terms.targets, weights, terms.sources, strict=True):
-            # By Euler's theorem, a form is the states times its gradient, over its degree.
+            # By Euler's theorem, a form is the states times its gradient, over its degree in them.
             partner, sign = (target + size // 2) % size, 1 if target < size // 2 else -1
             monomial = tuple(sorted(map(int, [partner, *sources])))
-            forms[degree][monomial] += sign * weight / degree * units[list(monomial)].prod()
+            weight /= 1 + (sources < size).sum()
+            forms[degree][monomial] += sign * weight * units[list(monomial)].prod()
     for degree, form in forms.items():
-        for weight, direction in _least_curved(form, degree, size):
-            outputs = symplectic_unit(size // 2) @ (direction / units)
-            yield Ridge(SLOPES[degree], direction / units, 0.0, degree * weight * outputs)
+        for weight, direction in _least_curved(form, degree, len(units)):
+            if (outputs := symplectic_unit(size // 2) @ (direction / units)[:size]).any():
+                yield Ridge(SLOPES[degree], direction / units, 0.0, degree * weight * outputs)
 
 
 def _least_curved(

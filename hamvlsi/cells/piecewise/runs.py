@@ -49,7 +49,7 @@ class Runs:
         starts += SCATTER_VOLTS * random.standard_normal(starts.shape)
         lengths = np.r_[np.minimum(SHORT_RADIANS, longest), longest * np.array(LONG_FRACTIONS)]
         steps = tuple(np.sort(lengths / STEP_RADIANS).clip(1).astype(int).tolist())
-        largest = (MAX_PUSH / np.abs(flow.drives).max(axis=0)).clip(max=1) * RANGE_VOLTS
+        largest = RANGE_VOLTS / (np.abs(flow.drives).max(axis=0) / MAX_PUSH).clip(1)
         inputs = largest * random.uniform(-1, 1, (len(starts), len(largest)))
         reaches = np.nan_to_num(excess(Runs(flow, starts, steps, inputs).path), nan=np.inf)
         kept = np.argsort(reaches.max(axis=0).clip(1), kind="stable")[:count]
@@ -59,7 +59,10 @@ class Runs:
         return Runs(self.flow, starts, steps, np.zeros((len(starts), self.inputs.shape[1])))
 
     def rates(self, states: Floats) -> Floats:
-        return self.flow.rates(states) + self.inputs @ self.flow.drives.T
+        return self.flow.rates(states, self.inputs)
+
+    def jacobians(self, states: Floats) -> Floats:
+        return self.flow.slopes(states, self.inputs)[0]
 
     @property
     def radians(self) -> Floats:
@@ -120,10 +123,9 @@ class Runs:
 
         # These are changes of the rates too, so a trim that the map could replace is seen to be so.
         def pushes(states: Floats, rates: Floats) -> Floats:
-            moves = self.flow.jacobians(states) @ by_weight(states) - by_weight(rates, 0)
-            return np.concatenate(
-                [moves, self.flow.drives * self.inputs[:, None], rates[..., None]], axis=-1
-            )
+            jacobians, by_input = self.flow.slopes(states, self.inputs)
+            moves = jacobians @ by_weight(states) - by_weight(rates, 0)
+            return np.concatenate([moves, by_input * self.inputs[:, None], rates[..., None]], -1)
 
         return self.responses(pushes)
 
@@ -140,7 +142,7 @@ class Runs:
         """The states and the rates in the middle of each step, and the transition of half of it."""
         rates, identity = self.rates(self.path), np.eye(self.starts.shape[1])
         middles = (self.path[:-1] + self.path[1:]) / 2 - STEP_RADIANS / 8 * np.diff(rates, axis=0)
-        turn = self.flow.jacobians(middles) * STEP_RADIANS / 2
+        turn = self.jacobians(middles) * STEP_RADIANS / 2
         half = identity + turn @ (identity + turn @ (identity + turn / 3) / 2)
         return middles, self.rates(middles), half
 

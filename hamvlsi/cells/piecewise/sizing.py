@@ -57,10 +57,11 @@ def size_cells(
     """`flow` has a row for each neuron, and then one for the volts of each readout."""
     count = flow.weights.shape[1]
     # The last column is the weight of the supply, as a fraction of its typical volts.
-    weights = np.c_[flow.weights, flow.inputs / SKY130.supply_volts]
+    weights, by_input = np.c_[flow.weights, flow.inputs / SKY130.supply_volts], flow.drives
     for curve, each in zip(flow.curves, segments, strict=True):
-        line = np.r_[each.slope * curve.direction, each.constant / SKY130.supply_volts]
-        weights = weights + np.outer(curve.outputs, line)
+        own, pins = np.split(each.slope * curve.direction, [count])
+        weights = weights + np.outer(curve.outputs, np.r_[own, each.constant / SKY130.supply_volts])
+        by_input = by_input + np.outer(curve.outputs, pins)
     siemens = np.full(len(weights), 1 / SIZES.read_ohms)  # of a weight of 1
     siemens[:count] = size.unit_siemens
 
@@ -71,7 +72,7 @@ def size_cells(
     connections = [each for each in synapses if each.target < count]
     doubts = _doubts(connections, rectifiers, size, count)
     trims = [trim_site(need, size) for need in needed_trims(runs, doubts)]
-    inputs = _synapses(flow.drives * siemens[:, None], constant=False)
+    inputs = _synapses(by_input * siemens[:, None], constant=False)
     driven, summed = with_rectifiers(
         loads_of(SKY130, connections, trims, count, inputs), rectifiers
     )
@@ -87,7 +88,7 @@ def size_cells(
         neurons=tuple(map(size.neuron, drives, lags)),
         connections=tuple(each for each in synapses if each.target < count),
         trims=tuple(trims),
-        inputs=tuple(_synapses(flow.drives * siemens[:, None], constant=False)),
+        inputs=tuple(_synapses(by_input * siemens[:, None], constant=False)),
         rectifiers=tuple(rectifiers),
         readout_feeds=tuple(each for each in synapses if each.target >= count),
     )
@@ -152,7 +153,9 @@ def _doubts(
         for (target, _), output in zip(targets, each.outputs, strict=True):
             through = output.siemens[0] / each.tap_siemens
             paths += [
-                (target, k, x.siemens[0] * through, x.branches + output.branches) for k, x in feeds
+                (target, k, x.siemens[0] * through, x.branches + output.branches)
+                for k, x in feeds
+                if k is None or k < count  # no trim is fed by a drive's pins
             ]
     variances = np.zeros((count, count + 1))
     for target, source, siemens, branches in paths:

@@ -26,7 +26,7 @@ def needed_trims(runs: Runs, doubts: Doubts) -> list[Need]:
     size, goal_volts = len(doubts.lags), GOAL * float(np.sqrt(np.mean(runs.path**2)))
 
     def pushes(states: Floats, rates: Floats) -> Floats:
-        accelerations = runs.flow.jacobians(states) @ rates[..., None]
+        accelerations = runs.jacobians(states) @ rates[..., None]
         return np.concatenate([by_weight(states), accelerations * np.diag(doubts.lags)], axis=-1)
 
     def as_rows(responses: Floats) -> Floats:
