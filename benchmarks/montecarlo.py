@@ -105,20 +105,21 @@ def agreement_of_the_rest(_) -> Iterator[list[str]]:
 def yields(_) -> Iterator[list[str]]:
     """The chip error and the yield of the examples
 
-    `montecarlo`: 2,000 fast trials of seed 0 at the default sizing, post-layout, each with its own
-    mismatch and noise. The error is of the trajectory or, for a memory or a learning network, of
-    the final state. The yields are under the default limits, and under the example's own. For a
-    linear example in these sigmoid cells, `tests/sigmoid.py` has those.
+    These are the examples that get sigmoid cells, and two linear ones that are made to. Each has
+    2,000 fast trials of seed 0, post-layout, with their own mismatch and noise. The error is of the
+    trajectory or, for a memory or a learning network, of the final state. The yields are under the
+    default limits.
     """
-    errors = "chip error, 9 in 10", "median", "chief cause"
-    yield ["network", *errors, "default yield", "its own limit", "its yield"]
-    for title in sigmoid.NAMES:
+    yield ["network", "chip error, 9 in 10", "median", "chief cause", "yield", "mm^2"]
+    settling = [x for x in sigmoid.NAMES if x not in sigmoid.LIMITS]
+    for title in *settling, "oscillator", "chain":
         found = hamvlsi.montecarlo(sigmoid.example(title), trials=FAST_TRIALS, cross_checks=0)
         error, default = found.chip_error, replace(found.judge, limits=hamvlsi.Limits())
         causes = (x.devices for x in found.causes if x.check == default.chip_error_check)
         good = np.mean(default.scores(found.trials.figures) <= 1)
+        area_um2, _ = found.circuit.target.area(found.circuit.design.hardware)
         figures = f"{error.p90:.1%}", f"{error.median:.1%}", next(causes, ""), f"{good:.1%}"
-        yield [title, *figures, f"{error.limit:.1%}", f"{found.yield_:.1%}"]
+        yield [title, *figures, area_um2 / 1e6]
 
 
 def copies(folder) -> Iterator[list[str]]:
