@@ -22,6 +22,7 @@ class KitBench:
 
     def __init__(self, tile: TileDriver, hardware: LinearHardware) -> None:
         self.tile, self.hardware, self.runs = tile, hardware, 0
+        self.supply_volts = hardware.process.supply_volts  # the board's regulator is fixed
         self._bits, self._word = np.zeros(hardware.register_bits), ""
 
     def write(self, bits: Floats) -> None:

@@ -22,7 +22,7 @@ from hamvlsi.variation.instances import mismatch_models, mismatched_files, misma
 class MadeUpChip:
     """A linear chip with errors of its own, behind a 12-bit converter. It counts its runs."""
 
-    chips, step_volts = 1, 1e-3
+    chips, step_volts, supply_volts = 1, 1e-3, 1.8
 
     def __init__(self, calibrator, seed):
         self.random = random = np.random.default_rng(seed)

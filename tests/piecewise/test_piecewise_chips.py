@@ -117,6 +117,12 @@ def test_the_engines_agree(name):
         assert found.passed and found.checks[-1].value < 0.005
 
 
+@pytest.mark.parametrize("volts", [1.62, 1.98])
+def test_the_calibration_finds_that_the_scale_follows_the_supply(volts):
+    calibration = circuit("pendulum").at(f"{volts}V").design.calibration
+    assert np.diag(calibration.read_matrix[0]) == pytest.approx([1.8 / volts] * 2, rel=0.01)
+
+
 def test_comparators_that_never_switch_show_in_the_field():
     design = broken("pendulum", r"^(Xthird \S+) \S+", r"\1 vss")
     field = measure_field(design)

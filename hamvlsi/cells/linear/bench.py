@@ -10,6 +10,7 @@ from hamvlsi.models.system import Floats
 
 SAMPLE_SECONDS = 2e-6
 CONVERTER_STEP_VOLTS, CONVERTER_NOISE_VOLTS, CONVERTER_REACH_VOLTS = 3.3 / 2**12, 1e-3, 1.65
+DIAL_STEP_VOLTS = 0.05  # a simulated bench knows its supply no better
 READINGS = 64  # that are averaged for each held state
 
 
@@ -25,6 +26,10 @@ class PinBench(Protocol):
     @property
     def step_volts(self) -> float:
         """The step of its sources."""
+
+    @property
+    def supply_volts(self) -> float:
+        """What it gives the chip, as the supply's own dial shows it."""
 
     def write(self, bits: Floats) -> None:
         """Loads each register. The bits are in the order of the scan chain, from `scan_in`."""
@@ -49,6 +54,7 @@ class CountingBench:
     def __init__(self, bench: PinBench) -> None:
         self._bench, self.runs = bench, 0
         self.chips, self.step_volts = bench.chips, bench.step_volts
+        self.supply_volts = bench.supply_volts
 
     def write(self, bits: Floats) -> None:
         self._bench.write(bits)
@@ -60,6 +66,10 @@ class CountingBench:
     def trace(self, starts: Floats, samples: int) -> Floats:
         self.runs += starts.shape[1]
         return self._bench.trace(starts, samples)
+
+
+def on_dial(supply_volts: float) -> float:
+    return DIAL_STEP_VOLTS * round(supply_volts / DIAL_STEP_VOLTS)
 
 
 def within_reach(volts: Floats) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Converter, within_reach
+from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Converter, on_dial, within_reach
 from hamvlsi.cells.linear.model import ChipModel
 from hamvlsi.cells.linear.noise import ChipNoise
 from hamvlsi.circuit.design import SOURCE_STEP_VOLTS
@@ -28,6 +28,10 @@ class SimulatedBench:
     @property
     def step_volts(self) -> float:
         return SOURCE_STEP_VOLTS if self.converter else EXACT_STEP_VOLTS
+
+    @property
+    def supply_volts(self) -> float:
+        return on_dial(self.model.chips.supply_volts)
 
 
 class ModelBench(SimulatedBench):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Converter
+from hamvlsi.cells.linear.bench import SAMPLE_SECONDS, Converter, on_dial
 from hamvlsi.cells.linear.design import LinearDesign
 from hamvlsi.circuit.deck import both, difference
 from hamvlsi.circuit.design import SOURCE_STEP_VOLTS
@@ -31,6 +31,10 @@ class SpiceBench:
     chips: int = field(default=1, init=False)
     step_volts: float = field(default=SOURCE_STEP_VOLTS, init=False)
     _bits: Floats = field(init=False)
+
+    @property
+    def supply_volts(self) -> float:
+        return on_dial(self.design.corner.supply_volts)
 
     def write(self, bits: Floats) -> None:
         self._bits = bits[0]

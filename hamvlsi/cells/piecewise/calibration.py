@@ -19,7 +19,7 @@ from hamvlsi.cells.piecewise.runs import STEP_RADIANS, Runs, by_weight
 from hamvlsi.models.system import Floats
 
 # What is expected of a chip before any run. Its scale follows the supply, as its breakpoints do.
-MAP_SIGMA, SCALE_SIGMA, SPEED_SIGMA = 0.03, 0.1, 1.0
+MAP_SIGMA, SCALE_SIGMA, SPEED_SIGMA = 0.03, 0.03, 1.0
 MAX_MAP_CHANGE = 0.3  # only a broken chip reaches this
 LOST_VOLTS = 0.15
 LOAD_REPEATS = 2
@@ -78,8 +78,9 @@ class RunCalibrator(Calibrator):
         bench, size = CountingBench(bench), self.runs.starts.shape[1]
         bench.write(bits := np.tile(self.codes.middle_bits, (bench.chips, 1)))
         gains, offsets = measure_load_pins(bench, size, LOAD_REPEATS)
-        shapes, seconds = np.tile(np.eye(size), (bench.chips, 1, 1)), 1 / self.size.rate
-        input_gains = np.ones((bench.chips, self.runs.inputs.shape[1]))
+        scale, seconds = self._scale(bench), 1 / self.size.rate
+        shapes = np.tile(scale * np.eye(size), (bench.chips, 1, 1))
+        input_gains = np.full((bench.chips, self.runs.inputs.shape[1]), scale)
         chip = Guess(shapes, 0 * gains, np.full(bench.chips, seconds), gains, offsets, input_gains)
         for each in ROUNDS:
             chip, bits = self._improved(bench, chip, bits, each)
@@ -104,6 +105,10 @@ class RunCalibrator(Calibrator):
         changes = self.runs.undriven(start[None], tuple(steps)).transitions[:, 0]
         return (changes.mT @ changes).mean(axis=0)
 
+    def _scale(self, bench: PinBench) -> float:
+        """Short runs cannot tell a chip's scale from its speed, so its supply gives a first one."""
+        return bench.supply_volts / self.size.process.supply_volts
+
     def _improved(
         self, bench: PinBench, chip: Guess, bits: Floats, this: Round
     ) -> tuple[Guess, Floats]:
@@ -122,8 +127,9 @@ class RunCalibrator(Calibrator):
             runs.counted(x, lengths, this.volts) for x in (np.moveaxis(errors, 0, -1), slopes)
         )
         count, before = len(self.trims), self.codes.weights(bits)
-        mapping = np.concatenate([chip.shapes - np.eye(size), chip.rest[..., None]], axis=-1)
-        values = np.c_[before, mapping.reshape(chips, -1), chip.input_gains - 1, np.zeros(chips)]
+        expected = (scale := self._scale(bench)) * np.eye(size)
+        mapping = np.concatenate([chip.shapes - expected, chip.rest[..., None]], axis=-1)
+        values = np.c_[before, mapping.reshape(chips, -1), chip.input_gains - scale, [0] * chips]
         cost = slopes @ slopes.T + self._reluctance + np.eye(len(slopes)) / this.step**2
         pulls = errors @ slopes.T + values @ self._reluctance
         changes = np.zeros((chips, count))
@@ -142,7 +148,7 @@ class RunCalibrator(Calibrator):
         )
         longer = (1 / (1 - steps[:, -1].clip(max=0.5))).clip(1 / MAX_SPEED, MAX_SPEED)
         return chip._replace(
-            shapes=np.eye(size) + mapping[..., :-1],
+            shapes=expected + mapping[..., :-1],
             rest=mapping[..., -1],
             seconds_a_radian=chip.seconds_a_radian * longer,
             input_gains=chip.input_gains * (1 + louder.clip(-MAX_MAP_CHANGE, MAX_MAP_CHANGE)),
