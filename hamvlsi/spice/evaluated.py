@@ -17,9 +17,9 @@ MIN_REPEATS = 2  # instances of an average kind: with mismatch, each is a kind o
 
 def with_evaluated_devices(netlist: str, models: str) -> str:
     """Each device of `models` calls a subcircuit of its own size, whose values are numbers."""
-    if "temper" in models.lower().replace("temperature", ""):  # ngspice would list it as a zero
+    if re.search(r"(?i)\btemper\b", models):  # ngspice works that out later than it lists
         return netlist
-    names, joined = set(SUBCIRCUIT.findall(models)), netlist.replace("\n+", "")
+    names, joined = set(SUBCIRCUIT.findall(models)), re.sub(r"\n\+ *", " ", netlist)
     devices = [each for each in INSTANCE.finditer(joined) if each[4] in names]
     pins = {each[3]: len(each[2].split()) for each in devices}
     if not pins or len(devices) < MIN_REPEATS * len(pins):
