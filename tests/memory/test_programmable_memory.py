@@ -15,7 +15,7 @@ from hamvlsi.errors import InputError
 from hamvlsi.flow.verify import verify_circuit
 
 # A dense macro of three nodes, as the first release with such chips saved it.
-SAVED, SAVED_HASH = Path(__file__).with_name("three_nodes_chip.json"), "afada59d70afeea2"
+SAVED, SAVED_HASH = Path(__file__).with_name("three_nodes_chip.json"), "f083f56a3dbd9e15"
 EXAMPLE = Path(__file__).parents[2] / "examples/programmable_memory.toml"
 PAIR = {"T": [[0.3, -0.6], [-0.6, 0]], "I": [0.1, -0.2], "mu": [1, 1.7], "gain": [2, 3]}
 CUE = [0.4, 0.1]

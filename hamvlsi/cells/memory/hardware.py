@@ -20,9 +20,9 @@ from hamvlsi.circuit.schematic import Cell, Part, differential
 
 Synapses = tuple[tuple[int, int], ...]  # the target and the source of each
 
-# Its loads are sized for a usual program's currents, and its amplifiers for the gates of its leak
-# and its activation.
-NEURON = Neuron(fan_in=1.5, drive=2, trim_nm=REFERENCE.trim_nm, matched=matching(1), stretch=2)
+# Its loads are sized for a usual program's currents. It has a single amplifier: with two, its loop
+# is too fast for its large resistors and followers, and oscillates once it has a tile's wiring.
+NEURON = Neuron(fan_in=1.5, drive=1, trim_nm=REFERENCE.trim_nm, matched=matching(1), stretch=2)
 
 
 @dataclass(frozen=True, eq=False)
