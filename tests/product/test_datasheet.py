@@ -270,7 +270,8 @@ def test_a_memory_leads_with_its_recall(page, tmp_path):
 def test_a_tiles_page_and_a_large_ones_can_be_read_anywhere(page, tmp_path, kind):
     pairs, chip = (1, {"target": "tinytapeout"}) if kind == "tile" else (24, {"cells": "sigmoid"})
     springs = nx.laplacian_matrix(nx.path_graph(pairs)).toarray() + np.eye(pairs)
-    network = hamvlsi.mechanical(springs, q=np.eye(pairs)[0], duration=2, chip=chip)
+    duration = 7 if kind == "tile" else 2  # a tile's outputs ring for the first microsecond
+    network = hamvlsi.mechanical(springs, q=np.eye(pairs)[0], duration=duration, chip=chip)
     require_readable(page, datasheet(hamvlsi.build(network, tmp_path, quick=True)))
     assert page.title().endswith("NOT JUDGED")
     assert page.locator(".floorplan .pin").count() > 10
