@@ -167,13 +167,11 @@ def size_cells(basis: ModalBasis, needs: Sequence[Need], size: NeuronSize) -> Si
     )
     drives = [drive_for(each) for each in wanted]
     losses = inverse_gains(process, driven, drives)
-    weights, inputs = (
-        x * size.make_up(losses, summed)[:, None] for x in (basis.weights, basis.inputs)
-    )
+    weights, make_up = basis.weights, size.make_up(losses, summed)
     if not size.trimmed:
-        weights += np.diag(losses * summed / size.unit_siemens)
+        weights = weights + np.diag(losses * summed / size.unit_siemens / make_up)
     neurons = tuple(map(size.neuron, drives, _lags_seconds(basis, connections, size)))
-    synapses, from_pins = (tuple(_connections(each, size)) for each in (weights, inputs))
+    synapses, from_pins = (tuple(_connections(x, size, make_up)) for x in (weights, basis.inputs))
     return SizedCells(size, neurons, synapses, tuple(trims), inputs=from_pins)
 
 
@@ -186,10 +184,13 @@ def inverse_gains(process: Process, driven_siemens: Floats, drives: Sequence[int
     return 1 / sizes.unloaded_gain + driven_siemens / sizes.gain_a_drive_siemens / np.array(drives)
 
 
-def _connections(weights: Floats, size: NeuronSize) -> list[SynapseSite]:
-    sites = []
+def _connections(
+    weights: Floats, size: NeuronSize, make_up: Floats | float = 1
+) -> list[SynapseSite]:
+    sites, factors = [], np.broadcast_to(make_up, len(weights))
     for i, j in np.argwhere(abs(weights) >= size.min_weight).tolist():
-        synapse = ResistorSynapse.of(size.process, 1 / abs(weights[i, j]) / size.unit_siemens)
+        ohms = 1 / abs(weights[i, j]) / size.unit_siemens
+        synapse = ResistorSynapse.of(size.process, ohms, factors[i])
         sites.append(SynapseSite(i, j, int(np.sign(weights[i, j])), synapse))
     return sites
 

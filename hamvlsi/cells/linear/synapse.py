@@ -26,16 +26,19 @@ class ResistorSynapse:
     branches: tuple[Branch, ...]
 
     @staticmethod
-    def of(process: Process, ohms: float) -> "ResistorSynapse":
-        """The synapse whose current into a virtual ground is that of this resistance."""
-        sizes = process.sizes
-        if ohms <= sizes.max_plain_ohms:
+    def of(process: Process, planned_ohms: float, make_up: float = 1) -> "ResistorSynapse":
+        """The synapse whose current into a virtual ground is `make_up` times this resistance's.
+
+        Its form follows the planned resistance, as the leads and the trims are sized for its lag.
+        """
+        sizes, ohms = process.sizes, planned_ohms / make_up
+        if planned_ohms <= sizes.max_plain_ohms:
             plain = matched(process, "weight", "in", "sum", ohms, True, sizes.min_strand_ohms)
             return ResistorSynapse(tuple(plain))
         # A resistor's lag grows as the square of its length, so a small weight is a T network.
         a, b = sizes.input_arm_ohms, sizes.output_arm_ohms
         taps, shunt_ohms = ["tap"], 2 * a * b / (ohms - a - b)
-        if shunt_ohms < MIN_T_SHUNT * sizes.min_ohms:
+        if 2 * a * b / (planned_ohms - a - b) < MIN_T_SHUNT * sizes.min_ohms:
             a /= 2
             siemens = np.roots([a * a * b, a * (a + 3 * b), 2 * a + b - ohms]).real.max()
             taps, shunt_ohms = ["first", "tap"], 2 / siemens
