@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from linear_networks import chips, circuit
+from linear_networks import chips, circuit, dense
 
+import hamvlsi
 from hamvlsi.cells.linear import resistors, sizing
 from hamvlsi.cells.linear.amplifier import Amplifier
 from hamvlsi.cells.linear.anchor import running_at_rest
@@ -79,7 +80,7 @@ def test_the_typical_figures_that_sizing_uses_are_those_of_ngspice(process):
     model = amplifier_model(Amplifier(process, 1, 8), bias_cell(process, 1), process.typical)
     assert cells.resistance == pytest.approx(1, abs=2e-4)
     assert cells.common_volts == pytest.approx(sizes.common_volts, abs=0.01)
-    assert cells.switch_ohms == pytest.approx(sizes.switch_ohms, rel=0.1)
+    assert cells.switch_ohms(cells.common_volts) == pytest.approx(sizes.switch_ohms, rel=0.1)
     assert model.lag_seconds == pytest.approx(sizes.amplifier_lag_seconds, rel=0.05)
     loaded = sizing.inverse_gains(process, np.array([8 * sizes.load_a_drive_siemens]), [8])[0]
     assert model.gain * loaded == pytest.approx(1, rel=0.1)
@@ -186,3 +187,22 @@ def test_the_noise_that_a_load_leaves_on_a_capacitor_is_what_ngspice_finds(sizin
     densities = design.run(deck).require("noise", len(HERTZ))["onoise_spectrum"] ** 2
     volts = np.sqrt(np.trapezoid(densities * HERTZ, np.log(HERTZ)))
     assert 0.97 * volts < run.fast.noise.start_volts[0] < 1.2 * volts
+
+
+@pytest.mark.parametrize("process", [SKY130, GF180], ids=str)
+def test_making_up_a_weight_never_gives_its_synapse_another_form_and_lag(process):
+    sizes = process.sizes
+    for ohms in np.geomspace(sizes.max_plain_ohms / 2, sizes.max_synapse_ohms / 2, 300):
+        planned, built = (ResistorSynapse.of(process, ohms, x) for x in (1, 1.04))
+        assert built.lag_seconds(1e-16) == pytest.approx(planned.lag_seconds(1e-16), rel=0.1)
+        assert len(built.branches) == len(planned.branches)
+        if ohms < 1e8:  # beyond that the shunts are a few steps of the grid long
+            assert built.siemens[0] * ohms == pytest.approx(1.04, rel=3e-3)
+
+
+def test_the_model_has_the_current_of_an_offset_trim_at_any_code():
+    design = hamvlsi.netlist(dense(2, 20, seed=1)).design
+    reaches = [x.trim.reach_siemens for x in design.hardware.trims if x.source is None]
+    for bits in np.random.default_rng(0).integers(0, 2, (5, design.hardware.register_bits)):
+        missed_amps = design.anchor_at(bits).drive_amps - design.model.polynomial(bits[None])[1]
+        assert np.abs(missed_amps).max() < 0.002 * SKY130.supply_volts * max(reaches)

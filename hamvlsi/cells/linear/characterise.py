@@ -19,7 +19,7 @@ from hamvlsi.spice import ngspice
 from hamvlsi.variation.spectra import HERTZ, NOISE_SWEEP
 
 NUDGE = 0.1  # in standard deviations
-NUDGE_VOLTS, TEST_AMPS = 0.01, 1e-7
+TEST_AMPS = 1e-7
 SAMPLE_OHMS = 300e3
 
 
@@ -30,13 +30,17 @@ class LinearCharacteristics:
     bias_volts: Mapping[str, float]  # by the nets of the bias cell
     amplifier_volts: Mapping[str, float]  # by the nets of an amplifier
     resistance: float  # of any resistor, over its typical one
-    switch_ohms: float
-    switch_slope: float  # the relative change of that, for a standard deviation of mismatch
-    switch_per_volt: float  # and for a volt more of common mode
+    switch_curve: Mapping[float, float]  # a closed switch's ohms, by the volts at which it sits
+    switch_slope: float  # the relative change of those, for a standard deviation of mismatch
 
     @property
     def common_volts(self) -> float:
         return self.amplifier_volts["out_p"]
+
+    def switch_ohms(self, volts: Floats | float) -> Floats:
+        """The resistance of one finger of a switch that is closed at these volts."""
+        levels, ohms = np.transpose([*self.switch_curve.items()])
+        return np.exp(np.interp(volts, levels, np.log(ohms)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +62,12 @@ def characterise(corner: Corner) -> LinearCharacteristics:
     amplifier, bias = Amplifier(process, 1, 6), bias_cell(process, 1)
     sample = Branch.of(process, "sample", "sample common", SAMPLE_OHMS)
     lines = [*_follower(amplifier, bias, "a"), *map(device_line, sample.parts)]
-    switches = {"on": ("a_held", 0.0), "nudged": ("a_held", NUDGE), "raised": ("a_higher", 0.0)}
+    levels = np.linspace(0, 1.4 * sizes.common_volts, 57).round(4).tolist()
+    switches = {"on": ("a_held", 0.0), "nudged": ("a_held", NUDGE)}
+    switches |= {f"on{k}": (f"at{k}", 0.0) for k in range(len(levels))}
     for name, (source, draw) in switches.items():
         lines.append(device_line(Part(name, sizes.switch, (name, "vdd", source, "vss")), (draw,)))
-    lines += ["Eheld a_held 0 a_out_p 0 1", f"Vhigher a_higher a_held {NUDGE_VOLTS}"]
+    lines += ["Eheld a_held 0 a_out_p 0 1", *(f"Vat{k} at{k} 0 {x}" for k, x in enumerate(levels))]
     lines.append(f"Vcommon common 0 {sizes.common_volts}")
     lines += [f"I{net} 0 {net} {TEST_AMPS}" for net in ("sample", *switches)]
     deck = Deck("The linear cells", corner, reltol=1e-6, biased=False).adding(lines, [".op"])
@@ -75,7 +81,7 @@ def characterise(corner: Corner) -> LinearCharacteristics:
         }
         return {net: float(dc[f"v(a_{net})"][0]) for net in sorted(nets)}
 
-    on, nudged, raised = (
+    on, nudged, *curve = (
         float(dc[f"v({name})"][0] - dc[f"v({source})"][0]) / TEST_AMPS
         for name, (source, _) in switches.items()
     )
@@ -83,27 +89,9 @@ def characterise(corner: Corner) -> LinearCharacteristics:
         bias_volts=volts(bias.parts),
         amplifier_volts=volts(amplifier.parts),
         resistance=float(dc["v(sample)"][0] - sizes.common_volts) / TEST_AMPS / sample.ohms,
-        switch_ohms=on,
+        switch_curve=dict(zip(levels, curve, strict=True)),
         switch_slope=math.log(nudged / on) / NUDGE,
-        switch_per_volt=math.log(raised / on) / NUDGE_VOLTS,
     )
-
-
-@cached(ngspice.fingerprint)
-def switch_curve(corner: Corner) -> Floats:
-    """Volts, and below them the logarithm of the ohms of a switch that is closed there."""
-    process, lines = corner.process, []
-    levels = np.linspace(0, 1.3 * process.sizes.common_volts, 27)
-    for k, volts in enumerate(levels):
-        lines.append(
-            device_line(Part(f"on{k}", process.sizes.switch, (f"on{k}", "vdd", f"at{k}", "vss")))
-        )
-        lines += [f"Vat{k} at{k} 0 {volts:.6g}", f"Ion{k} 0 on{k} {TEST_AMPS}"]
-    deck = Deck("A switch", corner, reltol=1e-6, biased=False).adding(lines, [".op"])
-    models = process.models.mismatch.text([process.sizes.switch], corner)
-    dc = deck.run({MODELS_FILE: models}).require("operating", 1)
-    drops = [dc[f"v(on{k})"][0] - dc[f"v(at{k})"][0] for k in range(len(levels))]
-    return np.array([levels, np.log(np.array(drops) / TEST_AMPS)])
 
 
 @cached(ngspice.fingerprint)

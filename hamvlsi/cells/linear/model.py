@@ -90,7 +90,9 @@ class Kirchhoff:
             into = np.hstack(np.broadcast_arrays(*(x.ports[..., 2:, :2].sum(axis=1) for x in own)))
             volts = np.hstack(np.broadcast_arrays(*(x.volts for x in own)))
             common = (into * volts).sum(axis=1) / into.sum(axis=1)
-            through = self._switches([f"{path}.xrun_switch_{side}" for side in "pm"], common)
+            through = self._switches(
+                [f"{path}.xrun_switch_{side}" for side in "pm"], common[:, None]
+            )
             series = through.mean(axis=1) / cell.switch_fingers
             loss = self._inverse_gains[k] * (1 + loss)
             matrices[0, :, k, k] += load * loss
@@ -207,20 +209,19 @@ class Kirchhoff:
 
     @cached_property
     def _trim_ohms(self) -> list[tuple[Floats, Floats]]:
-        """Those of each trim's branches, and of its switches."""
+        """Those of each trim's branches, and of its switches at the trim's `level`."""
         found = []
         for k, (_, source, trim) in enumerate(self.hardware.trims):
-            low, high = self._inputs(source).T[::-1]
+            low, high = self._inputs(source).T[::-1, :, None]
             paths = [f"xtrim{k}.xswitch{bit}" for bit in range(trim.bits)]
             switches = self._switches(paths, low + trim.level * (high - low))
             found.append((self._ohms(f"xtrim{k}", trim.branches), switches))
         return found
 
     def _switches(self, paths: Sequence[str], volts: Floats) -> Floats:
-        """The resistance of one finger of each of these switches, closed at these volts."""
-        cells, factors = self.cells, np.transpose([self.deviations.factor(path) for path in paths])
-        rise = cells.switch_per_volt * (volts[:, None] - cells.common_volts)
-        return cells.switch_ohms * np.exp(factors - 1 + rise)
+        """The resistance of one finger of each of these switches, at volts by chip and switch."""
+        factors = np.transpose([self.deviations.factor(path) for path in paths])
+        return self.cells.switch_ohms(volts) * np.exp(factors - 1)
 
     def _trims(self, bits: Floats) -> list[tuple[int, int | None, Feed]]:
         feeds = []
@@ -228,6 +229,11 @@ class Kirchhoff:
             self.hardware.trims, self._trim_ohms, strict=True
         ):
             own, bits = bits[:, : trim.bits], bits[:, trim.bits :]
+            if source is None:  # across the supply, the other bits move each switch's voltage
+                moved, level = (
+                    self.supply_volts * x for x in (trim.switch_levels(own), trim.level)
+                )
+                switches = switches * self.cells.switch_ohms(moved) / self.cells.switch_ohms(level)
             ports = trim.ports(trim.leg_ohms(own, ohms, switches), ohms)
             feeds.append((target, source, Feed(ports, self._inputs(source))))
         return feeds

@@ -68,7 +68,7 @@ class Trim:
             )
         return tuple(found)
 
-    @property
+    @cached_property
     def middle_ohms(self) -> Floats:
         """The string's typical resistance at which the bridge is balanced."""
         return self.leg_ohms(np.outer([0, 1], np.ones(self.bits))).mean()
@@ -103,12 +103,23 @@ class Trim:
 
         Without `ohms` and `switches`, which give their resistances, it is the typical one.
         """
+        return self._steps_ohms(bits, ohms, switches).sum(axis=-1)
+
+    def switch_levels(self, bits: Floats) -> Floats:
+        """Where each switch sits with these bits, as `level` counts it."""
+        steps = self._steps_ohms(bits)
+        beyond_ohms = steps.cumsum(axis=-1) - steps / 2 - self.middle_ohms
+        return self.level + beyond_ohms * (1 - self.level) / self.input_ohms
+
+    def _steps_ohms(
+        self, bits: Floats, ohms: Floats | None = None, switches: Floats | None = None
+    ) -> Floats:
         string = [each for pair in self.string for each in pair if each]
         own = np.array([x.ohms for x in string]) if ohms is None else ohms[..., -len(string) :]
         steps = own[..., [string.index(step) for step, _ in self.string]]
         limits = np.array([[each is limit for _, limit in self.string] for each in string])
         closed = own @ limits + (self.process.sizes.switch_ohms if switches is None else switches)
-        return (1 / (1 / steps + bits / closed)).sum(axis=-1)
+        return 1 / (1 / steps + bits / closed)
 
     def ports(self, leg_ohms: Floats, ohms: Floats | None = None) -> Floats:
         """Its conductance matrix with that string, and with typical `branches` or these."""

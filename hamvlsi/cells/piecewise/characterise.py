@@ -101,11 +101,6 @@ def _run(corner: Corner, lines: list[str], analysis: str) -> ngspice.Run:
     return deck.run({MODELS_FILE: text})
 
 
-def closed_ohms(cells: LinearCharacteristics, common_volts: Floats) -> Floats:
-    """The resistance of a closed switch, on lines of this common mode."""
-    return cells.switch_ohms * np.exp(cells.switch_per_volt * (common_volts - cells.common_volts))
-
-
 def measure_surroundings(
     design: Design, rate: float, cells: LinearCharacteristics, files: dict[str, str]
 ) -> Surroundings:
@@ -127,7 +122,7 @@ def measure_surroundings(
     norms, lags = np.linalg.norm(outputs, axis=1, keepdims=True), []
     for (sources, targets, each), end in zip(hardware.rectifiers, ends, strict=True):
         lines = [each.sign_at_rest * sign * difference(ac, sums[node]) for node, sign in targets]
-        amps = (difference(ac, end) - lines[0]) / closed_ohms(cells, common_volts[targets[0][0]])
+        amps = (difference(ac, end) - lines[0]) / cells.switch_ohms(common_volts[targets[0][0]])
         # No summing line is quite a virtual ground, but what that adds is not the rectifier's lag.
         first = each.outputs[0].siemens
         amps += first[2] * difference(ac, end)

@@ -13,7 +13,7 @@ import numpy as np
 
 from hamvlsi.cells.linear.model import ChipModel, Feed, Kirchhoff, Pins
 from hamvlsi.cells.linear.resistors import port_siemens
-from hamvlsi.cells.piecewise.characterise import ComparatorModel, Surroundings, closed_ohms
+from hamvlsi.cells.piecewise.characterise import ComparatorModel, Surroundings
 from hamvlsi.cells.piecewise.hardware import PiecewiseHardware, RectifierSite
 from hamvlsi.cells.piecewise.kernel import Rates, integrate
 from hamvlsi.models.system import Floats
@@ -107,7 +107,7 @@ class RectifiedKirchhoff(Kirchhoff):
         ends += [(f"end{k}_{side}", f"sum{k}_{side}") for k in outputs for side in "pm"]
         ohms = self._ohms(f"xrectifier{number}", rectifier.branches)
         common = self.surroundings.common_volts[[node for node, _ in targets]]
-        switches = np.tile(closed_ohms(self.cells, common).repeat(2), (len(ohms), 1))
+        switches = np.tile(self.cells.switch_ohms(common).repeat(2), (len(ohms), 1))
         nodal = port_siemens(ends, np.c_[ohms, switches], ports)
         # The first column is the chip at rest. Each other has a volt on one source or one target.
         signs = [sign for _, sign in sources] + [

@@ -14,7 +14,7 @@ from hamvlsi.cells.linear.amplifier import Amplifier
 from hamvlsi.cells.linear.anchor import Anchor
 from hamvlsi.cells.linear.bench import Converter, PinBench
 from hamvlsi.cells.linear.calibration import Calibration
-from hamvlsi.cells.linear.characterise import AmplifierModel, characterise, switch_curve
+from hamvlsi.cells.linear.characterise import AmplifierModel, characterise
 from hamvlsi.cells.linear.design import LinearDesign
 from hamvlsi.cells.linear.deviations import Deviations
 from hamvlsi.cells.linear.model import ChipModel
@@ -49,7 +49,8 @@ from hamvlsi.variation.jobs import run_jobs
 MIN_WEIGHT = 0.006
 ANCHORS = 8  # of the calibration's networks, with which ngspice measures the nominal chip
 MACRO_PLATES, MACRO_COPIES = 16, 4  # the chip then runs at 4 kHz
-TILE_PLATES = 2, 3, 4, 6, 8  # it takes the most that its tile holds: lags fall as they grow
+# It takes the most that its tile holds. With fewer than these, the codes' lags spoil the losses.
+TILE_PLATES = 4, 6, 8
 MAX_GROWTH = 8  # that `sizing` and `copies` can ask for
 
 
@@ -83,7 +84,7 @@ class ProgrammedDesign(LinearDesign):
         rate, corner = self.calibrator.size.rate, self.corner
         common = self.hardware, self.cells, corner.supply_volts, rate, Deviations()
         wiring = CodedParasitics.of(self.hardware, self.extracted or "")
-        return SwitchedKirchhoff(*common, switch_curve(corner), wiring)
+        return SwitchedKirchhoff(*common, wiring)
 
     def model_of(self, anchor: Anchor, deviations: Deviations) -> ProgrammableModel:
         chips = replace(self._kirchhoff, deviations=deviations)

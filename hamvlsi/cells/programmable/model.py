@@ -27,7 +27,6 @@ RIDGE = 0.03  # of a feature's spread: the anchors are few
 @dataclass(frozen=True, eq=False)
 class SwitchedKirchhoff(Kirchhoff):
     hardware: ProgrammableHardware
-    switch_curve: Floats  # volts, and below them the logarithm of a closed switch's ohms there
     wiring: CodedParasitics
     _starts: dict[tuple[int, int], Floats] = field(default_factory=dict, init=False)
 
@@ -48,7 +47,7 @@ class SwitchedKirchhoff(Kirchhoff):
         hardware, (offset, level, loss, _) = self.hardware, self._amplifiers[state]
         (ohms, _), dac = self._site_ohms[site := hardware.start_sites[state]], hardware.dac
         volts = self.supply_volts * code_table(dac).switch_levels[codes]
-        switches = np.exp(np.interp(volts, *self.switch_curve) + self._factors(site) - 1)
+        switches = self._switches(self._paths(site), volts)
         fed = Feed(ports_of(dac, codes, ohms, switches), self._inputs(None))
         back = self._plain(f"x{hardware.nets[state].out}", hardware.neurons[state].returned, level)
         returning, loading = differential_siemens(back.ports)[0], differential_siemens(fed.ports)[2]
@@ -78,7 +77,7 @@ class SwitchedKirchhoff(Kirchhoff):
         """Those of each site's branches, and of a finger of each switch near the common mode."""
         found = []
         for site, (name, _, source, cell) in enumerate(self.hardware.sites):
-            volts = self._inputs(source).mean(axis=1)
+            volts = self._inputs(source).mean(axis=1, keepdims=True)
             found.append(
                 (self._ohms(f"x{name}", cell.branches), self._switches(self._paths(site), volts))
             )
@@ -87,9 +86,6 @@ class SwitchedKirchhoff(Kirchhoff):
     def _paths(self, site: int) -> list[str]:
         name, *_, cell = self.hardware.sites[site]
         return [f"x{name}.x{each.name}" for each in switches_of(cell)]
-
-    def _factors(self, site: int) -> Floats:
-        return np.transpose([self.deviations.factor(path) for path in self._paths(site)])
 
 
 @dataclass(frozen=True, eq=False)
