@@ -17,6 +17,10 @@ COARSE_CHARGE = (
     "* The states are on picofarads, so the wires' femtofarads need not shorten a step.",
     ".option chgtol=1e-13",
 )
+FINE_CHARGE = (
+    "* A latch that is clocked holds its bit on femtofarads, and a long step would flip it.",
+    ".option chgtol=1e-18",
+)
 BRIEF_SECONDS = 300  # the time limit for a few cells
 
 

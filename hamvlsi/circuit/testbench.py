@@ -7,9 +7,9 @@ from itertools import cycle, pairwise
 
 import numpy as np
 
-from hamvlsi.circuit.deck import COARSE_CHARGE, HOLD_OHMS, Deck, both
+from hamvlsi.circuit.deck import COARSE_CHARGE, FINE_CHARGE, HOLD_OHMS, Deck, both
 from hamvlsi.circuit.design import CHIP, Design, Probe
-from hamvlsi.circuit.periphery import BENCH, Stimulus
+from hamvlsi.circuit.periphery import BENCH, SCAN_CLOCKS, Stimulus
 from hamvlsi.circuit.signals import jumps, signal_pins, signal_sources
 from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.reference import Reference
@@ -139,6 +139,8 @@ def transient(step_seconds: float, seconds: float) -> str:
 
 def driven_chip(design: Design, script: Stimulus) -> Deck:
     deck = _chip(design, {pin: _pwl(each) for pin, each in script.changes.items()})
+    if len(script.changes.get(SCAN_CLOCKS[0], ())) > 1:
+        deck = deck.adding(FINE_CHARGE)
     return replace(deck, initial=design.initial_volts())
 
 
