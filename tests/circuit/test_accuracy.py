@@ -1,5 +1,6 @@
 """The circuit meets its targets, by our verdict and by an independent reading of the same files."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -85,6 +86,10 @@ def test_plain_ngspice_and_runge_kutta_agree_with_the_verdict(tmp_path):
         np.array([0, 0.4]),
     )
     facts = hamvlsi.verify(sigmoid.mechanical(K, masses, force, q=[0.02, 0]), tmp_path).to_json()
+    # The verdict is free of the time step's error, so this run's steps are a fifth as long.
+    bench = tmp_path / facts["testbench"]
+    head, step, stop, tail = re.split(r"(?m)^\.tran (\S+) (\S+) .*$", bench.read_text())
+    bench.write_text(f"{head}.tran {float(step) / 5} {stop} 0 {float(step) / 5}{tail}")
     vectors = plain_ngspice(tmp_path, facts["testbench"])
     circuit = probed(vectors, facts, ["q[0]", "q[1]", "p[0]", "p[1]"])
 

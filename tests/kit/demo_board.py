@@ -185,7 +185,7 @@ class Board:
         if len(self.adc_bits) == 4:
             _, single_ended, line, highest_first = self.adc_bits
             self._require("ADC's mode", single_ended and highest_first)
-            self._require("settling", self._since(*self.address) > 10e-6)
+            self._require("settling", self._since(*self.address) > 25e-6)
             if self.levels[HOLD]:
                 volts = self.die.held_volts(self._state, line)
             else:

@@ -106,7 +106,7 @@ def test_one_calibration_of_each_chip_serves_every_program(chip):
     runs = [monte_carlo_run_of(hamvlsi.program(each, chip=chip)) for each in networks]
     mismatch = runs[0].draws(0, range(20))
     learnt = [each.fast.calibrate(mismatch).start_parameters for each in runs]
-    assert (learnt[0] == learnt[1]).all()
+    assert learnt[0] == pytest.approx(learnt[1], abs=1e-10)  # but for round-off
     for run in runs:
         errors = run.figures(0, range(20))["chip_error"]
         assert np.median(errors) > 2e-4 and np.percentile(errors, 90) < 0.01

@@ -8,7 +8,7 @@ from hamvlsi.circuit.periphery import SCAN_CLOCKS, SETUP_SECONDS, Stimulus, addr
 from hamvlsi.models.system import Floats
 
 LOAD_TIME_CONSTANTS = 11  # at the slowest corner's, a load still settles to 0.05%
-READ_SECONDS = 10e-6  # for the buffer to settle on another neuron
+READ_SECONDS = 25e-6  # the buffer slews to another neuron, and after layout rings for some 15 us
 
 
 @dataclass(frozen=True, eq=False)
