@@ -200,7 +200,9 @@ class Build(Result):
 
 def _nominal_advice(result: Verification) -> Iterator[str]:
     ideal, failed = result.circuit.ideal, [x for x in result.verdict.checks if not x.passed]
-    if not ideal.judged_on_trajectory:
+    if set(result.verdict.failures) <= {"loop_phase_lag", "power_up"}:
+        yield "An amplifier rings or settles late. Try another `seed` or `sizing` in [chip]."
+    elif not ideal.judged_on_trajectory:
         yield "Start further from the edge of a basin, and let `duration` in [run] reach the end."
     elif "modes" in result.verdict.failures and ideal.system.linear and ideal.system.pairs > 1:
         yield "`hamvlsi reduce --to modes` gives each mode an oscillator of its own."

@@ -18,6 +18,7 @@ from hamvlsi.cells.saved import open_chip
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.circuit.testbench import driven_chip, transient
 from hamvlsi.cli import main
+from hamvlsi.flow.layout import post_layout
 from hamvlsi.flow.montecarlo import monte_carlo_run_of
 from hamvlsi.spice.raw import read_raw
 from hamvlsi.variation.agreement import cross_check
@@ -231,3 +232,14 @@ def test_a_program_leaves_its_chips_folder_alone_by_default(chip, tmp_path, monk
     bench = "made_testbench.spice"
     assert Path("out/made", bench).read_text() == (chip / bench).read_text()
     assert Path("out/made/program", bench).read_text() != (chip / bench).read_text()
+
+
+@pytest.mark.slow
+def test_a_tiles_buffer_has_settled_after_layout_when_it_is_read():
+    chip = {"weights": "programmable", "pattern": "chain", "target": "tinytapeout"}
+    network = hamvlsi.mechanical([[3, -1], [-1, 2]], q=[1, 0.2], chip=chip)
+    design = post_layout(hamvlsi.netlist(network)).design
+    (bench := SpiceBench(design)).write(design.calibration.bits)
+    # The first state is on the pads from the start. The third follows a swing of a volt.
+    first, _, third, _ = bench.run_and_hold(np.array([[[0.5, -0.5, 0.5, -0.5]]]), np.zeros(1))[0, 0]
+    assert third == pytest.approx(first, abs=5e-4)

@@ -15,7 +15,7 @@ from hamvlsi.cells.sigmoid.neuron import matching
 from hamvlsi.cells.sigmoid.products import readout_volts
 from hamvlsi.cells.sigmoid.rest import Rest
 from hamvlsi.cells.sigmoid.ringing import corrected_for_ringing
-from hamvlsi.cells.sigmoid.sizing import tail_areas
+from hamvlsi.cells.sigmoid.sizing import least_drive, tail_areas
 from hamvlsi.cells.sigmoid.synapse import MIN_WEIGHT
 from hamvlsi.cells.sigmoid.terms import Lowered, lower
 from hamvlsi.circuit.design import CHIP, Design, DroppedWeight, Probe, Program
@@ -125,6 +125,10 @@ def _design(order: Order, lowered: Lowered, rest: Rest | None, sizing: float) ->
     areas = tail_areas(ideal, sizing)
     sized = size_all(lowered, system.size, ideal.rate, cells, areas, sizing)
     matched = matching(sizing) if sized.activations else 0
+    neurons = [replace(x, zeroes=system.linear, matched=matched) for x in sized.neurons]
+    if matched and order.periphery.addressed:
+        # With large resistors and a tile's bus, amplifiers that are sized for speed oscillate.
+        neurons = [replace(x, drive=least_drive(x.fan_in)) for x in neurons]
     hardware = SigmoidHardware(
         name=order.name,
         process=order.process,
@@ -132,7 +136,7 @@ def _design(order: Order, lowered: Lowered, rest: Rest | None, sizing: float) ->
         placement=order.placement,
         copies=order.settings.copies,
         nodes=_nodes(system, sized),
-        neurons=tuple(replace(x, zeroes=system.linear, matched=matched) for x in sized.neurons),
+        neurons=tuple(neurons),
         activations=sized.activations,
         readouts=sized.readouts,
         connections=sized.connections,

@@ -68,6 +68,10 @@ def size_synapses(wanted: set[Wanted], cells: Characteristics) -> dict[Wanted, S
     return sized | size({(*each, sized[leaders[each]]) for each in wanted - sized.keys()})
 
 
+def least_drive(fan_in: float) -> int:
+    return max(1, math.ceil(fan_in / FAN_IN_A_DRIVE))
+
+
 def size_neuron(incoming: Sequence[SizedSynapse], fed_nm2: int, cells: Characteristics) -> Neuron:
     """The neuron whose trim cancels its own delay and that of the synapses which feed it.
 
@@ -75,7 +79,7 @@ def size_neuron(incoming: Sequence[SizedSynapse], fed_nm2: int, cells: Character
     """
     fan_in = round(sum(each.weight for each in incoming), 1)
     gate_area_nm2 = REPLICA_GATE_AREA_NM2 + fed_nm2
-    drive = max(round(gate_area_nm2 / REPLICA_GATE_AREA_NM2), math.ceil(fan_in / FAN_IN_A_DRIVE))
+    drive = max(round(gate_area_nm2 / REPLICA_GATE_AREA_NM2), least_drive(fan_in))
     extra_nm2 = gate_area_nm2 / drive - REPLICA_GATE_AREA_NM2 - UNIT_SYNAPSE.gate_area_nm2
     delay_seconds = cells.delay_seconds + cells.delay_per_gate_nm2 * extra_nm2
     # The trim cancels the synapses' least-squares common delay. Constant inputs have no delay.
