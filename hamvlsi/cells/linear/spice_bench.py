@@ -18,6 +18,7 @@ from hamvlsi.variation.reference import finished
 STEP_RADIANS = 0.02  # the trapezoidal rule then slows the fastest mode by 0.003%
 STILL_STEP_RADIANS = 1.0  # while the chip is only loaded and read
 RAMP_SECONDS = 20e-6  # of the supply
+POWER_UP_RELTOL = 1e-3  # ngspice's default: a tenth of it triples the steps, and moves a microvolt
 
 
 @dataclass(eq=False)
@@ -79,6 +80,7 @@ class SpiceBench:
             for changes in script.changes.values():
                 changes[:1] = [(0, 0), (RAMP_SECONDS, changes[0][1])]
             deck = replace(driven_chip(design, script), ramp_seconds=RAMP_SECONDS, initial={})
+            deck = replace(deck, reltol=POWER_UP_RELTOL)
         else:
             deck = design.guided(driven_chip(design, script))
         saved = [" ".join(both(pin)) for pin in dict.fromkeys(pins)]
