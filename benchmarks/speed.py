@@ -19,6 +19,7 @@ from hamvlsi.pdk.sky130.models import stock_models
 
 RELEASE = "d04a652"
 PLAIN_NGSPICE = "ngspice", "-b", "-r", "out.raw"
+PLAIN_SECONDS = 120
 
 
 def chain(pairs, **chip):
@@ -27,10 +28,16 @@ def chain(pairs, **chip):
     return hamvlsi.hamiltonian(springs, -1, q=start, name=f"chain{pairs}", chip=chip)
 
 
-def timed(command, folder, **environment):
+def timed(command, folder, limit_seconds=None, **environment):
     """The wall and the processor seconds of a whole process, and its exit status."""
     started, before = time.perf_counter(), sum(os.times()[2:4])
-    done = subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True)
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=os.environ | environment,
+        capture_output=True,
+        timeout=limit_seconds,
+    )
     if done.returncode > 1:
         raise RuntimeError(done.stderr.decode())
     return time.perf_counter() - started, sum(os.times()[2:4]) - before, done.returncode
@@ -99,15 +106,20 @@ def stock(folder) -> Rows:
 
     The whole command on a chain, as above, against `ngspice -b` on the testbench that it writes,
     with the foundry's stock library. That is the transient alone, with every latch of the register.
+    It is stopped after two minutes.
     """
     yield ["pairs", "`verify`", "plain ngspice, stock library", "ratio"]
     run = prepared(ROOT, folder / "now")
     for network in chain(4), chain(16):
-        out = folder / network.name
+        out, bench = folder / network.name, f"{network.name}_testbench.spice"
         ours, *_ = run("verify", hamvlsi.save(network, folder), "-o", out)
         (out / "models.spice").write_text(stock_models())
-        theirs, *_ = timed([*PLAIN_NGSPICE, f"{network.name}_testbench.spice"], out)
-        yield [network.system.pairs, f"{ours:.1f} s", f"{theirs:.1f} s", f"{theirs / ours:.1f}x"]
+        try:
+            over, (theirs, *_) = "", timed([*PLAIN_NGSPICE, bench], out, PLAIN_SECONDS)
+        except subprocess.TimeoutExpired:
+            over, theirs = "over ", PLAIN_SECONDS
+        ratio = f"{over}{theirs // ours:.0f}x"
+        yield [network.system.pairs, f"{ours:.1f} s", f"{over}{theirs:.0f} s", ratio]
 
 
 def trials(folder) -> Rows:
