@@ -36,7 +36,10 @@ class Round(NamedTuple):
 
 
 ROUNDS = (
+    # A chip may be a third too fast, which takes three steps to find well enough for longer runs.
     Round((0,), 0.03, 0.5, None),
+    Round((0,), 0.01, 0.5, None),
+    Round((0, 1), 0.01, 0.1, None),
     Round((0, 1), 2e-3, 0.1, codes.ROUNDS[0]),
     Round((1, 2), 1e-3, 0.03, codes.ROUNDS[0]),
     Round((2, 3), 1e-3, 0.01, codes.ROUNDS[0]),
