@@ -161,3 +161,12 @@ def test_what_cannot_be_built_is_refused(network, reason):
 @pytest.mark.parametrize("name", ["pendulum", "duffing", "lynx_hare", "restoring", "opposing"])
 def test_an_example_yields_at_the_default_limits(name):
     assert hamvlsi.montecarlo(EXAMPLES / f"{name}.toml", trials=300, cross_checks=1).passed
+
+
+def test_the_calibration_finds_the_speed_of_the_fastest_corner():
+    typical = hamvlsi.netlist(hamvlsi.load(EXAMPLES / "pendulum.toml"))
+    designs = typical.design, typical.at("ll").design
+    found = [x.calibration.seconds_a_radian[0] for x in designs]
+    # A radian takes R C, whatever the calibration does.
+    wanted = [x.cells.resistance * x.model.anchor.farads.mean() for x in designs]
+    assert found[1] / found[0] == pytest.approx(wanted[1] / wanted[0], rel=1e-3)
