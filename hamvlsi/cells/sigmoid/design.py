@@ -126,8 +126,9 @@ def _design(order: Order, lowered: Lowered, rest: Rest | None, sizing: float) ->
     sized = size_all(lowered, system.size, ideal.rate, cells, areas, sizing)
     matched = matching(sizing) if sized.activations else 0
     neurons = [replace(x, zeroes=system.linear, matched=matched) for x in sized.neurons]
-    if matched and order.periphery.addressed:
-        # With large resistors and a tile's bus, amplifiers that are sized for speed oscillate.
+    learns = any(len(sources) > 1 for _, sources in lowered.weights)
+    if matched and order.periphery.addressed and not learns:
+        # A memory needs no speed, and with a tile's bus on it a faster neuron oscillates.
         neurons = [replace(x, drive=least_drive(x.fan_in)) for x in neurons]
     hardware = SigmoidHardware(
         name=order.name,
