@@ -17,7 +17,7 @@ from hamvlsi.models.network import Network
 from hamvlsi.models.settings import Chip
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.process import Process
-from hamvlsi.registry import libraries, library_named, target_named
+from hamvlsi.registry import libraries, library_named, process_named, target_named
 from hamvlsi.routing import Placement
 from hamvlsi.routing.register import TrimEnds
 from hamvlsi.variation.trials import Engines
@@ -73,7 +73,7 @@ class Programming(NamedTuple):
 class CellLibrary:
     """A cell library is one kind of neuron and synapse, with its sizing and its engines."""
 
-    obstacle: Callable[[Network], str | None]  # why it cannot build a network, if it cannot
+    obstacle: Callable[[Network], str | None]  # what in a network it has no cells for, if any
     design: Callable[[Order], Design]  # sizes every cell, in the typical corner
     # A design's model for small motions about some outputs, and any further checks of its cells.
     small_signal: Callable[[Design, Floats], LinearModel]
@@ -91,6 +91,13 @@ class CellLibrary:
     # decade, and its response there by frequency, state and drive.
     response: Callable[[Design, float, float, int], tuple[Floats, Complexes]] | None = None
     programming: Programming | None = None
+    sized_for: Process | None = None  # None if its cells take their sizes from any process
+
+    def refusal(self, network: Network) -> str | None:
+        """Why it cannot build a network on the process that the network names, if it cannot."""
+        if self.sized_for not in (None, process_named(network.chip.process)):
+            return f"they are sized for {self.sized_for} alone"
+        return self.obstacle(network)
 
 
 def library_of(hardware: Hardware) -> CellLibrary:
@@ -119,7 +126,7 @@ def library_for(network: Network) -> CellLibrary:
         raise InputError(f"The {wanted} cells have no programmable weights.")
     for name in names:
         library: CellLibrary = library_named(name, programmable)
-        if (obstacle := library.obstacle(network)) is None:
+        if (obstacle := library.refusal(network)) is None:
             return library
         kind = f"programmable {name}" if programmable else name
         obstacles.append(f"The {kind} cells cannot build this network: {obstacle}.")

@@ -32,7 +32,7 @@ def _prepare(process: str) -> None:
     LOG.info("Characterising the cells, and compiling the fast kernels. This is done once.")
     for cells in CELL_LIBRARIES:
         oscillator = mechanical(1, q=1, chip={"cells": cells, "process": process})
-        if library_named(cells).obstacle(oscillator):  # it is for other networks or processes
+        if library_named(cells).refusal(oscillator):  # it is for other networks or processes
             continue
         design = (circuit := netlist(oscillator)).design
         run_jobs(design.at, single_variations(design.corner.process, design.hardware.biased))

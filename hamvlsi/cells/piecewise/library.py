@@ -11,6 +11,7 @@ from hamvlsi.cells.piecewise.engine import PiecewiseEngine
 from hamvlsi.cells.piecewise.field import measure_field, readout_checks
 from hamvlsi.circuit.design import Design
 from hamvlsi.models.network import Network
+from hamvlsi.pdk.sky130.process import SKY130
 from hamvlsi.registry import target_named
 from hamvlsi.variation.trials import Engines, MonteCarloRun
 from hamvlsi.verification.verdict import Check
@@ -20,8 +21,6 @@ MAX_STATES = 16  # the work of planning a calibration grows as the fifth power o
 
 def _obstacle(network: Network) -> str | None:
     system, chip = network.system, network.chip
-    if chip.process != "sky130":
-        return "they are sized for SKY130 alone"
     if system.linear and not system.parametric:
         return "its flow is linear"
     if not system.paired and any(len(each.functions) > 1 for each in system.terms):
@@ -51,6 +50,7 @@ def _fast_engine(run: MonteCarloRun) -> LinearEngine:
 PIECEWISE = replace(
     LINEAR,
     obstacle=_obstacle,
+    sized_for=SKY130,
     design=design_chip,
     small_signal=calibrated_small_signal,
     checks=_checks,

@@ -6,6 +6,7 @@ from hamvlsi.cells.sigmoid.hints import HINTS
 from hamvlsi.cells.sigmoid.neuron import TRIM_RANGE_NM, Neuron
 from hamvlsi.cells.sigmoid.terms import lower
 from hamvlsi.models.network import Network
+from hamvlsi.pdk.sky130.process import SKY130
 from hamvlsi.variation.observed import FastEngine
 from hamvlsi.variation.reference import ReferenceEngine
 from hamvlsi.variation.trials import Engines, MonteCarloRun
@@ -19,7 +20,7 @@ def _obstacle(network: Network) -> str | None:
         return "they take no damping and no drive"
     if network.system.general:
         return "they have no cells for a formula's sines, exponentials and powers"
-    return None if network.chip.process == "sky130" else "they are sized for SKY130 alone"
+    return None
 
 
 def _fast_engine(monte_carlo: MonteCarloRun) -> FastEngine:
@@ -35,6 +36,7 @@ def _spice_engine(run: MonteCarloRun) -> ReferenceEngine:
 
 SIGMOID = CellLibrary(
     obstacle=_obstacle,
+    sized_for=SKY130,
     design=design_chip,
     small_signal=measure_linear,
     checks=lambda design: (),
