@@ -32,7 +32,7 @@ def _row(name):
     run, hardware = monte_carlo_run_of(circuit), circuit.design.hardware
     found, engine, judge = run.figures(0, range(300)), run.fast, run.judge
     calibration = run.design.calibration
-    volts = engine.model_volts(run.design.model, calibration) + engine.departure_volts
+    volts = engine.model_volts(run.design.model, calibration) + engine.departure_volts(calibration)
     outputs = calibrated(volts, calibration)
     energy, centre = circuit.ideal.system.energy.value, circuit.ideal.motion.centre
     history = energy(judge.to_user.apply(outputs[0])) / (

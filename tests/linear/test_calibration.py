@@ -165,6 +165,19 @@ def test_a_chip_of_two_pairs_is_within_one_percent_and_ngspice_agrees():
     assert {check.name: check.value for check in agreement.checks}["trajectory"] < 0.003
 
 
+def test_a_chip_meets_the_nominal_distortion_at_its_own_pace():
+    engine = chips("oscillator").fast
+    nominal = engine.design.calibration
+    [own], [slow], [fast] = (
+        engine.departure_volts(replace(nominal, seconds_a_radian=nominal.seconds_a_radian * factor))
+        for factor in (1, 1.01, 1 / 1.01)
+    )
+    # The hundredth sample of the faster of two chips is the hundred and first of the slower.
+    assert slow[[100, 201]] == pytest.approx(own[[99, 199]], abs=1e-12)
+    assert fast[[99, 199]] == pytest.approx(own[[100, 201]], abs=1e-12)
+    assert np.abs(fast[-1] - fast[-2]).max() > 1e-6  # it goes on beyond the nominal window
+
+
 def test_another_chips_calibration_does_not_serve():
     run = chips("two_pair")
     mine, others = run.draws(0, range(20)), run.draws(1, range(20))

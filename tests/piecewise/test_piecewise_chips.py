@@ -14,6 +14,7 @@ import hamvlsi
 from hamvlsi.cells.piecewise.characterise import comparator_model
 from hamvlsi.cells.piecewise.field import measure_field, readout_checks
 from hamvlsi.errors import InputError
+from hamvlsi.flow.layout import post_layout
 from hamvlsi.flow.montecarlo import monte_carlo_run_of
 from hamvlsi.pdk.corners import as_corner
 from hamvlsi.pdk.sky130.process import SKY130
@@ -115,6 +116,14 @@ def test_mismatched_chips_are_calibrated_through_their_pins(name):
 def test_the_engines_agree(name):
     for found in cross_check(monte_carlo_run_of(circuit(name)), 0, [0, 1]):
         assert found.passed and found.checks[-1].value < 0.005
+
+
+@pytest.mark.slow
+def test_the_engines_agree_on_the_error_of_a_chip_whose_speed_is_far_from_nominal():
+    run = monte_carlo_run_of(post_layout(hamvlsi.netlist(EXAMPLES / "duffing.toml")))
+    speeds = run.figures(0, range(30))["time_scale_error"]
+    [found] = cross_check(run, 0, [int(np.abs(speeds).argmax())])
+    assert found.passed and np.abs(speeds).max() > 0.01
 
 
 @pytest.mark.parametrize("volts", [1.62, 1.98])

@@ -12,6 +12,7 @@ from hamvlsi.cells.linear.anchor import Anchor, running_at_rest
 from hamvlsi.cells.linear.bench import Converter
 from hamvlsi.cells.linear.calibration import Calibration
 from hamvlsi.cells.linear.characterise import amplifier_model
+from hamvlsi.cells.linear.departure import Departure
 from hamvlsi.cells.linear.design import LinearDesign
 from hamvlsi.cells.linear.deviations import Deviations, Sensitivities
 from hamvlsi.cells.linear.driven import driven_amplitudes, moments
@@ -43,9 +44,7 @@ class LinearEngine:
     sensitivities: Sensitivities
     noise: ChipNoise
     equilibrium_volts: Floats
-    # By sample and state: what the nominal chip shows in ngspice beyond its linear model. That is
-    # its distortion and the delay of its release, and every chip is given the same.
-    departure_volts: Floats | float = 0.0
+    departure: Departure | None = None  # every chip is given the nominal one's, at its own pace
 
     @property
     def noise_source(self) -> NoiseSource:
@@ -87,7 +86,7 @@ class LinearEngine:
         small = small_motions(chips.motion(calibration.bits), calibration)
         if not transient:
             return small
-        volts = self.model_volts(chips, calibration, noise) + self.departure_volts
+        volts = self.model_volts(chips, calibration, noise) + self.departure_volts(calibration)
         volts *= np.cumprod(np.abs(volts).max(axis=-1, keepdims=True) < LINEAR_VOLTS, axis=1)
         return replace(small, outputs=calibrated(volts, calibration))
 
@@ -109,10 +108,20 @@ class LinearEngine:
             return volts
         return volts + self.noise.response(noise, seconds[-1], len(seconds))
 
+    def departure_volts(self, calibration: Calibration) -> Floats | float:
+        """What the model lacks, by chip, sample and state."""
+        if self.departure is None:
+            return 0.0
+        nominal_seconds = self.sample_seconds(calibration) / self._slowness(calibration)[:, None]
+        return self.departure.at(nominal_seconds)
+
     def sample_seconds(self, calibration: Calibration) -> Floats:
         """By chip. A driven one is driven, and read, at the time scale of its own calibration."""
-        slowness = calibration.seconds_a_radian * self.design.unit_rate
-        return np.outer(slowness if self.design.system.drives else 1, self.experiment.seconds)
+        slowness = self._slowness(calibration) if self.design.system.drives else 1
+        return np.outer(slowness, self.experiment.seconds)
+
+    def _slowness(self, calibration: Calibration) -> Floats:
+        return calibration.seconds_a_radian * self.design.unit_rate
 
     @cached_property
     def _signals(self) -> Floats:

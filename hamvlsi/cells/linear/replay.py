@@ -1,5 +1,6 @@
 """The ngspice engine of the linear cells, which replays the fast engine's calibration of a chip."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,6 +9,7 @@ import numpy as np
 from hamvlsi.cache import cached
 from hamvlsi.cells.linear.anchor import measure_anchor
 from hamvlsi.cells.linear.calibration import Calibration
+from hamvlsi.cells.linear.departure import STEP_RADIANS, Departure
 from hamvlsi.cells.linear.design import LinearDesign
 from hamvlsi.cells.linear.engine import LinearEngine, calibrated, small_motions
 from hamvlsi.cells.linear.model import ChipMotion
@@ -72,11 +74,16 @@ class ReplayEngine:
 
 def with_departure(engine: LinearEngine, ideal: Reference) -> LinearEngine:
     """The fast engine with what its model lacks, from one transient of the nominal chip."""
-    design, seconds = engine.design, engine.experiment.seconds
+    design, experiment = engine.design, engine.experiment
+    seconds = experiment.seconds
+    if not design.system.drives:  # a chip is then read between these times, or beyond them
+        step = seconds[0] / math.ceil(seconds[0] * experiment.top_rate / STEP_RADIANS)
+        seconds = step * np.arange(1, int(testbench(design, ideal).run_seconds / step) + 1)
     modes = _modes_of(design.model.motion(design.calibration.bits))
     found = cached(ngspice.fingerprint)(_pin_volts)(design, ideal, seconds, design.files, modes)
-    modelled = engine.model_volts(design.model, design.calibration)
-    return replace(engine, departure_volts=found - modelled[0])
+    alike = replace(engine, experiment=replace(experiment, seconds=seconds))
+    modelled = alike.model_volts(design.model, design.calibration)
+    return replace(engine, departure=Departure(seconds, found - modelled[0]))
 
 
 def with_lag_gain(engine: LinearEngine, instances: Sequence[DeviceInstance]) -> LinearEngine:
