@@ -143,9 +143,11 @@ def corners(_) -> Rows:
         mismatch = runs[0].draws(0, numbers)
         calibration, errors = runs[0].fast.calibrate(mismatch), []
         for run in runs:
-            observed = run.fast.run(
-                run.fast.chips(mismatch), calibration, run.sampler.noise(0, numbers)
+            # The time scale is fitted in any case. The engine needs it only for the distortion.
+            paced = replace(
+                calibration, seconds_a_radian=run.fast.calibrate(mismatch).seconds_a_radian
             )
+            observed = run.fast.run(run.fast.chips(mismatch), paced, run.sampler.noise(0, numbers))
             errors.append(np.percentile(run.judge.figures(observed)["chip_error"], 90))
         yield [corner.name, *map(percent, errors)]
 

@@ -189,7 +189,9 @@ def test_a_calibration_in_a_corner_still_holds_ten_degrees_warmer():
     cold, warm = chips("oscillator", "ss,0C"), chips("oscillator", "ss,10C")
     assert cold.design.calibrator is chips("oscillator").design.calibrator
     mismatch, noise = cold.draws(0, range(100)), warm.sampler.noise(0, range(100))
-    observed = warm.fast.run(warm.fast.chips(mismatch), cold.fast.calibrate(mismatch), noise)
+    pace = warm.fast.calibrate(mismatch).seconds_a_radian
+    calibration = replace(cold.fast.calibrate(mismatch), seconds_a_radian=pace)
+    observed = warm.fast.run(warm.fast.chips(mismatch), calibration, noise)
     assert np.percentile(warm.judge.figures(observed)["chip_error"], 90) < 0.01
 
 

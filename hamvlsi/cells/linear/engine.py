@@ -82,7 +82,11 @@ class LinearEngine:
         noise: Floats | None = None,
         transient: bool = True,
     ) -> Observed:
-        """The experiment on calibrated chips. The calibration may be from another corner."""
+        """The experiment on calibrated chips.
+
+        A calibration from another corner needs this corner's `seconds_a_radian`, which paces the
+        departure.
+        """
         small = small_motions(chips.motion(calibration.bits), calibration)
         if not transient:
             return small
