@@ -141,12 +141,10 @@ def corners(_) -> Rows:
         warmer = replace(corner, celsius=corner.celsius + 10)
         runs = [monte_carlo_run_of(circuit.at(each)) for each in (corner, warmer)]
         mismatch = runs[0].draws(0, numbers)
-        calibration, errors = runs[0].fast.calibrate(mismatch), []
-        for run in runs:
+        calibrations, errors = [run.fast.calibrate(mismatch) for run in runs], []
+        for run, own in zip(runs, calibrations, strict=True):
             # The time scale is fitted in any case. The engine needs it only for the distortion.
-            paced = replace(
-                calibration, seconds_a_radian=run.fast.calibrate(mismatch).seconds_a_radian
-            )
+            paced = replace(calibrations[0], seconds_a_radian=own.seconds_a_radian)
             observed = run.fast.run(run.fast.chips(mismatch), paced, run.sampler.noise(0, numbers))
             errors.append(np.percentile(run.judge.figures(observed)["chip_error"], 90))
         yield [corner.name, *map(percent, errors)]
