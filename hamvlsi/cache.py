@@ -3,8 +3,9 @@
 import functools
 import pickle
 import re
+import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -12,9 +13,25 @@ from hamvlsi.contents import contents
 from hamvlsi.storage import cache_folder, digest, replacing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Value = TypeVar("Value")
 
 SOURCE = Path(__file__).parent
-IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) hamvlsi(?:\.(\w+)| import (\([^)]*|.*))")
+IMPORT = re.compile(
+    r" hamvlsi(?:(?<=from hamvlsi)|(?<=import hamvlsi))(?:\.(\w+)| import (\([^)]*|.*))"
+)
+
+_computing: dict[Path, threading.Lock] = {}
+
+
+class cached_property(functools.cached_property[Value]):
+    """A cached property that may wait for ngspice.
+
+    Python 3.11 has one lock for all the objects with such a property, so corners would take turns.
+    """
+
+    def __init__(self, function: Callable[[Any], Value]) -> None:
+        super().__init__(function)
+        self.lock = nullcontext()
 
 
 def cached(*tools: Callable[[], str]) -> Callable[[Function], Function]:
@@ -27,10 +44,11 @@ def cached(*tools: Callable[[], str]) -> Callable[[Function], Function]:
         @functools.wraps(function)
         def with_cache(*inputs: Any) -> Any:
             entry = entry_for(function.__name__, function, inputs, [tool() for tool in tools])
-            with suppress(LookupError):
-                return read_entry(entry)
-            write_entry(entry, result := function(*inputs))
-            return result
+            with _computing.setdefault(entry, threading.Lock()):  # another thread may be at it
+                with suppress(LookupError):
+                    return read_entry(entry)
+                write_entry(entry, result := function(*inputs))
+                return result
 
         return with_cache
 
@@ -70,16 +88,21 @@ def write_entry(entry: Path, value: Any) -> None:
 def code_digest(package: Path) -> str:
     """Covers all of one of our packages, and all of each that it imports, however indirectly."""
     root, names = package.parent, [package.name]
-    texts = {}
     for name in names:  # the list grows as it is read
-        for path in (*root.glob(f"{name}.py"), *root.glob(f"{name}/**/*.py")):
-            texts[path] = path.read_text(encoding="utf-8")
-            imported = " ".join(map("".join, IMPORT.findall(texts[path])))
-            names += set(re.findall(r"\w+", imported)) - set(names)
-    return digest(*(texts[path] for path in sorted(texts)))
+        names += _package(root, name)[1] - set(names)
+    return digest(*(_package(root, name)[0] for name in sorted(names)))
 
 
 @functools.cache
 def source_digest() -> str:
     """Covers all of hamvlsi."""
     return digest(*(path.read_bytes() for path in sorted(SOURCE.rglob("*.py"))))
+
+
+@functools.cache
+def _package(root: Path, name: str) -> tuple[str, set[str]]:
+    """The digest of a package's own files, and the names that they import from hamvlsi."""
+    paths = sorted([*root.glob(f"{name}.py"), *root.glob(f"{name}/**/*.py")])
+    texts = [path.read_text(encoding="utf-8") for path in paths]
+    imported = " ".join("".join(each) for text in texts for each in IMPORT.findall(text))
+    return digest(*texts), set(re.findall(r"\w+", imported))

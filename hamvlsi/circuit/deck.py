@@ -17,6 +17,10 @@ COARSE_CHARGE = (
     "* The states are on picofarads, so the wires' femtofarads need not shorten a step.",
     ".option chgtol=1e-13",
 )
+TWO_ITERATIONS = (
+    "* A linear chip's second Newton step is small, and leaves far less, so no third is due.",
+    ".option vntol=1e-4",
+)
 FINE_CHARGE = (
     "* A latch that is clocked holds its bit on femtofarads, and a long step would flip it.",
     ".option chgtol=1e-18",

@@ -7,7 +7,7 @@ from itertools import cycle, pairwise
 
 import numpy as np
 
-from hamvlsi.circuit.deck import COARSE_CHARGE, FINE_CHARGE, HOLD_OHMS, Deck, both
+from hamvlsi.circuit.deck import COARSE_CHARGE, FINE_CHARGE, HOLD_OHMS, TWO_ITERATIONS, Deck, both
 from hamvlsi.circuit.design import CHIP, Design, Probe
 from hamvlsi.circuit.periphery import BENCH, SCAN_CLOCKS, Stimulus
 from hamvlsi.circuit.signals import jumps, signal_pins, signal_sources
@@ -68,7 +68,7 @@ class Testbench:
         if self.long_step_seconds is None:
             return self.deck
         analysis = transient(self.long_step_seconds, self.stop_seconds + self.step_seconds)
-        return replace(self.deck, analyses=(analysis,)).adding(COARSE_CHARGE)
+        return replace(self.deck, analyses=(analysis,)).adding(COARSE_CHARGE + TWO_ITERATIONS)
 
 
 def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Testbench:

@@ -53,6 +53,8 @@ for _name in COMMANDS:
 def run() -> int:
     """Run one command as a whole process, which handles signals and exits quickly."""
     gc.set_threshold(500_000)  # collecting the libraries' many objects outlasts a small job
+    # OpenBLAS's idle threads would spin for long after each call, on cores that ngspice needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(each) != signal.SIG_IGN:  # as nohup leaves it
             signal.signal(each, _stop)

@@ -23,10 +23,12 @@ from hamvlsi.registry import process_named
 from hamvlsi.report.datasheet import datasheet
 from hamvlsi.results.build import Build
 from hamvlsi.results.circuit import Circuit
+from hamvlsi.results.corners import CornerSweep
 from hamvlsi.results.provenance import Provenance, hashes, settings_of, versions
 from hamvlsi.spice import ngspice
 from hamvlsi.storage import claiming, recording, write_json, write_text
 from hamvlsi.variation.baseline import baseline
+from hamvlsi.variation.jobs import meanwhile
 
 
 def build(network: NetworkOrPath, out: Path | str, *, quick: bool = False) -> Build:
@@ -71,35 +73,36 @@ def _run_stages(network: Network, folder: Path, sheet: Path, quick: bool) -> Bui
     verification = run(
         "verify", "Running it in ngspice", [chip, network], lambda: verify_circuit(circuit, folder)
     )
-    layout = run(
-        "layout", "Drawing and checking the layout", chip, lambda: layout_circuit(circuit, folder)
-    )
-    layout_hashes = hashes([folder / circuit.netlist_file, layout.gds])
-    post_layout = None
-    if layout.lvs.match:
-        post_layout = run(
-            "post_layout",
-            "Running the post-layout netlist",
-            [layout_hashes, network],
-            lambda: verify_layout(layout, folder),
-        )
-    settings, sweep, trials, computer = settings_of(network), None, None, None
-    if verification.passed and not quick:
+    settings, post_layout, trials, computer = settings_of(network), None, None, None
+    varied = verification.passed and not quick
+
+    def corners() -> CornerSweep:
         others = single_variations(design.corner.process, design.hardware.biased)[1:]
-        sweep = run(
-            "corners",
-            "Running the corners",
-            [chip, network],
-            lambda: sweep_circuit(circuit, others),
-        )
-    if verification.passed and post_layout and not quick:
-        extracted = post_layout.circuit
-        trials = run(
-            "montecarlo",
-            "Running Monte Carlo, with mismatch and noise",
-            [chip, network, extracted.extracted],
-            lambda: montecarlo_circuit(extracted, folder),
-        )
+        sweep = partial(sweep_circuit, circuit, others)
+        return run("corners", "Running the corners", [chip, network], sweep)
+
+    # The stages after layout leave cores idle, and the corners need nothing from them.
+    with meanwhile(lambda: corners() if varied else None) as sweeping:
+        drawing = partial(layout_circuit, circuit, folder)
+        layout = run("layout", "Drawing and checking the layout", chip, drawing)
+        layout_hashes = hashes([folder / circuit.netlist_file, layout.gds])
+        if layout.lvs.match:
+            post_layout = run(
+                "post_layout",
+                "Running the post-layout netlist",
+                [layout_hashes, network],
+                lambda: verify_layout(layout, folder),
+            )
+        if varied and post_layout:
+            extracted = post_layout.circuit
+            trials = run(
+                "montecarlo",
+                "Running Monte Carlo, with mismatch and noise",
+                [chip, network, extracted.extracted],
+                lambda: montecarlo_circuit(extracted, folder),
+            )
+        sweep = sweeping.result()
+    if trials:
         race = partial(baseline, circuit.ideal, trials.judge, trials.chip_error.p90)
         computer = run("baseline", "Timing this computer", [network, trials.chip_error], race)
         settings |= {"mismatch trials": trials.count, "their seed": trials.seed}
@@ -108,7 +111,7 @@ def _run_stages(network: Network, folder: Path, sheet: Path, quick: bool) -> Bui
         delivered.append(folder / post_layout.circuit.netlist_file)
     provenance = Provenance(tools, settings, sources | hashes(delivered))
     results = analysis, simulation, routed, verification, layout, post_layout, sweep, trials
-    return Build(*results, computer, provenance, sheet, tuple(stages.reused))
+    return Build(*results, computer, provenance, sheet, tuple(sorted(stages.reused)))
 
 
 def _parts(circuit: Circuit) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """`verify` runs the circuit in ngspice and judges it against the ideal motion."""
 
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,8 +17,9 @@ from hamvlsi.pdk.process import Corner
 from hamvlsi.registry import process_named
 from hamvlsi.report.waveforms import write_comparison
 from hamvlsi.results.circuit import Circuit
-from hamvlsi.results.verification import Verification, run_checks
+from hamvlsi.results.verification import Verification, cell_figures, run_checks
 from hamvlsi.storage import sha256
+from hamvlsi.variation.jobs import meanwhile
 from hamvlsi.verification.verdict import Check
 
 if TYPE_CHECKING:  # KLayout loads slowly
@@ -82,11 +83,15 @@ def verify_circuit(circuit: Circuit, out: Path | str | None = None) -> Verificat
         circuit.network.output(Path(out), f"{circuit.stem}_verify.{kind}")
         for kind in ("png", "csv")
     )
-    write_circuit(circuit, Path(out))
-    for old in (plot, table):  # an old result must not outlive a run that fails
-        old.unlink(missing_ok=True)
-    with ThreadPoolExecutor(1) as pool:
-        drawing = pool.submit(import_module, "hamvlsi.report.verification")  # it loads meanwhile
+    with (
+        meanwhile(
+            partial(cell_figures, circuit)
+        ),  # it fills the cache while the chip is calibrated
+        meanwhile(partial(import_module, "hamvlsi.report.verification")) as drawing,
+    ):
+        write_circuit(circuit, Path(out))
+        for old in (plot, table):  # an old result must not outlive a run that fails
+            old.unlink(missing_ok=True)
         verdict = run_checks(circuit)
     if verdict.transient is None:
         return Verification(circuit, verdict, circuit.netlist_sha256)

@@ -2,9 +2,12 @@
 
 import functools
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from hamvlsi.errors import ToolError
+from hamvlsi.storage import digest
 
 # `.include FILE`, which may be cut short to `.inc`, or `.lib FILE SECTION`, after a line's end.
 INCLUDE = re.compile(
@@ -51,8 +54,29 @@ def files_read(library: Path) -> tuple[Path, ...]:
 
 
 def read_model_file(path: Path) -> str:
-    try:
+    with _reading(path):
         return path.read_text(encoding="latin-1")
+
+
+def fingerprint_of(paths: Iterable[Path]) -> str:
+    """A digest of these model files. Every cache key holds it, so each is read only once."""
+    found = []
+    for path in paths:
+        with _reading(path):
+            status = path.stat()
+        found.append((path, status.st_size, status.st_ctime_ns))
+    return _digest(*found)
+
+
+@functools.cache
+def _digest(*versions: tuple[Path, int, int]) -> str:
+    return digest(*(read_model_file(path) for path, _, _ in versions))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise ToolError(f"The model file {path} cannot be read: {error.strerror}.") from None
 

@@ -2,11 +2,11 @@
 
 import hashlib
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from hamvlsi.cache import cached_property
 from hamvlsi.cells.saved import CHIP_FILE
 from hamvlsi.circuit.deck import MODELS_FILE
 from hamvlsi.circuit.design import Design, Probe

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from hamvlsi.dynamics.nonlinear_reference import NonlinearReference
 from hamvlsi.results.circuit import Circuit
 from hamvlsi.results.result import Result
 from hamvlsi.spice import ngspice
+from hamvlsi.variation.jobs import meanwhile
 from hamvlsi.verification.nonlinear import judge_nonlinear
 from hamvlsi.verification.small_signal import LinearModel
 from hamvlsi.verification.verdict import Check, Verdict, judge
@@ -125,12 +125,13 @@ class CellFigures(NamedTuple):
 def cell_figures(circuit: Circuit) -> CellFigures:
     design, ideal, linear = circuit.design, circuit.ideal, None
     library = library_of(design.hardware)
+    checks = library.checks(design)
     if isinstance(ideal, LinearReference):
         linear = library.small_signal(design, np.zeros(design.system.size))
     elif small := ideal.small_motions:
         centre = design.scaling.to_sigmoid(small[1])
         linear = library.small_signal(design, centre) if design.has_model_at(centre) else None
-    return CellFigures(linear, library.checks(design))
+    return CellFigures(linear, checks)
 
 
 def run_checks(circuit: Circuit, cells: Sequence[CellFigures] = ()) -> Verdict:
@@ -144,12 +145,11 @@ def run_checks(circuit: Circuit, cells: Sequence[CellFigures] = ()) -> Verdict:
 
 
 def _run_start(circuit: Circuit, cells: CellFigures | None) -> Verdict:
-    design, bench, threads = circuit.design, circuit.bench, 1 if cells else THREADS
-    limit_seconds, files = time_limit_seconds(design, bench), design.files
-    with ThreadPoolExecutor(1) as pool:
-        judging = pool.submit(_judge_of, circuit, cells)
-        run = design.guided(bench.quick_deck).run(files, limit_seconds, threads)
-    judge_run, (linear, checks) = judging.result()
+    with meanwhile(partial(_judge_of, circuit, cells)) as judging:
+        design, bench, threads = circuit.design, circuit.bench, 1 if cells else THREADS
+        limit_seconds = time_limit_seconds(design, bench)
+        run = design.guided(bench.quick_deck).run(design.files, limit_seconds, threads)
+        judge_run, (linear, checks) = judging.result()
     modes = ChipModes.of(design, bench, linear) if linear and bench.long_step_seconds else None
     return judge_run(_waveforms(run, circuit, modes)).adding(checks)
 
@@ -158,10 +158,9 @@ def _judge_of(
     circuit: Circuit, cells: CellFigures | None
 ) -> tuple[Callable[[Waveforms | Check], Verdict], CellFigures]:
     """Measure what does not depend on the start, which can run beside the transient."""
-    limits, design = circuit.ideal.limits, circuit.design
+    limits, design, cells = circuit.ideal.limits, circuit.design, cells or cell_figures(circuit)
     left = {"trajectory_error": limits.trajectory_error - circuit.bench.reserve}
     ideal = replace(circuit.ideal, limits=limits.model_copy(update=left))
-    cells = cells or cell_figures(circuit)
     if isinstance(ideal, LinearReference):
         assert cells.linear
         return partial(judge, ideal, design, linear=cells.linear), cells

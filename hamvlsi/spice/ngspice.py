@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -32,10 +32,12 @@ BRIEF_SPIN = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "20000"}
 LAST_RESORT = "Transient op started"
 COMPLAINT = re.compile(r"(?im)^.*(?:error|too small|singular|could not|unknown|aborted).*$")
 TRANSIENT_STOP = re.compile(r"(?m)^\.tran \S+ ([-+.\de]+)\s")
+RAW_FILE = "out.raw"
 LEAST_FREE_BYTES = 100_000
 VERSION_SECONDS, LISTING_SECONDS = 30, 300
 
-# The batch of jobs that this thread works for. A cluster's worker may serve several at once.
+# The batch of jobs that this thread works for. A cluster's worker may serve several at once. A
+# batch's name begins with that of any batch that it is part of.
 BATCH = ContextVar("batch", default="")
 _running: dict[subprocess.Popen[str], str] = {}
 _stopped: set[str] = set()
@@ -88,7 +90,7 @@ def run(deck: str, included: Mapping[str, str], limit_seconds: float, threads: i
     with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
         init = f"{INIT}set filetype=binary\nset num_threads={min(threads, _idle_cores())}\n"
         _write(scratch, {**included, INIT_FILE: init, "deck.cir": deck})
-        raw = Path(scratch, "out.raw")
+        raw = Path(scratch, RAW_FILE)
         with _started(scratch, "-b", "-r", raw.name, "deck.cir") as process, _watched(deck, raw):
             output = _output(process, limit_seconds)
         if shutil.disk_usage(scratch).free < LEAST_FREE_BYTES:  # ngspice would only stop early
@@ -102,6 +104,15 @@ def run(deck: str, included: Mapping[str, str], limit_seconds: float, threads: i
         )
 
 
+def sweeps_by_source(sweep: str, sources: Iterable[str]) -> str:
+    """Analyses that repeat an AC `sweep` with each source alone at 1 V, and load the chip once."""
+    steps = (
+        f"alter {each} acmag=1\n{sweep}\nwrite {RAW_FILE}\nalter {each} acmag=0\n"
+        for each in sources
+    )
+    return f".control\nset appendwrite\n{''.join(steps)}quit\n.endc"
+
+
 def listing(elements: str) -> str:
     """These SPICE lines with their subcircuits expanded and their parameters evaluated."""
     deck = f"* A listing\n{elements}.control\nlisting runnable\nquit\n.endc\n.end\n"
@@ -113,10 +124,10 @@ def listing(elements: str) -> str:
 
 
 def stop(batch: str) -> None:
-    """End the runs of this batch, and any that it starts later."""
+    """End the runs of this batch and of its parts, and any that they start later."""
     _stopped.add(batch)
     for process, its_batch in _running.copy().items():
-        if its_batch == batch:
+        if its_batch.startswith(batch):
             process.kill()
 
 
@@ -168,7 +179,7 @@ def _started(folder: str, *arguments: str) -> Iterator[subprocess.Popen[str]]:
     with process:
         try:
             _running[process] = BATCH.get()
-            if BATCH.get() in _stopped:
+            if BATCH.get().startswith(tuple(_stopped)):
                 process.kill()
             yield process
         finally:

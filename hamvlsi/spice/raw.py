@@ -15,8 +15,11 @@ MOST_HEADER_BYTES = 1_000_000
 
 
 def read_raw(content: bytes) -> dict[str, Vectors]:
-    """Each analysis by its name: "operating", "dc", "ac" or "transient"."""
-    analyses = {}
+    """Each analysis by its name: "operating", "dc", "ac" or "transient".
+
+    The points of one that is repeated follow those of its earlier runs.
+    """
+    analyses: dict[str, Vectors] = {}
     position = 0
     while (end := content.find(END_OF_HEADER, position)) >= 0:
         header, _, variables = content[position:end].decode("latin-1").partition("\nVariables:\n")
@@ -30,7 +33,9 @@ def read_raw(content: bytes) -> dict[str, Vectors]:
         table = np.frombuffer(content, number, rows * len(names), position)
         title = fields["Plotname"].lower()  # such as "AC Analysis" and "AC Operating Point"
         name = "operating" if "operating" in title else title.split()[0]
-        analyses[name] = dict(zip(names, table.reshape(rows, len(names)).T, strict=True))
+        found = dict(zip(names, table.reshape(rows, len(names)).T, strict=True))
+        earlier = analyses.get(name, {}).items()
+        analyses[name] = found | {key: np.r_[each, found[key]] for key, each in earlier}
         position += table.nbytes
     return analyses
 

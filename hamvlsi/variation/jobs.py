@@ -18,6 +18,7 @@ from hamvlsi.errors import InputError, ToolError
 from hamvlsi.spice import ngspice
 
 Job = TypeVar("Job")
+Value = TypeVar("Value")
 Progress = Callable[[int, int], None]  # told how many jobs are finished, and of how many
 Workers = tuple[Executor, Callable[[], None]]  # and a function that raises if they are all lost
 
@@ -48,7 +49,7 @@ def run_jobs(
             results[index] = read_entry(entry)
     waiting = [index for index in range(len(jobs)) if index not in results]
     if waiting:
-        batch = uuid.uuid4().hex
+        batch = _new_batch()
         place = _local(batch) if scheduler is None else _cluster(batch, scheduler)
         with place as (executor, require_workers):
             work = functools.partial(_work, batch, source_digest(), function)
@@ -59,6 +60,17 @@ def run_jobs(
                     write_entry(entries[index], results[index])
                 progress(len(results), len(jobs))
     return [results[index] for index in range(len(jobs))]
+
+
+@contextmanager
+def meanwhile(function: Callable[[], Value]) -> Iterator[Future[Value]]:
+    """Runs `function()` beside the block. Whatever of it is left when the block ends is stopped."""
+    with _local(batch := _new_batch()) as (executor, _):
+        yield executor.submit(_in_batch, batch, function)
+
+
+def _new_batch() -> str:
+    return ngspice.BATCH.get() + uuid.uuid4().hex
 
 
 def _as_completed(
@@ -81,8 +93,12 @@ def _as_completed(
 def _work(batch: str, source: str, function: Callable[[Job], Any], job: Job) -> Any:
     if source != source_digest():
         raise ToolError("A worker has another version of hamvlsi. Install this one on them all.")
+    return _in_batch(batch, functools.partial(function, job))
+
+
+def _in_batch(batch: str, function: Callable[[], Value]) -> Value:
     ngspice.BATCH.set(batch)
-    return function(job)
+    return function()
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.integrate import cumulative_trapezoid
 
 from hamvlsi.models.system import Floats
 
@@ -19,6 +18,8 @@ DRIFT_CYCLES = math.exp(-np.euler_gamma) / (2 * math.pi)
 
 def band_powers(densities: Floats, edges: Floats) -> Floats:
     """For each spectrum at `HERTZ`, the power in each band from one frequency to the next."""
+    from scipy.integrate import cumulative_trapezoid  # it loads slowly
+
     below = cumulative_trapezoid(densities, HERTZ, initial=0)
     return np.diff([np.interp(edges, HERTZ, each) for each in below])
 

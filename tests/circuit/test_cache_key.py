@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import hamvlsi
-from hamvlsi.cache import code_digest, entry_for
+from hamvlsi.cache import _package, code_digest, entry_for
 from hamvlsi.cells.sigmoid import characterise
 from hamvlsi.pdk.corners import as_corner
 from hamvlsi.pdk.sky130.process import SKY130
@@ -27,6 +27,7 @@ def source(tmp_path):
 
 def renews(source, path, line="# changed"):
     before = code_digest.__wrapped__(source / "cells")
+    _package.cache_clear()
     with path.open("a") as file:
         file.write(f"{line}\n")
     return code_digest.__wrapped__(source / "cells") != before

@@ -111,6 +111,22 @@ def test_fabricated_chips_are_within_one_percent_unfitted_and_ngspice_agrees():
     assert agreement.passed and agreement.checks[-1].value < 0.003
 
 
+@pytest.mark.parametrize("ratio", [1, 1.03])
+def test_chips_at_critical_damping_follow_the_matrix_exponential(ratio):
+    stiffness = TWO_STOREYS
+    squares, shapes = np.linalg.eigh(stiffness)
+    damping = shapes * 2 * ratio * np.sqrt(squares) @ shapes.T
+    flow = np.block([[0 * stiffness, np.eye(2)], [-stiffness, -damping]])
+    circuit = hamvlsi.netlist(hamvlsi.mechanical(stiffness, damping_ratio=ratio, q=[1, -0.5]))
+    verdict = verify_circuit(circuit).verdict
+    run = verdict.transient.comparison
+    wanted = expm(flow * run.times[:, None, None]) @ [1, -0.5, 0, 0]
+    assert verdict.passed
+    assert (np.std(run.circuit - wanted, axis=0) < 0.02 * wanted.std(axis=0)).all()
+    errors = monte_carlo_run_of(circuit).figures(0, range(50))["chip_error"]
+    assert np.percentile(errors, 90) < 0.02
+
+
 def test_the_two_benches_give_a_steady_input_the_same_effect():
     run = shaken_chips()
     design, mismatch = run.design, run.draws(0, [1])
@@ -170,7 +186,11 @@ def test_the_response_command_gives_the_resonance_of_theory(tmp_path, capsys):
     [
         (hamvlsi.response, example("oscillator"), "needs a linear network with a"),
         (hamvlsi.response, storey(0), "too sharp"),
-        (hamvlsi.netlist, storey(1), "critical damping"),
+        (
+            hamvlsi.netlist,
+            hamvlsi.mechanical(1, damping_ratio=1, q=1, chip={"weights": "programmable"}),
+            "critical damping",
+        ),
         (hamvlsi.netlist, storey(chip={"target": "tinytapeout"}), "a tile has no pins"),
         (hamvlsi.netlist, storey(chip={"cells": "sigmoid"}), "no damping and no drive"),
         (

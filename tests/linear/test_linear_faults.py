@@ -66,9 +66,8 @@ def test_a_slow_common_mode_loop_is_named():
 
 def test_an_amplifier_without_its_miller_capacitors_has_too_little_margin():
     whole, bare = circuit("oscillator"), broken("oscillator", r"^Xmiller_.*\n", "")
-    given = replace(bare.design, given=whole.design.calibration)
-    assert phase_margins(given)["q0"] < MIN_PHASE_MARGIN_DEGREES < phase_margins(whole.design)["q0"]
     margins = phase_margins(whole.design)
+    assert phase_margins(bare.design)["q0"] < MIN_PHASE_MARGIN_DEGREES < margins["q0"]
     assert margins["q0.buffer"] == pytest.approx(margins["p0.buffer"], abs=0.5)
 
 

@@ -11,8 +11,10 @@ from hamvlsi.cells.linear.resistors import port_siemens
 from hamvlsi.cells.piecewise.breakpoints import fit_segments
 from hamvlsi.cells.piecewise.flow import Flow, Summand, TransferCurve
 from hamvlsi.cells.piecewise.kernel import Rates, integrate
+from hamvlsi.cells.piecewise.plan import MotionPlan
 from hamvlsi.cells.piecewise.rectifier import Rectifier
 from hamvlsi.cells.piecewise.runs import Runs, by_weight
+from hamvlsi.dynamics.nonlinear_reference import nonlinear_reference
 
 NAMES = ["x", "y", "px", "py"]
 
@@ -67,6 +69,18 @@ def test_a_parabola_gets_the_even_segments_that_its_tolerance_asks_for(tolerance
     fitted = np.abs(volts[:, None] - found.breakpoints) @ found.weights
     misses = found.constant + found.slope * volts + fitted - volts**2
     assert np.sqrt(np.mean(misses**2)) < 1.3 * tolerance
+
+
+def test_the_curve_of_a_slow_state_is_fitted_to_a_percent_of_that_state_s_own_rate():
+    H = "(px**2 + x**2)/2 + x**4/10 + (py**2 + y**2)/20 + y**3/600"
+    network = hamvlsi.formula(H, NAMES[:2], NAMES[2:], q=[1, 1])
+    plan = MotionPlan.of(nonlinear_reference(network), None)
+    rates = plan.flow.rates(plan.visited).std(axis=0)
+    for curve, fit, span in zip(plan.flow.curves, plan.segments(), plan.spans, strict=True):
+        volts = np.linspace(*span, 999)
+        fitted = np.abs(volts[:, None] - fit.breakpoints) @ fit.weights
+        misses = fit.constant + fit.slope * volts + fitted - curve.value(volts)
+        assert (misses.std() * np.abs(curve.outputs) < 0.01 * rates).all()
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 import uuid
 from functools import partial
@@ -9,8 +10,10 @@ from functools import partial
 import psutil
 import pytest
 
+from hamvlsi.cache import cached, cached_property
 from hamvlsi.errors import InputError, ToolError
-from hamvlsi.variation.jobs import run_jobs
+from hamvlsi.spice import ngspice
+from hamvlsi.variation.jobs import meanwhile, run_jobs
 
 ENDLESS = """
 import sys
@@ -54,6 +57,53 @@ def test_ctrl_c_leaves_no_ngspice(remote, request):
         assert b"KeyboardInterrupt" in client.communicate(timeout=30)[1]
     time.sleep(1)
     assert not simulators()
+
+
+def test_work_beside_a_block_that_fails_is_stopped_with_all_its_own_jobs():
+    deck = "* endless\nV1 a 0 sin(0 1 1k)\nR1 a 0 1\n.tran 1n 100 99.9999 1n\n.end\n"
+    endless = partial(ngspice.run, included={}, limit_seconds=60)
+    with pytest.raises(InputError), meanwhile(lambda: run_jobs(endless, [deck] * 3)) as work:
+        while not simulators():
+            assert not work.done()
+            time.sleep(0.05)
+        raise InputError("The block fails.")
+    assert "killed" in str(work.exception()) and not simulators()
+
+
+CALLS = []
+
+
+@cached()
+def slowly(name):
+    CALLS.append(name)
+    time.sleep(0.3)
+    return name
+
+
+def test_two_threads_that_want_one_cached_result_compute_it_once():
+    name = uuid.uuid4().hex
+    with meanwhile(partial(slowly, name)) as other:
+        assert slowly(name) == other.result() == name
+    assert CALLS.count(name) == 1
+
+
+def test_two_objects_work_out_a_cached_property_side_by_side():
+    both = threading.Barrier(2, timeout=20)
+
+    class Corner:
+        @cached_property
+        def place(self):
+            return both.wait()
+
+    with meanwhile(lambda: Corner().place) as other:
+        assert {Corner().place, other.result()} == {0, 1}
+
+
+def test_each_source_gets_a_sweep_of_its_own():
+    sweeps = ngspice.sweeps_by_source("ac lin 3 1 3", ["Va", "Vb"])
+    deck = f"* divider\nVa a 0 0 ac 0\nVb b 0 0 ac 0\nRa a tap 1\nRb b tap 3\n{sweeps}\n.end\n"
+    found = ngspice.run(deck, {}, 60).require("ac", 6)
+    assert found["v(tap)"] == pytest.approx([0.75] * 3 + [0.25] * 3)
 
 
 def simulators():

@@ -7,12 +7,14 @@ import numpy as np
 
 from hamvlsi.cache import cached
 from hamvlsi.cells.linear.anchor import running_at_rest
+from hamvlsi.cells.linear.bench import PinBench
 from hamvlsi.cells.linear.design import LinearDesign
 from hamvlsi.cells.linear.engine import small_motions
 from hamvlsi.cells.linear.modal_calibration import ModalCalibrator
 from hamvlsi.cells.linear.model_bench import ModelBench
 from hamvlsi.cells.linear.spice_bench import SpiceBench
 from hamvlsi.circuit.design import CHIP, Design
+from hamvlsi.dynamics.spectrum import Complexes
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
 from hamvlsi.variation.jobs import run_jobs
@@ -21,7 +23,7 @@ from hamvlsi.verification.terms import MAX_TERM_ERROR
 from hamvlsi.verification.verdict import Check
 
 MIN_PHASE_MARGIN_DEGREES = 30
-SWEEP, POINTS = ".ac dec 12 50k 200meg", 44
+SWEEP, POINTS = "ac dec 12 50k 200meg", 44
 TEST_AMPS = 1e-6
 # The gate at which each loop is opened, with the polarity of the test signal there.
 GATES = {"pair_p": 1, "pair_m": -1, "cm_input": 1}
@@ -57,7 +59,6 @@ def calibrated_small_signal(design: Design, outputs: Floats) -> LinearModel:
 
 def checks(design: Design) -> tuple[Check, ...]:
     assert isinstance(design, LinearDesign)
-    design = replace(design, on_bench=False)
     return *run_jobs(lambda check: check(design), [_stability, _power_up]), *_input_checks(design)
 
 
@@ -66,9 +67,9 @@ def _input_checks(design: LinearDesign) -> list[Check]:
 
     A drive that multiplies the states has no one weight, so the chip's field is checked instead.
     """
-    hardware, anchor = design.hardware, design.model.anchor
-    if not hardware.inputs or design.system.parametric:
+    if not design.hardware.inputs or design.system.parametric:
         return []
+    hardware, anchor = design.hardware, design.model.anchor
     scaled = design.scaling.apply(design.system)
     wanted = np.transpose([each.weights for each in scaled.drives]) / design.program.rate
     wanted *= design.full_scale_volts / np.array(design.program.signal_volts)
@@ -80,52 +81,51 @@ def _input_checks(design: LinearDesign) -> list[Check]:
     return [Check("input_error", float(errors.max()), MAX_TERM_ERROR, detail)]
 
 
+@cached(ngspice.fingerprint)
 def phase_margins(design: LinearDesign) -> dict[str, float]:
     """The phase margin of each amplifier's differential loop and of its CMFB, in degrees.
 
     This is Middlebrook's double injection, on the running chip. The loops are far faster than the
     network, so all the neurons are measured at once, and then all the buffers that they drive.
     """
-    paths = design.hardware.amplifier_paths
-    count = design.hardware.neuron_count
-    return _margins(design, paths[:count], False) | _margins(design, paths[count:], True)
-
-
-def _margins(design: LinearDesign, cells: list[str], buffers: bool) -> dict[str, float]:
+    cells, count = design.hardware.amplifier_paths, design.hardware.neuron_count
     gates = [f"{CHIP}.{cell}.x{gate}" for cell in cells for gate in GATES]
-    saved = [f"v({gate}_{each})" for gate in gates for each in ("gate", "amps")]
-    deck = running_at_rest(design).adding(analyses=[SWEEP], saved=saved)
-    netlists = (_opened(design.netlist, buffers, *test) for test in ((1, 0), (0, TEST_AMPS)))
-    runs = (design.run(deck, design.files_with(each, design.models)) for each in netlists)
-    by_volts, by_amps = (each.require("ac", POINTS) for each in runs)
+    tests = [f"{group}_{each}" for group in ("neurons", "buffers") for each in ("volts", "amps")]
+    deck = running_at_rest(design).adding(
+        [f".global {' '.join(tests)}", *(f"V{test} {test} 0 0 ac 0" for test in tests)],
+        [ngspice.sweeps_by_source(SWEEP, [f"V{test}" for test in tests])],
+        [f"v({gate}_{each})" for gate in gates for each in ("gate", "amps")],
+    )
+    files = design.files_with(_opened(design.netlist), design.models, design.checked_bits)
+    sweeps = design.run(deck, files).require("ac", len(tests) * POINTS)
+
+    def mean(cell: int, names: tuple[str, ...], kind: str) -> Complexes:
+        """By the test voltage, and by the test current."""
+        total = sum(GATES[x] * sweeps[f"v({CHIP}.{cells[cell]}.x{x}_{kind})"] for x in names)
+        return np.reshape(total, (2, 2, POINTS))[int(cell >= count)] / len(names)
+
     margins = {}
-    for cell in cells:
+    for k, cell in enumerate(cells):
         for loop, names in ("", ("pair_p", "pair_m")), (" CMFB", ("cm_input",)):
-            paths = [(f"{CHIP}.{cell}.x{name}", GATES[name] / len(names)) for name in names]
-            forward = sum(weight * by_volts[f"v({path}_gate)"] for path, weight in paths)
-            returned = (
-                sum(weight * by_amps[f"v({path}_amps)"] for path, weight in paths) / TEST_AMPS
-            )
+            forward, returned = mean(k, names, "gate")[0], mean(k, names, "amps")[1] / TEST_AMPS
             # 1 / (1 + T) is the sum of that of the voltage's loop gain and that of the current's.
-            margins[re.sub(r"\bx", "", cell) + loop] = _margin(
-                np.reciprocal(forward + 1 - returned) - 1
-            )
+            margins[re.sub(r"\bx", "", cell) + loop] = _margin(1 / (forward + 1 - returned) - 1)
     return margins
 
 
-def _opened(netlist: str, buffers: bool, volts: float, amps: float) -> str:
+def _opened(netlist: str) -> str:
     """The netlist with a test voltage in series with each of `GATES`, and a current into it."""
 
     def opened(line: re.Match[str]) -> str:
         name, kind, drain, gate, rest = line.groups()
         head = netlist[netlist.rfind(".subckt ", 0, line.start()) :][:200]
-        if buffers != ("xbuffer." in name or bool(re.match(r"\S+ \S+ bus_p ", head))):
-            return line[0]
+        buffer = "xbuffer." in name or re.match(r"\S+ \S+ bus_p ", head)
+        group = "buffers" if buffer else "neurons"
         return (
             f"{name} {drain} {name}_gate {rest}\n"
-            f"V{name} {name}_gate {gate} 0 ac {GATES[kind] * volts:g}\n"
-            f"I{name} 0 {name}_gate 0 ac {GATES[kind] * amps:g}\n"
-            f"H{name} {name}_amps 0 V{name} 1"
+            f"E{name} {name}_gate {gate} {group}_volts 0 {GATES[kind]}\n"
+            f"G{name} 0 {name}_gate {group}_amps 0 {GATES[kind] * TEST_AMPS:g}\n"
+            f"H{name} {name}_amps 0 E{name} 1"
         )
 
     return INSTANCE.sub(opened, netlist)
@@ -142,25 +142,31 @@ def _margin(loop_gain: np.ndarray) -> float:
     return float(180 + crossings.min())
 
 
-@cached(ngspice.fingerprint)
 def _stability(design: LinearDesign) -> Check:
-    margins = phase_margins(design)
+    margins = phase_margins(design.nominal)
     worst = min(margins, key=margins.__getitem__)
     detail = f"a phase margin of {margins[worst]:.0f} degrees, in {worst}"
     return Check("loop_phase_lag", 180 - margins[worst], 180 - MIN_PHASE_MARGIN_DEGREES, detail)
 
 
-@cached(ngspice.fingerprint)
 def _power_up(design: LinearDesign) -> Check:
     """From a dead supply, the chip must load and hold a start as the settled chip does."""
     volts = np.resize([0.5, -0.5], (1, 1, design.hardware.neuron_count))
-    benches = ModelBench(design.model), SpiceBench(design, powers_up=True)
-    for bench in benches:
-        bench.write(design.calibration.bits)
     try:
-        wanted, found = (bench.run_and_hold(volts, np.zeros(1)) for bench in benches)
+        found = _after_power_up(design.nominal, volts)
     except ngspice.Unfinished as error:
         return Check("power_up", np.inf, MAX_POWER_UP_VOLTS, str(error))
+    wanted = _loaded(ModelBench(design.model), design.checked_bits, volts)
     wait_us = design.power_up_seconds * 1e6
     detail = f"volts from the settled chip's, in a load {wait_us:g} us after power-up"
     return Check("power_up", float(np.abs(found - wanted).max()), MAX_POWER_UP_VOLTS, detail)
+
+
+@cached(ngspice.fingerprint)
+def _after_power_up(design: LinearDesign, volts: Floats) -> Floats:
+    return _loaded(SpiceBench(design, powers_up=True), design.checked_bits, volts)
+
+
+def _loaded(bench: PinBench, bits: Floats, volts: Floats) -> Floats:
+    bench.write(bits[None])
+    return bench.run_and_hold(volts, np.zeros(1))

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import ClassVar, Self
 
 import numpy as np
 
-from hamvlsi.cache import cached
+from hamvlsi.cache import cached, cached_property
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.amplifier import Amplifier
 from hamvlsi.cells.linear.anchor import Anchor, measure_anchor
@@ -187,6 +187,14 @@ class LinearDesign(Design):
     def loaded_bits(self) -> Floats:
         """What its register holds in its testbench."""
         return self.calibration.bits[0]
+
+    @property
+    def checked_bits(self) -> Floats:
+        """What it holds while its stability and its power-up are checked.
+
+        The trims hardly load the amplifiers, so those checks need not wait for the calibration.
+        """
+        return self.calibrator.codes.middle_bits
 
     @property
     def register(self) -> str:

@@ -66,7 +66,9 @@ def first_look(
 ) -> ChipEquations:
     """The ideal equations, with the chip's own load pins and its own speed."""
     chips, (gains, offsets) = bench.chips, measure_load_pins(bench, len(basis.poles), repeats)
-    weights, seconds = np.tile(basis.weights, (chips, 1, 1)), np.full(chips, seconds_a_radian)
+    # The fit needs distinct poles, so it starts a little off critical damping.
+    distinct = basis.weights - (basis.right @ basis.ideal_couplings @ basis.left).real
+    weights, seconds = np.tile(distinct, (chips, 1, 1)), np.full(chips, seconds_a_radian)
     found = ChipEquations(weights, 0 * gains, seconds, gains, offsets, basis.zero_modes)
     flow, _ = _measure(bench, basis, found, SHORT_RADIANS, [0.5])
     turns = np.diagonal(basis.left @ flow @ basis.right, 0, 1, 2)

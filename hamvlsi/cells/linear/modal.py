@@ -17,6 +17,7 @@ WINDOW_RADIANS = 20 * np.pi  # ten periods of the fastest mode, which a chip is 
 MAX_IMPORTANCE = 3  # a lightly damped network is often run for far longer
 # A zero mode's drift, in volts a radian, counts as the offset that it has with this loss.
 ZERO_MODE_LOSS = 6e-4
+ROUND_OFF = 1e-6
 
 
 def integrals(poles: np.ndarray, times: Floats | float) -> np.ndarray:
@@ -48,6 +49,8 @@ class ModalBasis:
     """A modal basis diagonalises the ideal weights.
 
     Its last poles conjugate its first. Between them are the real poles of any overdamped modes.
+    Near critical damping two poles merge, and no basis does that. It is then that of a slightly
+    other damping, in which the weights are nearly diagonal, and the trims hold every other entry.
     """
 
     weights: Floats
@@ -67,6 +70,12 @@ class ModalBasis:
         size = len(self.poles)
         above = np.eye(size, k=(size + self.reals) // 2, dtype=bool)
         return above | above.T
+
+    @cached_property
+    def ideal_couplings(self) -> np.ndarray:
+        """What the ideal weights have in this basis beyond its poles."""
+        found = self.left @ self.weights @ self.right - np.diag(self.poles)
+        return found * (abs(found) > ROUND_OFF) * (self.undamped is not None)
 
     @cached_property
     def zero_modes(self) -> Floats:
@@ -125,7 +134,7 @@ class ModalBasis:
             )
             shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
             whole = np.linalg.solve(shapes, modal @ shapes)
-        return shapes, (whole - np.diag(self.poles)) * self.close
+        return shapes, (whole - np.diag(self.poles) - self.ideal_couplings) * self.close
 
     @property
     def mixing(self) -> Floats:

@@ -62,14 +62,20 @@ def with_close_modes(basis: ModalBasis, disturbances: Disturbances) -> ModalBasi
     for matrix, power in disturbances.common:
         variance += abs(basis.left @ matrix @ basis.right * basis.poles**power) ** 2
     near = np.maximum(CLOSE_SIGMAS * np.sqrt(variance), MIN_GAP)
-    close = abs(basis.poles - basis.poles[:, None]) <= near
+    gaps = abs(basis.poles - basis.poles[:, None])
+    close = gaps <= near
     close |= close.T
     # A slow mode's coupling to its own conjugate only stretches its orbit, which a map undoes.
     # That holds as long as the mode still oscillates before it is trimmed.
     conjugates = basis.conjugates
     least = np.maximum(STEADY_SIGMAS * (variance * conjugates).sum(axis=1) ** 0.5, MIN_GAP)
     steady = 2 * abs(basis.poles.imag) > least
-    return replace(basis, close=close & ~(conjugates & steady & (close.sum(axis=1) == 2)))
+    close &= ~(conjugates & steady & (close.sum(axis=1) == 2))
+    # Jacobi's method takes the diagonal for the poles, so it parts only modes that are further
+    # apart than their ideal couplings are large.
+    radii = abs(basis.ideal_couplings).sum(axis=1)
+    close |= (basis.ideal_couplings != 0) | (gaps < radii + radii[:, None])
+    return replace(basis, close=close | close.T)
 
 
 def weight_trims(basis: ModalBasis, disturbances: Disturbances, goal: float) -> list[Need]:

@@ -18,7 +18,8 @@ MAX_INPUT_WEIGHT = 1  # before it is rounded up: more would overload a neuron's 
 # for such an input to swing a state by this fraction of the range, up to so many times more.
 STEADY_SWING, MAX_BOOST = 0.5, 8
 # At critical damping a mode's two poles merge. This bounds 1 / sqrt|1 - ratio^2|, more or less.
-MAX_SKEW = 3.5
+# Beyond it the chip is calibrated in the modes of the first of these dampings that is within it.
+MAX_SKEW, DAMPING_FACTORS = 3.5, (1, 0.92, 0.85, 1.08, 0.78, 1.15, 0.7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,22 @@ def modal_basis(ideal: LinearReference, scaling: Scaling, rate: float) -> ModalB
     undamped = ModalBasis(free, *whole, np.eye(len(free), dtype=bool), np.zeros((len(free), 0)))
     if not ideal.damped:
         return undamped
-    poles, right = np.linalg.eig(weights)
+    # In coordinates whose squares are the modes' energies, undamped modes are at right angles.
+    to_energy = np.r_[modes.left, modes.left.conj()] * full_scale
+
+    def skew(basis: ModalBasis) -> float:
+        if not np.allclose(basis.left @ basis.right, np.eye(len(free))):
+            return np.inf
+        lengths = np.linalg.norm(to_energy @ basis.right, axis=0)
+        return (lengths * np.linalg.norm(basis.left @ np.linalg.inv(to_energy), axis=1)).max()
+
+    bases = [_damped(weights, undamped, each) for each in DAMPING_FACTORS]
+    return min(bases, key=lambda each: max(skew(each), MAX_SKEW))
+
+
+def _damped(weights: Floats, undamped: ModalBasis, factor: float) -> ModalBasis:
+    """The weights in the modes that they would have with this multiple of their damping."""
+    poles, right = np.linalg.eig(weights + (factor - 1) * (weights - undamped.weights))
     upper, real = np.flatnonzero(poles.imag > 0), np.flatnonzero(poles.imag == 0)
     upper = upper[np.argsort(np.abs(poles[upper]))]
     poles, right = (
@@ -104,15 +120,6 @@ def modal_basis(ideal: LinearReference, scaling: Scaling, rate: float) -> ModalB
         for x in (poles, right)
     )
     left = np.linalg.pinv(right, 1e-300)
-    # In coordinates whose squares are the modes' energies, undamped modes are at right angles.
-    to_energy = np.r_[modes.left, modes.left.conj()] * full_scale
-    skews = np.linalg.norm(to_energy @ right, axis=0)
-    skews *= np.linalg.norm(left @ np.linalg.inv(to_energy), axis=1)
-    if not skews.max() <= MAX_SKEW:
-        raise InputError(
-            "A mode is within about 4% of critical damping, where its two poles merge, and "
-            "calibration cannot tell them apart. Give it less damping, or more."
-        )
     return ModalBasis(
         weights, poles, right, left, undamped.close, undamped.inputs, len(real), undamped
     )

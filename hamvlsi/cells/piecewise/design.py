@@ -1,11 +1,10 @@
 """This module designs a chip in piecewise cells, and calibrates the nominal one."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from hamvlsi.cache import cached
+from hamvlsi.cache import cached, cached_property
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.anchor import Anchor
 from hamvlsi.cells.linear.bench import Converter, PinBench

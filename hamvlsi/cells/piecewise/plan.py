@@ -19,6 +19,7 @@ SAMPLES_A_RADIAN, MIN_SAMPLES, MAX_SAMPLES = 4, 200, 20_000
 MARGIN, MIN_SPAN_VOLTS = 0.1, 0.1  # a curve is followed this much beyond the motion, and this far
 # The RMS miss of a curve's segments, in volts a radian. With one pair it only changes the speed.
 TOLERANCES_VOLTS, TYPICAL_RATE_VOLTS = (6e-4, 3e-4), 0.2
+SLOW_STATE = 3  # a state is slow if another moves this many times as fast
 EXACT_VOLTS = 1e-5  # a radian: less is round-off
 READOUT_VOLTS = 0.6  # either way
 
@@ -77,11 +78,13 @@ class MotionPlan:
         return MotionPlan(scaling, rate, flow, visited, spans_volts, radians, RANGE_VOLTS / peaks)
 
     def segments(self) -> list[Segments]:
-        """A motion that is mostly slower than its fastest part needs a closer fit."""
-        speed = self.flow.rates(self.visited).std(axis=0).max() / TYPICAL_RATE_VOLTS
-        tolerance_volts = TOLERANCES_VOLTS[len(self.flow.inputs) > 2] * np.clip(speed, 0.25, 1)
-        found = []
+        """A slow motion needs a closer fit, and so does a curve that feeds a slow state."""
+        speeds, found = self.flow.rates(self.visited).std(axis=0) / TYPICAL_RATE_VOLTS, []
         for curve, (low, high) in zip(self.flow.curves, self.spans, strict=True):
+            fed = curve.outputs != 0
+            slowest = (speeds[fed] / np.abs(curve.outputs[fed])).min()
+            speed = np.clip(min(speeds.max(), SLOW_STATE * slowest), 0.25, 1)
+            tolerance_volts = TOLERANCES_VOLTS[len(self.flow.inputs) > 2] * speed
             swing = RANGE_VOLTS * np.abs(curve.direction[len(self.flow.inputs) :]).sum()
             found.append(fit_segments(curve, low - swing, high + swing, tolerance_volts))
         return found

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from hamvlsi.cache import cached
+from hamvlsi.cache import cached, cached_property
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.linear.amplifier import Amplifier
 from hamvlsi.cells.linear.anchor import Anchor
@@ -114,6 +113,10 @@ class ProgrammedDesign(LinearDesign):
     def loaded_bits(self) -> Floats:
         volts = self.start_volts(self.scaling.to_sigmoid(self.ideal.start))
         return self.hardware.with_start(self.calibration.bits[0], volts)
+
+    @property
+    def checked_bits(self) -> Floats:
+        return self.calibration.bits[0]
 
     def sequencer(self, wait_seconds: float = 0) -> Sequencer:
         script, high_volts = Stimulus(seconds=wait_seconds), self.corner.supply_volts

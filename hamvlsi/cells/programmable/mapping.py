@@ -53,6 +53,11 @@ def map_onto(hardware: ProgrammableHardware, ideal: LinearReference) -> ChipMapp
         )
     units, (least, most_damping) = chip_units(ideal), _limits(hardware)
     weights, poles, full_scale = units.basis.weights, units.basis.poles, units.scaling.full_scale
+    if units.basis.ideal_couplings.any():
+        raise InputError(
+            "A mode is within about 4% of critical damping, which a programmable chip cannot hold. "
+            'Build the network with weights = "trimmed".'
+        )
     pattern = np.zeros((2 * slots,) * 2, bool)
     for _, target, source, _ in (hardware.sites[k] for k in hardware.synapse_sites):
         pattern[target, source] = True

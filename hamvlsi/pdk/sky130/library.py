@@ -3,9 +3,8 @@
 import hashlib
 from pathlib import Path, PurePosixPath
 
-from hamvlsi.pdk.includes import files_read, read_model_file
+from hamvlsi.pdk.includes import files_read, fingerprint_of
 from hamvlsi.pdk.sources import Wheel, checked, is_fetched, own_file, seal, write_bytes
-from hamvlsi.storage import digest
 
 MODELS_IN_PDK = "sky130A/libs.tech/combined/continuous"
 WHEEL = Wheel(
@@ -40,7 +39,7 @@ def is_here() -> bool:
 
 def fingerprint() -> str:
     """Changes whenever a file that the stock library reads does."""
-    return digest(*map(read_model_file, files_read(stock_library())))
+    return fingerprint_of(files_read(stock_library()))
 
 
 def wiring_tables() -> str:
