@@ -16,6 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Value = TypeVar("Value")
 
 SOURCE = Path(__file__).parent
+# It begins with a literal, which is found many times as fast as the start of a line.
 IMPORT = re.compile(
     r" hamvlsi(?:(?<=from hamvlsi)|(?<=import hamvlsi))(?:\.(\w+)| import (\([^)]*|.*))"
 )

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
+from hamvlsi.cache import cached_property
 from hamvlsi.circuit.deck import MODELS_FILE, Deck
 from hamvlsi.circuit.hardware import Hardware
 from hamvlsi.circuit.periphery import BENCH, POWER_UP_SECONDS, Loading, Stimulus

@@ -1,12 +1,14 @@
 """The testbench drives the chip's pins and nothing else. It loads a start, and then lets go."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, pairwise
 
 import numpy as np
 
+from hamvlsi.cache import cached
 from hamvlsi.circuit.deck import COARSE_CHARGE, FINE_CHARGE, HOLD_OHMS, TWO_ITERATIONS, Deck, both
 from hamvlsi.circuit.design import CHIP, Design, Probe
 from hamvlsi.circuit.periphery import BENCH, SCAN_CLOCKS, Stimulus
@@ -17,6 +19,7 @@ from hamvlsi.dynamics.trapezoid import longest_step
 from hamvlsi.errors import InputError
 from hamvlsi.models.state_map import StateMap
 from hamvlsi.models.system import Floats
+from hamvlsi.spice import ngspice
 
 PROBE_OHMS, PROBE_FARADS = 10e6, 20e-12
 EDGE_SECONDS = 20e-9
@@ -27,6 +30,7 @@ LARGE, LARGE_RESERVE = 64, 1.5  # with more neurons, a step is longer by the roo
 MAX_DEVICE_STEPS = 500_000_000  # about half an hour
 LIMIT_SECONDS_A_DEVICE_STEP = 1e-4  # some thirty times what a run takes
 STEPS_AN_EDGE = 200  # on a logic pin: most of a tile's steps go on loading it
+THREADS = min(4, os.cpu_count() or 1)  # ngspice spreads only the device models over threads
 SUPPLY_CURRENT = "i(vdd)"
 # ngspice wants each source's current to converge within reltol of itself, plus abstol. A pin that
 # feeds only gates draws none, and the milliohms in the binned library's capacitors make up to
@@ -115,6 +119,16 @@ def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Te
     edges = len({seconds for changes in script.changes.values() for seconds, _ in changes})
     reading = captures, exponential, reserve, design.state_map
     return Testbench(deck, step, run_seconds, *reading, edges, long_step)
+
+
+def nominal_run(design: Design, bench: Testbench) -> ngspice.Run:
+    """The run with no mismatch. After layout it is kept: it is long, and Monte Carlo needs it."""
+    run = cached(ngspice.fingerprint)(_run) if design.extracted else _run
+    return run(design.guided(bench.quick_deck), design.files, time_limit_seconds(design, bench))
+
+
+def _run(deck: Deck, files: dict[str, str], limit_seconds: float) -> ngspice.Run:
+    return deck.run(files, limit_seconds, 1 if ngspice.BATCH.get() else THREADS)
 
 
 def time_limit_seconds(design: Design, bench: Testbench) -> float:

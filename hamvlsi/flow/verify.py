@@ -27,6 +27,7 @@ if TYPE_CHECKING:  # KLayout loads slowly
 
 MAX_PAIRS = 250  # ngspice 39 takes at most 1,004 pins on a subcircuit
 MAX_SYNAPSES = 6_000
+SLOW_IMPORTS = "scipy.interpolate", "hamvlsi.report.verification"  # they load while ngspice runs
 
 
 def verify(
@@ -83,19 +84,17 @@ def verify_circuit(circuit: Circuit, out: Path | str | None = None) -> Verificat
         circuit.network.output(Path(out), f"{circuit.stem}_verify.{kind}")
         for kind in ("png", "csv")
     )
-    with (
-        meanwhile(
-            partial(cell_figures, circuit)
-        ),  # it fills the cache while the chip is calibrated
-        meanwhile(partial(import_module, "hamvlsi.report.verification")) as drawing,
-    ):
+    with meanwhile(partial(cell_figures, circuit)):  # it fills the cache during the calibration
         write_circuit(circuit, Path(out))
         for old in (plot, table):  # an old result must not outlive a run that fails
             old.unlink(missing_ok=True)
-        verdict = run_checks(circuit)
+        with meanwhile(lambda: [*map(import_module, SLOW_IMPORTS)]):
+            verdict = run_checks(circuit)
     if verdict.transient is None:
         return Verification(circuit, verdict, circuit.netlist_sha256)
-    drawing.result().draw_verification(plot, circuit.network, verdict, circuit.design.corner.name)
+    from hamvlsi.report.verification import draw_verification
+
+    draw_verification(plot, circuit.network, verdict, circuit.design.corner.name)
     system = circuit.network.system
     labels, comparison = system.labels_of(system.names), verdict.transient.comparison
     write_comparison(table, labels, comparison, circuit.network.original)

@@ -41,8 +41,12 @@ def write_bench(result: BenchResult, paths: dict[str, Path]) -> None:
         names = [*(labels[k] for k in states), "ideal"]
         axis.legend(lines, names, loc=(0, 1), ncols=len(names), frameon=False)
         axis.set(ylabel=name)
-        axes[-1].plot(worst.times, (worst.circuit - worst.ideal)[:, states], linewidth=0.6)
-    axes[-1].set(xlabel="time", ylabel="measured less ideal")
+        errors = (worst.circuit - worst.ideal)[:, states]
+        size = np.sqrt(worst.ideal[:, states].var(axis=0).mean()) or np.nan
+        rms = 100 * np.sqrt(np.mean(errors**2, axis=1)) / size
+        axes[-1].plot(worst.times, rms, linewidth=0.8, label=f"all {name}")
+    axes[-1].set(xlabel="time", ylabel="RMS error, % of the motion", ylim=(0, None))
+    axes[-1].legend(loc=(0, 1), ncols=len(groups), frameon=False)
     chip, outcome = (
         result.calibration.simulated or "the chip",
         "passed" if result.passed else "FAILED",

@@ -1,6 +1,5 @@
 """The verdict on a nominal circuit, and the ngspice runs that give it."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hamvlsi.cells.library import library_of
-from hamvlsi.circuit.testbench import time_limit_seconds
+from hamvlsi.circuit.testbench import nominal_run
 from hamvlsi.dynamics.linear_reference import LinearReference
 from hamvlsi.dynamics.nonlinear_reference import NonlinearReference
 from hamvlsi.results.circuit import Circuit
@@ -23,7 +22,6 @@ from hamvlsi.verification.verdict import Check, Verdict, judge
 from hamvlsi.verification.warping import ChipModes
 from hamvlsi.verification.waveforms import Waveforms, read_waveforms
 
-THREADS = min(4, os.cpu_count() or 1)  # ngspice spreads only the device models over threads
 LIMIT_KEYS = {"modes": ["frequency_error", "min_q"], "final_state_error": ["final_state"]}
 # Any other check is a count or a fraction. Each has the factor that gives the unit shown.
 UNITS = {"loop_phase_lag": (1, "degrees"), "power_up": (1e3, "mV")}
@@ -137,7 +135,7 @@ def cell_figures(circuit: Circuit) -> CellFigures:
 def run_checks(circuit: Circuit, cells: Sequence[CellFigures] = ()) -> Verdict:
     """Run and judge the circuit from each start.
 
-    A worker, with no models and one thread, is given the `cells` of each.
+    A worker, with no models, is given the `cells` of each.
     """
     starts = circuit, *circuit.further
     verdicts = [_run_start(each, cells[k] if cells else None) for k, each in enumerate(starts)]
@@ -146,9 +144,8 @@ def run_checks(circuit: Circuit, cells: Sequence[CellFigures] = ()) -> Verdict:
 
 def _run_start(circuit: Circuit, cells: CellFigures | None) -> Verdict:
     with meanwhile(partial(_judge_of, circuit, cells)) as judging:
-        design, bench, threads = circuit.design, circuit.bench, 1 if cells else THREADS
-        limit_seconds = time_limit_seconds(design, bench)
-        run = design.guided(bench.quick_deck).run(design.files, limit_seconds, threads)
+        design, bench = circuit.design, circuit.bench
+        run = nominal_run(design, bench)
         judge_run, (linear, checks) = judging.result()
     modes = ChipModes.of(design, bench, linear) if linear and bench.long_step_seconds else None
     return judge_run(_waveforms(run, circuit, modes)).adding(checks)

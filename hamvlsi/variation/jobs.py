@@ -52,7 +52,8 @@ def run_jobs(
         batch = _new_batch()
         place = _local(batch) if scheduler is None else _cluster(batch, scheduler)
         with place as (executor, require_workers):
-            work = functools.partial(_work, batch, source_digest(), function)
+            source = None if scheduler is None else source_digest()
+            work = functools.partial(_work, batch, source, function)
             futures = {executor.submit(work, jobs[index]): index for index in waiting}
             for future in _as_completed(futures, require_workers):
                 results[index := futures[future]] = future.result()
@@ -90,8 +91,8 @@ def _as_completed(
             yield future
 
 
-def _work(batch: str, source: str, function: Callable[[Job], Any], job: Job) -> Any:
-    if source != source_digest():
+def _work(batch: str, source: str | None, function: Callable[[Job], Any], job: Job) -> Any:
+    if source and source != source_digest():
         raise ToolError("A worker has another version of hamvlsi. Install this one on them all.")
     return _in_batch(batch, functools.partial(function, job))
 

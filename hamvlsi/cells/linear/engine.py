@@ -45,6 +45,7 @@ class LinearEngine:
     noise: ChipNoise
     equilibrium_volts: Floats
     departure: Departure | None = None  # every chip is given the nominal one's, at its own pace
+    step_volts: float = SOURCE_STEP_VOLTS  # of the sources that load the start
 
     @property
     def noise_source(self) -> NoiseSource:
@@ -134,7 +135,7 @@ class LinearEngine:
 
     def load_volts(self, calibration: Calibration) -> Floats:
         start = FULL_SCALE_VOLTS * self.experiment.start
-        return self.design.calibrator.load_volts(calibration, start, SOURCE_STEP_VOLTS)
+        return self.design.calibrator.load_volts(calibration, start, self.step_volts)
 
 
 def calibrated(volts: Floats, calibration: Calibration) -> Floats:

@@ -13,7 +13,8 @@ from hamvlsi.cells.linear.departure import STEP_RADIANS, Departure
 from hamvlsi.cells.linear.design import LinearDesign
 from hamvlsi.cells.linear.engine import LinearEngine, calibrated, small_motions
 from hamvlsi.cells.linear.model import ChipMotion
-from hamvlsi.circuit.testbench import testbench, time_limit_seconds
+from hamvlsi.cells.linear.model_bench import EXACT_STEP_VOLTS
+from hamvlsi.circuit.testbench import Testbench, nominal_run, testbench, time_limit_seconds
 from hamvlsi.dynamics.reference import Reference
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
@@ -59,29 +60,35 @@ class ReplayEngine:
         design = replace(self.fast.design, given=calibration)
         seconds = self.fast.sample_seconds(calibration)[0]
         files = mismatched_files(design, self.instances, mismatch[0], self.models)
-        amps, shown = None, np.zeros(1)
+        bench, shown = testbench(design, self.ideal), np.zeros(1)
+        deck = design.guided(bench.quick_deck)
         if noise is not None:
             rates, shown = np.split(noise[0], [-len(seconds)])
+            starts = dict.fromkeys(each for _, each in bench.captures)
+            releases = [each - design.pin_delay_seconds for each in starts]
             amps = self.fast.anchor.farads * rates
+            deck = deck.adding(noise_sources(design.hardware, amps, releases, seconds[-1]))
         # The small-signal sweep sees the neurons, but not the offsets and gains of every buffer.
         anchor = measure_anchor(design, calibration.bits[0], design.calibrator.size.rate, files)
         anchor = replace(anchor, buffers=self.fast.anchor.buffers)
         motion = replace(chip, anchor=anchor, nominal=chip.chips).motion(calibration.bits)
-        volts = _pin_volts(design, self.ideal, seconds, files, _modes_of(motion), amps) + shown
+        run = deck.run(files, time_limit_seconds(design, bench))
+        volts = _pin_volts(run, bench, seconds, _modes_of(motion)) + shown
         outputs = calibrated(volts[None], calibration)
         return replace(small_motions(motion, calibration), outputs=outputs)
 
 
 def with_departure(engine: LinearEngine, ideal: Reference) -> LinearEngine:
     """The fast engine with what its model lacks, from one transient of the nominal chip."""
-    design, experiment = engine.design, engine.experiment
-    seconds = experiment.seconds
+    design, experiment = engine.design.nominal, engine.experiment
+    seconds, bench = experiment.seconds, testbench(design, ideal)
     if not design.system.drives:  # a chip is then read between these times, or beyond them
         step = seconds[0] / math.ceil(seconds[0] * experiment.top_rate / STEP_RADIANS)
-        seconds = step * np.arange(1, int(testbench(design, ideal).run_seconds / step) + 1)
+        seconds = step * np.arange(1, int(bench.run_seconds / step) + 1)
     modes = _modes_of(design.model.motion(design.calibration.bits))
-    found = cached(ngspice.fingerprint)(_pin_volts)(design, ideal, seconds, design.files, modes)
-    alike = replace(engine, experiment=replace(experiment, seconds=seconds))
+    found = _pin_volts(nominal_run(design, bench), bench, seconds, modes)
+    experiment = replace(experiment, seconds=seconds)
+    alike = replace(engine, experiment=experiment, step_volts=EXACT_STEP_VOLTS)
     modelled = alike.model_volts(design.model, design.calibration)
     return replace(engine, departure=Departure(seconds, found - modelled[0]))
 
@@ -115,20 +122,7 @@ def _modes_of(motion: ChipMotion) -> ChipModes:
     return ChipModes(motion.poles[0], motion.running_shapes[0], motion.rest_volts[0])
 
 
-def _pin_volts(
-    design: LinearDesign,
-    ideal: Reference,
-    seconds: Floats,
-    files: dict[str, str],
-    modes: ChipModes,
-    noise_amps: Floats | None = None,
-) -> Floats:
+def _pin_volts(run: ngspice.Run, bench: Testbench, seconds: Floats, modes: ChipModes) -> Floats:
     """What the pins show at these times after the start, by sample and state."""
-    bench, hardware = testbench(design, ideal), design.hardware
-    deck = design.guided(bench.quick_deck)
-    starts = [each for _, each in bench.captures]
-    if noise_amps is not None:
-        releases = [each - design.pin_delay_seconds for each in dict.fromkeys(starts)]
-        deck = deck.adding(noise_sources(hardware, noise_amps, releases, seconds[-1]))
-    vectors = finished(deck.run(files, time_limit_seconds(design, bench)), starts[-1] + seconds[-1])
+    vectors = finished(run, bench.captures[-1][1] + seconds[-1])
     return captured_volts(vectors, bench, seconds, modes if bench.long_step_seconds else None)

@@ -18,7 +18,8 @@ from hamvlsi.variation.reference import finished
 STEP_RADIANS = 0.02  # the trapezoidal rule then slows the fastest mode by 0.003%
 STILL_STEP_RADIANS = 1.0  # while the chip is only loaded and read
 RAMP_SECONDS = 20e-6  # of the supply
-POWER_UP_RELTOL = 1e-3  # ngspice's default: a tenth of it triples the steps, and moves a microvolt
+# A tenth of ngspice's default reltol triples the steps, and moves the result by a microvolt.
+POWER_UP_TOLERANCES = ".option reltol=1e-3 vntol=1e-4 chgtol=1e-15"
 
 
 @dataclass(eq=False)
@@ -80,7 +81,7 @@ class SpiceBench:
             for changes in script.changes.values():
                 changes[:1] = [(0, 0), (RAMP_SECONDS, changes[0][1])]
             deck = replace(driven_chip(design, script), ramp_seconds=RAMP_SECONDS, initial={})
-            deck = replace(deck, reltol=POWER_UP_RELTOL)
+            deck = deck.adding([POWER_UP_TOLERANCES])
         else:
             deck = design.guided(driven_chip(design, script))
         saved = [" ".join(both(pin)) for pin in dict.fromkeys(pins)]

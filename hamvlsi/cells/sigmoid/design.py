@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from hamvlsi.cache import cached
 from hamvlsi.cells.library import Order
 from hamvlsi.cells.sigmoid.calibration import calibrated
 from hamvlsi.cells.sigmoid.characterise import Characteristics, characterise
@@ -18,11 +19,15 @@ from hamvlsi.cells.sigmoid.ringing import corrected_for_ringing
 from hamvlsi.cells.sigmoid.sizing import least_drive, tail_areas
 from hamvlsi.cells.sigmoid.synapse import MIN_WEIGHT
 from hamvlsi.cells.sigmoid.terms import Lowered, lower
+from hamvlsi.circuit.deck import Deck
 from hamvlsi.circuit.design import CHIP, Design, DroppedWeight, Probe, Program
 from hamvlsi.circuit.hardware import Nets, stems_of
+from hamvlsi.circuit.testbench import auto_zeroing_chip
 from hamvlsi.dynamics.scaling import Scaling
 from hamvlsi.models.system import Floats, System
 from hamvlsi.pdk.process import Corner
+from hamvlsi.spice import ngspice
+from hamvlsi.variation.instances import instances_of, nets_of
 
 TILE_SIZINGS = 1.0, 0.5, 0.25  # below the last, no cell gets smaller
 
@@ -104,6 +109,29 @@ class SigmoidDesign(Design):
                 stems |= dict.fromkeys((nets.out, "bus"), volts["out"])
         guesses |= {f"{stem}_{side}": each for stem, each in stems.items() for side in "pm"}
         return {"bias": volts["bias"]} | {f"{CHIP}.{net}": each for net, each in guesses.items()}
+
+    def guided(self, deck: Deck) -> Deck:
+        """A chip with activations converges only from a guess at every net, or by gmin stepping.
+
+        That takes a thousand iterations, so after layout the schematic's voltages are the guesses.
+        A deck that has its transient begins with the start loaded, and any other with zeros.
+        """
+        if not (self.extracted and self.hardware.activations):
+            return super().guided(deck)
+        schematic = replace(self, extracted=None)
+        alike = deck if deck.analyses else auto_zeroing_chip(schematic)
+        return replace(deck, guesses=_net_volts(schematic, alike))
+
+
+@cached(ngspice.fingerprint)
+def _net_volts(schematic: SigmoidDesign, deck: Deck) -> dict[str, float]:
+    """The schematic's operating point, in a deck of either of the chip's netlists."""
+    include = f".include {schematic.netlist_file}"
+    lines = tuple(include if x.startswith(".include") else x for x in deck.elements)
+    deck = replace(deck, elements=lines, analyses=(".op",), saved=())
+    found = schematic.run(schematic.guided(deck)).require("operating", 1)
+    nets = (x for x in nets_of(instances_of(schematic)) if x.startswith((CHIP, "bias")))
+    return {net: round(float(found[f"v({net})"][0]), 3) for net in nets if f"v({net})" in found}
 
 
 def design_chip(order: Order) -> SigmoidDesign:

@@ -44,8 +44,9 @@ GAIN = 10.0  # of the activation that stands for every sigmoid, which that all b
 MATCHED_INPUT = 1.0  # an activation is exact at this input, for the smallest error elsewhere
 STEEPNESS_BY_WIDTH = 0.045  # the slope of a sigmoid's log steepness against its pair's log width
 NARROWEST_NM = 1_300  # below this, the steepness jumps by percents from bin to bin
-# Offset sets the minimum gate area at a scale of 1: in a synapse, and in a multiplier's first pair.
-STATE_AREA_NM2, FRONT_AREA_NM2 = 50e6, 25e6
+# Offset sets the minimum gate area at a scale of 1: in a synapse, in a multiplier's first pair, and
+# in its third.
+STATE_AREA_NM2, FRONT_AREA_NM2, THIRD_AREA_NM2 = 50e6, 25e6, 2.5e6
 MAX_STATE_SCALE, LATER_STATE_SCALE = 8, 0.2  # a pair lags as its area over its current
 WIDEST_NM = 5_650  # OpenRAM's deck takes any diffusion that is 5.7 um both ways for uncontacted
 THIN_NM, SLOW_NM = 600, 180  # a pair that wants less than SLOW_NM is drawn thin, to lag less
@@ -73,9 +74,14 @@ class Product(NamedTuple):
 
 
 def product_for(weight: float, states: int, sigmoids: int, scale: float, tail: Tail) -> Product:
-    """A state's offset counts in full, and a sigmoid's is small beside its activation's."""
+    """A state's offset counts in full, and a sigmoid's is small beside its activation's.
+
+    In a product of three it is not: a node whose sigmoid is not saturated can then be flipped.
+    """
     grown = min(scale, MAX_STATE_SCALE) if states == 1 else LATER_STATE_SCALE
     min_nm2 = 0 if sigmoids else STATE_AREA_NM2 * grown
+    if sigmoids > 1 and states + sigmoids > 2:
+        min_nm2 = THIRD_AREA_NM2 * min(scale, MAX_STATE_SCALE)
     return Product(weight, states, sigmoids, scale, tail, min_nm2)
 
 
@@ -161,7 +167,7 @@ def _pair(product: Product, widening: float = 1.0) -> tuple[Transistor, int]:
     count = pair_for(product.weight).count
     dense_nm = PAIR_FINGER.width_nm * PAIR_FINGERS_PER_WEIGHT * product.weight / count
     # A later pair lags as its area over its current.
-    slow = product.factors > 1 and not product.min_nm2 and dense_nm < SLOW_NM
+    slow = product.factors > 1 and product.sigmoids and dense_nm < SLOW_NM
     narrowest_nm = THIN_NM if slow else NARROWEST_NM
 
     def sizes_nm(widening: float) -> tuple[float, float]:

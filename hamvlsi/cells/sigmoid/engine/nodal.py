@@ -141,6 +141,7 @@ class NodalModel:
         if design.hardware.activations:  # these converge only from a guess at every net
             guesses = nodesets(self.instances, self.auto_zero.volts)
             deck = replace(deck, guesses={}, nodesets=guesses)
+            lines.append(".option vntol=1e-6")  # an idle multiplier's nets are known no better
         swept = self._sweep(deck.adding(lines), stops)
         free = np.setdiff1d(self.auto_zero.free, self.held)
         return [self._linearise(*each, free, holds) for each in swept]
