@@ -339,3 +339,9 @@ def test_a_learning_example_yields_at_the_default_limits(name):
     network = sigmoid.example(name)
     assert "offset" not in network.limits.model_fields_set
     assert hamvlsi.montecarlo(network, cross_checks=0).passed
+
+
+@pytest.mark.slow
+def test_mismatch_flips_no_node_of_a_higher_order_network():
+    found = hamvlsi.montecarlo(sigmoid.example("higher_order"), cross_checks=0)
+    assert found.trials.figures["recall"].all()

@@ -9,6 +9,7 @@ from scipy.linalg import expm
 import hamvlsi
 from hamvlsi.circuit.deck import AC_ANALYSIS, MODELS_FILE, Deck
 from hamvlsi.circuit.testbench import transient
+from hamvlsi.flow.layout import post_layout
 from hamvlsi.results.verification import cell_figures
 from hamvlsi.spice.evaluated import with_evaluated_devices
 from hamvlsi.verification.warping import ChipModes
@@ -96,3 +97,19 @@ def test_evaluated_devices_are_the_foundrys_in_a_hot_corner(chip):
         for k in range(len(devices)):
             amps = [each.require(analysis, 1)[f"i(v{k})"] for each in (found, wanted)]
             assert amps[0] == pytest.approx(amps[1], rel=1e-9, abs=1e-20)
+
+
+def test_the_schematic_s_voltages_lead_to_the_operating_point_that_gmin_stepping_finds():
+    network = hamvlsi.hopfield([[0, 1], [1, 0]], gain=3, u=[0.3, -0.2], chip={"sizing": 1})
+    circuit = post_layout(hamvlsi.netlist(network))
+    design, deck = circuit.design, circuit.bench.deck
+    guided = design.guided(deck)
+    assert len(guided.guesses) > 3 * len(design.first_guesses())
+    stepped, found = (
+        design.run(replace(each, analyses=(".op",), saved=())).require("operating", 1)
+        for each in (deck, guided)
+    )
+    nets = [f"v({net})" for net in guided.guesses]
+    assert np.ravel([found[x] for x in nets]) == pytest.approx(
+        np.ravel([stepped[x] for x in nets]), abs=5e-4
+    )
