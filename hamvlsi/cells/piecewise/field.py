@@ -72,6 +72,8 @@ def _sweep(design: PiecewiseDesign) -> HeldStates:
     inputs = random.uniform(-1, 1, (len(points), len(hardware.input_stems)))
     inputs *= RANGE_VOLTS * design.system.parametric
     points *= RANGE_VOLTS / design.plan.excess(RANGE_VOLTS * points).clip(1)[:, None]
+    order = _short_tour(np.c_[points, inputs])
+    points, inputs = points[order], inputs[order]
     wanted = points @ np.linalg.inv(calibration.read_matrix[0]).T + calibration.rest_volts
     signals = zip(hardware.input_stems, (inputs * calibration.input_gains).T, strict=True)
     stems = [f"{CHIP}.{nets.out}" for nets in hardware.nets] + hardware.readout_stems
@@ -91,6 +93,17 @@ def _sweep(design: PiecewiseDesign) -> HeldStates:
     to_states = calibration.read_matrix[0].T
     states = (volts - calibration.rest_volts) @ to_states
     return HeldStates(states, inputs, rates @ to_states, readouts)
+
+
+def _short_tour(points: Floats) -> list[int]:
+    """From zero, always to the nearest point left. The time goes on the breakpoints on the way."""
+    order, place = list[int](), 0 * points[0]
+    for _ in points:
+        distances = np.abs(points - place).sum(axis=1)
+        distances[order] = np.inf
+        order.append(int(distances.argmin()))
+        place = points[order[-1]]
+    return order
 
 
 def _path(volts: Floats) -> str:
