@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
@@ -145,13 +146,21 @@ def _idle_cores() -> int:
 
 
 def _output(process: subprocess.Popen[str], limit_seconds: float) -> str:
-    try:
-        output = process.communicate(timeout=limit_seconds)[0]
-    except subprocess.TimeoutExpired:
-        raise Unfinished(f"ngspice was stopped after {limit_seconds:.0f} s") from None
-    if not 0 <= process.returncode <= 128:  # a wrapper's shell adds 128 to the signal
-        raise ToolError(f"ngspice was killed by signal {abs(process.returncode) % 128}")
-    return output
+    """Time that the process spends waiting for a core does not count against its limit."""
+    deadline = time.monotonic() + limit_seconds
+    while (left := deadline + _queued_seconds(process) - time.monotonic()) > 0:
+        with suppress(subprocess.TimeoutExpired):
+            output = process.communicate(timeout=left)[0]
+            if not 0 <= process.returncode <= 128:  # a wrapper's shell adds 128 to the signal
+                raise ToolError(f"ngspice was killed by signal {abs(process.returncode) % 128}")
+            return output
+    raise Unfinished(f"ngspice was stopped after {limit_seconds:.0f} s")
+
+
+def _queued_seconds(process: subprocess.Popen[str]) -> float:
+    with suppress(OSError):
+        return int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[1]) / 1e9
+    return 0.0
 
 
 def _watched(deck: str, raw: Path) -> AbstractContextManager[None]:

@@ -1,7 +1,9 @@
 """ngspice, the process data and the cache: a fault in any is an error, never a result."""
 
 import json
+import os
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -71,6 +73,20 @@ def test_a_hung_killed_or_silent_ngspice(tmp_path, monkeypatch, script, words):
     impostor(tmp_path, monkeypatch, script)
     with pytest.raises(ToolError, match=words):
         ngspice.run(DECAY, {}, 1).require("transient", 1)
+
+
+def test_waiting_for_a_core_does_not_count_as_hanging():
+    deck = "* long\nV1 a 0 sin(0 1 1k)\nR1 a 0 1\n.tran 1u 0.1 0.099 1u\n.end\n"
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])  # which all the children inherit
+    rivals = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(20)]
+    try:
+        assert ngspice.run(deck, {}, 2).require("transient", 1)["time"][-1] == pytest.approx(0.1)
+    finally:
+        os.sched_setaffinity(0, cores)
+        for each in rivals:
+            each.kill()
+            each.wait()
 
 
 def test_an_ngspice_that_is_no_program(tmp_path, monkeypatch):
