@@ -51,6 +51,7 @@ class Testbench:
     state_map: StateMap | None = None  # from the captures to the states, if they differ
     edges: int = 0  # the times at which any pin changes
     long_step_seconds: float | None = None  # that will do if the modes' warping is taken out
+    long_step_options: tuple[str, ...] = ()
 
     @property
     def start_seconds(self) -> float:
@@ -72,7 +73,7 @@ class Testbench:
         if self.long_step_seconds is None:
             return self.deck
         analysis = transient(self.long_step_seconds, self.stop_seconds + self.step_seconds)
-        return replace(self.deck, analyses=(analysis,)).adding(COARSE_CHARGE + TWO_ITERATIONS)
+        return replace(self.deck, analyses=(analysis,)).adding(self.long_step_options)
 
 
 def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Testbench:
@@ -118,7 +119,9 @@ def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Te
     captures = tuple(zip(states, cycle(release + delay for release in script.releases)))
     edges = len({seconds for changes in script.changes.values() for seconds, _ in changes})
     reading = captures, exponential, reserve, design.state_map
-    return Testbench(deck, step, run_seconds, *reading, edges, long_step)
+    # An auto-zero would hold whatever the operating point lacks of being exact.
+    options = COARSE_CHARGE + (() if design.hardware.auto_zeroes else TWO_ITERATIONS)
+    return Testbench(deck, step, run_seconds, *reading, edges, long_step, options)
 
 
 def nominal_run(design: Design, bench: Testbench) -> ngspice.Run:

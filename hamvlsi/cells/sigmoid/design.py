@@ -120,7 +120,10 @@ class SigmoidDesign(Design):
             return super().guided(deck)
         schematic = replace(self, extracted=None)
         alike = deck if deck.analyses else auto_zeroing_chip(schematic)
-        return replace(deck, guesses=_net_volts(schematic, alike))
+        # A guess at a net that the netlist lacks would leave that net afloat.
+        present = {f"{CHIP}.{word}" for word in self.extracted.split()}
+        found = {net: x for net, x in _net_volts(schematic, alike).items() if net in present}
+        return replace(deck, guesses=self.first_guesses() | found)
 
 
 @cached(ngspice.fingerprint)
@@ -130,7 +133,7 @@ def _net_volts(schematic: SigmoidDesign, deck: Deck) -> dict[str, float]:
     lines = tuple(include if x.startswith(".include") else x for x in deck.elements)
     deck = replace(deck, elements=lines, analyses=(".op",), saved=())
     found = schematic.run(schematic.guided(deck)).require("operating", 1)
-    nets = (x for x in nets_of(instances_of(schematic)) if x.startswith((CHIP, "bias")))
+    nets = (x for x in nets_of(instances_of(schematic)) if x.startswith(CHIP))
     return {net: round(float(found[f"v({net})"][0]), 3) for net in nets if f"v({net})" in found}
 
 
