@@ -131,7 +131,9 @@ def nominal_run(design: Design, bench: Testbench) -> ngspice.Run:
 
 
 def _run(deck: Deck, files: dict[str, str], limit_seconds: float) -> ngspice.Run:
-    return deck.run(files, limit_seconds, 1 if ngspice.BATCH.get() else THREADS)
+    run = deck.run(files, limit_seconds, 1 if ngspice.BATCH.get() else THREADS)
+    run.require("transient", 1)  # a broken tool's silence must not be kept
+    return run
 
 
 def time_limit_seconds(design: Design, bench: Testbench) -> float:
