@@ -7,6 +7,7 @@ from typing import Any
 from hamvlsi.models.system import Floats
 from hamvlsi.pdk.process import Corner
 from hamvlsi.spice import ngspice
+from hamvlsi.spice.condensed import condensed
 from hamvlsi.spice.raw import Vectors
 
 MODELS_FILE = "models.spice"
@@ -64,7 +65,11 @@ class Deck:
         self, files: Mapping[str, str], limit_seconds: float = BRIEF_SECONDS, threads: int = 1
     ) -> ngspice.Run:
         """`files` has the text of each file that the deck includes."""
-        return ngspice.run(self.text, files, limit_seconds, threads)
+        text = self.text
+        if any(each.startswith(".tran") for each in self.analyses):
+            netlists = files.keys() - {MODELS_FILE}
+            files = {**files, **{name: condensed(files[name], text) for name in netlists}}
+        return ngspice.run(text, files, limit_seconds, threads)
 
     @property
     def text(self) -> str:

@@ -115,8 +115,12 @@ def sweeps_by_source(sweep: str, sources: Iterable[str]) -> str:
 
 
 def listing(elements: str) -> str:
-    """These SPICE lines with their subcircuits expanded and their parameters evaluated."""
-    deck = f"* A listing\n{elements}.control\nlisting runnable\nquit\n.endc\n.end\n"
+    """These SPICE lines with their subcircuits expanded and their parameters evaluated.
+
+    After them, each transistor is shown with the model of its bin.
+    """
+    commands = "listing runnable\nset altshow\nshow m : l\nquit"
+    deck = f"* A listing\n{elements}.control\n{commands}\n.endc\n.end\n"
     with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
         _write(scratch, {INIT_FILE: INIT, "deck.cir": deck})
         with _started(scratch, "-b", "-o", "listing.txt", "deck.cir") as process:

@@ -102,7 +102,7 @@ def test_synapses_that_follow_a_neighbour_are_sized_as_well(monkeypatch):
     )
     sized = size_synapses(wanted, cells)
     synapses = [each.synapse for each in sized.values()]
-    responses = measure_synapses(synapses, cells.sigmoid, cells.sum_volts, cells.corner)
+    responses = measure_synapses(synapses, cells.sigmoid, cells.rest_volts, cells.corner)
     found = [each.siemens / cells.unit.siemens for each in responses]
     # Half a step of the grid is 3.4e-5 of the shortest strong tail.
     assert found == pytest.approx([weight for weight, *_ in sized], abs=2e-5, rel=3.4e-5)

@@ -1,5 +1,6 @@
-"""Our own runs take long steps and evaluated devices, and give what a plain run would."""
+"""Our own runs take long steps and condensed devices, and give what a plain run would."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -88,6 +89,7 @@ def test_evaluated_devices_are_the_foundrys_in_a_hot_corner(chip):
     plain = "\n".join([*parts, ""])
     evaluated = with_evaluated_devices(plain, models)
     assert sum(line.count("evaluated") for line in evaluated.splitlines()) > 2 * len(devices)
+    assert re.search(r"(?m)^m\S+( port\d){4} \w+\.\d+ ", evaluated)  # a bin, and not a set of them
     deck = Deck("Devices", design.corner, biased=False).adding([*lines, ".include devices.spice"])
     deck = deck.adding([".option keepopinfo"], [AC_ANALYSIS])
     wanted, found = (

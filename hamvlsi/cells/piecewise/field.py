@@ -24,6 +24,7 @@ from hamvlsi.verification.terms import TermError
 from hamvlsi.verification.verdict import Check
 
 POINTS, POINTS_A_STATE = 24, 6
+STEP_SECONDS = 0.05  # in a longer step, so many comparators switch that Newton's method may fail
 MAX_READOUT_ERROR = 0.02
 # A term counts as at least this large, since the trims and the segments miss by a fraction of it.
 MIN_WEIGHT, MIN_CURVE_VOLTS = 0.15, 0.004
@@ -81,7 +82,7 @@ def _sweep(design: PiecewiseDesign) -> HeldStates:
     deck = running_at_rest(design, [*map(_path, wanted.T)])
     deck = deck.adding(f"V{stem} {stem} 0 {_path(volts)}" for stem, volts in signals).adding(
         ["* Gear's rule does not ring at a long step.", ".option method=gear maxord=1"],
-        [transient(0.5, len(points))],
+        [transient(STEP_SECONDS, len(points))],
         [*currents, *(name for stem in stems for name in both(stem))],
     )
     run, times = finished(design.run(deck), len(points)), np.arange(1, len(points) + 1)

@@ -36,6 +36,7 @@ def read_synapses(
     corner: Corner,
     beside: Sequence[Part] = (),
     options: Sequence[str] = (),
+    guesses: Mapping[str, float] | None = None,
 ) -> Reading:
     """`load_volts` must be evenly spaced. The synapses' input voltage is between u_p and u_m."""
     parts, lines, saved = [*beside], [*options, AC_ANALYSIS], []
@@ -45,9 +46,8 @@ def read_synapses(
         lines += [f"Vy{k}{side} xtest.y{k}_{side} 0 {sum_volts}" for side in "pm"]
         saved += [f"i(vy{k}{side})" for side in "pm"]
     step = load_volts[1] - load_volts[0]
-    run = drive_neuron(
-        corner, parts, lines, saved, (load_volts[0], load_volts[-1] + step / 2, step)
-    )
+    span = load_volts[0], load_volts[-1] + step / 2, step
+    run = drive_neuron(corner, parts, lines, saved, span, guesses)
     sweep, ac = run.require("dc", len(load_volts)), run.require("ac", 1)
     amps, ac_amps = (
         np.array([each[f"i(vy{k}p)"] - each[f"i(vy{k}m)"] for k in range(len(wired))])
@@ -55,6 +55,15 @@ def read_synapses(
     )
     small_signal = ac_amps[:, 0] / difference(ac, "xtest.u")[0]
     return Reading(difference(sweep, "xtest.out"), amps, small_signal)
+
+
+def first_guesses(rest_volts: Mapping[str, float]) -> dict[str, float]:
+    """With these, a neuron and plain synapses need a fifteenth of gmin stepping's iterations."""
+    nets = {f"xtest.{net}": net for net in bias_cell().ports[1:-2]} | {"bias": "bias"}
+    nets |= {"xtest.xbias.level_source": "source", "xtest.xbias.feed_strong": "feed_strong"}
+    stems = {"u": "u", "sum": "sum", "xneuron.mid": "mid", "xneuron.boost": "boost"}
+    nets |= {f"xtest.{stem}_{side}": kind for stem, kind in stems.items() for side in "pm"}
+    return {net: rest_volts[kind] for net, kind in nets.items()}
 
 
 def delay_seconds(gain: np.ndarray) -> Floats:
@@ -67,6 +76,7 @@ def drive_neuron(
     lines: list[str],
     saved: list[str],
     sweep_volts: tuple[float, float, float],
+    guesses: Mapping[str, float] | None = None,
 ) -> ngspice.Run:
     """Sweep the load pins of a neuron in reset. The source floats: u finds its own common mode."""
     feed = UNIT_SYNAPSE.cell.wired("feed", in_p="level", in_m="level")
@@ -76,9 +86,8 @@ def drive_neuron(
         ".dc Vload {:.6g} {:.6g} {:.6g}".format(*sweep_volts),
     ]
     saved = [*both("xtest.u"), *both("xtest.out"), *saved]
-    return run_parts(
-        corner, [REFERENCE.cell.wired("neuron"), feed, *parts], controls + lines, saved
-    )
+    parts = [REFERENCE.cell.wired("neuron"), feed, *parts]
+    return run_parts(corner, parts, controls + lines, saved, guesses)
 
 
 def run_parts(
@@ -94,6 +103,8 @@ def run_parts(
     parts = [bias.wired("bias"), release_cell().wired("release"), *parts]
     cell = Cell("test", ("bias", "reset", "vdd", "vss"), tuple(parts))
     lines = [subcircuits(cell, "test"), "Xtest bias reset vdd 0 test", *lines]
-    deck = Deck("Characterisation", corner, reltol=1e-7, guesses=guesses or {})
+    unused = {f"xtest.{line.net}" for line in LINES if line.net not in bias.ports}
+    guesses = {net: volts for net, volts in (guesses or {}).items() if net not in unused}
+    deck = Deck("Characterisation", corner, reltol=1e-7, guesses=guesses)
     models = corner.process.models.nominal(cell.devices(), corner)
     return deck.adding(lines, saved=saved).run({MODELS_FILE: models})

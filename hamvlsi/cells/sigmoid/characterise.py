@@ -14,6 +14,7 @@ from hamvlsi.cells.sigmoid.cell_testbench import (
     Wired,
     delay_seconds,
     drive_neuron,
+    first_guesses,
     read_synapses,
     run_parts,
 )
@@ -128,13 +129,15 @@ class Characteristics:
 def measure_synapses(
     synapses: Sequence[Synapse],
     sigmoid: Sigmoid,
-    sum_volts: float,
+    rest_volts: dict[str, float],
     corner: Corner,
 ) -> list[Response]:
     """A neuron drives each synapse, unless that is a constant input."""
     wired = [(each.cell, differential(**{"in": "u"}) | {"on": "vdd"}) for each in synapses]
     load_volts = DRIVE * sigmoid.input_unit_volts * np.arange(1, 5) / 4
-    found = read_synapses(wired, load_volts, sum_volts, corner)
+    found = read_synapses(
+        wired, load_volts, rest_volts["sum"], corner, guesses=first_guesses(rest_volts)
+    )
     squares = (found.out_volts / sigmoid.full_scale_volts) ** 2
 
     def response(synapse: Synapse, amps: Floats, delay: float) -> Response:
@@ -168,12 +171,11 @@ def characterise(corner: Corner) -> Characteristics:
     sigmoid = _measure_sigmoid(corner)
     rest, gain, _ = _measure_oscillator(corner, REFERENCE, 0, 0)
     rest_volts = {net: float(rest[f"v({name})"][0]) for net, name in OPERATING_NETS.items()}
-    sum_volts = rest_volts["sum"]
-    (unit,) = measure_synapses([UNIT_SYNAPSE], sigmoid, sum_volts, corner)
+    (unit,) = measure_synapses([UNIT_SYNAPSE], sigmoid, rest_volts, corner)
     small_signal_siemens = unit.siemens / (1 + unit.nonlinearity * TYPICAL_OUTPUT**2)
     # Sizes are chosen in the typical corner, so no other needs what steers them.
     if corner.is_typical:
-        steering = _measure_steering(corner, sigmoid, sum_volts, unit)
+        steering = _measure_steering(corner, sigmoid, rest_volts, unit)
     else:
         steering = {name: getattr(characterise(corner.process.typical), name) for name in STEERING}
     return Characteristics(
@@ -188,7 +190,7 @@ def characterise(corner: Corner) -> Characteristics:
 
 
 def _measure_steering(
-    corner: Corner, sigmoid: Sigmoid, sum_volts: float, unit: Response
+    corner: Corner, sigmoid: Sigmoid, rest_volts: dict[str, float], unit: Response
 ) -> dict[str, Any]:
     longer_trim = replace(REFERENCE, trim_nm=2 * REFERENCE.trim_nm)
     extra = REPLICA_GATE_AREA_NM2 // UNIT_SYNAPSE.gate_area_nm2 // 4
@@ -204,7 +206,7 @@ def _measure_steering(
     stretched = [replace(UNIT_SYNAPSE, pair=each) for each in pairs]
     changes = [
         [each.nonlinearity - unit.nonlinearity, np.log(each.delay_seconds / unit.delay_seconds)]
-        for each in measure_synapses(stretched, sigmoid, sum_volts, corner)
+        for each in measure_synapses(stretched, sigmoid, rest_volts, corner)
     ]
     figures = (
         (np.transpose(changes) / np.log(STRETCH)).tolist(),

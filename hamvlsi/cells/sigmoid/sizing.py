@@ -100,7 +100,7 @@ def _size(wanted: list[Start], cells: Characteristics) -> list[SizedSynapse]:
     found, measured = {}, dict[Synapse, Response]()
     while trying:
         fresh = list(trying.values())
-        responses = measure_synapses(fresh, cells.sigmoid, cells.sum_volts, cells.corner)
+        responses = measure_synapses(fresh, cells.sigmoid, cells.rest_volts, cells.corner)
         measured.update(zip(fresh, responses, strict=True))
         for k in list(trying):
             try:
