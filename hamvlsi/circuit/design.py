@@ -60,6 +60,8 @@ class Program:
     dropped: tuple[DroppedWeight, ...]
     signal_volts: tuple[float, ...] = ()  # on each drive's pins for a signal of 1, as designed
     notes: tuple[str, ...] = ()  # how the network was fitted to a programmable chip
+    # If the drives' pins are the gates of differential pairs: the signals that would saturate them.
+    signal_full_scales: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,13 +151,13 @@ class Design(ABC):
 
     @property
     def signal_volts(self) -> Floats:
-        """The volts between each drive's pins for a signal of 1."""
+        """The volts between each drive's pins for a unit of a small signal."""
         return np.array(self.program.signal_volts)
 
     @property
     def signal_lead_seconds(self) -> Floats:
         """How long before the release each drive's signal starts, to make up for its lag."""
-        return np.zeros(len(self.program.signal_volts))
+        return np.zeros(len(self.system.drives))
 
     @property
     def signal_common_volts(self) -> float:

@@ -10,6 +10,8 @@ from hamvlsi.models.signal import NODES, Signal, subdivided
 from hamvlsi.models.system import Floats
 
 BEND = 4e-4  # of a signal's peak: how far it may be from the straight lines of its table
+ATANH_BEND = 2.0  # its second derivative over its first, by the peak, at 0.7 of the full scale
+SATURATED = 0.99  # a signal may outgrow its full scale once the window is over
 JUMP, JUMP_SECONDS = 0.02, 20e-9  # a change of this much of its peak in this time is a jump
 FIRST_SECONDS = 1e-9  # before this a signal stands still, so that it need not jump at the release
 ROWS_A_TABLE = 2_000  # ngspice reads a table in a time that grows as the square of its length
@@ -35,16 +37,23 @@ def signal_sources(design: Design, release_seconds: float, until: float) -> Iter
     for k, drive in enumerate(design.system.drives):
         edges = starts[k] + jumps(drive.signal, until, unit) * unit
         stops.append(np.r_[edges - JUMP_SECONDS / 2, edges + JUMP_SECONDS / 2])
-        seconds = np.r_[starts[k] + _corners(drive.signal, until) * unit, stops[-1]]
+        corners = _corners(drive.signal, until, bool(design.program.signal_full_scales))
+        seconds = np.r_[starts[k] + corners * unit, stops[-1]]
         seconds = np.unique(seconds.round(10))
         times = (np.maximum(seconds - starts[k], FIRST_SECONDS)) / unit
-        volts = design.signal_volts[k] * drive.signal(times)
-        if design.on_bench:
-            volts = np.round(volts / SOURCE_STEP_VOLTS) * SOURCE_STEP_VOLTS
-        yield from _tables(stems[k], seconds, volts)
+        yield from _tables(stems[k], seconds, played_volts(design, k, times))
     if len(seconds := np.unique(np.concatenate([[], *stops]).round(10))):
         yield "* This source only makes ngspice stop on each side of a signal's jump."
         yield "Vjumps jumps 0 pwl(0 0" + "".join(f"\n+ {each:.10f} 0" for each in seconds) + ")"
+
+
+def played_volts(design: Design, drive: int, times: Floats) -> Floats:
+    """The volts between a drive's pins. A differential pair's tanh is undone beforehand."""
+    values = design.system.drives[drive].signal(times)
+    if sizes := design.program.signal_full_scales:
+        values = sizes[drive] * np.arctanh((values / sizes[drive]).clip(-SATURATED, SATURATED))
+    volts = design.signal_volts[drive] * values
+    return np.round(volts / SOURCE_STEP_VOLTS) * SOURCE_STEP_VOLTS if design.on_bench else volts
 
 
 def jumps(signal: Signal, until: float, seconds_per_unit: float) -> Floats:
@@ -54,11 +63,15 @@ def jumps(signal: Signal, until: float, seconds_per_unit: float) -> Floats:
     return kinks[np.abs(changes) > JUMP * signal.peak(until)]
 
 
-def _corners(signal: Signal, until: float) -> Floats:
-    """Times between which straight lines follow a signal within `BEND`."""
+def _corners(signal: Signal, until: float, bent: bool) -> Floats:
+    """Times between which straight lines follow a signal within `BEND`, or its atanh if `bent`."""
     edges = signal.edges(until)
-    bends = polynomial.polyval(NODES, polynomial.polyder(signal.polynomials(edges), 2))
-    parts = np.sqrt(np.abs(bends).max(axis=1) / 8 / BEND / (signal.peak(until) or 1))
+    polynomials = signal.polynomials(edges) / (signal.peak(until) or 1)
+    slopes, bends = (
+        np.abs(polynomial.polyval(NODES, polynomial.polyder(polynomials, order))).max(axis=1)
+        for order in (1, 2)
+    )
+    parts = np.sqrt((bends + bent * ATANH_BEND * slopes**2) / 8 / BEND)
     return subdivided(edges, np.ceil(parts).clip(1).astype(int))
 
 

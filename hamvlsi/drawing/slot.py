@@ -14,6 +14,7 @@ from hamvlsi.drawing.row import Track
 from hamvlsi.pdk.geometry import GdsLayer, Geometry
 
 SUPPLY_PITCHES = 3  # that a supply's vertical track takes
+DEPTH_A_GROUND_PITCH_NM = 200_000  # of a column: half a millivolt would move its weights by 1%
 FEEDTHROUGH_PITCHES = 3  # that a differential feedthrough takes
 FEEDTHROUGH_INSET_NM = 3_000  # from the cells' edge, so that a plate covers both its wires alike
 AXIAL_CLEARANCE_NM = 9_000  # tracks keep off the summing lines and the synapses' input pairs
@@ -123,6 +124,8 @@ def plan_slot(
             edges[side] += pitches * pitch
             yield VerticalTrack(side * (edges[side] - extra // 2), rules.vertical.width_nm + extra)
 
+    if hints.ground_sets_weights:
+        widening *= max(1, round(max(map(depth_nm, (upper, lower))) / DEPTH_A_GROUND_PITCH_NM))
     tracks: dict[str, VerticalTrack] = {}
     shielded = [*(net for net in nets if net in sums), *hints.shielded_order(nets)]
     if shielded and shielded[0] in sums:

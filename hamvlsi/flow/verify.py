@@ -84,12 +84,14 @@ def verify_circuit(circuit: Circuit, out: Path | str | None = None) -> Verificat
         circuit.network.output(Path(out), f"{circuit.stem}_verify.{kind}")
         for kind in ("png", "csv")
     )
-    with meanwhile(partial(cell_figures, circuit)):  # it fills the cache during the calibration
+    with meanwhile(partial(cell_figures, circuit)) as early:  # beside the calibration
         write_circuit(circuit, Path(out))
         for old in (plot, table):  # an old result must not outlive a run that fails
             old.unlink(missing_ok=True)
         with meanwhile(lambda: [*map(import_module, SLOW_IMPORTS)]):
-            verdict = run_checks(circuit)
+            verdict = run_checks(
+                circuit, lambda each: early.result() if each is circuit else cell_figures(each)
+            )
     if verdict.transient is None:
         return Verification(circuit, verdict, circuit.netlist_sha256)
     from hamvlsi.report.verification import draw_verification

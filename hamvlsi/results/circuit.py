@@ -109,8 +109,11 @@ class Circuit(Result):
 
     @property
     def inputs(self) -> list[dict[str, Any]]:
-        """For each drive: v(plus) - v(minus) is volts_per_unit x its signal, from its start."""
-        design = self.design
+        """For each drive: v(plus) - v(minus) is volts_per_unit x its signal, from its start.
+
+        With a full_scale, the signal is first replaced by full_scale x atanh(signal / full_scale).
+        """
+        design, sizes = self.design, self.design.program.signal_full_scales
         release = self.bench.start_seconds - design.pin_delay_seconds
         return [
             {
@@ -118,6 +121,7 @@ class Circuit(Result):
                 "plus": f"{stem}_p",
                 "minus": f"{stem}_m",
                 "volts_per_unit": float(design.signal_volts[k]),
+                "full_scale": sizes[k] if sizes else None,
                 "common_volts": round(design.signal_common_volts, 3),
                 "start_seconds": float(release - design.signal_lead_seconds[k]),
             }

@@ -102,9 +102,9 @@ def corner_job(circuit: Circuit, corner: Corner) -> tuple[Circuit, list[CellFigu
 
 
 def run_corner(job: tuple[Circuit, list[CellFigures]]) -> CornerRun:
-    circuit, design = job[0], job[0].design
+    (circuit, cells), design = job, job[0].design
     with _naming(design.corner):
-        verdict = run_checks(*job)
+        verdict = run_checks(circuit, lambda each: cells[each.start_number])
     return CornerRun(
         corner=design.corner,
         checks=verdict.checks,

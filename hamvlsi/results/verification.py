@@ -1,7 +1,7 @@
 """The verdict on a nominal circuit, and the ngspice runs that give it."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -132,18 +132,17 @@ def cell_figures(circuit: Circuit) -> CellFigures:
     return CellFigures(linear, checks)
 
 
-def run_checks(circuit: Circuit, cells: Sequence[CellFigures] = ()) -> Verdict:
-    """Run and judge the circuit from each start.
+CellsOf = Callable[[Circuit], CellFigures]
 
-    A worker, with no models, is given the `cells` of each.
-    """
-    starts = circuit, *circuit.further
-    verdicts = [_run_start(each, cells[k] if cells else None) for k, each in enumerate(starts)]
+
+def run_checks(circuit: Circuit, cells_of: CellsOf = cell_figures) -> Verdict:
+    """Run and judge the circuit from each start. The caller may have its cells measured already."""
+    verdicts = [_run_start(each, cells_of) for each in (circuit, *circuit.further)]
     return Verdict.of_starts(verdicts) if circuit.further else verdicts[0]
 
 
-def _run_start(circuit: Circuit, cells: CellFigures | None) -> Verdict:
-    with meanwhile(partial(_judge_of, circuit, cells)) as judging:
+def _run_start(circuit: Circuit, cells_of: CellsOf) -> Verdict:
+    with meanwhile(partial(_judge_of, circuit, cells_of)) as judging:
         design, bench = circuit.design, circuit.bench
         run = nominal_run(design, bench)
         judge_run, (linear, checks) = judging.result()
@@ -152,10 +151,10 @@ def _run_start(circuit: Circuit, cells: CellFigures | None) -> Verdict:
 
 
 def _judge_of(
-    circuit: Circuit, cells: CellFigures | None
+    circuit: Circuit, cells_of: CellsOf
 ) -> tuple[Callable[[Waveforms | Check], Verdict], CellFigures]:
     """Measure what does not depend on the start, which can run beside the transient."""
-    limits, design, cells = circuit.ideal.limits, circuit.design, cells or cell_figures(circuit)
+    limits, design, cells = circuit.ideal.limits, circuit.design, cells_of(circuit)
     left = {"trajectory_error": limits.trajectory_error - circuit.bench.reserve}
     ideal = replace(circuit.ideal, limits=limits.model_copy(update=left))
     if isinstance(ideal, LinearReference):

@@ -6,7 +6,7 @@ every DC current and every lag to first order, and the circuit stays passive.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -73,9 +73,9 @@ def _split(body: str, devices: dict[str, list[Passive]]) -> tuple[list[Passive],
         name, *words = line.split()
         if words and words[-1] in devices:
             nets = {f"port{k}": net for k, net in enumerate(words)}
-            for one, other, *sizes in devices[words[-1]]:
-                ends = nets.get(one) or f"{name}.{one}", nets.get(other) or f"{name}.{other}"
-                passives.append(Passive(*ends, *sizes))
+            for each in devices[words[-1]]:
+                one, other = (nets.get(net) or f"{name}.{net}" for net in each[:2])
+                passives.append(Passive(one, other, each.ohms, each.farads))
         elif passive := _passive(line):
             passives.append(passive)
         else:
@@ -100,7 +100,7 @@ def _strings(
 ) -> Iterator[tuple[list[str], np.ndarray]]:
     """Each string's nets in order, with the `ohms` from its first net to each later one."""
     resistors = {k: each for k, each in enumerate(passives) if each.ohms}
-    meeting, farads = defaultdict[str, list[int]](list), Counter[str]()
+    meeting, farads = defaultdict[str, list[int]](list), defaultdict[str, float](float)
     for k, each in enumerate(passives):
         for net in each[:2]:
             farads[net] += each.farads

@@ -12,6 +12,7 @@ import numpy as np
 from hamvlsi.circuit.deck import HOLD_OHMS, Deck, both, difference, held_at_dc
 from hamvlsi.circuit.design import CHIP, Design
 from hamvlsi.circuit.testbench import released_chip
+from hamvlsi.dynamics.nonlinear_reference import LEAKY_DRIVE
 from hamvlsi.errors import ToolError
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
@@ -40,36 +41,39 @@ class MeasuredField:
 
 
 def measure_field(design: Design) -> MeasuredField:
-    def measure(outputs: Floats, steps_a_leg: float, legs: Floats) -> tuple[Floats, Floats]:
-        """The states and rates at `legs`, on the path from the centre through `outputs`."""
+    def measure(outputs: Floats, steps_a_leg: float, legs: Floats) -> tuple[Floats, ...]:
+        """The states, signals and rates at `legs`, on the way from the centre through `outputs`."""
         run = design.run(field_deck(design, outputs, steps_a_leg))
         return _read(run, design, legs * LEG_SECONDS)
 
     system, random = design.system, np.random.default_rng(0)
-    gains = np.array(design.hardware.steepest_gains)
-    turns = random.uniform(-1, 1, (LEGS + 1, system.size))[1:] * design.scaling.drive
+    # A drive's pins take a voltage as a neuron's u does, and so count as one more output.
+    gains = np.pad(design.hardware.steepest_gains, (0, len(system.drives)))
+    reach = np.r_[design.scaling.drive * np.ones(system.size), [LEAKY_DRIVE] * len(system.drives)]
+    turns = random.uniform(-1, 1, (LEGS + 1, len(reach)))[1:] * reach
     steps = max(POINTS_A_LEG, STEPS_A_GAIN * gains.max())
-    path = measure(turns, steps, np.arange(0, LEGS - 0.1, 1 / POINTS_A_LEG))
-    count = SPARE_VERTICES + max(map(len, terms_by_target(system, path[0][:1])))
+    states, signals, rates = measure(turns, steps, np.arange(0, LEGS - 0.1, 1 / POINTS_A_LEG))
+    for drive, values in zip(system.drives, signals.T, strict=True):
+        rates -= values[:, None] * drive.push(states)  # the drives' errors stay in
+    count = SPARE_VERTICES + max(map(len, terms_by_target(system, states[:1], signals[:1])))
     # The box ends where a steep sigmoid saturates, so that a few steps cross it.
-    half_sides = np.minimum(VERTEX_DRIVE * design.scaling.drive, 1 / np.maximum(gains, 1))
-    vertices = random.choice([-1, 1], (count, system.size)) * half_sides
+    half_sides = np.minimum(VERTEX_DRIVE * reach, 1 / np.maximum(gains, 1))
+    vertices = random.choice([-1, 1], (count, len(reach))) * half_sides
     at_vertices = measure(vertices, STEPS_A_VERTEX, np.arange(1.0, count + 1))
-    return MeasuredField(*path, worst_term(design, *at_vertices))
+    return MeasuredField(states, rates, worst_term(design, *at_vertices))
 
 
 def field_deck(design: Design, outputs: Floats, steps_a_leg: float) -> Deck:
     """The path starts at the centre, where the operating point is easiest to find."""
-    turns = np.vstack([np.zeros(design.system.size), outputs])
-    turns_volts, lines, saved = design.input_volts(turns), [], []
-    for state, (nets, volts) in enumerate(zip(design.hardware.nets, turns_volts.T, strict=True)):
+    turns_volts, lines, saved = design.input_volts(np.vstack([0 * outputs[0], outputs])).T, [], []
+    for state, (nets, volts) in enumerate(zip(design.hardware.nets, turns_volts, strict=False)):
         out, sums, u = (f"{CHIP}.{stem}" for stem in (nets.out, nets.sum, nets.u))
-        table = " ".join(
-            f"{k * LEG_SECONDS} {amps:.6g}" for k, amps in enumerate(volts / HOLD_OHMS)
-        )
         lines += held_at_dc(sums, f"{CHIP}.{design.hardware.inner_stem(state)}", u, 0)
-        lines.append(f"Ipath_{nets.out} {u}_m {u}_p pwl({table})")
+        lines.append(f"Ipath_{nets.out} {u}_m {u}_p {_path(volts / HOLD_OHMS)}")
         saved += [*both(out), *both(sums)]
+    for k, stem in enumerate(design.hardware.input_stems, design.system.size):
+        lines.append(f"Vpath_{stem} {stem} 0 {_path(turns_volts[k])}")
+        saved += both(stem)
     step = LEG_SECONDS / steps_a_leg
     lines += [
         "* The step is fixed, and Gear's rule does not ring at a long one.",
@@ -79,8 +83,12 @@ def field_deck(design: Design, outputs: Floats, steps_a_leg: float) -> Deck:
     return released_chip(design).adding(lines, [analysis], saved)
 
 
-def _read(run: ngspice.Run, design: Design, seconds: Floats) -> tuple[Floats, Floats]:
-    """The states and their rates, at the first step that reaches each of `seconds`."""
+def _path(values: Floats) -> str:
+    return f"pwl({' '.join(f'{k * LEG_SECONDS} {x:.6g}' for k, x in enumerate(values))})"
+
+
+def _read(run: ngspice.Run, design: Design, seconds: Floats) -> tuple[Floats, Floats, Floats]:
+    """The states, signals and rates, at the first step that reaches each of `seconds`."""
     sweep = run.require("transient", 1)
     steps = np.searchsorted(sweep["time"].round(6), seconds)
     if steps[-1] == len(sweep["time"]):
@@ -94,7 +102,11 @@ def _read(run: ngspice.Run, design: Design, seconds: Floats) -> tuple[Floats, Fl
     # What one line gains the other loses, so their difference is twice the holding current.
     volts_a_second = 2 * sum_volts / HOLD_OHMS / design.farads
     states = out_volts / design.volts_per_unit + design.scaling.centre
-    return states, volts_a_second * design.seconds_per_unit / design.volts_per_unit
+    sizes, signals = np.array(design.program.signal_full_scales), np.zeros((len(steps), 0))
+    if stems := design.hardware.input_stems:
+        volts = np.transpose([difference(sweep, stem)[steps] for stem in stems])
+        signals = sizes * np.tanh(volts / design.signal_volts / sizes)
+    return states, signals, volts_a_second * design.seconds_per_unit / design.volts_per_unit
 
 
 def field_errors(design: Design, field: MeasuredField) -> Floats:

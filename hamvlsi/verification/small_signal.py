@@ -2,13 +2,15 @@
 
 Test currents b go into all the summing lines at once, each through a delay line of its own, so
 that every frequency brings a new mix. The outputs x then obey M(s) x = b for a matrix polynomial M,
-which least squares recovers. Nothing is assumed of which neuron feeds which.
+which least squares recovers. A large, sparse schematic first gets a short sweep, in which each
+neuron may only be fed as designed. If that leaves anything unexplained, nothing is assumed.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hamvlsi.cache import cached
 from hamvlsi.circuit.deck import HOLD_OHMS, Deck, both, difference
@@ -20,9 +22,13 @@ from hamvlsi.spice.raw import Vectors
 
 DEGREE = 3  # s^2 and s^3 carry the cells' delays
 POINTS_A_STATE = 3  # each gives two equations for a state's DEGREE + 1 unknowns
+SPARE_POINTS = 24
+MAX_SPARSE_MISFIT = 3e-4  # of any one neuron: a stray weight of 1e-4 leaves more
 TOP_OF_SWEEP = 1.5  # in units of the cells' rate
 TEST_SIEMENS = 1e-7
 MID_OHMS, OFFSET_GAIN = 1e6, 100  # a loop gain near 50, at which Newton's method converges
+
+Feeds = NDArray[np.bool_] | None  # by target and source: whether one may feed the other
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +55,17 @@ def measure_linear(design: Design, outputs: Floats) -> LinearModel:
 
 def run_linear(design: Design, outputs: Floats) -> LinearModel:
     """The model for small motions about these outputs."""
-    return linear_model(design.run(small_signal_deck(design, outputs, held_volts(design))), design)
+    held, size = held_volts(design), design.system.size
+    feeds = (design.system.weights.toarray() != 0) | np.eye(size, dtype=bool)
+    if (
+        design.system.linear
+        and not design.extracted
+        and 2 * _points(design, feeds) < _points(design)
+    ):
+        run = design.run(small_signal_deck(design, outputs, held, feeds))
+        if (model := linear_model(run, design, feeds)).misfit < MAX_SPARSE_MISFIT:
+            return model
+    return linear_model(design.run(small_signal_deck(design, outputs, held)), design)
 
 
 def held_volts(design: Design) -> list[float]:
@@ -62,7 +78,9 @@ def held_volts(design: Design) -> list[float]:
     return [float(dc[name][0]) for name in saved]
 
 
-def small_signal_deck(design: Design, outputs: Floats, held: Sequence[float]) -> Deck:
+def small_signal_deck(
+    design: Design, outputs: Floats, held: Sequence[float], feeds: Feeds = None
+) -> Deck:
     lines, saved = [], []
     for k, (nets, volts) in enumerate(
         zip(design.hardware.nets, design.input_volts(outputs.round(9)), strict=True)
@@ -73,7 +91,7 @@ def small_signal_deck(design: Design, outputs: Floats, held: Sequence[float]) ->
     # Conductances span many decades here. Refusing the small pivots would only fill the matrix in.
     lines.append(".option pivrel=1e-10 pivtol=1e-24")
     deck = released_chip(design, held, floating=True).adding(lines, saved=saved)
-    return swept(deck, design, TOP_OF_SWEEP * design.unit_rate, _points(design))
+    return swept(deck, design, TOP_OF_SWEEP * design.unit_rate, _points(design, feeds))
 
 
 def swept(deck: Deck, design: Design, top_rate: float, points: int) -> Deck:
@@ -104,12 +122,12 @@ def swept(deck: Deck, design: Design, top_rate: float, points: int) -> Deck:
 
 
 def fit_polynomial(
-    ac: Vectors, design: Design, rate: float, degree: int
+    ac: Vectors, design: Design, rate: float, degree: int, feeds: Feeds = None
 ) -> tuple[list[Floats], float]:
     """M's coefficients from the constant up, for s in units of `rate`, and the fit's residual.
 
     They take the outputs' volts to the volts that drive the test currents. Each drive's pins count
-    as one more output.
+    as one more output. With `feeds`, the residual is that of the worst neuron.
     """
     stems = [*(f"{CHIP}.{nets.out}" for nets in design.hardware.nets), *design.hardware.input_stems]
     outputs = np.transpose([difference(ac, stem) for stem in stems])
@@ -117,8 +135,14 @@ def fit_polynomial(
     s = 2j * np.pi * ac["frequency"].real[:, None] / rate
     known = np.hstack([outputs * s**power for power in range(degree + 1)])
     known, tests = (np.vstack([each.real, each.imag]) for each in (known, tests))
-    solution = np.linalg.lstsq(known, tests)[0]
-    misfit = np.linalg.norm(known @ solution - tests) / np.linalg.norm(tests)
+    if feeds is None:
+        solution, axis = np.linalg.lstsq(known, tests)[0], None
+    else:
+        solution, axis = np.zeros((known.shape[1], len(feeds))), 0
+        for target, own in enumerate(np.tile(feeds, degree + 1)):
+            solution[own, target] = np.linalg.lstsq(known[:, own], tests[:, target])[0]
+    residual, whole = (np.linalg.norm(x, axis=axis) for x in (known @ solution - tests, tests))
+    misfit = np.max(residual / whole)
     return np.split(solution.T, degree + 1, axis=1), float(misfit)
 
 
@@ -135,10 +159,10 @@ def slow_solution(coefficients: Sequence[Floats], rounds: int = 5) -> Floats:
     return rates
 
 
-def linear_model(run: ngspice.Run, design: Design) -> LinearModel:
-    ac, dc = run.require("ac", _points(design)), run.require("operating", 1)
+def linear_model(run: ngspice.Run, design: Design, feeds: Feeds = None) -> LinearModel:
+    ac, dc = run.require("ac", _points(design, feeds)), run.require("operating", 1)
     size, rate = design.system.size, design.unit_rate
-    by_volt, misfit = fit_polynomial(ac, design, rate, DEGREE)
+    by_volt, misfit = fit_polynomial(ac, design, rate, DEGREE, feeds)
     constant, first, *_ = coefficients = [each * design.full_scale_volts for each in by_volt]
     rates = slow_solution(coefficients)
     # What the holding resistors carry at rest would otherwise drive the neurons.
@@ -164,5 +188,6 @@ def _held(k: int, mid: str, sums: str, u: str, u_volts: float) -> list[str]:
     ]
 
 
-def _points(design: Design) -> int:
-    return POINTS_A_STATE * design.system.size + 24
+def _points(design: Design, feeds: Feeds = None) -> int:
+    sources = design.system.size if feeds is None else int(feeds.sum(axis=1).max())
+    return POINTS_A_STATE * sources + SPARE_POINTS

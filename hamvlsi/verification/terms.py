@@ -28,7 +28,7 @@ class TermError(NamedTuple):
 
     error: float
     target: int
-    sources: Sources  # none for a constant input
+    sources: Sources  # none for a constant input; the drives are numbered after the states
 
 
 def worst_linear_term(design: Design, linear: LinearModel) -> TermError:
@@ -40,10 +40,10 @@ def worst_linear_term(design: Design, linear: LinearModel) -> TermError:
     return TermError(float(errors.max()), target, (source,) if source < scaled.size else ())
 
 
-def worst_term(design: Design, states: Floats, rates: Floats) -> TermError:
+def worst_term(design: Design, states: Floats, signals: Floats, rates: Floats) -> TermError:
     """From the rates at points (rows) where each state is at one distance from its centre."""
-    signs, errors = np.sign(states - design.scaling.centre), []
-    for target, terms in enumerate(terms_by_target(design.system, states)):
+    signs, errors = np.sign(np.c_[states - design.scaling.centre, signals]), []
+    for target, terms in enumerate(terms_by_target(design.system, states, signals)):
         kinds = list(dict.fromkeys([(), *(sources for sources, _ in terms)]))
         products = np.transpose([signs[:, list(sources)].prod(axis=1) for sources in kinds])
         fit = np.linalg.pinv(products) / design.scaling.full_scale[target]
@@ -57,7 +57,9 @@ def worst_term(design: Design, states: Floats, rates: Floats) -> TermError:
     return max(errors, default=TermError(0.0, 0, ()))
 
 
-def terms_by_target(system: System, states: Floats) -> list[list[tuple[Sources, Floats]]]:
+def terms_by_target(
+    system: System, states: Floats, signals: Floats
+) -> list[list[tuple[Sources, Floats]]]:
     """For each state, its terms: the sources whose sign each follows, and its value at `states`."""
     found: list[list[tuple[Sources, Floats]]] = [[] for _ in range(system.size)]
     for target in np.flatnonzero(system.inputs):
@@ -70,6 +72,13 @@ def terms_by_target(system: System, states: Floats) -> list[list[tuple[Sources, 
         for target, sources, value in zip(terms.targets, terms.sources, values.T, strict=True):
             odd = np.flatnonzero(np.bincount(sources) % 2)  # a square has no sign
             found[target].append((tuple(odd.tolist()), value))
+    for pins, (drive, signal) in enumerate(zip(system.drives, signals.T, strict=True), system.size):
+        for target in np.flatnonzero(drive.weights):
+            found[target].append(((pins,), drive.weights[target] * signal))
+        if drive.operator is not None:
+            entries = drive.operator.tocoo()
+            for target, source, weight in zip(*entries.coords, entries.data, strict=True):
+                found[target].append(((int(source), pins), weight * states[:, source] * signal))
     return found
 
 

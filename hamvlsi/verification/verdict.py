@@ -301,7 +301,7 @@ def modes_check(modes: list[ModeCheck]) -> Check:
 
 
 def term_check(design: Design, worst: TermError) -> Check:
-    labels = design.system.labels
+    labels = design.system.labels + [each.signal.name for each in design.system.drives]
     sources = " and ".join(labels[each] for each in worst.sources) or "the constant input"
     detail = f"worst from {sources} to {labels[worst.target]}"
     return Check("term_error", worst.error, MAX_TERM_ERROR, detail)

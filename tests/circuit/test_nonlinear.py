@@ -304,7 +304,7 @@ def test_weakly_damped_networks_pass(network):
 
 def rest_of(network):
     ideal = nonlinear_reference(network)
-    return Rest.of(ideal, lower(ideal.system, ideal.scaling))
+    return Rest.of(ideal, lower(ideal))
 
 
 def test_the_sizing_follows_how_much_the_equilibrium_magnifies_an_error():

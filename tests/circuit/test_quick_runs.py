@@ -13,6 +13,7 @@ from hamvlsi.circuit.testbench import transient
 from hamvlsi.flow.layout import post_layout
 from hamvlsi.results.verification import cell_figures
 from hamvlsi.spice.evaluated import with_evaluated_devices
+from hamvlsi.verification.small_signal import run_linear
 from hamvlsi.verification.warping import ChipModes
 from hamvlsi.verification.waveforms import captured_volts
 
@@ -115,3 +116,28 @@ def test_the_schematic_s_voltages_lead_to_the_operating_point_that_gmin_stepping
     assert np.ravel([found[x] for x in nets]) == pytest.approx(
         np.ravel([stepped[x] for x in nets]), abs=5e-4
     )
+
+
+def sigmoid_chain(pairs):
+    springs = 2 * np.eye(pairs) - np.eye(pairs, k=1) - np.eye(pairs, k=-1)
+    network = hamvlsi.hamiltonian(springs, -1, q=np.eye(pairs)[0], chip={"cells": "sigmoid"})
+    return hamvlsi.netlist(network).design
+
+
+def test_a_short_sweep_finds_the_poles_that_the_whole_one_does():
+    design, rest = sigmoid_chain(10), np.zeros(20)
+    short, whole = (
+        run_linear(x, rest) for x in (design, replace(design, extracted=design.netlist))
+    )
+    assert (short.terms[:, :-1] == 0).sum() == 20 * 20 - 20 - 10 - 28  # all but what is designed
+    poles = [np.sort(1j * np.linalg.eigvals(each.rates)) for each in (short, whole)]
+    assert poles[0] == pytest.approx(poles[1], rel=1e-5)
+
+
+def test_a_stray_synapse_that_a_short_sweep_cannot_hold_is_still_found():
+    design = sigmoid_chain(10)
+    stray = f"Gstray sum_p7_m sum_p7_p q2_p q2_m {1e-3 * design.cells.unit.siemens / 2}\nXbias "
+    files = design.files_with(design.netlist.replace("\nXbias ", f"\n{stray}"), design.models)
+    vars(design := replace(design))["files"] = files
+    weights = run_linear(design, np.zeros(20)).rates / design.unit_rate
+    assert abs(weights[17, 2]) == pytest.approx(1e-3, rel=0.02)

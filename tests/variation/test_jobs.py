@@ -15,13 +15,14 @@ from hamvlsi.errors import InputError, ToolError
 from hamvlsi.spice import ngspice
 from hamvlsi.variation.jobs import meanwhile, run_jobs
 
-ENDLESS = """
+ENDLESS_DECK = "* endless\nV1 a 0 sin(0 1 1k)\nR1 a 0 1\n.tran 1n 100 99.9999 1n\n.end\n"
+ENDLESS = f"""
 import sys
 from functools import partial
 from hamvlsi.spice import ngspice
 from hamvlsi.variation.jobs import run_jobs
-deck = "* endless\\nV1 a 0 sin(0 1 1k)\\nR1 a 0 1\\n.tran 1n 100 99.9999 1n\\n.end\\n"
-run_jobs(partial(ngspice.run, included={}, limit_seconds=60), [deck] * 6, None, *sys.argv[1:])
+deck = {ENDLESS_DECK!r}
+run_jobs(partial(ngspice.run, included={{}}, limit_seconds=60), [deck] * 6, None, *sys.argv[1:])
 """
 
 
@@ -60,9 +61,9 @@ def test_ctrl_c_leaves_no_ngspice(remote, request):
 
 
 def test_work_beside_a_block_that_fails_is_stopped_with_all_its_own_jobs():
-    deck = "* endless\nV1 a 0 sin(0 1 1k)\nR1 a 0 1\n.tran 1n 100 99.9999 1n\n.end\n"
     endless = partial(ngspice.run, included={}, limit_seconds=60)
-    with pytest.raises(InputError), meanwhile(lambda: run_jobs(endless, [deck] * 3)) as work:
+    decks = [ENDLESS_DECK] * 3
+    with pytest.raises(InputError), meanwhile(lambda: run_jobs(endless, decks)) as work:
         while not simulators():
             assert not work.done()
             time.sleep(0.05)

@@ -17,6 +17,8 @@ def _obstacle(network: Network) -> str | None:
         return "they build only the hopfield model"
     if network.system.size > MAX_NODES:
         return f"they take at most {MAX_NODES} nodes"
+    if network.system.drives:
+        return "they take no drive"
     return SIGMOID.obstacle(network)
 
 

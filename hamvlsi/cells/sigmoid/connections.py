@@ -12,7 +12,7 @@ from hamvlsi.cells.sigmoid.products import product_for, size_activation, size_pr
 from hamvlsi.cells.sigmoid.search import SizedSynapse
 from hamvlsi.cells.sigmoid.shaping import largest_weight, shape
 from hamvlsi.cells.sigmoid.sizing import size_neuron, size_synapses
-from hamvlsi.cells.sigmoid.synapse import MIN_WEIGHT, MIN_WEIGHTS, first_tail
+from hamvlsi.cells.sigmoid.synapse import MIN_WEIGHT, MIN_WEIGHTS, first_tail, tracking
 from hamvlsi.cells.sigmoid.terms import Curve, Ends, Lowered, Term, rounded
 
 MAX_WEIGHT = 2.0  # where weights all but cancel, the chip slows down before a synapse outgrows this
@@ -84,7 +84,8 @@ def size_all(
     dust = DUST * bool(lowered.curves)
     terms = [Term(*ends, rounded(weight)) for ends, weight in weights.items() if abs(weight) > dust]
     built = [term for term in terms if abs(term.weight) >= MIN_WEIGHT]
-    connections = (*_connect(built, states, cells, tail_um2, scale), *asymmetric)
+    saturating = range(states, first_readout)
+    connections = (*_connect(built, saturating, cells, tail_um2, scale), *asymmetric)
     activations = tuple(
         (state, gain, replace(size_activation(gain, cells), copies=copies_for(gain, scale)))
         for state, gain in lowered.activations
@@ -111,18 +112,19 @@ def size_all(
 
 def _connect(
     terms: list[Term],
-    states: int,
+    activations: range,  # their nodes
     cells: Characteristics,
     tail_um2: Callable[[Term], float],
     scale: float,
 ) -> list[Connection]:
     plain, products = {}, {}
-    saturates = any(source >= states for term in terms for source in term.sources)
+    saturates = any(source in activations for term in terms for source in term.sources)
     for term in terms:
-        size, sigmoids = abs(term.weight), sum(source >= states for source in term.sources)
+        size, sigmoids = abs(term.weight), sum(source in activations for source in term.sources)
         # Each line has its own mismatch, which a longer tail on the pin's own line avoids.
         stays = saturates and size < MIN_WEIGHTS[BIAS] <= size * STRETCH * scale
         tail = first_tail(size, tail_um2(term), BIAS if stays else None)
+        tail = tracking(tail) if saturates else tail
         if len(term.sources) > (0 if saturates else 1):
             products[term] = product_for(size, len(term.sources) - sigmoids, sigmoids, scale, tail)
         else:

@@ -68,6 +68,14 @@ class SigmoidDesign(Design):
     def output_gain(self) -> float:
         return self.cells.buffer_gain if self.hardware.periphery.addressed else 1.0
 
+    @property
+    def signal_volts(self) -> Floats:
+        return self.cells.sigmoid.input_unit_volts / np.array(self.program.signal_full_scales)
+
+    @property
+    def signal_common_volts(self) -> float:
+        return self.cells.sigmoid.load_common_volts[0]
+
     def exact_load_volts(self, outputs: Floats) -> tuple[Floats, Floats]:
         return self.cells.sigmoid.load_pins(outputs)
 
@@ -139,7 +147,7 @@ def _net_volts(schematic: SigmoidDesign, deck: Deck) -> dict[str, float]:
 
 def design_chip(order: Order) -> SigmoidDesign:
     """A stated sizing stands. Otherwise a memory takes more in a macro, and less in a full tile."""
-    lowered = lower(order.ideal.reduction.system, order.ideal.scaling)
+    lowered = lower(order.ideal)
     rest, sizing = Rest.of(order.ideal, lowered), order.settings.sizing
     sized = cache(partial(_design, order, lowered, rest))
     if rest and "sizing" not in order.settings.model_fields_set:
@@ -173,9 +181,13 @@ def _design(order: Order, lowered: Lowered, rest: Rest | None, sizing: float) ->
         readouts=sized.readouts,
         connections=sized.connections,
         paired=system.paired,
+        drive_count=len(system.drives),
     )
-    seconds_per_unit, dropped = sized.rate / cells.unit_rate, _dropped(system, scaling, sized)
-    program = Program(system, scaling, sized.rate, float(seconds_per_unit), dropped)
+    seconds_per_unit, signals = float(sized.rate / cells.unit_rate), lowered.signal_full_scales
+    dropped = _dropped(system, scaling, sized, signals)
+    program = Program(
+        system, scaling, sized.rate, seconds_per_unit, dropped, signal_full_scales=tuple(signals)
+    )
     design = SigmoidDesign(hardware, program, corner, cells)
     return corrected_for_ringing(design, rest) if rest else design
 
@@ -195,12 +207,15 @@ def _nodes(system: System, sized: Sized) -> tuple[Nets, ...]:
     return *neurons, *(Nets(stem, stem, stem, stem) for stem in others)
 
 
-def _dropped(system: System, scaling: Scaling, sized: Sized) -> tuple[DroppedWeight, ...]:
+def _dropped(
+    system: System, scaling: Scaling, sized: Sized, signal_full_scales: list[float]
+) -> tuple[DroppedWeight, ...]:
     labels = system.labels
     labels += [f"tanh({labels[state]})" for state, *_ in sized.activations]
     labels += system.labels_of(system.names)[: len(sized.readouts)]
+    labels += [each.signal.name for each in system.drives]
     units = [1.0] * len(sized.activations) + [each.unit for each in sized.readouts]
-    full_scales = np.r_[scaling.full_scale, units]
+    full_scales = np.r_[scaling.full_scale, units, signal_full_scales]
     return tuple(
         DroppedWeight(
             target=labels[term.target],

@@ -1,6 +1,6 @@
 """This module wires the sized sigmoid cells of a chip into its top cell."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from hamvlsi.cells.sigmoid.multiplier import Multiplier
 from hamvlsi.cells.sigmoid.neuron import Neuron
 from hamvlsi.cells.sigmoid.synapse import Synapse
 from hamvlsi.cells.sigmoid.terms import Term
-from hamvlsi.circuit.hardware import Facing, Hardware
+from hamvlsi.circuit.hardware import Facing, Hardware, Nets
 from hamvlsi.circuit.hints import LayoutHints
 from hamvlsi.circuit.periphery import addressed_ports
 from hamvlsi.circuit.schematic import Cell, Part, differential
@@ -31,6 +31,7 @@ class SigmoidHardware(Hardware):
     readouts: tuple[Readout, ...]  # by state, where the user's own are exponentials
     connections: tuple[Connection, ...]
     paired: bool  # each slot holds a q neuron and a p neuron
+    drive_count: int = field(default=0, kw_only=True)
 
     library = "sigmoid"
     layout_hints = HINTS
@@ -51,6 +52,15 @@ class SigmoidHardware(Hardware):
     @property
     def synapse_count(self) -> int:
         return len(self.terms)
+
+    @property
+    def input_stems(self) -> list[str]:
+        return [f"drive{k}" for k in range(self.drive_count)]
+
+    @cached_property
+    def sources(self) -> tuple[Nets, ...]:
+        """Its nodes, and then the pins of each drive."""
+        return *self.nodes, *(Nets(stem, stem, stem, stem) for stem in self.input_stems)
 
     @property
     def held_nets(self) -> list[str]:
@@ -149,7 +159,8 @@ class SigmoidHardware(Hardware):
             parts += [multiplexer.buffer().wired("buffer"), *multiplexer.ballast(size)]
         else:
             controls = ("reset", "zero_n") if self.auto_zeroes else ("reset",)
-            loads = (f"{nets.load}_{side}" for nets in self.nets for side in "pm")
+            inputs = *self.nets, *self.sources[len(self.nodes) :]
+            loads = (f"{nets.load}_{side}" for nets in inputs for side in "pm")
             ports = ("vdd", "vss", "bias", *controls, *loads)
         parts = [each.times(self.copies) for each in (release_cell(size).wired("release"), *parts)]
         return Cell("top", ports, (self.bias.wired("bias"), *parts))
@@ -167,13 +178,13 @@ class SigmoidHardware(Hardware):
         target = self.nodes[term.target].out
         if not term.sources:
             return f"{target}_input"
-        name = "_".join([target, "from", *(self.nodes[each].out for each in term.sources)])
+        name = "_".join([target, "from", *(self.sources[each].out for each in term.sources)])
         return name if term.skew == 1 else f"{name}_skew{abs(term.skew)}{'pm'[term.skew < 0]}"
 
     def wire(self, term: Term) -> Part:
         """A negative weight crosses the summing lines; a constant input draws on only one."""
         name, synapse = self.synapse_name(term), self.synapse_of[term]
-        target, sources = self.nodes[term.target], [self.nodes[each] for each in term.sources]
+        target, sources = self.nodes[term.target], [self.sources[each] for each in term.sources]
         plus, minus = "pm" if term.weight > 0 else "mp"
         wires = {"sum_m": f"{target.sum}_{minus}"}
         if not sources:

@@ -21,6 +21,9 @@ HINTS = LayoutHints(
             ("replica_tail", "out_sink"),
         ),
     },
+    # A port is at its net's lowest row. The line then has the diode's own voltage, without the IR
+    # drop on the way from its feed.
+    bottom_rows={"gain_bias": (("diode_gain",),)},
     adjacent_parts={
         "neuron": (
             ("slow", "fast", "second"),
@@ -66,6 +69,7 @@ def tightened(hints: LayoutHints) -> LayoutHints:
         logic_cells=(*hints.logic_cells, "control", "selector"),
         flat_parts=("replica", "fast", "slow", "sense", "pair", "pair0", "pair1", "cascode"),
         top_rows={},
+        bottom_rows={},
         adjacent_parts={kind: hints.adjacent_parts[kind] for kind in ("bias", "gain_bias")},
         local_nets={},
         isolated_tracks=(),

@@ -7,6 +7,7 @@ from hamvlsi.cells.sigmoid.neuron import TRIM_RANGE_NM, Neuron
 from hamvlsi.cells.sigmoid.terms import lower
 from hamvlsi.models.network import Network
 from hamvlsi.pdk.sky130.process import SKY130
+from hamvlsi.registry import target_named
 from hamvlsi.variation.observed import FastEngine
 from hamvlsi.variation.reference import ReferenceEngine
 from hamvlsi.variation.trials import Engines, MonteCarloRun
@@ -16,8 +17,10 @@ from hamvlsi.verification.small_signal import measure_linear
 def _obstacle(network: Network) -> str | None:
     if network.chip.weights == "trimmed":
         return "they have no trims"
-    if network.system.forced:
-        return "they take no damping and no drive"
+    if network.system.forced and network.system.paired:
+        return "they take no damping and no drive on q-p pairs"
+    if network.system.drives and target_named(network.chip.target).periphery.addressed:
+        return "a tile has no pins for a drive"
     if network.system.general:
         return "they have no cells for a formula's sines, exponentials and powers"
     return None
@@ -45,5 +48,5 @@ SIGMOID = CellLibrary(
     smallest_neuron=lambda process: (
         Neuron(fan_in=0.1, drive=1, trim_nm=TRIM_RANGE_NM[0], holds=True).cell
     ),
-    other_node_count=lambda ideal: len(lower(ideal.reduction.system, ideal.scaling).activations),
+    other_node_count=lambda ideal: len(lower(ideal).activations),
 )

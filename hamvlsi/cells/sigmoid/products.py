@@ -26,6 +26,7 @@ from hamvlsi.cells.sigmoid.search import SizedSynapse, size_in_batches
 from hamvlsi.cells.sigmoid.synapse import (
     PAIR_FINGER,
     PAIR_FINGERS_PER_WEIGHT,
+    TRACKING_UNIT_NM,
     UNIT_SYNAPSE,
     Synapse,
     Tail,
@@ -51,7 +52,9 @@ MAX_STATE_SCALE, LATER_STATE_SCALE = 8, 0.2  # a pair lags as its area over its 
 WIDEST_NM = 5_650  # OpenRAM's deck takes any diffusion that is 5.7 um both ways for uncontacted
 THIN_NM, SLOW_NM = 600, 180  # a pair that wants less than SLOW_NM is drawn thin, to lag less
 FRONT_WEIGHT = 0.5  # of a multiplier's tail, at a scale of 1
-FRONT_DEPTH, FRONT_UNIT_NM = 2, 15_500  # like other tails' unit devices, to track them over PVT
+FRONT_DEPTH = (
+    2  # at the least. It grows with the other tails' depth, to track them as the bias moves
+)
 SPARE = 0.12
 PAIR_ROUNDS, TAIL_ROUNDS = 3, 2
 PRODUCTS_A_RUN = 24
@@ -149,8 +152,9 @@ def _first_guess(product: Product, cells: Characteristics) -> Synapse | Multipli
     # Its current grows as the root of the scale, and so do all its lags.
     scale, spare = product.scale, 0 if product.states else SPARE
     weight = FRONT_WEIGHT * max(math.sqrt(scale), math.ceil(product.weight / FRONT_WEIGHT))
-    count = round(weight * FRONT_DEPTH * FRONT_UNIT_NM / MAX_LENGTH_NM / BIAS.weight)
-    tail = replace(tail_on(BIAS, weight, count), depth=FRONT_DEPTH)
+    depth = max(FRONT_DEPTH, round(math.sqrt(scale)))
+    count = round(weight * depth * TRACKING_UNIT_NM / MAX_LENGTH_NM / BIAS.weight)
+    tail = replace(tail_on(BIAS, weight, count), depth=depth)
     states = min(product.states, 1)
     early = Product(weight, states, 1 - states, scale, tail, FRONT_AREA_NM2 * scale)
     front = size_products({early}, cells)[early].synapse

@@ -28,8 +28,8 @@ class Rest:
 
     @staticmethod
     def of(ideal: Reference, lowered: Lowered) -> "Rest | None":
-        """Only a network that has activations, and settles, has one."""
-        if not isinstance(ideal, NonlinearReference) or not lowered.activations:
+        """Only a network that has activations and no drive, and settles, has one."""
+        if not isinstance(ideal, NonlinearReference) or not lowered.activations or ideal.driven:
             return None
         if (states := ideal.motion.rest) is None:
             return None

@@ -23,6 +23,9 @@ CASCODE_LENGTH_NM = 300  # short, so that it adds little delay
 MIN_WEIGHT = 4e-5
 # A stack's unit device keeps to the longest model bin, where the threshold hardly varies with L.
 UNIT_LENGTH_NM = (8_200, MAX_LENGTH_NM - 200)
+# A corner still moves the threshold by the length. On the line `bias`, a stack of these tracks one
+# on `strong`, and a stack of 19 um devices is 1% off.
+TRACKING_UNIT_NM = 15_500
 LENGTH_MARGIN = 1.02  # a first guess leaves this margin for corrections
 # The top device of a stack has its own dependence on temperature, so large weights track each other
 # when their stacks are about as deep. In a weak stack, depth keeps the supply from moving it.
@@ -140,6 +143,13 @@ def first_tail(weight: float, area_um2: float = 0.0, line: Line | None = None) -
     area_nm2 = 1e6 * area_um2 * (1 if line == STRONG else WEAK_SPREAD)
     count = math.ceil(max(min_nm / finger_nm, math.sqrt(area_nm2 / line.width_nm / finger_nm)))
     return tail_on(line, weight, count)
+
+
+def tracking(tail: Tail) -> Tail:
+    """The tail with the depth at which it follows a multiplier's tail through the corners."""
+    if LINES[tail.line] != BIAS:
+        return tail
+    return replace(tail, depth=max(WEAK_DEPTH, round(tail.length_nm / TRACKING_UNIT_NM)))
 
 
 def tail_for(weight: float, like: Tail) -> Tail:

@@ -1,6 +1,6 @@
 """Lowering turns a system's equations into what can be built: synapses on the outputs of nodes.
 
-The nodes are the neurons, by state, then the activations, then the readouts.
+The nodes are the neurons, by state, then the activations, then the readouts or the drives' pins.
 """
 
 from collections import defaultdict
@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hamvlsi.cells.sigmoid.activation import MAX_GAIN, MIN_GAIN
-from hamvlsi.dynamics.scaling import Scaling
+from hamvlsi.dynamics.nonlinear_reference import LEAKY_DRIVE
+from hamvlsi.dynamics.reference import Reference
 from hamvlsi.errors import InputError
-from hamvlsi.models.system import FUNCTIONS, Floats, System
+from hamvlsi.models.system import FUNCTIONS, Floats
 
 Ends = tuple[int, tuple[int, ...]]  # a target and its sources
 
@@ -60,6 +61,7 @@ class Lowered:
     curves: list[tuple[int, int, Curve]]  # with their targets and sources
     activations: list[tuple[int, float]]  # the state and gain of each
     readouts: list[Curve]  # of each state, if the user's own are exponentials
+    signal_full_scales: list[float]  # of each drive, whose pins take the place of a neuron's u
 
 
 def rounded(value: float) -> float:
@@ -67,7 +69,8 @@ def rounded(value: float) -> float:
     return float(f"{value:.9g}")
 
 
-def lower(system: System, scaling: Scaling) -> Lowered:
+def lower(ideal: Reference) -> Lowered:
+    system, scaling = ideal.reduction.system, ideal.scaling
     full_scale, centre = scaling.full_scale, scaling.centre
     weights: dict[Ends, float] = defaultdict(float)
     scaled = scaling.apply(system)
@@ -107,6 +110,15 @@ def lower(system: System, scaling: Scaling) -> Lowered:
                 f"The sigmoid of {system.labels[state]} is {size:.3g} times narrower than that "
                 f"state's full scale; the limit is {MAX_GAIN:,}. Lower its gain."
             )
+    signals = [rounded((x.signal.peak(ideal.duration) or 1) / LEAKY_DRIVE) for x in system.drives]
+    for k, (drive, size) in enumerate(zip(scaled.drives, signals, strict=True)):
+        pins = system.size + len(activations) + k
+        for target in np.flatnonzero(drive.weights).tolist():
+            weights[target, (pins,)] += size * drive.weights[target]
+        if drive.operator is not None:
+            entries = drive.operator.tocoo()
+            for target, source, weight in zip(*entries.coords, entries.data, strict=True):
+                weights[int(target), (int(source), pins)] += size * weight
     shown = range(system.size if system.exponentials else 0)
     readouts = [curve("exp", 1, state, 1) for state in shown]
-    return Lowered(dict(weights), curves, list(activations), readouts)
+    return Lowered(dict(weights), curves, list(activations), readouts, signals)

@@ -95,10 +95,15 @@ def _analog_outputs(circuit: "Circuit") -> dict[str, tuple[str, str, str]]:
 
 
 def _drives(circuit: "Circuit") -> dict[str, tuple[str, str, str]]:
+    def level(volts: float, size: float | None) -> str:
+        if size is None:
+            return f"{si(volts, 'V')} apart for a unit"
+        return f"{si(volts * size, 'V')} times atanh(signal / {size:.4g}) apart"
+
     return {
         each["plus"]: (
             "analog in",
-            f"{si(each['volts_per_unit'], 'V')} apart for a unit, about "
+            f"{level(each['volts_per_unit'], each['full_scale'])}, about "
             + si(each["common_volts"], "V"),
             f"The signal {each['signal']}, from {si(float(lead), 's')} before the motion begins",
         )

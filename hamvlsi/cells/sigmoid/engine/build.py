@@ -11,6 +11,7 @@ from hamvlsi.cells.sigmoid.design import SigmoidDesign
 from hamvlsi.cells.sigmoid.engine.curves import Curves, measure_curves
 from hamvlsi.cells.sigmoid.engine.fast import SigmoidEngine
 from hamvlsi.cells.sigmoid.engine.noise import Noise, measure_noise
+from hamvlsi.circuit.signals import FIRST_SECONDS, played_volts
 from hamvlsi.models.system import Floats
 from hamvlsi.spice import ngspice
 from hamvlsi.variation.instances import instances_of
@@ -20,12 +21,15 @@ from hamvlsi.variation.trials import MonteCarloRun
 from hamvlsi.verification.small_signal import measure_linear
 
 NUDGE = 0.01  # of an amplitude, over the window
+SAMPLES_A_MEAN = 16
 
 
 def build_engine(design: SigmoidDesign, monte_carlo: MonteCarloRun) -> SigmoidEngine:
     experiment, size = monte_carlo.judge.experiment, design.system.size
     no_lags = np.zeros((size, size)), np.zeros(size)
     engine = SigmoidEngine(*_characterise(design), design.cells.sigmoid, experiment, *no_lags)
+    if design.system.drives:
+        engine = replace(engine, signals=_signals(design, engine))
     if experiment.centre is None:
         return engine
     linear = measure_linear(design, experiment.centre)
@@ -54,6 +58,21 @@ def _for_dc_sweeps(design: SigmoidDesign) -> SigmoidDesign:
     held = "|".join(f"{re.escape(nets.u)}_[pm]" for nets in design.hardware.nodes)
     netlist = re.sub(rf"(?m)^(C\d+|R\d+ ({held})(\.\d+)?) .*\n", "", design.extracted)
     return replace(design, extracted=re.sub(rf"(?<= )({held})\.\d+(?= )", r"\1", netlist))
+
+
+def _signals(design: SigmoidDesign, engine: SigmoidEngine) -> Floats:
+    """Each drive's input at every half step, in the sigmoid's own unit.
+
+    Its tanh is the mean over the time that Runge-Kutta's weights give it, so a jump counts in full.
+    """
+    seconds, unit_volts = engine.experiment.seconds, design.cells.sigmoid.input_unit_volts
+    halves = np.arange(2 * len(seconds) * engine.stride + 1)[:, None]
+    steps = halves / 2 + (1 + halves % 2) / 3 * (
+        np.arange(0.5, SAMPLES_A_MEAN) / SAMPLES_A_MEAN - 0.5
+    )
+    times = (steps * seconds[0] / engine.stride).clip(FIRST_SECONDS) / design.seconds_per_unit
+    volts = [played_volts(design, k, times) for k in range(len(design.system.drives))]
+    return np.arctanh(np.tanh(np.array(volts) / unit_volts).mean(axis=-1)).T.copy()
 
 
 def _growth(engine: SigmoidEngine, monte_carlo: MonteCarloRun) -> float:

@@ -25,6 +25,7 @@ from hamvlsi.cells.sigmoid.engine.nodal import (
 )
 from hamvlsi.cells.sigmoid.engine.tails import tail_curvatures
 from hamvlsi.cells.sigmoid.terms import Term
+from hamvlsi.dynamics.nonlinear_reference import LEAKY_DRIVE
 from hamvlsi.models.system import Floats, Ints
 from hamvlsi.variation.instances import DeviceInstance
 
@@ -121,7 +122,8 @@ def measure_curves(
 ) -> Curves:
     nodal, built = NodalModel(design, instances), _Builder()
     size, sigmoid = design.system.size, design.cells.sigmoid
-    nodes, full_volts = size + len(design.hardware.activations), sigmoid.full_scale_volts
+    nodes = size + len(design.hardware.activations) + design.hardware.drive_count
+    full_volts = sigmoid.full_scale_volts
     points = nodal.operating_points(np.outer(KNOTS, np.ones(nodes)))
 
     def table(**parts: csr_array) -> _Table:
@@ -251,6 +253,7 @@ def _add_products(
     max_factors = max(len(set(each.sources)) for each in products)
     reach = np.ones(size + len(design.hardware.activations))
     reach[:size] = 1.2 * design.scaling.drive
+    reach = np.r_[reach, [1.2 * LEAKY_DRIVE] * design.hardware.drive_count]
     turns = np.random.default_rng(0).random((POINTS_A_TERM * BRANCHES**max_factors, len(reach)))
     inputs = np.arctanh(np.minimum(reach, 0.998) * np.cos(np.pi * turns))
     points = nodal.operating_points(inputs)

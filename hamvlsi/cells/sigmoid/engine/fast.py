@@ -1,7 +1,7 @@
 """This module simulates many mismatched chips at a time, from their cells' transfer curves."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -44,6 +44,7 @@ class SigmoidEngine:
     lags: Floats
     leaks: Floats
     growth: float = 0.0  # per second, that a large swing has beyond a small one
+    signals: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # as the kernel takes them
 
     @property
     def size(self) -> int:
@@ -157,6 +158,7 @@ class SigmoidEngine:
             np.argwhere(lags).astype(INDEX, order="C"),
             lags[lags != 0],
             np.ascontiguousarray(leaks + (np.zeros((1, 1, 1)) if noise is None else noise)),
+            self.signals,
             np.ascontiguousarray(charges - mismatch @ curves.release_errors.T),
             float(experiment.seconds[0] / self.stride),
             self.stride,

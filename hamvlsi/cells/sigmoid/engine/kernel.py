@@ -25,6 +25,7 @@ def integrate(
     lag_places: Indices,  # by entry of a sparse matrix on the outputs: its target and its source
     lags: Floats,
     pushes: Floats,  # by trial, step and neuron: a further rate. One trial or step stands for all
+    signals: Floats,  # by half step and drive: the input that its pins give
     charges: Floats,  # by trial and neuron, at the start
     step_seconds: float,
     stride: int,  # steps a sample
@@ -33,7 +34,7 @@ def integrate(
     trials, curves, knots = values.shape
     samples, size, entries = outputs.shape[1], outputs.shape[2], spreading.shape[1]
     table, found = np.empty((curves, entries)), np.empty(curves + 1)
-    inputs, places = np.empty(size + activations), np.empty(size, np.int64)
+    inputs, places = np.empty(size + activations + signals.shape[1]), np.empty(size, np.int64)
     state, trying, rates, total = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     found[curves], shown = 1.0, found[size:]
     for trial in range(trials):
@@ -65,6 +66,8 @@ def integrate(
                 low, high = table[i, INDEX(k)], table[i, INDEX(k + 1)]
                 inputs[i] = (k + (charge - low) / (high - low) - shift[i]) / scale[i]
                 places[i], rates[i] = k, pushes[push_trial, push_step, i]
+            for k in range(signals.shape[1]):
+                inputs[size + activations + k] = signals[2 * step + (stage + 1) // 2, k]
             for each in range(size, curves):
                 at = INDEX(each)
                 place = min(max(inputs[sources[at]] * scale[at] + shift[at], 0.0), entries - 1.001)

@@ -72,6 +72,7 @@ class NodalModel:
         self.design, self.instances = design, instances
         self.nets = {net: k for k, net in enumerate(nets_of(instances))}
         driven = {GROUND, "vdd", *design.stimulus().changes, *design.tied_nets}
+        driven |= {f"{stem}_{side}" for stem in design.hardware.input_stems for side in "pm"}
         free = np.array([k for net, k in self.nets.items() if net not in driven])
         self.transistor, self.resistor, self.capacitor = (
             np.array([isinstance(instance.device, kind) for instance in instances])
@@ -124,20 +125,22 @@ class NodalModel:
         return Quantities(**{k: csr_array(given.get(k, (rows, n))) for k, n in widths.items()})
 
     def operating_points(self, inputs: Floats, step: float = LONGEST_STEP) -> list[OperatingPoint]:
-        """One for each row of `inputs`, whose columns are the neurons and then any activations."""
+        """One for each row of `inputs`, whose columns are the first of the chip's `sources`."""
         design, holds = self.design, inputs.shape[1]
         path, stops = _path_through(inputs, step)
         deck, lines = released_chip(design, self.auto_zero.volts[self.held].tolist()), []
-        for k, (nets, its) in enumerate(zip(design.hardware.nodes, path.T, strict=False)):
+        for k, (nets, its) in enumerate(zip(design.hardware.sources, path.T, strict=False)):
             u, ohms = f"{CHIP}.{nets.u}", HOLD_OHMS
+            volts = its * design.cells.sigmoid.input_unit_volts
+            if nets.u in design.hardware.input_stems:
+                lines.append(f"Bpose{k} {nets.u} 0 v={_along_pose(volts)}")
+                continue
             if k < design.system.size:
                 inner = f"{CHIP}.{design.hardware.inner_stem(k)}"
                 lines += held_at_dc(f"{CHIP}.{nets.sum}", inner, u, 0)
             else:
                 lines.append(f"Rpose{k} {u}_p {u}_m {(ohms := ACTIVATION_HOLD_OHMS)}")
-            amps = its * design.cells.sigmoid.input_unit_volts / ohms
-            table = ", ".join(f"{at}, {each:.9g}" for at, each in enumerate(amps))
-            lines.append(f"Bpose{k} {u}_m {u}_p i=pwl(v(pose), {table})")
+            lines.append(f"Bpose{k} {u}_m {u}_p i={_along_pose(volts / ohms)}")
         if design.hardware.activations:  # these converge only from a guess at every net
             guesses = nodesets(self.instances, self.auto_zero.volts)
             deck = replace(deck, guesses={}, nodesets=guesses)
@@ -243,6 +246,10 @@ class NodalModel:
     def _between(self, plus: Any, minus: Any) -> csr_array:
         every = eye_array(len(self.nets), format="csr")
         return every[np.array(plus, int)] - every[np.array(minus, int)]
+
+
+def _along_pose(values: Floats) -> str:
+    return f"pwl(v(pose), {', '.join(f'{at}, {each:.9g}' for at, each in enumerate(values))})"
 
 
 def _path_through(points: Floats, step: float) -> tuple[Floats, list[int]]:

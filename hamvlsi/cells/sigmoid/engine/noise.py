@@ -125,7 +125,7 @@ def _cells_feeding(design: SigmoidDesign, state: int) -> list[str]:
     """The names of the bias, the neuron, its synapses, and the activations that drive those."""
     terms = [each for each in design.hardware.terms if each.target == state]
     sources = {source for each in terms for source in each.sources}
-    nodes = [state, *sorted(source for source in sources if source >= design.system.size)]
+    nodes = [state, *sorted(sources & {*range(design.system.size, len(design.hardware.nodes))})]
     names = ["bias", *(design.hardware.nodes[node].out for node in nodes)]
     return names + [design.hardware.synapse_name(each) for each in terms]
 
