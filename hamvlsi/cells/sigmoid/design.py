@@ -121,16 +121,20 @@ class SigmoidDesign(Design):
     def guided(self, deck: Deck) -> Deck:
         """A chip with activations converges only from a guess at every net, or by gmin stepping.
 
-        That takes a thousand iterations, so after layout the schematic's voltages are the guesses.
-        A deck that has its transient begins with the start loaded, and any other with zeros.
+        That takes a thousand iterations, so after layout the schematic's voltages are the guesses,
+        and in a corner the typical ones. A deck that has its transient begins with the start
+        loaded, and any other with zeros.
         """
-        if not (self.extracted and self.hardware.activations):
-            return super().guided(deck)
-        schematic = replace(self, extracted=None)
-        alike = deck if deck.analyses else auto_zeroing_chip(schematic)
-        # A guess at a net that the netlist lacks would leave that net afloat.
-        present = {f"{CHIP}.{word}" for word in self.extracted.split()}
-        found = {net: x for net, x in _net_volts(schematic, alike).items() if net in present}
+        found = dict[str, float]()
+        if self.hardware.activations and self.extracted:
+            schematic = replace(self, extracted=None)
+            alike = deck if deck.analyses else auto_zeroing_chip(schematic)
+            # A guess at a net that the netlist lacks would leave that net afloat.
+            present = {f"{CHIP}.{word}" for word in self.extracted.split()}
+            found = {net: x for net, x in _net_volts(schematic, alike).items() if net in present}
+        elif self.hardware.activations and not (deck.analyses or self.corner.is_typical):
+            typical = self.at(self.corner.process.typical)
+            found = _net_volts(typical, auto_zeroing_chip(typical))
         return replace(deck, guesses=self.first_guesses() | found)
 
 
