@@ -17,7 +17,10 @@ from hamvlsi.cells.sigmoid.rest import Rest
 from hamvlsi.cells.sigmoid.synapse import first_tail
 from hamvlsi.cells.sigmoid.terms import Term, lower
 from hamvlsi.circuit.schematic import differential
+from hamvlsi.circuit.testbench import auto_zeroing_chip
 from hamvlsi.dynamics.nonlinear_reference import nonlinear_reference
+from hamvlsi.flow.layout import post_layout
+from hamvlsi.pdk.corners import as_corner
 from hamvlsi.pdk.sky130.process import SKY130
 
 
@@ -345,3 +348,29 @@ def test_a_learning_example_yields_at_the_default_limits(name):
 def test_mismatch_flips_no_node_of_a_higher_order_network():
     found = hamvlsi.montecarlo(sigmoid.example("higher_order"), cross_checks=0)
     assert found.trials.figures["recall"].all()
+
+
+def learning_pair(**chip):
+    return hamvlsi.netlist(hamvlsi.hebbian([[0, 1]], gain=3, I=[1, 0], x=[0.3, -0.2], chip=chip))
+
+
+def test_a_large_multiplier_tracks_a_leak_into_the_fast_corner():
+    design = learning_pair(sizing=16).design
+    by_sources = {len(x.sources): each for x, each in design.hardware.synapse_of.items()}
+    wired = [
+        (each.cell, differential(**dict.fromkeys(each.inputs, "u")))
+        for each in (by_sources[1], by_sources[2])
+    ]
+    typical, fast = (
+        np.divide(*sweep_synapses(wired, 0.3, 0.4, 2, each.cells).currents[:, -1])
+        for each in (design, design.at(as_corner("ff", SKY130)))
+    )
+    assert fast == pytest.approx(typical, rel=0.005)  # stacks of 19 um devices are 1% off
+
+
+def test_after_layout_the_activations_get_the_voltage_of_the_gain_diodes_own_gates():
+    design = post_layout(learning_pair(sizing=1, copies=3)).design
+    gates = re.findall(r"(?m)^x(?:gain_bias|tanh)\S+ \S+ (gain\S*) ", design.extracted)
+    op = design.run(auto_zeroing_chip(design).adding(analyses=[".op"])).require("operating", 1)
+    volts = [op[f"v(xchip.{net})"][0] for net in gates]
+    assert len(set(gates)) > 2 and np.ptp(volts) < 1e-4  # which would move a gain by 0.2%

@@ -11,6 +11,8 @@ import pytest
 from scipy.integrate import solve_ivp
 
 import hamvlsi
+from hamvlsi.cells.linear.anchor import measure_anchor
+from hamvlsi.cells.linear.engine import build_engine
 from hamvlsi.cells.piecewise.characterise import comparator_model
 from hamvlsi.cells.piecewise.field import measure_field, readout_checks
 from hamvlsi.errors import InputError
@@ -19,6 +21,7 @@ from hamvlsi.flow.montecarlo import monte_carlo_run_of
 from hamvlsi.pdk.corners import as_corner
 from hamvlsi.pdk.sky130.process import SKY130
 from hamvlsi.variation.agreement import cross_check
+from hamvlsi.variation.instances import mismatch_models, mismatched_netlist
 from hamvlsi.verification.field import field_errors
 from hamvlsi.verification.terms import MAX_TERM_ERROR
 
@@ -179,3 +182,30 @@ def test_the_calibration_finds_the_speed_of_the_fastest_corner():
     # A radian takes R C, whatever the calibration does.
     wanted = [x.cells.resistance * x.model.anchor.farads.mean() for x in designs]
     assert found[1] / found[0] == pytest.approx(wanted[1] / wanted[0], rel=1e-3)
+
+
+def test_close_breakpoints_leave_every_tap_five_deviations_clear_of_its_comparators_offset():
+    rectifiers = hamvlsi.netlist(EXAMPLES / "henon_heiles.toml").design.hardware.rectifiers
+    slopes = comparator_model(SKY130.typical).slopes.values()
+    taps = [abs(each.tap_volts([0] * len(sources), 1.8)) for sources, _, each in rectifiers]
+    assert min(taps) > 5 * np.linalg.norm(np.concatenate([*slopes]))
+
+
+def test_the_model_has_the_loss_that_ngspice_finds_in_a_synapse_of_unequal_wires():
+    """It comes by way of the summing lines' common mode, and the orbit is slower than its rate."""
+    run = monte_carlo_run_of(hamvlsi.netlist(one_pair("p**2/2 + x**2/2 + x**4", q=[1], duration=4)))
+    engine, mismatch, losses = build_engine(run.design, run.judge.experiment), run.no_mismatch, []
+    bits, s = engine.anchor.bits, 1j * run.design.plan.frequency
+    for sigmas in 0, 6:
+        for each in run.instances:
+            if re.search(r"xq0_from_p0\.x\w+_p$", each.path):
+                mismatch[0, each.columns] = sigmas
+        netlist = mismatched_netlist(run.design, run.instances, mismatch[0])
+        files = run.design.files_with(netlist, mismatch_models(run.design), bits)
+        swept = measure_anchor(run.design, bits, engine.anchor.rate, files).siemens
+        modelled = [x.squeeze() for x in engine.chips(mismatch).polynomial(bits[None])[0]]
+        weights = [sum(x[0, 1] * s**k for k, x in enumerate(each)) for each in (modelled, swept)]
+        losses.append(np.imag(weights) / np.real(weights))
+    found, wanted = losses[1] - losses[0]
+    assert abs(s) < 0.6 and abs(wanted) > 2e-5
+    assert found == pytest.approx(wanted, rel=0.25)  # the sweep fits a polynomial to a pole

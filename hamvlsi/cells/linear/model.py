@@ -134,18 +134,24 @@ class Kirchhoff:
         """By source, what two mismatches together add to a neuron's coefficients.
 
         One turns a signal into a common mode, and unequal wires turn that back. The summing lines'
-        common mode has a pole, which is fitted at DC and at the fastest mode.
+        common mode has a pole, which is fitted at two frequencies.
         """
         by_common = np.asarray(sum(x.ports[..., 2:, 2:].sum(axis=-1) for x in own))
-        s = np.array([[0], [1j]])
+        low, high = self._fitted_frequencies
+        s = 1j * np.array([[low], [high]])
         back = by_common @ SIDES / (by_common.sum(axis=-1) + 2 * s * storing)
         paths = [(k, 2 * s * storing * self._skews[k] * back)]
         for source, feed in sourced:
             into, skew = feed.ports[..., 2:, :2], self._skews[source]
             common = into.sum(axis=-2) @ SIDES / 2 + skew * into.sum(axis=(-2, -1))
             paths.append((source, skew * (into.sum(axis=-1) @ SIDES) - common * back))
-        for source, (still, fast) in paths:
-            yield source, np.array([still.real, fast.imag, (still - fast).real])
+        for source, (slow, fast) in paths:
+            yield source, np.array([slow.real, fast.imag / high, (slow - fast).real / high**2])
+
+    @property
+    def _fitted_frequencies(self) -> tuple[float, float]:
+        """DC and the fastest mode, in units of `rate`."""
+        return 0.0, 1.0
 
     @cached_property
     def _skews(self) -> list[Floats]:

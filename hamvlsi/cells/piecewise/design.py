@@ -63,7 +63,10 @@ class PiecewiseDesign(LinearDesign):
         linear = vars(super().model_of(anchor, deviations).nominal)
         comparator = comparator_model(self.corner)
         nominal = RectifiedKirchhoff(
-            **linear, surroundings=self.surroundings, comparator=comparator
+            **linear,
+            surroundings=self.surroundings,
+            comparator=comparator,
+            frequency=self.plan.frequency,
         )
         return RectifiedModel(anchor, nominal, replace(nominal, deviations=deviations))
 

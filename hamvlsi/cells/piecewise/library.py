@@ -5,7 +5,7 @@ from dataclasses import replace
 from hamvlsi.cells.linear.checks import calibrated_small_signal, checks
 from hamvlsi.cells.linear.engine import LinearEngine, build_engine
 from hamvlsi.cells.linear.library import LINEAR, replay_engine
-from hamvlsi.cells.linear.replay import with_departure
+from hamvlsi.cells.linear.replay import with_departure, with_lag_gain
 from hamvlsi.cells.piecewise.design import PiecewiseDesign, design_chip
 from hamvlsi.cells.piecewise.engine import PiecewiseEngine
 from hamvlsi.cells.piecewise.field import measure_field, readout_checks
@@ -44,7 +44,7 @@ def _checks(design: Design) -> tuple[Check, ...]:
 def _fast_engine(run: MonteCarloRun) -> LinearEngine:
     assert isinstance(run.design, PiecewiseDesign)
     engine = build_engine(run.design, run.judge.experiment, PiecewiseEngine)
-    return with_departure(engine, run.ideal)
+    return with_departure(with_lag_gain(engine, run.instances), run.ideal)
 
 
 PIECEWISE = replace(

@@ -38,6 +38,12 @@ class RectifiedKirchhoff(Kirchhoff):
     hardware: PiecewiseHardware
     surroundings: Surroundings
     comparator: ComparatorModel
+    frequency: float  # the mean one of the motion, in units of `rate`
+
+    @property
+    def _fitted_frequencies(self) -> tuple[float, float]:
+        """An orbit is often far slower than its fastest rate, and magnifies an error of loss."""
+        return self.frequency, self.frequency
 
     def integrators(self, bits: Floats) -> tuple[list[Floats], Floats]:
         (constant, first, second), amps = super().integrators(bits)

@@ -20,6 +20,7 @@ MARGIN, MIN_SPAN_VOLTS = 0.1, 0.1  # a curve is followed this much beyond the mo
 # The RMS miss of a curve's segments, in volts a radian. With one pair it only changes the speed.
 TOLERANCES_VOLTS, TYPICAL_RATE_VOLTS = (6e-4, 3e-4), 0.2
 SLOW_STATE = 3  # a state is slow if another moves this many times as fast
+MIN_FREQUENCY = 0.05
 EXACT_VOLTS = 1e-5  # a radian: less is round-off
 READOUT_VOLTS = 0.6  # either way
 
@@ -76,6 +77,13 @@ class MotionPlan:
         scaling, radians = Scaling(full_scale, centre), rate * ideal.judged_until
         spans_volts = np.reshape(spans, (-1, 2))
         return MotionPlan(scaling, rate, flow, visited, spans_volts, radians, RANGE_VOLTS / peaks)
+
+    @property
+    def frequency(self) -> float:
+        """The RMS rate of the motion over its RMS size, in units of `rate`."""
+        size = np.linalg.norm(self.visited.std(axis=0))
+        speed = np.linalg.norm(self.flow.rates(self.visited).std(axis=0))
+        return float(np.clip(speed / size, MIN_FREQUENCY, 1)) if size else 1.0
 
     def segments(self) -> list[Segments]:
         """A slow motion needs a closer fit, and so does a curve that feeds a slow state."""

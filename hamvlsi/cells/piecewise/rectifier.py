@@ -20,9 +20,9 @@ from hamvlsi.models.system import Floats
 from hamvlsi.pdk.sky130.process import SKY130
 
 INPUT_OHMS = 600e3  # of all the inputs in parallel: more would lag, and less would match badly
-OUTPUT_OHMS = (
-    2.5e6  # a longer output would lag, so a weak rectifier has a smaller voltage at its tap
-)
+# A longer output lags, so a weak rectifier has a smaller voltage at its tap. With several pairs the
+# breakpoints lie close, and the tap needs more, to stand clear of its comparator's offset at rest.
+OUTPUT_OHMS, CLOSE_OUTPUT_OHMS = 2.5e6, 4.5e6
 TAP_FRACTIONS = (0.2, 0.55)  # of the input: at less, the comparator's offset would matter
 MAX_SHUNT_OHMS = 4e6
 
@@ -38,10 +38,15 @@ class Rectifier:
     outputs: tuple[ResistorSynapse, ...]
 
     @staticmethod
-    def of(fractions: Floats, breakpoint_volts: float, siemens: Floats) -> "Rectifier":
+    def of(
+        fractions: Floats,
+        breakpoint_volts: float,
+        siemens: Floats,
+        output_ohms: float = OUTPUT_OHMS,
+    ) -> "Rectifier":
         """Its outputs are `siemens` times |`fractions` @ its inputs - the breakpoint|."""
         of_supply = abs(breakpoint_volts) / SKY130.supply_volts
-        fraction = float(np.clip(siemens.max() * OUTPUT_OHMS, *TAP_FRACTIONS))
+        fraction = float(np.clip(siemens.max() * output_ohms, *TAP_FRACTIONS))
         outputs = tuple(
             ResistorSynapse.of(SKY130, fraction / each - SKY130.sizes.switch_ohms)
             for each in siemens

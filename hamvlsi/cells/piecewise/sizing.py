@@ -21,7 +21,7 @@ from hamvlsi.cells.linear.synapse import ResistorSynapse
 from hamvlsi.cells.piecewise.breakpoints import Segments
 from hamvlsi.cells.piecewise.flow import Flow
 from hamvlsi.cells.piecewise.hardware import RectifierSite, Signed, with_rectifiers
-from hamvlsi.cells.piecewise.rectifier import Rectifier
+from hamvlsi.cells.piecewise.rectifier import CLOSE_OUTPUT_OHMS, OUTPUT_OHMS, Rectifier
 from hamvlsi.cells.piecewise.runs import Runs
 from hamvlsi.cells.piecewise.trim_plan import Doubts, needed_trims
 from hamvlsi.models.system import Floats
@@ -109,15 +109,14 @@ def _rectifiers(flow: Flow, segments: Sequence[Segments], siemens: Floats) -> li
         nodes = np.flatnonzero(abs(values) >= least)
         return tuple((k, int(np.sign(values[k]))) for k in nodes.tolist()), abs(values[nodes])
 
-    sites = []
+    sites, output_ohms = [], CLOSE_OUTPUT_OHMS if flow.weights.shape[1] > 2 else OUTPUT_OHMS
     for curve, each in zip(flow.curves, segments, strict=True):
         sources, fractions = signed(curve.direction, 1e-4)
         for volts, weight in zip(each.breakpoints, each.weights, strict=True):
             targets, outputs = signed(weight * curve.outputs * siemens, 1 / SIZES.max_synapse_ohms)
             if targets:
-                sites.append(
-                    RectifierSite(sources, targets, Rectifier.of(fractions, volts, outputs))
-                )
+                rectifier = Rectifier.of(fractions, volts, outputs, output_ohms)
+                sites.append(RectifierSite(sources, targets, rectifier))
     return sites
 
 
