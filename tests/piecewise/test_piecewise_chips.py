@@ -12,6 +12,7 @@ from scipy.integrate import solve_ivp
 
 import hamvlsi
 from hamvlsi.cells.linear.anchor import measure_anchor
+from hamvlsi.cells.linear.checks import calibrated_small_signal
 from hamvlsi.cells.linear.engine import build_engine
 from hamvlsi.cells.piecewise.characterise import comparator_model
 from hamvlsi.cells.piecewise.field import measure_field, readout_checks
@@ -209,3 +210,13 @@ def test_the_model_has_the_loss_that_ngspice_finds_in_a_synapse_of_unequal_wires
     found, wanted = losses[1] - losses[0]
     assert abs(s) < 0.6 and abs(wanted) > 2e-5
     assert found == pytest.approx(wanted, rel=0.25)  # the sweep fits a polynomial to a pole
+
+
+def test_small_motions_grow_by_the_loss_of_a_large_swing_that_was_trimmed_out(monkeypatch):
+    def growth_a_radian(loss):
+        monkeypatch.setattr("hamvlsi.cells.piecewise.design._unmodelled_loss", lambda _: loss)
+        design = hamvlsi.netlist(PENDULUM).design
+        rates = calibrated_small_signal(design, np.zeros(2)).rates
+        return np.trace(rates) / 2 / design.unit_rate
+
+    assert growth_a_radian(5e-4) - growth_a_radian(0) == pytest.approx(5e-4, rel=0.2)

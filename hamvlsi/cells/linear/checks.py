@@ -51,7 +51,8 @@ def small_signal(design: Design, outputs: Floats) -> LinearModel:
 def calibrated_small_signal(design: Design, outputs: Floats) -> LinearModel:
     """The calibrated chip's model about its centre, whose `terms` are its own weights."""
     assert isinstance(design, LinearDesign)
-    small = small_motions(design.model.motion(design.calibration.bits), design.calibration)
+    motion = design.near_rest(design.model).motion(design.calibration.bits)
+    small = small_motions(motion, design.calibration)
     assert small.rates is not None and small.equilibrium is not None
     rates, drive = small.rates[0], -small.rates[0] @ small.equilibrium[0]
     return LinearModel(rates, drive, design.model.anchor.misfit, 0 * outputs, np.c_[rates, drive])

@@ -295,6 +295,10 @@ class LinearDesign(Design):
         lean = without_latches(files[self.netlist_file], self.hardware, bits)
         return {self.netlist_file: lean, MODELS_FILE: plain}
 
+    def near_rest(self, chips: ChipModel) -> ChipModel:
+        """These chips' model for a small motion, if that differs from a large one's."""
+        return chips
+
     def anchor_at(self, bits: Floats) -> Anchor:
         files = self.files_with(self.netlist, self.models, bits)
         return measure_anchor(self, bits, self.calibrator.size.rate, files)

@@ -88,7 +88,7 @@ class LinearEngine:
         A calibration from another corner needs this corner's `seconds_a_radian`, which paces the
         departure.
         """
-        small = small_motions(chips.motion(calibration.bits), calibration)
+        small = small_motions(self.design.near_rest(chips).motion(calibration.bits), calibration)
         if not transient:
             return small
         volts = self.model_volts(chips, calibration, noise) + self.departure_volts(calibration)

@@ -70,6 +70,10 @@ class PiecewiseDesign(LinearDesign):
         )
         return RectifiedModel(anchor, nominal, replace(nominal, deviations=deviations))
 
+    def near_rest(self, chips: ChipModel) -> ChipModel:
+        """No comparator switches, so the loss that the calibration trimmed out is absent."""
+        return replace(chips, anchor=self.small_signal_anchor)
+
     def bench_of(
         self, model: ChipModel, converter: Converter | None = None, noise: ChipNoise | None = None
     ) -> PinBench:

@@ -52,9 +52,7 @@ MAX_STATE_SCALE, LATER_STATE_SCALE = 8, 0.2  # a pair lags as its area over its 
 WIDEST_NM = 5_650  # OpenRAM's deck takes any diffusion that is 5.7 um both ways for uncontacted
 THIN_NM, SLOW_NM = 600, 180  # a pair that wants less than SLOW_NM is drawn thin, to lag less
 FRONT_WEIGHT = 0.5  # of a multiplier's tail, at a scale of 1
-FRONT_DEPTH = (
-    2  # at the least. It grows with the other tails' depth, to track them as the bias moves
-)
+FRONT_DEPTH = 2  # or more, where the other tails are deep: it then tracks them as the bias moves
 SPARE = 0.12
 PAIR_ROUNDS, TAIL_ROUNDS = 3, 2
 PRODUCTS_A_RUN = 24
