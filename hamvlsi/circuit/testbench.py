@@ -31,7 +31,6 @@ MAX_DEVICE_STEPS = 500_000_000  # about half an hour
 LIMIT_SECONDS_A_DEVICE_STEP = 1e-4  # some thirty times what a run takes
 STEPS_AN_EDGE = 200  # on a logic pin: most of a tile's steps go on loading it
 THREADS = min(4, os.cpu_count() or 1)  # ngspice spreads only the device models over threads
-SLOW_STEP_DEVICES = 20_000  # a step then takes so long that threads lose little by sharing a core
 SUPPLY_CURRENT = "i(vdd)"
 # ngspice wants each source's current to converge within reltol of itself, plus abstol. A pin that
 # feeds only gates draws none, and the milliohms in the binned library's capacitors make up to
@@ -128,13 +127,11 @@ def testbench(design: Design, ideal: Reference, wait_seconds: float = 0.0) -> Te
 def nominal_run(design: Design, bench: Testbench) -> ngspice.Run:
     """The run with no mismatch. After layout it is kept: it is long, and Monte Carlo needs it."""
     run = cached(ngspice.fingerprint)(_run) if design.extracted else _run
-    deck, slow_steps = design.guided(bench.quick_deck), design.device_count > SLOW_STEP_DEVICES
-    return run(deck, design.files, time_limit_seconds(design, bench), slow_steps)
+    return run(design.guided(bench.quick_deck), design.files, time_limit_seconds(design, bench))
 
 
-def _run(deck: Deck, files: dict[str, str], limit_seconds: float, slow_steps: bool) -> ngspice.Run:
-    threads = THREADS if slow_steps else min(THREADS, ngspice.idle_cores())
-    run = deck.run(files, limit_seconds, 1 if ngspice.BATCH.get() else threads)
+def _run(deck: Deck, files: dict[str, str], limit_seconds: float) -> ngspice.Run:
+    run = deck.run(files, limit_seconds, 1 if ngspice.BATCH.get() else THREADS)
     run.require("transient", 1)  # a broken tool's silence must not be kept
     return run
 

@@ -89,7 +89,7 @@ def fingerprint() -> str:
 def run(deck: str, included: Mapping[str, str], limit_seconds: float, threads: int = 1) -> Run:
     """Run `deck` beside the files that it includes, given by name and text."""
     with tempfile.TemporaryDirectory(prefix="hamvlsi-") as scratch:
-        init = f"{INIT}set filetype=binary\nset num_threads={threads}\n"
+        init = f"{INIT}set filetype=binary\nset num_threads={min(threads, _idle_cores())}\n"
         _write(scratch, {**included, INIT_FILE: init, "deck.cir": deck})
         raw = Path(scratch, RAW_FILE)
         with _started(scratch, "-b", "-r", raw.name, "deck.cir") as process, _watched(deck, raw):
@@ -141,7 +141,7 @@ def _write(folder: str, files: Mapping[str, str]) -> None:
         Path(folder, name).write_text(text, encoding="utf-8")
 
 
-def idle_cores() -> int:
+def _idle_cores() -> int:
     """At least the caller's own. Threads that must share a core are slower than one alone."""
     with suppress(OSError):
         others = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[0]) - 1

@@ -158,7 +158,7 @@ def test_a_busy_machine_gets_one_thread():
     with subprocess.Popen(spin, stdout=subprocess.PIPE) as other:
         try:
             other.stdout.readline()
-            assert ngspice.idle_cores() == 1
+            assert ngspice._idle_cores() == 1
         finally:
             other.kill()
             os.sched_setaffinity(0, cores)
