@@ -133,6 +133,12 @@ def held_at_dc(sum_stem: str, inner_stem: str, u_stem: str, u_volts: float) -> l
     ]
 
 
+def path_through(values: Iterable[float], leg_seconds: float = 1) -> str:
+    """A source's value, which goes from zero to each of these in turn."""
+    corners = (f"{k * leg_seconds} {value:.6g}" for k, value in enumerate(values, 1))
+    return f"pwl(0 0 {' '.join(corners)})"
+
+
 def both(stem: str) -> list[str]:
     """The names of a differential signal's two voltages."""
     return [f"v({stem}_p)", f"v({stem}_m)"]

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from hamvlsi.circuit.design import SOURCE_STEP_VOLTS, Design
+from hamvlsi.dynamics.nonlinear_reference import LEAKY_DRIVE
 from hamvlsi.models.signal import NODES, Signal, subdivided
 from hamvlsi.models.system import Floats
 
 BEND = 4e-4  # of a signal's peak: how far it may be from the straight lines of its table
-ATANH_BEND = 2.0  # its second derivative over its first, by the peak, at 0.7 of the full scale
+# At a signal's peak, the second derivative of its atanh over the first, times that peak.
+ATANH_BEND = 2 * LEAKY_DRIVE**2 / (1 - LEAKY_DRIVE**2)
 SATURATED = 0.99  # a signal may outgrow its full scale once the window is over
 JUMP, JUMP_SECONDS = 0.02, 20e-9  # a change of this much of its peak in this time is a jump
 FIRST_SECONDS = 1e-9  # before this a signal stands still, so that it need not jump at the release
@@ -54,6 +56,12 @@ def played_volts(design: Design, drive: int, times: Floats) -> Floats:
         values = sizes[drive] * np.arctanh((values / sizes[drive]).clip(-SATURATED, SATURATED))
     volts = design.signal_volts[drive] * values
     return np.round(volts / SOURCE_STEP_VOLTS) * SOURCE_STEP_VOLTS if design.on_bench else volts
+
+
+def signals_played_by(design: Design, volts: Floats) -> Floats:
+    """The inverse of `played_volts` for differential pairs, with a column for each drive."""
+    sizes = np.array(design.program.signal_full_scales)
+    return sizes * np.tanh(volts / design.signal_volts / sizes)
 
 
 def jumps(signal: Signal, until: float, seconds_per_unit: float) -> Floats:

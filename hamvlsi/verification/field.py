@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hamvlsi.circuit.deck import HOLD_OHMS, Deck, both, difference, held_at_dc
+from hamvlsi.circuit.deck import HOLD_OHMS, Deck, both, difference, held_at_dc, path_through
 from hamvlsi.circuit.design import CHIP, Design
+from hamvlsi.circuit.signals import signals_played_by
 from hamvlsi.circuit.testbench import released_chip
 from hamvlsi.dynamics.nonlinear_reference import LEAKY_DRIVE
 from hamvlsi.errors import ToolError
@@ -65,14 +66,14 @@ def measure_field(design: Design) -> MeasuredField:
 
 def field_deck(design: Design, outputs: Floats, steps_a_leg: float) -> Deck:
     """The path starts at the centre, where the operating point is easiest to find."""
-    turns_volts, lines, saved = design.input_volts(np.vstack([0 * outputs[0], outputs])).T, [], []
+    turns_volts, lines, saved = design.input_volts(outputs).T, [], []
     for state, (nets, volts) in enumerate(zip(design.hardware.nets, turns_volts, strict=False)):
         out, sums, u = (f"{CHIP}.{stem}" for stem in (nets.out, nets.sum, nets.u))
         lines += held_at_dc(sums, f"{CHIP}.{design.hardware.inner_stem(state)}", u, 0)
-        lines.append(f"Ipath_{nets.out} {u}_m {u}_p {_path(volts / HOLD_OHMS)}")
+        lines.append(f"Ipath_{nets.out} {u}_m {u}_p {path_through(volts / HOLD_OHMS, LEG_SECONDS)}")
         saved += [*both(out), *both(sums)]
     for k, stem in enumerate(design.hardware.input_stems, design.system.size):
-        lines.append(f"Vpath_{stem} {stem} 0 {_path(turns_volts[k])}")
+        lines.append(f"Vpath_{stem} {stem} 0 {path_through(turns_volts[k], LEG_SECONDS)}")
         saved += both(stem)
     step = LEG_SECONDS / steps_a_leg
     lines += [
@@ -81,10 +82,6 @@ def field_deck(design: Design, outputs: Floats, steps_a_leg: float) -> Deck:
     ]
     analysis = f".tran {step:.6g} {len(outputs) * LEG_SECONDS} 0 {step:.6g}"
     return released_chip(design).adding(lines, [analysis], saved)
-
-
-def _path(values: Floats) -> str:
-    return f"pwl({' '.join(f'{k * LEG_SECONDS} {x:.6g}' for k, x in enumerate(values))})"
 
 
 def _read(run: ngspice.Run, design: Design, seconds: Floats) -> tuple[Floats, Floats, Floats]:
@@ -102,10 +99,8 @@ def _read(run: ngspice.Run, design: Design, seconds: Floats) -> tuple[Floats, Fl
     # What one line gains the other loses, so their difference is twice the holding current.
     volts_a_second = 2 * sum_volts / HOLD_OHMS / design.farads
     states = out_volts / design.volts_per_unit + design.scaling.centre
-    sizes, signals = np.array(design.program.signal_full_scales), np.zeros((len(steps), 0))
-    if stems := design.hardware.input_stems:
-        volts = np.transpose([difference(sweep, stem)[steps] for stem in stems])
-        signals = sizes * np.tanh(volts / design.signal_volts / sizes)
+    pins = [difference(sweep, stem)[steps] for stem in design.hardware.input_stems]
+    signals = signals_played_by(design, np.reshape(pins, (-1, len(steps))).T)
     return states, signals, volts_a_second * design.seconds_per_unit / design.volts_per_unit
 
 

@@ -85,7 +85,9 @@ def test_a_slow_string_keeps_enough_joints_to_stay_right():
     whole = line_of(100, 1e7, 50 * MAX_SECONDS / 1e7)
     short = condensed(whole, "")
     assert 7 <= short.count("Rstring") <= 8  # the root of 50
-    assert admittances(short) == pytest.approx(admittances(whole), rel=1e-3)  # as one, it is 2% off
+    assert admittances(short) == pytest.approx(admittances(whole), rel=1e-3)
+    as_one = line_of(1, 1e7, 50 * MAX_SECONDS / 1e7)
+    assert admittances(as_one) != pytest.approx(admittances(whole), rel=1e-2)
 
 
 def test_a_net_stays_if_the_deck_or_another_device_names_it():

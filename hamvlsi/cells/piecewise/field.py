@@ -13,7 +13,7 @@ from hamvlsi.cells.linear.design import FULL_SCALE_VOLTS
 from hamvlsi.cells.linear.sizing import RANGE_VOLTS
 from hamvlsi.cells.piecewise.design import PiecewiseDesign
 from hamvlsi.cells.piecewise.flow import Flow
-from hamvlsi.circuit.deck import both, difference
+from hamvlsi.circuit.deck import both, difference, path_through
 from hamvlsi.circuit.design import CHIP, Design
 from hamvlsi.circuit.testbench import transient
 from hamvlsi.models.system import Floats
@@ -79,8 +79,8 @@ def _sweep(design: PiecewiseDesign) -> HeldStates:
     signals = zip(hardware.input_stems, (inputs * calibration.input_gains).T, strict=True)
     stems = [f"{CHIP}.{nets.out}" for nets in hardware.nets] + hardware.readout_stems
     currents = [f"i(ehold{k})" for k in range(size)]
-    deck = running_at_rest(design, [*map(_path, wanted.T)])
-    deck = deck.adding(f"V{stem} {stem} 0 {_path(volts)}" for stem, volts in signals).adding(
+    deck = running_at_rest(design, [*map(path_through, wanted.T)])
+    deck = deck.adding(f"V{stem} {stem} 0 {path_through(volts)}" for stem, volts in signals).adding(
         ["* Gear's rule does not ring at a long step.", ".option method=gear maxord=1"],
         [transient(STEP_SECONDS, len(points))],
         [*currents, *(name for stem in stems for name in both(stem))],
@@ -105,10 +105,6 @@ def _short_tour(points: Floats) -> list[int]:
         order.append(int(distances.argmin()))
         place = points[order[-1]]
     return order
-
-
-def _path(volts: Floats) -> str:
-    return f"pwl({' '.join(f'{k} {x:.4f}' for k, x in enumerate([0, *volts]))})"
 
 
 def _worst_term(flow: Flow, states: Floats, inputs: Floats, rates: Floats) -> TermError:

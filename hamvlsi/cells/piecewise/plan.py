@@ -1,6 +1,7 @@
 """This module scales a non-linear motion to the chip, and fits segments to each of its curves."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -78,7 +79,7 @@ class MotionPlan:
         spans_volts = np.reshape(spans, (-1, 2))
         return MotionPlan(scaling, rate, flow, visited, spans_volts, radians, RANGE_VOLTS / peaks)
 
-    @property
+    @cached_property
     def frequency(self) -> float:
         """The RMS rate of the motion over its RMS size, in units of `rate`."""
         size = np.linalg.norm(self.visited.std(axis=0))

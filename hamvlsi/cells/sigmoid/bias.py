@@ -1,6 +1,7 @@
 """The bias network derives the gate lines of every current source from one pin's current."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hamvlsi.circuit.schematic import Cell, Part, in_series, part
@@ -125,6 +126,17 @@ def _derive(line: Line, diode: Stack, parent: Line, feed: Stack, mirror_fingers:
         parts += in_series(part(f"mirror_{name}", mirror, f"{name} {net} vdd vdd"), 2)
         parts.append(part(f"cascode_{name}", cascode, f"{drain} {net} {name} vdd"))
     return parts
+
+
+def rest_guesses(
+    rest_volts: Mapping[str, float], instance: str, bias: Cell, stems: Mapping[str, str]
+) -> dict[str, float]:
+    """The volts of an instance's bias network, and of its `stems`, whose kinds are given."""
+    kinds = {net: net for net in bias.ports[1:-2]}
+    kinds |= {"xbias.level_source": "source", "xbias.feed_strong": "feed_strong"}
+    kinds |= {f"{stem}_{side}": kind for stem, kind in stems.items() for side in "pm"}
+    inside = {f"{instance}.{net}": rest_volts[kind] for net, kind in kinds.items()}
+    return {"bias": rest_volts["bias"]} | inside
 
 
 def release_cell(neurons: int = 1) -> Cell:

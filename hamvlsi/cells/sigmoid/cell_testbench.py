@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hamvlsi.cells.sigmoid.bias import LINES, bias_cell, release_cell
+from hamvlsi.cells.sigmoid.bias import LINES, bias_cell, release_cell, rest_guesses
 from hamvlsi.cells.sigmoid.neuron import Neuron
 from hamvlsi.cells.sigmoid.synapse import UNIT_SYNAPSE
 from hamvlsi.circuit.deck import AC_ANALYSIS, MODELS_FILE, TEST_HERTZ, Deck, both, difference
@@ -59,11 +59,8 @@ def read_synapses(
 
 def first_guesses(rest_volts: Mapping[str, float]) -> dict[str, float]:
     """With these, a neuron and plain synapses need a fifteenth of gmin stepping's iterations."""
-    nets = {f"xtest.{net}": net for net in bias_cell().ports[1:-2]} | {"bias": "bias"}
-    nets |= {"xtest.xbias.level_source": "source", "xtest.xbias.feed_strong": "feed_strong"}
     stems = {"u": "u", "sum": "sum", "xneuron.mid": "mid", "xneuron.boost": "boost"}
-    nets |= {f"xtest.{stem}_{side}": kind for stem, kind in stems.items() for side in "pm"}
-    return {net: rest_volts[kind] for net, kind in nets.items()}
+    return rest_guesses(rest_volts, "xtest", bias_cell(), stems)
 
 
 def delay_seconds(gain: np.ndarray) -> Floats:

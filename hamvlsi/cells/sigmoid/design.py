@@ -8,6 +8,7 @@ import numpy as np
 
 from hamvlsi.cache import cached
 from hamvlsi.cells.library import Order
+from hamvlsi.cells.sigmoid.bias import rest_guesses
 from hamvlsi.cells.sigmoid.calibration import calibrated
 from hamvlsi.cells.sigmoid.characterise import Characteristics, characterise
 from hamvlsi.cells.sigmoid.connections import Sized, size_all
@@ -100,23 +101,15 @@ class SigmoidDesign(Design):
 
     def first_guesses(self) -> dict[str, float]:
         hardware, volts = self.hardware, self.cells.rest_volts
-        guesses = {net: volts[net] for net in hardware.bias.ports[1:-2]}
-        guesses |= {
-            "xbias.level_source": volts["source"],
-            "xbias.feed_strong": volts["feed_strong"],
-        }
-        stems = {nets.u: volts["u"] for nets in hardware.nodes}
+        stems, sources = {nets.u: "u" for nets in hardware.nodes}, {}
         for nets, neuron in zip(hardware.nets, hardware.neurons, strict=True):
             inside = f"x{nets.out}"
-            stems[nets.sum] = volts["sum"]
-            stems |= {f"{inside}.{stem}": volts[stem] for stem in ("mid", "boost")}
+            stems |= {nets.sum: "sum", f"{inside}.mid": "mid", f"{inside}.boost": "boost"}
             if neuron.zeroes:
-                guesses[f"{inside}.zero_source"] = volts["source"]
+                sources[f"{CHIP}.{inside}.zero_source"] = volts["source"]
             if hardware.periphery.addressed:
-                stems[f"{inside}.plate"] = volts["sum"]
-                stems |= dict.fromkeys((nets.out, "bus"), volts["out"])
-        guesses |= {f"{stem}_{side}": each for stem, each in stems.items() for side in "pm"}
-        return {"bias": volts["bias"]} | {f"{CHIP}.{net}": each for net, each in guesses.items()}
+                stems |= {f"{inside}.plate": "sum", nets.out: "out", "bus": "out"}
+        return rest_guesses(volts, CHIP, hardware.bias, stems) | sources
 
     def guided(self, deck: Deck) -> Deck:
         """A chip with activations converges only from a guess at every net, or by gmin stepping.
