@@ -70,6 +70,14 @@ antennacheck debug
 antennacheck
 puts "{FINISHED}"
 """
+# netgen 1.5 gets the size of a string of parallel strands wrong, or crashes on it. So the segments
+# are compared one by one, which is also the stricter test.
+NETGEN_SETUP = """
+source $env(PDK_SETUP)
+foreach circuit {-circuit1 -circuit2} {
+    foreach device [cells list -all $circuit] {property "$circuit $device" series disable}
+}
+"""
 
 
 class _SignoffJob(NamedTuple):
@@ -203,7 +211,9 @@ def _compare(job: _SignoffJob, extracted: str, schematic: str) -> Iterator[str]:
     (job.work / "extracted.spice").write_text(extracted, encoding="utf-8")
     (job.work / "schematic.spice").write_text(schematic, encoding="utf-8")
     cells = ["extracted.spice hamvlsi_flat", f"schematic.spice {job.top_cell}"]
-    log = _run("netgen", ["-batch", "lvs", *cells, job.deck("netgen"), "lvs.txt"], job)
+    (job.work / "setup.tcl").write_text(NETGEN_SETUP, encoding="utf-8")
+    options = ["-batch", "lvs", *cells, "setup.tcl", "lvs.txt"]
+    log = _run("netgen", options, job, PDK_SETUP=job.deck("netgen"))
     if "LVS Done" not in log or "errors reading the setup" in log:
         raise ToolError(f"netgen did not finish its comparison: {log[-600:]}")
     report = log + (job.work / "lvs.txt").read_text(encoding="utf-8", errors="replace")

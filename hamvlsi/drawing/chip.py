@@ -7,7 +7,7 @@ small, or a vertical track is too long for its own gates, the slot gets an anten
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_low
 from typing import Literal, NamedTuple
 
@@ -145,19 +145,21 @@ class _TopCell:
         self._buses: dict[str, BusWire] = {}  # of the last row
         self._exposures: dict[Slot, Exposure] = {}  # of the vertical tracks
         self._bus_nm: Counter[str] = Counter()
+        self._feedthrough_nm: Counter[str] = Counter()
         for row, arriving, leaving in zip(rows, [[], *upwards], upwards, strict=False):
             self._add_row(row, arriving, leaving)
         self._add_side_buses(side_ports, edges)
 
     def missing_nm2(self) -> dict[Slot, dict[str, float]]:
-        """The junction area that each slot lacks, by net. A bus's goes in the net's first slot."""
-        missing, buses = {}, Exposure(self._bus_nm)
+        """The junction area that each slot lacks, by net. A whole net's goes in its first slot."""
+        rules, missing, whole = self._rules, {}, Exposure(self._feedthrough_nm.copy())
         for slot, exposure in self._exposures.items():
-            missing[slot] = dict(exposure.missing_nm2(self._rules.vertical_antenna))
-            buses.gates_nm2.update(exposure.gates_nm2)
-            buses.junctions_nm2.update(exposure.junctions_nm2)
-        for net, area_nm2 in buses.missing_nm2(self._rules.bus_antenna):
-            first = next(missing[slot] for slot in missing if net in slot.tracks)
+            missing[slot] = dict(exposure.missing_nm2(rules.vertical_antenna))
+            whole.add_cell(exposure, {net: net for net in exposure.wire_nm})
+        buses = replace(whole, wire_nm=self._bus_nm).missing_nm2(rules.bus_antenna)
+        # magic follows a stack of vias up to the bus, and so adds up all of a net's tracks.
+        for net, area_nm2 in *buses, *whole.missing_nm2(rules.vertical_antenna):
+            first = next(missing[x] for x in missing if net in x.tracks or net in missing[x])
             first[net] = max(area_nm2, first.get(net, 0))
         return {slot: nets for slot, nets in missing.items() if nets}
 
@@ -189,6 +191,7 @@ class _TopCell:
         for way in arriving:
             ys = self._buses[way.net].at, buses[way.net].at
             draw_feedthrough(self.figure, way, (origin, self.height_nm), *ys)
+            self._feedthrough_nm[way.net] += ys[1] - ys[0]
         for net, x in through_xs.items():
             draw_via_stack(self.figure, origin + x, rules.vertical.width_nm, buses[net])
         top = bottom + height_nm

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,9 +15,11 @@ import numpy as np
 import openram
 import pytest
 import sigmoid
+from klayout import db
 
 from hamvlsi import checks
 from hamvlsi.cells.sigmoid.hints import HINTS
+from hamvlsi.checks.shapes import Shapes
 from hamvlsi.checks.tools import missing_for_signoff
 from hamvlsi.cli import main
 from hamvlsi.drawing.chip import draw_chip
@@ -98,6 +101,32 @@ def test_signs_off_skewed_pairs_but_not_one_of_the_wrong_size(tmp_path):
     wrong = re.sub(r"(Xpair_p .* w=)\S+", r"\g<1>2.345", result.circuit.design.netlist, count=1)
     (path := tmp_path / "wrong.spice").write_text(wrong)
     assert not checks.signoff(result.gds, result.top_cell, path).lvs.match
+
+
+@pytest.mark.skipif(bool(missing_for_signoff()), reason="needs magic, netgen and a full PDK")
+def test_signs_off_strings_of_parallel_strands_but_not_one_that_lacks_a_strand(tmp_path):
+    result = flow.layout_circuit(netlist(EXAMPLES / "duffing.toml"), tmp_path, signoff=True)
+    assert (result.violations, result.lvs.problems, result.signed_off) == ((), (), True)
+    right = result.circuit.design.netlist
+    wrong = re.sub(r"(Xin0_weight1_m .*) m=2 mult=2", r"\1", right, count=1)
+    (path := tmp_path / "wrong.spice").write_text(wrong)
+    assert wrong != right
+    assert not checks.signoff(result.gds, result.top_cell, path).lvs.match
+
+
+def test_no_net_is_an_antenna_even_if_all_its_tracks_on_met2_count(tmp_path):
+    """magic counts them so. Without a diode, it gave the register's first link a ratio of 3,746."""
+    chip = MACRO.draw(netlist(EXAMPLES / "flux_ring.toml").design.hardware)
+    write_gds(tmp_path / "top.gds", "top", chip)
+    shapes = Shapes(tmp_path / "top.gds", "top", SKY130.physical)
+    nets, gate, diode = db.LayoutToNetlist(shapes.store), shapes["gate"], shapes["diode"]
+    stack = [gate, *(shapes[rule.layer] for rule in SKY130.physical.antennas)]
+    for layer in diode, *stack:
+        nets.connect(layer)
+    for pair in (diode, shapes["licon"]), *pairwise(stack):
+        nets.connect(*pair)
+    nets.extract_netlist()
+    assert nets.antenna_check(gate, 1, 0, shapes["met2"], 0, 0.36, 2_600, [[diode, 400]]).is_empty()
 
 
 def test_signoff_without_its_tools_is_no_pass(tmp_path, monkeypatch, capsys):
