@@ -278,6 +278,22 @@ def test_the_engines_agree_on_skewed_pairs_and_on_multipliers(name):
     assert found.passed and found.followed == 1
 
 
+def test_the_nominal_transient_brings_a_learning_networks_chips_nearer_to_ngspices():
+    """Any one chip may come out further, since its mismatch has errors of its own."""
+    network = hamvlsi.hebbian(
+        [[0, 1]], A=1, epsilon=1, I=[0.5, -0.3], gamma=1, lambda_=1, gain=2, x=[0.1, 0.4]
+    )
+    monte_carlo = monte_carlo_run_of(hamvlsi.netlist(network))
+    chips, fast = np.r_[monte_carlo.no_mismatch, monte_carlo.draws(0, range(4))], monte_carlo.fast
+    wanted = np.concatenate([monte_carlo.reference.observe(x[None]).outputs for x in chips])
+    found, from_curves = (
+        monte_carlo.judge.distance(each.observe(chips).outputs, wanted)
+        for each in (fast, replace(fast, leaks=np.zeros(fast.size)))
+    )
+    assert found[0] < from_curves[0] / 100
+    assert found[1:].mean() < from_curves[1:].mean()
+
+
 @pytest.mark.parametrize("engine", ["fast", pytest.param("ngspice", marks=pytest.mark.slow)])
 def test_a_cluster_that_loses_a_worker_gives_the_same_trials(
     engine, cluster, oscillator, fresh_seed, monkeypatch

@@ -22,6 +22,7 @@ from hamvlsi.verification.small_signal import measure_linear
 
 NUDGE = 0.01  # of an amplitude, over the window
 SAMPLES_A_MEAN = 16
+NEWTON_STEPS = 2
 
 
 def build_engine(design: SigmoidDesign, monte_carlo: MonteCarloRun) -> SigmoidEngine:
@@ -31,7 +32,8 @@ def build_engine(design: SigmoidDesign, monte_carlo: MonteCarloRun) -> SigmoidEn
     if design.system.drives:
         engine = replace(engine, signals=_signals(design, engine))
     if experiment.centre is None:
-        return engine
+        learns = engine.curves.factors.shape[1] > 1
+        return _following(engine, monte_carlo) if learns and monte_carlo.ideal.settles else engine
     linear = measure_linear(design, experiment.centre)
     engine = engine.anchored(linear.rates, linear.drive)
     if design.system.linear or monte_carlo.ideal.still:
@@ -73,6 +75,27 @@ def _signals(design: SigmoidDesign, engine: SigmoidEngine) -> Floats:
     times = (steps * seconds[0] / engine.stride).clip(FIRST_SECONDS) / design.seconds_per_unit
     volts = [played_volts(design, k, times) for k in range(len(design.system.drives))]
     return np.arctanh(np.tanh(np.array(volts) / unit_volts).mean(axis=-1)).T.copy()
+
+
+def _following(engine: SigmoidEngine, monte_carlo: MonteCarloRun) -> SigmoidEngine:
+    """This engine, with the further rates at each step that make its nominal chip ngspice's.
+
+    The DC curves lack a multiplier's lag, and a chip near a saddle magnifies what that leaves out.
+    """
+    design, nominal = monte_carlo.design, monte_carlo.no_mismatch
+    wanted, full_scale = _outputs_of(monte_carlo.reference, nominal), design.scaling.full_scale
+    assert wanted is not None
+    states = design.scaling.centre + full_scale * wanted[0]
+    slopes = np.array([design.system.jacobian(each) for each in states])
+    slopes *= full_scale / full_scale[:, None] / design.seconds_per_unit
+    for _ in range(NEWTON_STEPS):
+        found = engine.observe(nominal).outputs
+        assert found is not None
+        misses = np.pad(wanted[0] - found[0], ((1, 0), (0, 0)))
+        rates = np.diff(misses, axis=0) / engine.experiment.seconds[0]
+        rates -= np.vecdot(slopes, (misses[1:] + misses[:-1])[:, None] / 2)
+        engine = replace(engine, leaks=engine.leaks + rates.repeat(engine.stride, axis=0))
+    return engine
 
 
 def _growth(engine: SigmoidEngine, monte_carlo: MonteCarloRun) -> float:

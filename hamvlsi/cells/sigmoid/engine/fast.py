@@ -42,7 +42,7 @@ class SigmoidEngine:
     experiment: Experiment
     # Lag and finite gain add these to the rates: a matrix on the outputs, and a constant.
     lags: Floats
-    leaks: Floats
+    leaks: Floats  # by neuron, or by step and neuron
     growth: float = 0.0  # per second, that a large swing has beyond a small one
     signals: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # as the kernel takes them
 
