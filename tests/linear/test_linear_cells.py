@@ -15,6 +15,7 @@ from hamvlsi.cells.linear.characterise import amplifier_model, characterise
 from hamvlsi.cells.linear.register import levels
 from hamvlsi.cells.linear.synapse import ResistorSynapse
 from hamvlsi.cells.linear.trim import Trim
+from hamvlsi.cells.linear.trim_plan import opposing
 from hamvlsi.circuit.deck import MODELS_FILE, Deck, both, difference
 from hamvlsi.circuit.netlist import subcircuits
 from hamvlsi.circuit.schematic import Cell, part
@@ -72,6 +73,54 @@ def test_a_trim_has_both_signs_and_no_gap_wider_than_its_step(bits):
         assert np.diff(ohms).max() < 1.3 * trim.step_ohms
     low, middle, high = trim.siemens(np.array([0, 1, 2]) * trim.middle_ohms + 1)[0]
     assert low < 0 < high and abs(middle) < 0.01 * high
+
+
+def test_a_crossed_trim_has_the_same_weight_and_rectifies_the_other_way():
+    corner, level = as_corner("1.62V", SKY130), SIZES.common_volts
+    bits = np.array([0, 1, 0, 1, 1, 0, 1, 1, 0, 0])  # off balance, where the switches count little
+    trim = Trim(SKY130, len(bits), 1.5e6, 1.1e6)
+    logic = {f"{trim.bit_net(n)}_p": "vdd" if bit else "vss" for n, bit in enumerate(bits)}
+    parts = [x for x in trim.cell.parts if not x.name.startswith("latch")]
+    parts = [replace(x, nets=tuple(logic.get(net, net) for net in x.nets)) for x in parts]
+    cell = Cell("trim", (*resistors.PORTS, "vdd", "vss"), tuple(parts))
+    lines = ["Vin in 0 0", f"Vlevel level 0 {level}", "Ep p level in 0 0.5", "Em m level in 0 -0.5"]
+    lines += [subcircuits(cell, "trim"), "X0 p m p0 m0 vdd 0 trim", "X1 m p m1 p1 vdd 0 trim"]
+    lines += [f"V{net} {net} 0 {level}" for net in ("p0", "m0", "p1", "m1")]
+    deck = Deck("Trims", corner, biased=False).adding(lines, [".dc Vin -0.7 0.7 0.7"])
+    dc = deck.run({MODELS_FILE: SKY130.models.nominal(cell.devices(), corner)}).require("dc", 3)
+    low, middle, high = np.transpose([dc[f"i(vp{k})"] - dc[f"i(vm{k})"] for k in (0, 1)])
+    siemens, rectified_amps = (high - low) / 1.4, (high + low) / 2 - middle
+    for each, found in zip((trim, replace(trim, crossed=True)), siemens, strict=True):
+        assert found == pytest.approx(each.siemens(each.leg_ohms(bits))[0], rel=0.2)
+    assert abs(rectified_amps[0]) > 1e-11
+    assert rectified_amps[1] == pytest.approx(-rectified_amps[0], rel=1e-2, abs=0)
+
+
+def test_the_model_and_the_netlist_put_a_trims_string_on_the_same_wire():
+    hardware = circuit("chain").design.hardware
+    assert {x.trim.crossed for x in hardware.trims} == {False, True}
+    parts = {x.name: x for x in hardware.top.parts}
+    for k, (*_, trim) in enumerate(hardware.trims):
+        # Both legs hang from the cell's `in_p`, and the string's leg feeds its `sum_p`.
+        top, _, fed, _ = (net[-1] for net in parts[f"trim{k}"].nets[:4])
+        loads = np.diag(trim.ports(1e12))[2:]  # an open string loads its own summing line less
+        assert top == fed == "pm"[loads.argmin()]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_pushes_that_oppose_each_other_sum_to_less_than_random_signs_would(seed):
+    pushes = 1e-9 * np.random.default_rng(seed).uniform(0, 1, (40, 1 + 3 * seed))
+    signs = 1 - 2 * np.array(opposing(pushes))
+    assert np.linalg.norm(signs @ pushes) <= np.linalg.norm(pushes)
+
+
+def test_a_chains_trims_do_not_all_push_its_slowest_mode_one_way():
+    springs = 2 * np.eye(12) - np.eye(12, k=1) - np.eye(12, k=-1)
+    trims = hamvlsi.netlist(hamvlsi.hamiltonian(springs, -1, q=np.ones(12))).design.hardware.trims
+    shape = np.r_[np.zeros(12), np.sin(np.pi * np.arange(1, 13) / 13)]  # a force acts on the p
+    pushes = np.array([shape[x.target] * x.trim.reach_siemens / x.trim.input_ohms for x in trims])
+    signs = [(x.source is not None) * (-1) ** x.trim.crossed for x in trims]
+    assert abs(signs @ pushes) < 0.2 * np.abs(signs) @ pushes
 
 
 @pytest.mark.parametrize("process", [SKY130, GF180], ids=str)

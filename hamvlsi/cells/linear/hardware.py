@@ -12,8 +12,9 @@ from hamvlsi.cells.linear.bias import bias_cell
 from hamvlsi.cells.linear.hints import HINTS
 from hamvlsi.cells.linear.logic import SCAN_PORTS, control, scan_ends
 from hamvlsi.cells.linear.neuron import Integrator, buffer_cell, selector
+from hamvlsi.cells.linear.resistors import PORTS
 from hamvlsi.cells.linear.synapse import ResistorSynapse
-from hamvlsi.cells.linear.trim import RADIX, Trim
+from hamvlsi.cells.linear.trim import CROSSED_PORTS, RADIX, Trim
 from hamvlsi.circuit.hardware import Facing, Hardware
 from hamvlsi.circuit.periphery import address_bits
 from hamvlsi.circuit.schematic import Cell, Part, differential
@@ -179,7 +180,10 @@ class LinearHardware(Hardware):
             wires = signed("sum", nets.sum, each.sign) | pins
             groups[nets.out].append(each.synapse.cell.wired(self.input_name(each), **wires))
         for k, (target, source, trim) in enumerate(self.trims):
-            wires = self._between(target, source) | differential(d=f"scan{k}", q=f"scan{k + 1}")
+            wires = self._between(target, source)
+            if trim.crossed:
+                wires = {port: wires[x] for port, x in zip(PORTS, CROSSED_PORTS, strict=True)}
+            wires |= differential(d=f"scan{k}", q=f"scan{k + 1}")
             groups[self.nets[target].out].append(trim.cell.wired(f"trim{k}", **wires))
         controller = control(process, size, addressed, resets=not addressed)
         shared = [self.bias.wired("bias"), controller.wired("control")]

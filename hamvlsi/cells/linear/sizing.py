@@ -21,7 +21,9 @@ from hamvlsi.cells.linear.trim import MAX_BITS, RADIX, Trim, string_ohms
 from hamvlsi.cells.linear.trim_plan import (
     Disturbances,
     Need,
+    equilibrium_shifts,
     offset_trims,
+    opposing,
     weight_trims,
     with_close_modes,
 )
@@ -158,7 +160,7 @@ def _summed(
 def size_cells(basis: ModalBasis, needs: Sequence[Need], size: NeuronSize) -> SizedCells:
     process, sizes = size.process, size.process.sizes
     count, connections = len(basis.poles), _connections(basis.weights, size)
-    trims = [trim_site(need, size) for need in needs]
+    trims = _balanced([trim_site(need, size) for need in needs], basis)
     if not size.trimmed:  # a synapse from each neuron to itself makes up its amplifier's loss
         connections = _connections(basis.weights + np.eye(count) / sizes.min_gain, size)
     driven, summed = loads_of(process, connections, trims, count, _connections(basis.inputs, size))
@@ -173,6 +175,21 @@ def size_cells(basis: ModalBasis, needs: Sequence[Need], size: NeuronSize) -> Si
     neurons = tuple(map(size.neuron, drives, _lags_seconds(basis, connections, size)))
     synapses, from_pins = (tuple(_connections(x, size, make_up)) for x in (weights, basis.inputs))
     return SizedCells(size, neurons, synapses, tuple(trims), inputs=from_pins)
+
+
+def _balanced(sites: Sequence[TrimSite], basis: ModalBasis) -> list[TrimSite]:
+    """The same trims, with some crossed so that what their switches rectify cancels.
+
+    That is some tens of microvolts from each. It goes as the square of the motion, so calibration
+    cannot take it out, and trims that all faced one way would push the slowest mode together.
+    """
+    # A trim across the supply carries no signal to rectify.
+    strengths = [(x.source is not None) * x.trim.reach_siemens / x.trim.input_ohms for x in sites]
+    pushes = equilibrium_shifts(basis)[[x.target for x in sites]] * np.c_[strengths]
+    flags = opposing(pushes)
+    return [
+        x._replace(trim=replace(x.trim, crossed=flag)) for x, flag in zip(sites, flags, strict=True)
+    ]
 
 
 def drive_for(units: float) -> int:

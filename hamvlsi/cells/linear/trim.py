@@ -1,9 +1,9 @@
 """A trim is a small synapse whose weight, of either sign, is set by bits of the register.
 
 It is a Wheatstone bridge across a neuron's output. One leg holds a string of resistors that
-switches can short, and the other a fixed resistor of half that string. The switches see only a few
-millivolts about the common mode, so they are linear. Across the supply, the same bridge trims an
-offset.
+switches can short, and the other a fixed resistor of half that string. The switches see only tens
+of millivolts about the common mode, so they rectify very little. Across the supply, the same bridge
+trims an offset.
 """
 
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ from hamvlsi.pdk.process import Process
 
 # With a radix below 2, the lower bits overlap each higher one, so mismatch leaves no gap.
 RADIX, MAX_BITS = 1.8, 10
+CROSSED_PORTS = "in_m", "in_p", "sum_m", "sum_p"
 
 
 def string_ohms(process: Process, bits: int) -> float:
@@ -43,6 +44,8 @@ class Trim:
     output_ohms: float  # from each leg to a summing line
     fine: bool = False  # its string starts one bit lower
     level: float = 0.5  # where the legs sit, as a fraction of the way from `in_m` to `in_p`
+    # Its cell is wired with both pairs crossed. That keeps its weight, and negates its even orders.
+    crossed: bool = False
 
     @property
     def step_ohms(self) -> float:
@@ -122,12 +125,13 @@ class Trim:
         return 1 / (1 / steps + bits / closed)
 
     def ports(self, leg_ohms: Floats, ohms: Floats | None = None) -> Floats:
-        """Its conductance matrix with that string, and with typical `branches` or these."""
+        """Its conductance matrix as wired, with that string and typical `branches` or these."""
         count = len(self.bridge)
         own = np.array([x.ohms for x in self.bridge]) if ohms is None else ohms[..., :count]
         own = np.broadcast_to(own, (*np.shape(leg_ohms), count))
         ends = [*(each.ends for each in self.bridge), ("leg_p", "foot")]
-        return port_siemens(ends, np.concatenate([own, np.asarray(leg_ohms)[..., None]], axis=-1))
+        own = np.concatenate([own, np.asarray(leg_ohms)[..., None]], axis=-1)
+        return port_siemens(ends, own, CROSSED_PORTS if self.crossed else PORTS)
 
     def siemens(self, leg_ohms: Floats) -> tuple[Floats, Floats, Floats]:
         """Its typical transfer conductance, and its loads on the input and on the summing line."""

@@ -115,15 +115,31 @@ def offset_trims(basis: ModalBasis, sigmas_volts: Floats) -> list[Need]:
 
     No map stops a zero mode's drift, so that takes finer ones.
     """
-    others = np.eye(len(basis.poles)) - basis.zero_modes
-    weights = basis.weights @ others - ZERO_MODE_LOSS * basis.zero_modes
-    effects, goal = np.linalg.inv(weights).T.astype(float), EQUILIBRIUM_SIGMA_VOLTS
+    effects, goal = equilibrium_shifts(basis), EQUILIBRIUM_SIGMA_VOLTS
     return [
         Need(k, None, reach, goal / np.abs(effects[k]).max())
         for k, reach in choose_trims(
             effects, sigmas_volts[:, None] * effects, goal, MAX_OFFSET_SIGMA_VOLTS
         )
     ]
+
+
+def equilibrium_shifts(basis: ModalBasis) -> Floats:
+    """By neuron and state: how far a steady input to that neuron moves the state's rest."""
+    others = np.eye(len(basis.poles)) - basis.zero_modes
+    weights = basis.weights @ others - ZERO_MODE_LOSS * basis.zero_modes
+    return np.linalg.inv(weights).T.astype(float)
+
+
+def opposing(pushes: Floats) -> list[bool]:
+    """Which rows to negate so that their sum is small. Each opposes the sum of the larger ones."""
+    pushes = pushes / np.abs(pushes).max(initial=1e-300)
+    total, negated = np.zeros(pushes.shape[1]), [False] * len(pushes)
+    # Rounding settles the ties of a symmetric network alike on every machine.
+    for k in np.argsort(-np.linalg.norm(pushes, axis=1).round(6), kind="stable"):
+        negated[k] = bool(round(total @ pushes[k], 9) > 0)
+        total += -pushes[k] if negated[k] else pushes[k]
+    return negated
 
 
 def choose_trims(
