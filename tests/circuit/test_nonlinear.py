@@ -11,8 +11,15 @@ from scipy.integrate import quad, solve_ivp
 from test_faults import across, check, planted
 
 import hamvlsi
+from hamvlsi.cells.sigmoid.activation import LINEAR_PAIR_NM
 from hamvlsi.cells.sigmoid.characterise import characterise, sweep_synapses
-from hamvlsi.cells.sigmoid.products import product_for, size_products
+from hamvlsi.cells.sigmoid.products import (
+    ON_SHAPED,
+    _shaping,
+    product_for,
+    size_activation,
+    size_products,
+)
 from hamvlsi.cells.sigmoid.rest import Rest
 from hamvlsi.cells.sigmoid.synapse import first_tail
 from hamvlsi.cells.sigmoid.terms import Term, lower
@@ -281,8 +288,24 @@ def test_a_network_that_rings_is_slowed_until_its_activations_keep_up():
     assert hamvlsi.verify(network).to_json()["trajectory_error"] < 0.01
 
 
-def test_a_weakly_damped_network_passes():
-    on_target(spiral(5, 1, 2, [0.3, 0.1]))
+@pytest.mark.parametrize(
+    ("quality", "frequency"), [(5, 1), (10, 3)], ids=["small swing", "whole range"]
+)
+def test_a_weakly_damped_network_passes(quality, frequency):
+    on_target(spiral(quality, frequency, 2, [0.3, 0.1]))
+
+
+@pytest.mark.parametrize("gain", [0.3, 1.5])
+def test_a_ringing_networks_activation_keeps_its_gain_over_a_full_swing(gain):
+    cells = characterise(SKY130.typical)
+
+    def compression(*pair_length_nm):
+        shaping = _shaping(size_activation(gain, cells, *pair_length_nm))
+        found = sweep_synapses([ON_SHAPED], 0.07, 0.7, 4, cells, shaping)
+        gains = found.currents[0] / np.tanh(gain * found.outputs)
+        return np.ptp(gains) / gains[0]
+
+    assert compression(LINEAR_PAIR_NM) < 1e-3 < compression()
 
 
 @pytest.mark.parametrize(
@@ -290,6 +313,7 @@ def test_a_weakly_damped_network_passes():
     [
         spiral(30, 1, 2, [0.3, 0.1]),
         spiral(30, 3, 2, [0.3, 0.1]),
+        spiral(50, 5, 2, [0.3, 0.1]),
         hamvlsi.hopfield(-0.95 * np.roll(np.eye(3), 1, 1), gain=2, u=[0.5, 0, -0.2]),
         hamvlsi.hopfield(
             [[0.3, 1, 0, 0.2], [-1, 0.3, 0.5, 0], [0, -0.5, 0.45, 0.7], [-0.2, 0, -0.7, 0.45]],
@@ -298,7 +322,7 @@ def test_a_weakly_damped_network_passes():
         ),
         hamvlsi.hopfield([[1, 1], [-1, 1]], gain=1.5, u=[0.3, 0.1]),
     ],
-    ids=["Q of 30", "quicker", "ring of three", "two modes", "limit cycle"],
+    ids=["Q of 30", "quicker", "Q of 50", "ring of three", "two modes", "limit cycle"],
 )
 @pytest.mark.slow
 def test_weakly_damped_networks_pass(network):

@@ -29,6 +29,9 @@ STEEPENINGS = 0.045, 0.026  # for one stage, and for more, whose own compression
 STEEPENING_DEPTH = 3
 SATURATING_GAIN = 10
 MAX_COPIES = 6  # with more current, the drop along the ground wires moves the gain
+# A first pair of the usual length is steeper than a neuron's, and compresses a full swing by 0.4%.
+# At this length that is about 0.1%, for more area and lag.
+LINEAR_PAIR_NM = 1_850
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,11 @@ class Activation:
     segment_nm: int  # the length of its resistors, which trim the gain
     later_stages: int
     copies: int = 1  # in parallel, against mismatch
+    pair_length_nm: int = PAIR_FINGER.length_nm  # in the first stage
 
     @property
     def gate_area_nm2(self) -> int:
-        pair = _pair(self.units)
+        pair = self._pair(0)
         return self.copies * pair.count * pair.width_nm * pair.length_nm
 
     @property
@@ -66,13 +70,18 @@ class Activation:
             for s, other in ("pm", "mp"):
                 drain, line = f"drain{k}_{s}", f"{stems[k + 1]}_{other}"
                 parts += [
-                    part(f"pair{k}_{s}", _pair(units), f"{drain} {stems[k]}_{s} source{k} vss"),
+                    part(f"pair{k}_{s}", self._pair(k), f"{drain} {stems[k]}_{s} source{k} vss"),
                     part(f"cascode{k}_{s}", cascode, f"{line} vdd {drain} vss"),
                     part(f"load{k}_{other}", supply, f"{line} source{k + 1} vdd vdd"),
                 ]
         parts += _steepen(sizes[-1][1], STEEPENINGS[bool(self.later_stages)])
         ports = ("in_p", "in_m", "u_p", "u_m", "gain", "bias", "strong", "vdd", "vss")
         return Cell("activation", ports, tuple(parts)).times(self.copies)
+
+    def _pair(self, stage: int) -> Transistor:
+        units = STAGE_GAIN if stage else self.units
+        pair = replace(PAIR_FINGER, count=PAIR_FINGERS_PER_WEIGHT * WEIGHT_A_UNIT * units)
+        return pair if stage else replace(pair, length_nm=self.pair_length_nm)
 
     def _load_fingers(self, stage: int) -> int:
         """The first stage's mismatch counts most. Large loads would make the last one's ring."""
@@ -147,10 +156,6 @@ def _steepen(segment_nm: int, fraction: float) -> list[Part]:
             for s, other in ("pm", "mp")
         ),
     ]
-
-
-def _pair(units: int) -> Transistor:
-    return replace(PAIR_FINGER, count=PAIR_FINGERS_PER_WEIGHT * WEIGHT_A_UNIT * units)
 
 
 def _short_load(weight: int, count: int) -> Transistor:

@@ -186,7 +186,7 @@ def _design(order: Order, lowered: Lowered, rest: Rest | None, sizing: float) ->
         system, scaling, sized.rate, seconds_per_unit, dropped, signal_full_scales=tuple(signals)
     )
     design = SigmoidDesign(hardware, program, corner, cells)
-    return corrected_for_ringing(design, rest) if rest else design
+    return corrected_for_ringing(design, rest, cells) if rest else design
 
 
 def _nodes(system: System, sized: Sized) -> tuple[Nets, ...]:

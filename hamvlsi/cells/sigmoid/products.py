@@ -91,10 +91,12 @@ def size_products(wanted: set[Product], cells: Characteristics) -> dict[Product,
 
 
 @cached(ngspice.fingerprint)
-def size_activation(gain: float, cells: Characteristics) -> Activation:
+def size_activation(
+    gain: float, cells: Characteristics, pair_length_nm: int = PAIR_FINGER.length_nm
+) -> Activation:
     """A synapse on this activation draws tanh(gain x output) times its saturated current."""
-    activation, output = activation_for(gain), min(MATCHED_INPUT / gain, OUTPUT)
-    whole = _saturated_current(cells)
+    activation = replace(activation_for(gain), pair_length_nm=pair_length_nm)
+    output, whole = min(MATCHED_INPUT / gain, OUTPUT), _saturated_current(cells)
     for _ in range(2):
         found = sweep_synapses([ON_SHAPED], output / 2, output, 2, cells, _shaping(activation))
         factor = gain * found.outputs[-1] / np.arctanh(found.currents[0, -1] / whole)

@@ -2,7 +2,8 @@
 
 A weak damping is the small difference between a leak and a loop's gain. The activations' delay
 lowers it, and it magnifies the cells' errors of gain. So ngspice measures the whole chip's poles,
-and the tails are changed as little as will put them where they belong.
+and the tails are changed as little as will put them where they belong. Any compression of
+a large swing adds up as phase, so the activations get the longer pairs that have least of it.
 """
 
 from collections.abc import Iterable
@@ -11,7 +12,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from hamvlsi.cells.sigmoid.activation import LINEAR_PAIR_NM
+from hamvlsi.cells.sigmoid.characterise import Characteristics
 from hamvlsi.cells.sigmoid.hardware import SigmoidHardware
+from hamvlsi.cells.sigmoid.products import size_activation
 from hamvlsi.cells.sigmoid.rest import Rest
 from hamvlsi.circuit.design import Design
 from hamvlsi.verification.metrics import quality
@@ -25,7 +29,7 @@ MAX_WEIGHT_STEP = 0.05  # a larger error is left for `verify` to report
 AnyDesign = TypeVar("AnyDesign", bound=Design)
 
 
-def corrected_for_ringing(design: AnyDesign, rest: Rest) -> AnyDesign:
+def corrected_for_ringing(design: AnyDesign, rest: Rest, cells: Characteristics) -> AnyDesign:
     poles, shapes = np.linalg.eig(rest.jacobian)
     rings = (poles.imag > 0) & (poles.real < 0) & (quality(poles) >= MIN_Q)
     if not rings.any():
@@ -36,7 +40,7 @@ def corrected_for_ringing(design: AnyDesign, rest: Rest) -> AnyDesign:
     terms = _hardware(design).terms
     shifts = np.transpose([left[:, term.target] * (rest.slopes(term) @ right) for term in terms])
     shifts = design.program.rate * np.r_[shifts.real, shifts.imag]
-    tried = []
+    design, tried = _with_linear_pairs(design, cells), []
     for _ in range(ROUNDS):
         rates = measure_linear(design, rest.outputs).rates * design.seconds_per_unit
         errors = np.diag(left @ (rates - rest.jacobian) @ right)
@@ -46,6 +50,15 @@ def corrected_for_ringing(design: AnyDesign, rest: Rest) -> AnyDesign:
         changes = np.linalg.lstsq(shifts, -np.r_[errors.real, errors.imag])[0]
         design = _reweighted(design, 1 + changes / max(1, np.abs(changes).max() / MAX_WEIGHT_STEP))
     return min(tried, key=lambda each: each[0])[1]
+
+
+def _with_linear_pairs(design: AnyDesign, cells: Characteristics) -> AnyDesign:
+    hardware = _hardware(design)
+    activations = tuple(
+        (state, gain, replace(size_activation(gain, cells, LINEAR_PAIR_NM), copies=each.copies))
+        for state, gain, each in hardware.activations
+    )
+    return replace(design, hardware=replace(hardware, activations=activations))
 
 
 def _reweighted(design: AnyDesign, factors: Iterable[float]) -> AnyDesign:
