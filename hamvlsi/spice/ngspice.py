@@ -29,6 +29,8 @@ set num_threads=1
 IGNORED_VARIABLES = ("SPICE_USERINIT_DIR", "SPICE_ASCIIRAWFILE")
 # Threads that spin for long while they wait all but stop when the cores are busy.
 BRIEF_SPIN = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "20000"}
+# Its matrix is linked lists all over the heap, which glibc 2.35 or later can put on huge pages.
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 # Failing all else, ngspice runs a 10 us transient and calls wherever it got to the operating point.
 LAST_RESORT = "Transient op started"
 COMPLAINT = re.compile(r"(?im)^.*(?:error|too small|singular|could not|unknown|aborted).*$")
@@ -181,7 +183,7 @@ def _started(folder: str, *arguments: str) -> Iterator[subprocess.Popen[str]]:
         process = subprocess.Popen(
             [executable(), *arguments],
             cwd=folder,
-            env=environment | BRIEF_SPIN,
+            env=HUGE_PAGES | environment | BRIEF_SPIN,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
