@@ -239,11 +239,16 @@ def test_an_edge_state_keeps_its_neurons_and_stays_on_the_edge():
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "network",
-    [chain(3, 0.5), chain(4, 0.1), example("flux_ring"), example("magnetic")],
-    ids=["edge", "near-zero pair", "flux ring", "magnetic"],
+    [
+        pytest.param(chain(4, 0.1), id="near-zero pair"),
+        pytest.param(chain(3, 0.5), id="edge", marks=pytest.mark.slow),
+        *(
+            pytest.param(example(x), id=x, marks=pytest.mark.slow)
+            for x in ("flux_ring", "magnetic")
+        ),
+    ],
 )
 def test_quantum_and_magnetic_chips_meet_the_default_limits(network):
     run = monte_carlo_run_of(hamvlsi.netlist(network))

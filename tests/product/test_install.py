@@ -49,5 +49,6 @@ def test_a_wheel_and_a_git_url_install_the_same_files_and_build(tmp_path, python
     run(command, "new", "oscillator")
     result = json.loads(run(command, "build", "oscillator.toml", "--quick", "--json"))
     assert result["failures"] == []
-    assert "checks passed" in (tmp_path / "out/oscillator" / result["datasheet"]).read_text("utf-8")
+    page = (tmp_path / "out/oscillator" / result["datasheet"]).read_text("utf-8")
+    assert "<title>oscillator: NOT JUDGED</title>" in page  # a quick build has no yield
     shutil.rmtree(tmp_path / "venv")  # most of a gigabyte

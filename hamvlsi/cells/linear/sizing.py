@@ -141,7 +141,11 @@ def plan_trims(basis: ModalBasis, size: NeuronSize) -> tuple[ModalBasis, list[Ne
     sigmas_volts = _summed(basis, connections, trims, size) * offset_volts / math.sqrt(size.scale)
     if not basis.zero_modes.any():
         return basis, needs + offset_trims(basis, sigmas_volts)
-    offsets = offset_trims(basis, np.hypot(sigmas_volts, BRIDGE_VOLTS))
+    # A larger neuron has less offset to trim. A weaker output makes the steps finer to match, and
+    # shrinks the bridge's own offset and the errors of its bits with them.
+    share = 1 / math.sqrt(size.scale)
+    offsets = offset_trims(basis, np.hypot(sigmas_volts, share * BRIDGE_VOLTS))
+    offsets = [x._replace(step=share * x.step, output_share=share) for x in offsets]
     return basis, needs + [part for need in offsets for part in _shared_out(need, size)]
 
 
@@ -293,12 +297,13 @@ def _shared_out(need: Need, size: NeuronSize) -> list[Need]:
 def trim_site(need: Need, size: NeuronSize) -> TrimSite:
     """A trim's weight is its string's resistance over its input arms', times its output's."""
     process, sizes = size.process, size.process.sizes
-    output_ohms, level = 1 / (TRIM_OUTPUT_WEIGHT * size.unit_siemens), 0.5
+    output_weight = need.output_share * TRIM_OUTPUT_WEIGHT
+    output_ohms, level = 1 / (output_weight * size.unit_siemens), 0.5
     reach, step = need.reach, need.step
     if need.source is None:
         level = sizes.common_volts / process.supply_volts
         reach, step = reach / process.supply_volts, step / process.supply_volts
-    by_input_ohm = TRIM_OUTPUT_WEIGHT * (1 - level)  # the weight of a string as large as an arm
+    by_input_ohm = output_weight * (1 - level)  # the weight of a string as large as an arm
     fine_ohms = by_input_ohm * sizes.trim_step_ohms / RADIX / step
     longest_ohms = string_ohms(process, MAX_BITS)
     reaching_ohms = by_input_ohm * longest_ohms / (2 * reach) - longest_ohms

@@ -53,6 +53,7 @@ class Need(NamedTuple):
     source: int | None
     reach: float  # either way
     step: float
+    output_share: float = 1  # of the usual conductance from its bridge to the summing lines
 
 
 def with_close_modes(basis: ModalBasis, disturbances: Disturbances) -> ModalBasis:
