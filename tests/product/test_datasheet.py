@@ -13,6 +13,7 @@ import sigmoid
 from playwright.sync_api import sync_playwright
 
 import hamvlsi
+from hamvlsi.circuit.deck import FINE_CHARGE
 from hamvlsi.report import words
 from hamvlsi.report.datasheet import datasheet, views
 from hamvlsi.report.datasheet.chart import MAX_POINTS, Axis, OnChip, Series, chart, trace
@@ -220,7 +221,8 @@ def test_a_bench_that_does_what_the_page_says_sees_the_motion(page, tmp_path, ch
     for name, each in points.items():
         deck += [f"V{nodes[name]} {nodes[name]} 0 pwl({' '.join(map(str, np.ravel(each)))})"]
     deck += [f"X {' '.join(nodes.values())} {circuit.design.name}", f".save {plus} {minus}"]
-    deck += [".option gmin=1e-14 reltol=2e-4", f".tran 0.5u {now} 0 0.5u uic", ".end"]
+    deck += [".option gmin=1e-14 reltol=2e-4", *FINE_CHARGE]
+    deck += [f".tran 0.5u {now} 0 0.5u uic", ".end"]
     (tmp_path / "bench.cir").write_text("\n".join(deck))
     subprocess.run(["ngspice", "-b", "-r", "raw", "bench.cir"], cwd=tmp_path, capture_output=True)
     (run,) = read_raw((tmp_path / "raw").read_bytes()).values()
